@@ -1,0 +1,1 @@
+"""Streaming, event-aware news embeddings and shared-event matches."""

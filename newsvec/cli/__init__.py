@@ -1,0 +1,27 @@
+"""The `newsvec` command.
+
+Commands import what they need when they run, so that `--help` and `status` start at once.
+"""
+
+from typing import Any
+
+import click
+
+from newsvec.errors import NewsvecError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except NewsvecError as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="newsvec")
+def main() -> None:
+    """Embed the news as it arrives, and find the articles that report the same event.
+
+    Start with `newsvec demo`. Every option can also be set as NEWSVEC_<OPTION>.
+    """

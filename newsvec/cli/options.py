@@ -1,0 +1,69 @@
+"""Turns the classes in `newsvec.settings` into command-line options."""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+from datetime import datetime
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Any, Literal, get_args, get_origin
+
+import click
+
+Command = Callable[..., None]
+
+
+class Time(click.ParamType):
+    """A time, spelled in any way that a replayed file may spell it."""
+
+    name = "time"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        from newsvec.streams.files.times import parse_time
+
+        try:
+            return parse_time(value)
+        except ValueError as error:
+            self.fail(str(error), param, ctx)
+
+
+def option(name: str, *names: str, **attributes: Any) -> Callable[[Command], Command]:
+    """Like `click.option`, and also read from the variable `NEWSVEC_<OPTION>`."""
+    variable = "NEWSVEC_" + name.removeprefix("--").replace("-", "_").upper()
+    return click.option(name, *names, envvar=variable, show_default=True, **attributes)
+
+
+def settings(**groups: type[Any]) -> Callable[[Command], Command]:
+    """Give a command one option for each field of each group, and pass it the groups by keyword."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def with_groups(**values: Any) -> None:
+            built = {
+                keyword: group(**{f.name: values.pop(f.name) for f in dataclasses.fields(group)})
+                for keyword, group in groups.items()
+            }
+            command(**values, **built)
+
+        decorated: Command = with_groups
+        for field in reversed([f for group in groups.values() for f in dataclasses.fields(group)]):
+            decorated = option(
+                "--" + field.name.replace("_", "-"),
+                default=field.default,
+                help=field.metadata["help"],
+                is_flag=field.type is bool,
+                type=_click_type(field.type, field.metadata["bounds"]),
+            )(decorated)
+        return decorated
+
+    return decorate
+
+
+def _click_type(kind: Any, bounds: dict[str, Any]) -> Any:
+    if isinstance(kind, UnionType):
+        (kind,) = set(get_args(kind)) - {NoneType}
+    if get_origin(kind) is Literal:
+        return click.Choice(get_args(kind), case_sensitive=False)
+    if bounds:
+        return (click.IntRange if kind is int else click.FloatRange)(**bounds)
+    return {datetime: Time(), Path: click.Path(path_type=Path)}.get(kind, kind)

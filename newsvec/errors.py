@@ -1,0 +1,17 @@
+"""Errors that a user can act on. Any other exception is a bug."""
+
+
+class NewsvecError(Exception):
+    """A problem whose message says, in one line, what is wrong and what to do."""
+
+
+class InputError(NewsvecError):
+    """A file or an argument cannot be used."""
+
+
+class StorageError(NewsvecError):
+    """The data folder, Kafka or Redis cannot be read or written as it is."""
+
+
+class FellBehindError(StorageError):
+    """Retention removed records that a reader had not yet read."""

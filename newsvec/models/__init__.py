@@ -1,0 +1,1 @@
+"""The maths: arrays and plain records in, the same out, and no I/O."""

@@ -1,0 +1,46 @@
+"""The article, as every stage sees it."""
+
+from datetime import datetime
+from hashlib import blake2b
+
+import msgspec
+
+
+class Article(msgspec.Struct, kw_only=True, gc=False):
+    """One news article. No list holds an item twice, and each is in order of first mention.
+
+    Attributes:
+        id: Sixteen hex digits that depend on the URL alone.
+        time: When the article entered the stream, in UTC. For GDELT, its slot's stamp.
+        source: The site, such as "example.com".
+        text: Lead text. GDELT has none; users' own articles may.
+        language: The headline's language as a three-letter code, or "" when unknown.
+        names: Every proper name found, of any kind (GDELT's AllNames).
+        locations: Places, most specific part first, as in "Kano, Kano, Nigeria".
+        countries: The FIPS 10-4 codes of those places.
+        tone: From -100 (negative) to 100, when known.
+        word_count: The length of the full text, when known.
+        events: GDELT event ids. They never enter the article's vector.
+    """
+
+    id: str
+    url: str
+    time: datetime
+    title: str = ""
+    source: str = ""
+    text: str = ""
+    language: str = ""
+    persons: tuple[str, ...] = ()
+    organizations: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()
+    locations: tuple[str, ...] = ()
+    countries: tuple[str, ...] = ()
+    themes: tuple[str, ...] = ()
+    tone: float | None = None
+    word_count: int | None = None
+    events: tuple[int, ...] = ()
+
+
+def stable_id(text: str) -> str:
+    """Return the id of a URL, or of any other text that identifies a record."""
+    return blake2b(text.encode(), digest_size=8).hexdigest()

@@ -1,0 +1,1 @@
+"""From vectors to matches and stories."""

@@ -1,0 +1,72 @@
+"""Every setting, declared once.
+
+The command-line options, the `NEWSVEC_*` variables and docs/commands.md are made from these
+classes.
+"""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+T = TypeVar("T")
+
+
+def setting(default: T, help: str, *, secret: bool = False, **bounds: float) -> T:
+    """Declare a setting. `bounds` are `min` and `max`; a secret is left out of `repr`."""
+    metadata: dict[str, Any] = {"help": help, "bounds": bounds}
+    return field(default=default, repr=not secret, metadata=metadata)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FolderSettings:
+    """Where one machine keeps its topics and state."""
+
+    data: Path = setting(Path("newsvec-data"), "The data folder.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClusterSettings:
+    """Where a cluster keeps its topics and state."""
+
+    kafka: str | None = setting(None, "Kafka's bootstrap servers, as HOST:PORT[,HOST:PORT].")
+    redis: str | None = setting(None, "Redis, as redis[s]://[:PASSWORD@]HOST:PORT.", secret=True)
+    prefix: str = setting("newsvec", "Names the deployment's topics, groups and Redis keys.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class FeedSettings:
+    """Which feed to follow, and from when."""
+
+    feed: str = setting(
+        "https://data.gdeltproject.org/gdeltv2/", "The folder that holds lastupdate.txt."
+    )
+    since: datetime | None = setting(
+        None, "Backfill from this time (UTC). Without it, a new deployment starts 3 hours back."
+    )
+    translation: bool = setting(False, "Follow the translated feed as well.")
+    poll_seconds: float = setting(30.0, "How often to look for a new slot.", min=0.01)
+    until_idle: bool = setting(False, "Exit once all that can be had now is published.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class PipelineSettings:
+    """How articles are learned from, matched and kept."""
+
+    period: Literal["day", "week", "month"] = setting(
+        "day", "The span of one set of GloVe counts. It shapes the vectors, so it cannot change."
+    )
+    window_hours: float = setting(72.0, "How far back articles are matched.", min=0.25)
+    threshold: float = setting(0.6, "The lowest score that is published as a match.", min=0, max=1)
+    max_matches: int = setting(25, "The most matches published for one article.", min=1, max=64)
+    retention_days: float = setting(
+        14.0, "How long records are kept and URLs remembered, by the wall clock.", min=0
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ServerSettings:
+    """Where the dashboard, the API and the metrics are served."""
+
+    host: str = setting("127.0.0.1", "The address to listen on.")
+    port: int = setting(8000, "The port to listen on; 0 picks a free one.", min=0, max=65535)

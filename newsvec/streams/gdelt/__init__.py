@@ -1,0 +1,1 @@
+"""The GDELT 2.0 feed and its tables."""

@@ -1,0 +1,157 @@
+"""The records that are published, one type for each topic.
+
+Subscribers import this module, so it stays clear of Numba and torch.
+"""
+
+from datetime import datetime
+from typing import Literal
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from newsvec.models.article import Article
+from newsvec.models.match import Match, Story
+from newsvec.streams.slot import Event, Feed, Reject
+
+SCHEMA = 1
+
+
+class Envelope(msgspec.Struct, kw_only=True, gc=False):
+    """What every record carries. Records that extend a model's type repeat these fields.
+
+    Attributes:
+        schema: The version of the record's format.
+        published_at: When the record was made, by the wall clock.
+        backfill: The news was already old then, so alerts can ignore it.
+    """
+
+    schema: int = SCHEMA
+    published_at: datetime
+    backfill: bool
+
+
+class ArticleRecord(Article, kw_only=True):
+    """An article, with its entities, themes and event ids."""
+
+    schema: int = SCHEMA
+    published_at: datetime
+    backfill: bool
+
+
+class EventRecord(Event, kw_only=True):
+    """A GDELT event, or further mentions of one.
+
+    A record that only reports mentions has an empty `action`.
+
+    Attributes:
+        mentions: Ids of articles that were published before they were known to mention the event.
+    """
+
+    time: datetime
+    revision: int
+    mentions: tuple[str, ...] = ()
+    schema: int = SCHEMA
+    published_at: datetime
+    backfill: bool
+
+
+class VectorRecord(Envelope, kw_only=True):
+    """An article's vector.
+
+    Attributes:
+        model: `SPACE-VERSION`. Vectors can be compared when their space is the same.
+        vector: `dim` little-endian numbers of type `dtype`, in base64, of unit length.
+        parts: The range of dimensions, end excluded, that each route fills.
+    """
+
+    id: str
+    url: str
+    time: datetime
+    model: str
+    dim: int
+    dtype: str
+    parts: dict[str, tuple[int, int]]
+    vector: bytes
+
+    @property
+    def array(self) -> NDArray[np.float32]:
+        """The vector, decoded."""
+        return np.frombuffer(self.vector, np.dtype(self.dtype).newbyteorder("<")).astype(np.float32)
+
+
+class MatchesRecord(Envelope, kw_only=True):
+    """An article's story and its matches, best first. Every article has one, even with no match.
+
+    Attributes:
+        story: The story's id when the article arrived. A later merge is announced on `stories`.
+        reprint: The article repeats one that came before it.
+    """
+
+    id: str
+    url: str
+    title: str
+    source: str
+    time: datetime
+    story: str
+    reprint: bool
+    matches: list[Match]
+
+
+class StoryRecord(Story, kw_only=True):
+    """A story as it stands after a change. The highest `revision` is the current one."""
+
+    revision: int
+    schema: int = SCHEMA
+    published_at: datetime
+    backfill: bool
+
+
+class SlotRecord(Envelope, kw_only=True):
+    """The last record of a slot. A slot that is filled late gets a higher `revision`.
+
+    Attributes:
+        id: `FEED/STAMP`.
+        counts: The records that this revision added to each topic.
+        offsets: For each of those topics and each partition, the offset after the last of them.
+        model: The model that embedded the slot's articles.
+    """
+
+    id: str
+    revision: int
+    feed: Feed
+    slot: datetime
+    status: Literal["complete", "missing"]
+    counts: dict[str, int]
+    offsets: dict[str, dict[int, int]]
+    model: str
+
+
+class RejectRecord(Reject, kw_only=True):
+    """A row or a message that could not be used, and why."""
+
+    id: str
+    schema: int = SCHEMA
+    published_at: datetime
+    backfill: bool
+
+
+Record = (
+    ArticleRecord
+    | EventRecord
+    | VectorRecord
+    | MatchesRecord
+    | StoryRecord
+    | SlotRecord
+    | RejectRecord
+)
+
+TOPICS: dict[str, type[Record]] = {
+    "articles": ArticleRecord,
+    "events": EventRecord,
+    "vectors": VectorRecord,
+    "matches": MatchesRecord,
+    "stories": StoryRecord,
+    "slots": SlotRecord,
+    "rejects": RejectRecord,
+}

@@ -1,0 +1,90 @@
+"""The unit of work: all that one input holds for one quarter of an hour."""
+
+from datetime import datetime, timedelta
+from typing import Literal
+
+import msgspec
+
+from newsvec.models.article import Article
+
+SLOT_LENGTH = timedelta(minutes=15)
+
+Feed = Literal["english", "translation", "files"]
+
+
+class Event(msgspec.Struct, kw_only=True, gc=False):
+    """A row of GDELT's Events table, which is coded by machine.
+
+    Attributes:
+        action: The CAMEO code, with its leading zeros.
+        goldstein: The action's score, from -10 (conflict) to 10 (cooperation).
+        url: An article that reported the event.
+    """
+
+    id: int
+    actors: tuple[str, str] = ("", "")
+    action: str = ""
+    goldstein: float | None = None
+    place: str = ""
+    latitude: float | None = None
+    longitude: float | None = None
+    url: str = ""
+
+
+class Mention(msgspec.Struct, gc=False):
+    """An event id for an article that did not come with it."""
+
+    event: int
+    article: str
+    url: str
+
+
+class Reject(msgspec.Struct, kw_only=True, gc=False):
+    """A row or a message that could not be used.
+
+    Attributes:
+        file: The file's name, or the topic and partition.
+        line: The line, from 1, or the message's offset.
+        text: What stood there, cut short if it is long.
+    """
+
+    file: str
+    line: int
+    reason: str
+    text: str
+
+
+class Slot(msgspec.Struct, kw_only=True):
+    """One slot as it was read, duplicates and all.
+
+    Attributes:
+        time: The quarter hour's start, in UTC.
+        missing: The feed should have had this slot, and it could not be fetched.
+        mentions: Those whose article is not in `articles`. The others are in `Article.events`.
+    """
+
+    feed: Feed
+    time: datetime
+    missing: bool = False
+    articles: list[Article] = []
+    events: list[Event] = []
+    mentions: list[Mention] = []
+    rejects: list[Reject] = []
+
+
+class Batch(Slot, kw_only=True):
+    """What is new in a slot, numbered by the ingest stage.
+
+    Attributes:
+        number: Counts from 1 in order of arrival. It is also the version of the model that embeds
+            the batch, and the revision of the records that the batch changes.
+        backfill: The slot was already old when it arrived.
+    """
+
+    number: int
+    backfill: bool
+
+
+def slot_of(time: datetime) -> datetime:
+    """Return the start of the quarter hour that holds `time`, which must be in UTC."""
+    return time.replace(minute=time.minute - time.minute % 15, second=0, microsecond=0)

@@ -1,0 +1,1 @@
+"""Where stages keep their state: SQLite or Redis."""

@@ -1,0 +1,1 @@
+"""Where records are published: a log in SQLite, or Kafka."""

@@ -1,0 +1,46 @@
+"""What both kinds of topic can do."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Protocol
+
+from newsvec.streams.records import Record
+
+Position = dict[int, int]
+"""The next offset in each partition. A data folder has the one partition 0."""
+
+
+class Page(NamedTuple):
+    """Consecutive records as JSON, and the position after the last of them."""
+
+    values: list[bytes]
+    position: Position
+
+
+class Topics(Protocol):
+    """Append-only topics. Records with the same id keep their order."""
+
+    def append(self, topic: str, records: Sequence[Record]) -> Position:
+        """Publish records durably, and return the position after them."""
+
+    def read(
+        self, topic: str, start: Position | None = None, *, follow: bool = False
+    ) -> Iterator[Page]:
+        """Read from `start`, or from the oldest record kept, to the present end.
+
+        With `follow` it never ends, and yields an empty page a few times a second while it waits.
+
+        Raises:
+            FellBehindError: Retention has removed records after `start`.
+        """
+
+    def end(self, topic: str) -> Position:
+        """Return the position after the newest record."""
+
+    def load_position(self, group: str, topic: str) -> Position | None:
+        """Return where a group of subscribers stopped, if it has saved that."""
+
+    def save_position(self, group: str, topic: str, position: Position) -> None:
+        """Remember where a group of subscribers stopped."""
+
+    def close(self) -> None:
+        """Release files and connections."""

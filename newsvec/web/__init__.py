@@ -1,0 +1,1 @@
+"""The HTTP API, the feeds and the dashboard."""
