@@ -74,11 +74,13 @@ def _project(starts: Ints, keys: Ints, weights: Floats, out: Floats) -> None:
         own = weights[starts[row] : starts[row + 1]]
         own /= np.sqrt((own * own).sum())
         for entry in range(starts[row], starts[row + 1]):
-            state = np.int64(keys[entry])
+            state = np.uint64(keys[entry])
             for _ in range(8):
-                state = state * 6364136223846793005 + 1442695040888963407
-                sign = 1 if state < 0 else -1
-                out[row, (state >> 32 & 0x7FFFFFFF) % out.shape[1]] += sign * weights[entry]
+                state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+                sign = 1 if state >> np.uint64(63) else -1
+                out[
+                    row, np.int64(state >> np.uint64(32) & np.uint64(0x7FFFFFFF)) % out.shape[1]
+                ] += sign * weights[entry]
 
 
 @kernel
