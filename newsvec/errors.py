@@ -15,3 +15,7 @@ class StorageError(NewsvecError):
 
 class FellBehindError(StorageError):
     """Retention removed records that a reader had not yet read."""
+
+
+class MissingStateError(StorageError):
+    """Stored state is not there: it was lost, is not yet written, or has just been replaced."""

@@ -1,0 +1,107 @@
+"""The SQLite file of a data folder: its tables, its transactions, and its errors in plain words."""
+
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from newsvec.errors import StorageError
+
+FORMAT = 1
+
+_ADVICE = {
+    sqlite3.SQLITE_FULL: "the disk is full. Free some space and start again; nothing is lost",
+    sqlite3.SQLITE_IOERR: "the disk refused. Check its free space and start again",
+    sqlite3.SQLITE_READONLY: "it is read-only. Make it writable, or choose another --data",
+    sqlite3.SQLITE_CANTOPEN: "it cannot be opened. Check the folder's permissions",
+    sqlite3.SQLITE_CORRUPT: "it is damaged. Restore it from a backup",
+    sqlite3.SQLITE_NOTADB: "it is damaged, or not newsvec's. Restore it from a backup",
+    sqlite3.SQLITE_BUSY: "another program holds it locked. Close that program and try again",
+}
+
+
+class Database:
+    """One connection, which threads may share. Readers never block the writer.
+
+    Args:
+        path: The file.
+        schema: The statements that create its tables. Without them it is opened only to read.
+    """
+
+    def __init__(self, path: Path, schema: Sequence[str] = ()) -> None:
+        self.path = path
+        self._lock = threading.RLock()
+        with self._explained():
+            self._connection = sqlite3.connect(
+                f"{path.absolute().as_uri()}?{'mode=rwc' if schema else _read_mode(path)}",
+                uri=True,
+                isolation_level=None,
+                check_same_thread=False,
+                timeout=30,
+            )
+        [(self.version,)] = self.query("PRAGMA user_version")
+        if self.version > FORMAT:
+            self.close()
+            raise StorageError(f"{path} was written by a newer newsvec. Upgrade to open it.")
+        if schema:
+            self._prepare(schema)
+
+    def _prepare(self, schema: Sequence[str]) -> None:
+        # The first two take effect only in a new file. Most values are large, and retention must
+        # be able to give pages back to the disk.
+        self.query("PRAGMA page_size = 16384")
+        self.query("PRAGMA auto_vacuum = INCREMENTAL")
+        self.query("PRAGMA journal_mode = WAL")
+        self.query("PRAGMA journal_size_limit = 67108864")
+        self.query("PRAGMA synchronous = FULL")
+        self.query("PRAGMA secure_delete = OFF")
+        with self.transaction():
+            for statement in schema:
+                self.query(statement)
+            self.query(f"PRAGMA user_version = {FORMAT}")
+
+    def query(self, sql: str, *parameters: object) -> list[Any]:
+        """Run one statement and return all of its rows."""
+        with self._lock, self._explained():
+            return self._connection.execute(sql, parameters).fetchall()
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Make the statements inside take effect together. One inside another joins it."""
+        with self._lock, self._explained():
+            if self._connection.in_transaction:
+                yield
+                return
+            self._connection.execute("BEGIN IMMEDIATE")
+            with self._connection:
+                yield
+
+    def release_space(self) -> None:
+        """Shrink the file once a tenth of it is free. Less than that is soon filled again."""
+        [(free,)], [(total,)] = self.query("PRAGMA freelist_count"), self.query("PRAGMA page_count")
+        if free * 10 > total:
+            with self._lock, self._explained():
+                self._connection.executescript("PRAGMA incremental_vacuum")
+
+    def close(self) -> None:
+        with self._lock:
+            self._connection.close()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            advice = _ADVICE.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
+            if advice is None:
+                raise
+            raise StorageError(f"Cannot use {self.path}: {advice}.") from error
+
+
+def _read_mode(path: Path) -> str:
+    """Reading needs a side file. Where none can be made and none exists, nobody is writing."""
+    frozen = not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
+    return "immutable=1" if frozen else "mode=ro"

@@ -1,0 +1,60 @@
+"""A data folder: the topics and the state of one machine, in one SQLite file."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+from newsvec.errors import StorageError
+from newsvec.streams.database import Database
+from newsvec.streams.stores import sqlite as stores
+from newsvec.streams.topics import sqlite as topics
+
+_FILE = "newsvec.db"
+
+
+class Folder:
+    """An open data folder. Its topics and its store can change in one transaction."""
+
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self.topics = topics.SqliteTopics(database)
+        self.store = stores.SqliteStore(database)
+
+
+def read_folder(path: Path) -> Folder:
+    """Open a data folder to read. Any number of readers can, beside its writer."""
+    if (path / _FILE).is_file():
+        database = Database(path / _FILE)
+        if database.version:
+            return Folder(database)
+        database.close()
+    raise StorageError(
+        f"There is no data in {path}. Fill it with `newsvec run` or `newsvec replay`, "
+        "or name another folder with --data."
+    )
+
+
+@contextmanager
+def write_folder(path: Path) -> Iterator[Folder]:
+    """Open a data folder as its only writer, creating it if need be."""
+    from filelock import FileLock, Timeout  # slow to import, and readers do not need it
+
+    with ExitStack() as stack:
+        try:
+            path.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(FileLock(path / "writer.lock", blocking=False))
+        except Timeout:
+            raise StorageError(
+                f"Another newsvec is writing to {path}. Stop it, or choose another --data."
+            ) from None
+        except OSError as error:
+            raise StorageError(
+                f"Cannot write to {path}: {error.strerror}. Mend that, or choose another --data."
+            ) from error
+        database = Database(path / _FILE, topics.SCHEMA + stores.SCHEMA)
+        yield Folder(stack.enter_context(closing(database)))
+
+
+def size_in_bytes(path: Path) -> int:
+    """Return how much disk a data folder takes."""
+    return sum(file.stat().st_size for file in path.iterdir() if file.is_file())
