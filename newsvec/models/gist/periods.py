@@ -1,0 +1,61 @@
+"""Which day and period the learner is in, when slots come late, early or wrongly dated."""
+
+from datetime import date, datetime
+from typing import Literal
+
+import numpy as np
+
+from newsvec.models.arrays import Arrays
+
+Period = Literal["day", "week", "month"]
+
+LATE_DAYS = 3
+GAP_DAYS = 45
+SLOTS_TO_LEAP = 2
+SLOTS_TO_RETURN = 8
+
+
+class Calendar:
+    """The stream's day. It follows the slots forwards, and doubts those that are far from it.
+
+    A slot over `GAP_DAYS` ahead is believed when the next one agrees. Slots over `LATE_DAYS`
+    behind turn the calendar back once several come in a row, which undoes a wrong leap. Until it
+    is believed, a slot counts towards the current period.
+    """
+
+    def __init__(self, period: Period, arrays: Arrays) -> None:
+        self._period = period
+        # The day is an ordinal, 0 at first. Strays in a row count up if ahead, down if behind.
+        self.day, self._strays = map(int, arrays.get("state", (0, 0)))
+
+    @property
+    def label(self) -> str | None:
+        """The current period, as 2026-07-21, 2026-W30 or 2026-07."""
+        return self._label_of(self.day) if self.day else None
+
+    def closes(self, time: datetime) -> str | None:
+        """Return the period that a slot at `time` would end."""
+        day, _ = self._after(time)
+        return self.label if day > self.day and self._label_of(day) != self.label else None
+
+    def advance(self, time: datetime) -> bool:
+        """Take in a slot's time, and say whether it began a later day."""
+        before = self.day
+        self.day, self._strays = self._after(time)
+        return self.day > before
+
+    def arrays(self) -> Arrays:
+        return {"state": np.array([self.day, self._strays])}
+
+    def _after(self, time: datetime) -> tuple[int, int]:
+        day = time.toordinal()
+        if not self.day or -LATE_DAYS <= day - self.day <= GAP_DAYS:
+            return max(day, self.day), 0
+        strays = max(self._strays, 0) + 1 if day > self.day else min(self._strays, 0) - 1
+        return (day, 0) if strays in (SLOTS_TO_LEAP, -SLOTS_TO_RETURN) else (self.day, strays)
+
+    def _label_of(self, ordinal: int) -> str:
+        day = date.fromordinal(ordinal)
+        year, week, _ = day.isocalendar()
+        labels = {"day": str(day), "week": f"{year:04}-W{week:02}", "month": str(day)[:7]}
+        return labels[self._period]
