@@ -12,22 +12,30 @@ Gal Gar Glen Hal Har Hol Il Is Jas Jor Kel Kes Kir Lan Lar Lin Lor Lum Mal Mar M
 Nor Od Ol Or Os Pel Per Quen Ral Ren Ros Sal Sel Sol Tal Tam Tar Tel Thal Tor Ul Val Var Vel Ver Wen
 Wil Wyn Yar Zan Zel"""
 _LINKS = "a e i o a e i o ar er en in el il an or ow am is et av ev ad ol"
-_GIVEN_ENDS = "a ia o en is ric ina wen ian et on ara ius ette ko ya ard ine us ie"
+_GIVEN = """Ada Adam Agnes Ali Alma Amir Ana Anton Arthur Bruno Carla Clara Cora Daniel Dara Diego
+Edith Elena Eli Elsa Emil Eva Felix Flora Greta Hana Hassan Hazel Hugo Ida Igor Imogen Ines Iris
+Isaac Ivan Ivy Jonas Jude Julia Kai Karim Lara Leila Lena Leo Lina Lucia Luis Mara Marco Maya Mei
+Milo Mina Mira Nadia Naomi Nico Nina Noah Nora Olga Omar Oscar Otto Pablo Petra Rafael Ravi Rosa Ruby
+Ruth Sami Sara Silas Simon Sofia Stella Tara Tessa Theo Tomas Uma Vera Victor Viola Yuri Zara"""
 _FAMILY_ENDS = "by dane ford gard holt kin lake lund mont nova quist rell sen ski stone thorn vane"
 _TOWN_ENDS = "bridge brook bury cliff combe dale fell field gate haven mere moor mouth port wick"
 _WORD_ENDS = "ra lis na ris via tis lia don nex mar sia ron dra lo nis rin tra vo"
 _SYLLABLES = {
     "stem": _STEMS.split(),
     "link": _LINKS.split(),
-    "given": _GIVEN_ENDS.split(),
+    "given": _GIVEN.split(),
     "family": _FAMILY_ENDS.split(),
     "town": _TOWN_ENDS.split(),
     "word": _WORD_ENDS.split(),
 }
+_REGIONS = ("Highlands", "Midlands", "Coast", "Lakes", "Plains", "Isles", "Downs", "Marches")
 _LANDMARKS = ("Hall", "Park", "Street", "Square", "Prize", "Fund", "Festival", "Report", "Valley")
 _MASTHEADS = ("Herald", "Courier", "Gazette", "Post", "Observer", "Times", "Dispatch", "Beacon")
 _ARABIC = str.maketrans("abcdefghijklmnopqrstuvwxyz", "ابكديفغهيجكلمنوبقرستوفوسيز")
-_CHINESE = "阿巴贝达德多尔法菲格哈赫吉卡凯克拉莱兰勒雷里利林卢伦罗洛马梅米莫纳尼诺帕佩奇萨塞森斯索塔特托瓦维温西亚伊泽"
+_CHINESE = (
+    "阿巴贝达德多尔法菲格哈赫吉卡凯克拉莱兰勒雷里利林卢伦罗洛"
+    "马梅米莫纳尼诺帕佩奇萨塞森斯索塔特托瓦维温西亚伊泽"
+)
 _COUNTRIES = 26
 
 
@@ -79,7 +87,7 @@ def word(number: int) -> str:
 
 def person(number: int) -> str:
     """Return a given name and a family name."""
-    return f"{_spell(~number, 'stem', 'given')} {_spell(number, 'stem', 'link', 'family')}"
+    return f"{_spell(~number, 'given')} {_spell(number, 'stem', 'link', 'family')}"
 
 
 def landmark(number: int) -> str:
@@ -89,7 +97,7 @@ def landmark(number: int) -> str:
 
 @lru_cache(maxsize=_COUNTRIES)
 def _country(number: int) -> Place:
-    name, code = word(-1 - number), "X" + chr(ord("A") + number)
+    name, code = _SYLLABLES["stem"][3 * number + 2] + "ovia", "X" + chr(ord("A") + number)
     return Place(name, name, code, number * 4.0 - 50, number * 37 % 340 - 170.0, 0)
 
 
@@ -106,7 +114,7 @@ def town(number: int) -> Place:
     name = _spell(number, "stem", "link", "town")
     return Place(
         name,
-        f"{name}, {word(-100 - digits % 200)}, {country.name}",
+        f"{name}, {_REGIONS[digits % len(_REGIONS)]}, {country.name}",
         country.country,
         round(country.latitude + digits % 30011 / 1e4, 4),
         round(country.longitude + digits % 50021 / 1e4, 4),

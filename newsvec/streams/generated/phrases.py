@@ -86,5 +86,7 @@ FOREIGN_FRAMES: dict[str, list[str]] = _SOURCE["languages"]
 COMMON_THEMES: list[str] = _SOURCE["themes"].split()
 QUALITIES: list[str] = _SOURCE["qualities"].split()
 GROUPS: list[str] = _SOURCE["groups"].split()
+MOODS: list[str] = _SOURCE["moods"].split()
+OCCASIONS: list[str] = _SOURCE["occasions"].split()
 REACTIONS = _listed(_SOURCE["reactions"])
 OUTCOMES = _listed(_SOURCE["outcomes"])

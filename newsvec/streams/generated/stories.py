@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 _KNOWN_PER_TOPIC = 20_000
 _TOWNS = 60_000
-_RARE_THEMES = 20_000
+_RARE_THEMES = 1500
 
 
 class Cast(NamedTuple):
@@ -69,7 +69,7 @@ def draw_cast(rng: Random, *, known_share: float = 0.45) -> Cast:
         "name": name,
         "count": str(3 + zipf(rng, 95, flat=20)),
     }
-    themes = [topic.themes[zipf(rng, len(topic.themes), flat=2)] for _ in range(22)]
+    themes = [topic.themes[zipf(rng, len(topic.themes), flat=1.5)] for _ in range(22)]
     return Cast(
         topic=topic,
         headlines=pick(rng, topic.plots),
@@ -90,24 +90,27 @@ def write_report(rng: Random, cast: Cast, language: str) -> Copy:
         return range(int(mean * length + rng.random()))
 
     persons = _some(rng, cast.persons, length)
-    persons += [names.person(rng.getrandbits(40)) for _ in passing(1.6)]
+    persons += [names.person(rng.getrandbits(40)) for _ in passing(2.2)]
     organizations = _some(rng, cast.organizations, length)
-    organizations += [_organization(zipf(rng, 10**7), cast.topic) for _ in passing(0.6)]
+    organizations += [_organization(zipf(rng, 10**7), cast.topic) for _ in passing(0.8)]
     landmarks = _some(rng, cast.landmarks, length)
-    landmarks += [names.landmark(zipf(rng, 10**7, flat=3)) for _ in passing(2.0)]
+    landmarks += [names.landmark(zipf(rng, 10**7, flat=3)) for _ in passing(0.8)]
     places = _some(rng, cast.places, length)
-    places += [names.town(zipf(rng, _TOWNS, flat=0.3)) for _ in passing(2.4)]
+    places += [names.town(zipf(rng, _TOWNS // 10)) for _ in passing(1.6)]
+    places += [names.country_of(names.town(rng.randrange(1000))) for _ in passing(1.4)]
     themes = [theme for theme in cast.themes if rng.random() < 0.2 + 0.6 * length]
     themes += [_any_theme(zipf(rng, _RARE_THEMES, flat=2)) for _ in passing(13)]
     rng.shuffle(themes)
+    # GDELT misses each kind of name in about a quarter of its articles.
+    found_persons, found_organizations, found_places = (rng.random() < 0.8 for _ in range(3))
     return Copy(
         section=cast.topic.name,
         headline=_headline(rng, cast, language),
         language=language,
-        persons=_distinct(persons),
-        organizations=_distinct(organizations),
+        persons=_distinct(persons) if found_persons else (),
+        organizations=_distinct(organizations) if found_organizations else (),
         names=_distinct(persons[:1] + organizations[:1] + landmarks + persons + organizations),
-        places=_distinct(places),
+        places=_distinct(places) if found_places else (),
         themes=_distinct(themes) if length > 0.28 else (),
         tone=round(rng.gauss(cast.topic.tone, 2), 14),
         word_count=int(480 * length) + 20,
@@ -146,6 +149,8 @@ def _headline(rng: Random, cast: Cast, language: str) -> str:
         other=other,
         group=pick(rng, phrases.GROUPS),
         reaction=pick(rng, phrases.REACTIONS),
+        occasion=pick(rng, phrases.OCCASIONS),
+        mood=pick(rng, phrases.MOODS),
         outcome=pick(rng, phrases.OUTCOMES),
     )
 
@@ -157,7 +162,7 @@ def _organization(number: int, topic: Topic) -> str:
 def _any_theme(rank: int) -> str:
     if rank < len(phrases.COMMON_THEMES):
         return phrases.COMMON_THEMES[rank]
-    if rank < 2500:
+    if rank < _RARE_THEMES // 2:
         themes = phrases.TOPICS[rank % len(phrases.TOPICS)].themes
         return themes[rank // len(phrases.TOPICS) % len(themes)]
     return f"TAX_WORLDLANGUAGES_{names.word(rank).upper()}"

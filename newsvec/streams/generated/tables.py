@@ -145,11 +145,11 @@ def _gcam_pool() -> list[str]:
     """Return GCAM values to draw from: far more than a zip's window can hold, so none is free."""
     rng = np.random.default_rng(0)
     keys = sorted(f"c{book}.{entry}" for book in range(1, 19) for entry in range(1, 151))
-    rates = rng.lognormal(-1.6, 2.0, len(keys))
+    rates = rng.lognormal(-1.55, 2.0, len(keys))
     pool = []
     for length in rng.lognormal(0, 0.7, 96):
         counts = rng.poisson(rates * length).tolist()
-        scores = enumerate(rng.normal(3, 2, 70).tolist())
+        scores = enumerate(rng.normal(3, 2, 50).tolist())
         values = [f"{key}:{count}" for key, count in zip(keys, counts, strict=True) if count]
         values += [f"v{19 + n // 16}.{n % 16 + 1}:{score:.14f}" for n, score in scores]
         pool.append(",".join(values))

@@ -157,7 +157,7 @@ def _events(rng: Random, key: StoryKey, slot: int) -> tuple[int, ...]:
     def unrelated() -> int:
         return (slot - 1 - zipf(rng, 96, flat=8)) * EVENTS_PER_SLOT + zipf(rng, 1000, flat=4)
 
-    kinds = (of_story, of_story, of_article, unrelated, unrelated)
+    kinds = (of_story, of_story, of_story, of_article, unrelated, unrelated, unrelated, unrelated)
     count = min(1 + int(rng.lognormvariate(1.0, 1.0)), 184)
     return tuple(sorted({pick(rng, kinds)() for _ in range(count)}))
 
