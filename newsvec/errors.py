@@ -19,3 +19,7 @@ class FellBehindError(StorageError):
 
 class MissingStateError(StorageError):
     """Stored state is not there: it was lost, is not yet written, or has just been replaced."""
+
+
+class UnavailableError(StorageError):
+    """Kafka or Redis cannot be reached just now. Workers wait, and try again."""

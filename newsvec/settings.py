@@ -32,6 +32,14 @@ class ClusterSettings:
     kafka: str | None = setting(None, "Kafka's bootstrap servers, as HOST:PORT[,HOST:PORT].")
     redis: str | None = setting(None, "Redis, as redis[s]://[:PASSWORD@]HOST:PORT.", secret=True)
     prefix: str = setting("newsvec", "Names the deployment's topics, groups and Redis keys.")
+    kafka_tls: bool = setting(False, "Reach Kafka over TLS. Either of the next two implies it.")
+    kafka_ca: Path | None = setting(None, "A PEM file of CAs to trust, in place of the system's.")
+    kafka_cert: Path | None = setting(None, "A PEM file with a client certificate and its key.")
+    kafka_username: str | None = setting(None, "Log in to Kafka with SASL, as this user.")
+    kafka_password: str | None = setting(None, "That user's password.", secret=True)
+    kafka_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = setting(
+        "PLAIN", "The SASL mechanism."
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,10 +10,11 @@ Position = dict[int, int]
 
 
 class Page(NamedTuple):
-    """Consecutive records as JSON, and the position after the last of them."""
+    """Records as JSON, at consecutive offsets of one partition, and the position after them."""
 
     values: list[bytes]
     position: Position
+    partition: int = 0
 
 
 class Topics(Protocol):
