@@ -1,0 +1,82 @@
+"""Turns scored pairs into matches that say why."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from newsvec.models.arrays import Bools, Floats, Ints, kernel
+from newsvec.models.match import Evidence, Match
+from newsvec.models.matching.index import Run
+from newsvec.models.matching.window import Selection
+from newsvec.models.verbatim.terms import Terms
+
+_TERMS_SHOWN = 10
+_EVENTS_SHOWN = 10
+
+
+def explained_matches(
+    queries: Run, terms: Terms, query: Ints, other: Selection, scores: Floats, reprint: Bools
+) -> list[list[Match]]:
+    """Return the matches of each row of `queries`, in the order in which the pairs are given."""
+    ours = queries.rows
+    shared = np.full((len(query), _TERMS_SHOWN), -1, np.int32)
+    for run, places, rows in other.by_run():
+        _heaviest_shared(
+            queries.starts, ours.keys, ours.weights, run.starts, run.rows.keys,
+            query, rows, places, shared,
+        )  # fmt: skip
+    # An article's matches often share the same terms with it, so each set is worded once.
+    packed = shared.view(f"V{shared.itemsize * _TERMS_SHOWN}").ravel().tolist()
+    is_name = terms.is_name.tolist()
+    worded = {
+        key: _names_and_words(memoryview(key).cast("i"), terms.labels, is_name)
+        for key in set(packed)
+    }
+    matches: list[list[Match]] = [[] for _ in range(len(ours))]
+    for row, number, url, events, probability, is_reprint, key in zip(
+        query.tolist(), other.column("ids").tolist(), other.items("urls"), other.items("events"),
+        scores.astype(np.float64).round(3).tolist(), reprint.tolist(), packed, strict=True,
+    ):  # fmt: skip
+        both = _shared_events(ours.events[row], events) if events and ours.events[row] else ()
+        evidence = Evidence(*worded[key], both)
+        match = Match(
+            f"{number:016x}", url, probability, "reprint" if is_reprint else "same-event", evidence
+        )
+        matches[row].append(match)
+    return matches
+
+
+def _names_and_words(
+    entries: Sequence[int], labels: list[str], is_name: list[bool]
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    names: dict[str, None] = {}
+    words: dict[str, None] = {}
+    for entry in entries:
+        if entry < 0:
+            break
+        if label := labels[entry]:
+            (names if is_name[entry] else words)[label] = None
+    return tuple(names), tuple(words)
+
+
+def _shared_events(ours: tuple[int, ...], theirs: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(sorted(set(ours).intersection(theirs))[:_EVENTS_SHOWN])
+
+
+@kernel
+def _heaviest_shared(
+    our_starts: Ints, our_keys: Ints, our_weights: Ints, their_starts: Ints, their_keys: Ints,
+    query: Ints, rows: Ints, places: Ints, shared: Ints,
+) -> None:  # fmt: skip
+    """Fill each pair's row of `shared` with our entries that they have too, heaviest first."""
+    for pair, place in enumerate(places):
+        theirs, their_end = their_starts[rows[pair]], their_starts[rows[pair] + 1]
+        top = shared[place]
+        for ours in range(our_starts[query[place]], our_starts[query[place] + 1]):
+            while theirs < their_end and their_keys[theirs] < our_keys[ours]:
+                theirs += 1
+            if theirs < their_end and their_keys[theirs] == our_keys[ours]:
+                entry = ours
+                for at in range(len(top)):
+                    if entry >= 0 and (top[at] < 0 or our_weights[top[at]] < our_weights[entry]):
+                        top[at], entry = entry, top[at]

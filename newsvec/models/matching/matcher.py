@@ -1,0 +1,111 @@
+"""Matches each batch against the window, and then adds it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import groupby
+
+import msgspec
+import numpy as np
+
+from newsvec.models.arrays import Floats, Ints
+from newsvec.models.match import Match, Story
+from newsvec.models.matching.evidence import explained_matches
+from newsvec.models.matching.index import Run, find_candidates, find_originals
+from newsvec.models.matching.linking import link
+from newsvec.models.matching.pairs import Pairs, compare
+from newsvec.models.matching.rows import Rows
+from newsvec.models.matching.scorer import score
+from newsvec.models.matching.stories import StoryBook
+from newsvec.models.matching.window import Selection, Window, block_of
+from newsvec.models.model import Embedding, Features
+from newsvec.models.verbatim.terms import Terms
+
+
+class Segment(msgspec.Struct):
+    """All that one batch added to a matcher: its rows, numbered from `first`, and its stories."""
+
+    first: int
+    rows: Rows
+    stories: dict[int, bytes]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What came of a batch.
+
+    Attributes:
+        matches: For each article, best first.
+        stories: Those that changed.
+    """
+
+    matches: list[list[Match]]
+    stories: list[Story]
+    segment: Segment
+
+
+class WindowMatcher:
+    """The window and its stories."""
+
+    def __init__(self, window_hours: float, threshold: float, max_matches: int) -> None:
+        self.window = Window(window_hours)
+        self.stories = StoryBook()
+        self._threshold = threshold
+        self._max_matches = max_matches
+
+    def add(self, features: Features, embedding: Embedding, slot: datetime) -> Outcome:
+        """Match a batch, which must not be empty, with itself and the window, and keep it."""
+        batch = Run(self.window.end, Rows.of(features, embedding, slot))
+        runs, reach = [*self.window.runs, batch], self.window.reach(int(slot.timestamp()))
+        batch.rows.reprint[:] = find_originals(runs, batch, reach) >= 0
+        pairs = candidate_pairs(runs, batch, reach)
+        scores = score(pairs)
+        matches = self.best_matches(runs, batch, features.terms, pairs, scores)
+        batch.rows.stories[:] = link(features.articles, batch, pairs, scores, self.stories)
+        changed, encoded = self.stories.take_changes()
+        self._keep(batch, encoded)
+        self._expire()
+        return Outcome(matches, changed, Segment(batch.first, batch.rows, encoded))
+
+    def restore(self, segments: Iterable[Segment]) -> None:
+        """Take in the segments that `add` returned and that have not expired, in order."""
+        for _, group in groupby(segments, key=lambda segment: block_of(segment.first)):
+            block = list(group)
+            stories: dict[int, bytes] = {}
+            for segment in block:
+                stories |= segment.stories
+            self._keep(Run(block[0].first, Rows.joined([part.rows for part in block])), stories)
+        if self.window.blocks:
+            self._expire()
+
+    def _keep(self, run: Run, stories: dict[int, bytes]) -> None:
+        self.window.add(run)
+        self.stories.file(block_of(run.first), stories)
+
+    def _expire(self) -> None:
+        for block in self.window.expire():
+            self.stories.drop(block)
+
+    def best_matches(
+        self, runs: list[Run], batch: Run, terms: Terms, pairs: Pairs, scores: Floats
+    ) -> list[list[Match]]:
+        """Return each article's matches above the threshold, best first."""
+        chosen = strongest(pairs, scores, self._threshold, self._max_matches)
+        other = Selection(runs, pairs.other.numbers[chosen])
+        return explained_matches(
+            batch, terms, pairs.query[chosen], other, scores[chosen], pairs.reprint[chosen]
+        )
+
+
+def candidate_pairs(runs: list[Run], batch: Run, reach: tuple[int, int]) -> Pairs:
+    """Find and measure the candidates of each article of `batch`."""
+    query, numbers = find_candidates(runs, batch, reach)
+    return compare(batch, query, Selection(runs, numbers))
+
+
+def strongest(pairs: Pairs, scores: Floats, threshold: float, limit: int) -> Ints:
+    """Return the places of each query's best pairs above the threshold, by query and then score."""
+    above = np.flatnonzero(scores >= threshold)
+    order = above[np.lexsort((-pairs.other.numbers[above], -scores[above], pairs.query[above]))]
+    query = pairs.query[order]
+    return order[np.arange(len(order)) - np.searchsorted(query, query) < limit]

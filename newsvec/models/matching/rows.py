@@ -1,0 +1,97 @@
+"""What the window keeps of each article, as columns."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from itertools import chain
+from typing import Any, Self
+
+import msgspec
+import numpy as np
+from xxhash import xxh32_intdigest
+
+from newsvec.models.arrays import Floats
+from newsvec.models.model import Embedding, Features
+
+
+class Rows(msgspec.Struct, kw_only=True):
+    """n articles, in about a kilobyte each.
+
+    Attributes:
+        ids: uint64.
+        slots: The time of each article's slot, in seconds since 1970: int64.
+        sites: The hash of its source: uint32.
+        sizes: How many terms it has: int32.
+        keys: The terms of all n, one article after another, ascending within each: uint32.
+        weights: Their weights, as 65,535ths: uint16.
+        meaning: The static embedding: int8, (n, width). Times `meaning_scale`, it has unit length.
+        gist: The gist vector, in the same way.
+        fingerprints: See `Terms`.
+        reprint: Whether it repeats an article that came before it.
+        stories: The story that it joined, before any merge: uint64.
+    """
+
+    ids: np.ndarray
+    urls: list[str]
+    events: list[tuple[int, ...]]
+    slots: np.ndarray
+    sites: np.ndarray
+    sizes: np.ndarray
+    keys: np.ndarray
+    weights: np.ndarray
+    meaning: np.ndarray
+    meaning_scale: np.ndarray
+    gist: np.ndarray
+    gist_scale: np.ndarray
+    fingerprints: np.ndarray
+    reprint: np.ndarray
+    stories: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @classmethod
+    def of(cls, features: Features, embedding: Embedding, slot: datetime) -> Self:
+        """Make rows for a batch. The matcher fills in `reprint` and `stories`."""
+        articles, terms = features.articles, features.terms
+        meaning, meaning_scale = _in_bytes(embedding.part("meaning"))
+        gist, gist_scale = _in_bytes(embedding.part("gist"))
+        return cls(
+            ids=np.array([int(article.id, 16) for article in articles], np.uint64),
+            urls=[article.url for article in articles],
+            events=[article.events for article in articles],
+            slots=np.full(len(articles), int(slot.timestamp()), np.int64),
+            sites=np.array([xxh32_intdigest(a.source.encode()) for a in articles], np.uint32),
+            sizes=np.diff(terms.starts).astype(np.int32),
+            keys=terms.keys,
+            weights=np.rint(embedding.weights.clip(0, 1) * 65535).astype(np.uint16),
+            meaning=meaning,
+            meaning_scale=meaning_scale,
+            gist=gist,
+            gist_scale=gist_scale,
+            fingerprints=terms.fingerprints,
+            reprint=np.zeros(len(articles), np.bool_),
+            stories=np.zeros(len(articles), np.uint64),
+        )
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """Put rows one after another, in new arrays."""
+        columns: dict[str, Any] = {}
+        for name in cls.__struct_fields__:
+            pieces = [getattr(part, name) for part in parts]
+            is_list = isinstance(pieces[0], list)
+            columns[name] = list(chain(*pieces)) if is_list else np.concatenate(pieces)
+        return cls(**columns)
+
+    def one(self, row: int) -> Self:
+        """Return a single article's row."""
+        start = int(self.sizes[:row].sum())
+        columns = {name: getattr(self, name)[row : row + 1] for name in self.__struct_fields__}
+        for name in ("keys", "weights"):
+            columns[name] = getattr(self, name)[start : start + self.sizes[row]]
+        return type(self)(**columns)
+
+
+def _in_bytes(vectors: Floats) -> tuple[np.ndarray, np.ndarray]:
+    scale = np.abs(vectors).max(axis=1) / np.float32(127)
+    return np.rint(vectors / np.maximum(scale, 1e-12)[:, None]).astype(np.int8), scale

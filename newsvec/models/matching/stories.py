@@ -1,0 +1,180 @@
+"""What is known of each story, kept up to date as articles join and stories merge."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from heapq import nlargest
+
+import msgspec
+
+from newsvec.models.article import Article
+from newsvec.models.match import Story
+from newsvec.models.verbatim.headline import clean_headline
+
+QUIET_SECONDS = 36 * 3600
+LONGEST_SECONDS = 7 * 24 * 3600
+
+_TALLY_LIMIT = 64
+_SHOWN = 8
+
+
+class StoryState(msgspec.Struct, array_like=True, gc=False):
+    """A story's running totals. Times are seconds since 1970, and ids are numbers.
+
+    Attributes:
+        support: How well the article that gave the headline matched the rest of the story.
+        sources: The sites that ran an article that was not a reprint.
+    """
+
+    id: int
+    first_seen: float
+    last_seen: float
+    articles: int = 0
+    reprints: int = 0
+    headline: str = ""
+    support: float = -1.0
+    sources: dict[str, None] = {}
+    entities: dict[str, int] = {}
+    places: dict[str, int] = {}
+    countries: dict[str, int] = {}
+    languages: dict[str, int] = {}
+    tone_sum: float = 0.0
+    tones: int = 0
+    merged_into: int | None = None
+
+    @property
+    def closes_at(self) -> float:
+        return min(self.last_seen + QUIET_SECONDS, self.first_seen + LONGEST_SECONDS)
+
+    def is_open_at(self, time: float) -> bool:
+        return self.first_seen - QUIET_SECONDS <= time <= self.closes_at
+
+    def add(self, article: Article, *, reprint: bool, support: float) -> None:
+        """Count an article. `support` is the sum of its scores with the story's other articles."""
+        time = article.time.timestamp()
+        self.first_seen, self.last_seen = min(self.first_seen, time), max(self.last_seen, time)
+        self.reprints += reprint
+        self.articles += 1
+        if reprint and self.articles > 1:
+            return
+        self.sources[article.source] = None
+        _count(self.entities, (*article.persons[:6], *article.organizations[:6]))
+        _count(self.places, article.locations[:3])
+        _count(self.countries, article.countries[:3])
+        _count(self.languages, (article.language,) if article.language else ())
+        if article.tone is not None:
+            self.tone_sum, self.tones = self.tone_sum + article.tone, self.tones + 1
+        # A headline gives way only to a clearly more central one, so that it does not flicker.
+        support = (1 + support) * (1 if article.language in ("", "eng") else 0.1)
+        if article.title and support > 2.5 * self.support:
+            self.headline, self.support = clean_headline(article.title, article.source), support
+
+    def absorb(self, other: "StoryState") -> None:
+        """Take over the articles of a story that proved to be this one."""
+        other.merged_into = self.id
+        self.first_seen = min(self.first_seen, other.first_seen)
+        self.last_seen = max(self.last_seen, other.last_seen)
+        self.articles += other.articles
+        self.reprints += other.reprints
+        self.sources |= other.sources
+        self.tone_sum, self.tones = self.tone_sum + other.tone_sum, self.tones + other.tones
+        for name in ("entities", "places", "countries", "languages"):
+            tally = getattr(self, name)
+            for item, count in getattr(other, name).items():
+                tally[item] = tally.get(item, 0) + count
+        if other.support > self.support:
+            self.headline, self.support = other.headline, other.support
+
+    def summary(self) -> Story:
+        entities, places = _leading(self.entities), _leading(self.places)
+        return Story(
+            id=f"{self.id:016x}",
+            headline=self.headline or "; ".join((entities + places)[:3]),
+            articles=self.articles,
+            reprints=self.reprints,
+            sources=len(self.sources),
+            first_seen=datetime.fromtimestamp(self.first_seen, UTC),
+            last_seen=datetime.fromtimestamp(self.last_seen, UTC),
+            closes_at=datetime.fromtimestamp(self.closes_at, UTC),
+            entities=entities,
+            places=places,
+            countries=_leading(self.countries),
+            languages=_leading(self.languages, _TALLY_LIMIT),
+            tone=round(self.tone_sum / self.tones, 2) if self.tones else None,
+            merged_into=None if self.merged_into is None else f"{self.merged_into:016x}",
+        )
+
+
+def _count(tally: dict[str, int], items: Iterable[str]) -> None:
+    if len(tally) > 2 * _TALLY_LIMIT:
+        kept = nlargest(_TALLY_LIMIT, tally.items(), key=lambda item: item[1])
+        tally.clear()
+        tally.update(kept)
+    for item in items:
+        tally[item] = tally.get(item, 0) + 1
+
+
+def _leading(tally: dict[str, int], limit: int = _SHOWN) -> tuple[str, ...]:
+    ranked = sorted(tally, key=tally.__getitem__, reverse=True) if len(tally) > 1 else list(tally)
+    return tuple(ranked[:limit])
+
+
+_decode = msgspec.msgpack.Decoder(StoryState).decode
+_encode = msgspec.msgpack.Encoder().encode
+
+
+class StoryBook:
+    """The stories of the window's articles.
+
+    Most are never touched again, so they are kept encoded. Each version of a story is filed with
+    the block of the window that was open when it changed, and leaves with it.
+    """
+
+    def __init__(self) -> None:
+        self._blocks: dict[int, dict[int, bytes]] = {}
+        self._in_use: dict[int, StoryState | None] = {}
+        self._changed: dict[int, StoryState] = {}
+
+    def find(self, story: int) -> StoryState | None:
+        """Return the story that `story` is now part of, unless it has left the window."""
+        if story not in self._in_use:
+            versions = (filed[story] for filed in reversed(self._blocks.values()) if story in filed)
+            encoded = next(versions, None)
+            self._in_use[story] = _decode(encoded) if encoded else None
+        state = self._in_use[story]
+        return state if state is None or state.merged_into is None else self.find(state.merged_into)
+
+    def current_ids(self, stories: list[int]) -> list[int]:
+        """Return the ids that stories have after their merges."""
+        return [state.id if (state := self.find(story)) else story for story in stories]
+
+    def join(
+        self, story: StoryState | None, article: Article, *, reprint: bool, support: float
+    ) -> StoryState:
+        """Add an article to a story, or to a new one that takes the article's id."""
+        if story is None:
+            time = article.time.timestamp()
+            story = StoryState(int(article.id, 16), time, time)
+            self._in_use[story.id] = story
+        story.add(article, reprint=reprint, support=support)
+        self._changed[story.id] = story
+        return story
+
+    def merge(self, one: StoryState, other: StoryState) -> StoryState:
+        """Make two stories one. The larger keeps its id, and is returned."""
+        kept, gone = (one, other) if one.articles >= other.articles else (other, one)
+        kept.absorb(gone)
+        self._changed |= {gone.id: gone, kept.id: kept}
+        return kept
+
+    def take_changes(self) -> tuple[list[Story], dict[int, bytes]]:
+        """Return the stories that changed: as they are published, and encoded for `file`."""
+        changed, self._changed = self._changed, {}
+        summaries = [story.summary() for story in changed.values()]
+        return summaries, {number: _encode(story) for number, story in changed.items()}
+
+    def file(self, block: int, stories: dict[int, bytes]) -> None:
+        self._blocks.setdefault(block, {}).update(stories)
+        self._in_use.clear()
+
+    def drop(self, block: int) -> None:
+        del self._blocks[block]

@@ -1,0 +1,117 @@
+"""The recent articles, which new ones are matched against."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from newsvec.models.arrays import Ints
+from newsvec.models.matching.index import Run
+from newsvec.models.matching.rows import Rows
+
+BLOCK_ROWS = 16_384
+
+
+class Window:
+    """Articles in order of arrival. They leave a block of consecutive batches at a time.
+
+    The open block is a few runs of falling size, so adding a batch re-indexes little.
+    """
+
+    def __init__(self, hours: float) -> None:
+        self._seconds = round(hours * 3600)
+        self.blocks: dict[int, list[Run]] = {}
+
+    @property
+    def runs(self) -> list[Run]:
+        return [run for runs in self.blocks.values() for run in runs]
+
+    def __len__(self) -> int:
+        return sum(len(run.rows) for run in self.runs)
+
+    @property
+    def end(self) -> int:
+        """The number that the next article will get."""
+        return max((run.first + len(run.rows) for run in self.runs), default=0)
+
+    def reach(self, slot: int) -> tuple[int, int]:
+        """Return the slot times that a slot matches. One that comes late looks both ways."""
+        return slot - self._seconds, slot + self._seconds
+
+    def add(self, run: Run) -> None:
+        """Add the next articles."""
+        block = block_of(run.first)
+        if block not in self.blocks and self.blocks:
+            _merge_last(runs := self.blocks[max(self.blocks)], len(runs))
+        runs = self.blocks.setdefault(block, [])
+        runs.append(run)
+        count, size = 1, len(run.rows)
+        while count < len(runs) and 2 * size > len(runs[-count - 1].rows):
+            count, size = count + 1, size + len(runs[-count - 1].rows)
+        _merge_last(runs, count)
+
+    def expire(self) -> list[int]:
+        """Drop the blocks that the stream has left behind, and return their numbers.
+
+        The stream is wherever the two newest blocks are, and at the latest slot of all. So neither
+        a slot with a wrong date nor a backfill of old news empties the window.
+        """
+        recent = [run for runs in list(self.blocks.values())[-2:] for run in runs]
+        latest = max(run.slots[-1] for run in self.runs)
+        places = np.unique(np.concatenate([run.slots for run in recent] + [[latest]]))
+        dropped = [
+            block
+            for block, runs in self.blocks.items()
+            if not any(self._reaches(places, run) for run in runs)
+        ]
+        for block in dropped:
+            del self.blocks[block]
+        return dropped
+
+    def _reaches(self, places: Ints, run: Run) -> bool:
+        before = np.searchsorted(places, run.slots - self._seconds)
+        return bool((np.searchsorted(places, run.slots + self._seconds, "right") > before).any())
+
+
+def block_of(first: int) -> int:
+    """Return the block of the batch whose first article has this number."""
+    return first // BLOCK_ROWS
+
+
+def _merge_last(runs: list[Run], count: int) -> None:
+    if count > 1:
+        runs[-count:] = [Run(runs[-count].first, Rows.joined([run.rows for run in runs[-count:]]))]
+
+
+class Selection:
+    """Some articles, by number, with the runs that hold them."""
+
+    def __init__(self, runs: list[Run], numbers: Ints) -> None:
+        self._runs = runs
+        self.numbers = numbers
+        firsts = np.array([run.first for run in runs])
+        self._holders = np.searchsorted(firsts, numbers, "right") - 1
+        self._rows = numbers - firsts[self._holders]
+        order = np.argsort(self._holders.astype(np.uint16), kind="stable")
+        self._places = np.split(order, np.cumsum(np.bincount(self._holders))[:-1])
+
+    def by_run(self) -> Iterator[tuple[Run, Ints, Ints]]:
+        """Yield each run, the places in the selection that it holds, and its rows for them."""
+        for run, places in zip(self._runs, self._places, strict=False):
+            if len(places):
+                yield run, places, self._rows[places]
+
+    def column(self, name: str) -> NDArray[Any]:
+        """Gather one of the arrays of `Rows` that has a row for each article."""
+        like = getattr(self._runs[0].rows, name)
+        values = np.empty((len(self.numbers), *like.shape[1:]), like.dtype)
+        for run, places, rows in self.by_run():
+            values[places] = getattr(run.rows, name)[rows]
+        return values
+
+    def items(self, name: str) -> list[Any]:
+        """Gather one of the lists of `Rows`."""
+        lists = [getattr(run.rows, name) for run in self._runs]
+        pairs = zip(self._holders.tolist(), self._rows.tolist(), strict=True)
+        return [lists[holder][row] for holder, row in pairs]
