@@ -14,8 +14,8 @@ Wil Wyn Yar Zan Zel"""
 _LINKS = "a e i o a e i o ar er en in el il an or ow am is et av ev ad ol"
 _GIVEN = """Ada Adam Agnes Ali Alma Amir Ana Anton Arthur Bruno Carla Clara Cora Daniel Dara Diego
 Edith Elena Eli Elsa Emil Eva Felix Flora Greta Hana Hassan Hazel Hugo Ida Igor Imogen Ines Iris
-Isaac Ivan Ivy Jonas Jude Julia Kai Karim Lara Leila Lena Leo Lina Lucia Luis Mara Marco Maya Mei
-Milo Mina Mira Nadia Naomi Nico Nina Noah Nora Olga Omar Oscar Otto Pablo Petra Rafael Ravi Rosa Ruby
+Ivan Ivy Jonas Jude Julia Kai Karim Lara Leila Lena Leo Lina Lucia Luis Mara Marco Maya Mei
+Milo Mina Nadia Naomi Nico Nina Noah Nora Olga Omar Oscar Otto Pablo Petra Rafael Ravi
 Ruth Sami Sara Silas Simon Sofia Stella Tara Tessa Theo Tomas Uma Vera Victor Viola Yuri Zara"""
 _FAMILY_ENDS = "by dane ford gard holt kin lake lund mont nova quist rell sen ski stone thorn vane"
 _TOWN_ENDS = "bridge brook bury cliff combe dale fell field gate haven mere moor mouth port wick"

@@ -12,7 +12,8 @@ T = TypeVar("T")
 
 _KNOWN_PER_TOPIC = 20_000
 _TOWNS = 60_000
-_RARE_THEMES = 1500
+_GENERAL_THEMES = 900
+_RARE_THEMES = 50_000
 
 
 class Cast(NamedTuple):
@@ -99,7 +100,8 @@ def write_report(rng: Random, cast: Cast, language: str) -> Copy:
     places += [names.town(zipf(rng, _TOWNS // 10)) for _ in passing(1.6)]
     places += [names.country_of(names.town(rng.randrange(1000))) for _ in passing(1.4)]
     themes = [theme for theme in cast.themes if rng.random() < 0.2 + 0.6 * length]
-    themes += [_any_theme(zipf(rng, _RARE_THEMES, flat=2)) for _ in passing(13)]
+    themes += [_general_theme(zipf(rng, _GENERAL_THEMES, flat=3)) for _ in passing(12)]
+    themes += [_rare_theme(zipf(rng, _RARE_THEMES, flat=10)) for _ in passing(1)]
     rng.shuffle(themes)
     # GDELT misses each kind of name in about a quarter of its articles.
     found_persons, found_organizations, found_places = (rng.random() < 0.8 for _ in range(3))
@@ -159,12 +161,14 @@ def _organization(number: int, topic: Topic) -> str:
     return f"{names.word(number)} {topic.bodies[number % len(topic.bodies)]}"
 
 
-def _any_theme(rank: int) -> str:
+def _general_theme(rank: int) -> str:
     if rank < len(phrases.COMMON_THEMES):
         return phrases.COMMON_THEMES[rank]
-    if rank < _RARE_THEMES // 2:
-        themes = phrases.TOPICS[rank % len(phrases.TOPICS)].themes
-        return themes[rank // len(phrases.TOPICS) % len(themes)]
+    depth, topic = divmod(rank, len(phrases.TOPICS))
+    return phrases.TOPICS[topic].themes[depth]
+
+
+def _rare_theme(rank: int) -> str:
     return f"TAX_WORLDLANGUAGES_{names.word(rank).upper()}"
 
 
