@@ -1,0 +1,108 @@
+"""Times as people and programs write them."""
+
+import re
+from datetime import UTC, datetime, timedelta, timezone
+
+from newsvec.streams.limits import MAX_TIME_AHEAD
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_EARLIEST = datetime(1900, 1, 1, tzinfo=UTC)
+_NUMBER = re.compile(r"(\d+)(\.\d*)?", re.ASCII)
+_ROUNDED = re.compile(r"\d[.,]\d{1,9}e\+?\d+", re.IGNORECASE)
+_DOTTED_DATE = re.compile(r"\d\d?\.\d\d?\.\d{4}")
+_YEAR_FIRST = re.compile(r"\d{4}")
+_FULL_YEAR = re.compile(r"(?<![\d+])(19|2\d)\d\d")
+# dateutil reads "GMT+2" as POSIX does, two hours behind. Everyone else means two hours ahead.
+_ZONE_BEFORE_OFFSET = re.compile(r"(GMT|UTC)(?=[+-]\d)")
+# Only names with one meaning: CST, IST and BST each have several.
+_ZONE_HOURS = {
+    **{"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7},
+    **{"CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9},
+}
+_ADVICE = "write it as 2024-03-05T14:30:00Z"
+
+
+def parse_time(value: object) -> datetime:
+    """Return a time in UTC. One that names no zone is taken to be in UTC, never in the host's.
+
+    It may be ISO 8601, a GDELT stamp, Unix time (from seconds to nanoseconds), or a date in
+    English or in figures whose day and month cannot be confused.
+
+    Raises:
+        ValueError: It is no time, or it could mean more than one.
+    """
+    text = str(value).strip()
+    try:
+        time = _parse(text)
+        time = time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    except _UnclearError as error:
+        raise ValueError(f"the time {text[:60]!r} {error}; {_ADVICE}") from None
+    except (ValueError, ArithmeticError):
+        raise ValueError(f"{text[:60]!r} is not a time; {_ADVICE}") from None
+    if time < _EARLIEST:
+        raise ValueError(f"the time {text[:60]!r} is before {_EARLIEST.year}")
+    return time
+
+
+def parse_past_time(value: object) -> datetime:
+    """Like `parse_time`, but refuse the future, which would push real news out of the window."""
+    time = parse_time(value)
+    if time > datetime.now(UTC) + MAX_TIME_AHEAD:
+        raise ValueError(f"the time {time:%Y-%m-%d %H:%M} is more than a day in the future")
+    return time
+
+
+class _UnclearError(ValueError):
+    """The text is a time, but it does not say which."""
+
+
+def _parse(text: str) -> datetime:
+    if len(text) > 100:
+        raise ValueError
+    if number := _NUMBER.fullmatch(text):
+        return _from_number(number[1], float("0" + (number[2] or "")))
+    if _ROUNDED.fullmatch(text):
+        raise _UnclearError("was rounded by a spreadsheet")
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        return _from_words(_ZONE_BEFORE_OFFSET.sub("", text))
+
+
+def _from_number(digits: str, fraction: float) -> datetime:
+    if len(digits) in (8, 12, 14) and digits.startswith(("19", "20")):
+        return datetime.fromisoformat(f"{digits[:8]}T{digits[8:].ljust(6, '0')}")
+    if len(digits) not in (9, 10, 12, 13, 15, 16, 18, 19):
+        raise _UnclearError("is neither a stamp nor Unix time")
+    per_second = 1000 ** ((len(digits) - 9) // 3)
+    microseconds = int(digits) * 10**6 // per_second + round(fraction * 10**6 / per_second)
+    return _EPOCH + timedelta(microseconds=microseconds)
+
+
+def _from_words(text: str) -> datetime:
+    """Read the text twice, with opposite guesses, and accept it only if no guess was needed."""
+    from dateutil.parser import parse  # most input never needs it
+
+    dotted = bool(_DOTTED_DATE.match(text))
+    first, second = (
+        parse(text, default=default, dayfirst=day_first, tzinfos=_zone)
+        for default, day_first in (
+            (datetime(2000, 1, 1, tzinfo=UTC), dotted),
+            (datetime(2004, 3, 3, tzinfo=UTC), not _YEAR_FIRST.match(text)),
+        )
+    )
+    if not _FULL_YEAR.search(text):
+        raise _UnclearError("has no four-digit year")
+    if first == second:
+        return first
+    if (first.day, first.month) == (second.month, second.day):
+        raise _UnclearError("could have its day or its month first")
+    raise _UnclearError("is not a whole date")
+
+
+def _zone(name: str | None, offset_seconds: int | None) -> timezone:
+    if offset_seconds is not None or name is None:
+        return timezone(timedelta(seconds=offset_seconds or 0))
+    if name not in _ZONE_HOURS:
+        raise _UnclearError(f"is in the zone {name}, which has no one meaning")
+    return timezone(timedelta(hours=_ZONE_HOURS[name]))

@@ -1,0 +1,27 @@
+"""The limits on input, each well above real use. docs/input.md says what happens past each."""
+
+from datetime import timedelta
+
+MIB = 1 << 20
+
+# A packed file may unpack to whichever of these two allows more. GDELT's tables unpack threefold.
+MAX_UNPACKED_BYTES = 256 * MIB
+MAX_UNPACK_RATIO = 50
+MAX_DOWNLOAD_BYTES = 128 * MIB
+MAX_FEED_TABLE_BYTES = 512 * MIB
+MAX_FEED_TABLE_ROWS = 200_000
+
+MAX_ROW_BYTES = 8 * MIB
+MAX_JSON_DEPTH = 64
+MAX_SLOT_ROWS = 20_000
+MAX_BAD_ROWS_RUNNING = 10_000
+MAX_REJECT_CHARS = 1_000
+MAX_TIME_AHEAD = timedelta(days=1)
+
+# Together these keep an article's record under 600 kB, even if JSON escapes every character.
+MAX_URL_CHARS = 4_096
+MAX_TITLE_CHARS = 1_000
+MAX_TEXT_CHARS = 10_000
+MAX_NAME_CHARS = 120
+MAX_NAMES = 128
+MAX_EVENTS = 1_000
