@@ -1,0 +1,1 @@
+"""Quality figures: of vectors, of stories and of published matches."""

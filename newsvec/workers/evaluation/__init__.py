@@ -1,0 +1,1 @@
+"""Replays news through the real stages, and scores the records that they would publish."""
