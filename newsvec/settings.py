@@ -78,3 +78,7 @@ class ServerSettings:
 
     host: str = setting("127.0.0.1", "The address to listen on.")
     port: int = setting(8000, "The port to listen on; 0 picks a free one.", min=0, max=65535)
+    token: str | None = setting(
+        None, "A secret that the dashboard and the API then ask for.", secret=True
+    )
+    public: bool = setting(False, "Let other machines read the dashboard without a token.")
