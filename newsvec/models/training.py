@@ -37,7 +37,7 @@ class Trainer:
         """Take in a slot's counts. Its event ids are only noted, and train later versions."""
         if features.articles:
             original = self._originals(features.terms.fingerprints)
-            self.model.verbatim.learn(features.terms, original, time)
+            self.model.verbatim.learn(features.terms, original)
             self.gist.learn(features.articles, features.tokens, original, time, seed=version)
         self.model.version = version
 

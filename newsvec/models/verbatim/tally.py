@@ -19,7 +19,7 @@ def empty_tally(rows: int) -> Floats:
 
 @kernel
 def add_counts(tally: Floats, keys: Ints, clock: float) -> None:
-    """Count each of `keys` (uint32) once more."""
+    """Count each of `keys` (uint32) once more. `clock` must be above zero."""
     for key in keys:
         first = key * _WAYS % len(tally)
         row = first
@@ -27,7 +27,7 @@ def add_counts(tally: Floats, keys: Ints, clock: float) -> None:
             if tally[way, 0] == key + 1:
                 tally[way, 1] = clock + np.log2(np.exp2(tally[way, 1] - clock) + 1)
                 break
-            if tally[way, 0] == 0 or tally[way, 1] < tally[row, 1]:
+            if tally[way, 1] < tally[row, 1]:
                 row = way
         else:
             tally[row, 0] = key + 1

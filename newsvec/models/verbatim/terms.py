@@ -1,84 +1,106 @@
-"""An article's own words: from its headline, lead text, URL and names."""
+"""An article's terms: its distinct words, each with the emphasis that the article gives it."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 from xxhash import xxh3_64_intdigest, xxh32_intdigest
 
 from newsvec.models.arrays import Bools, Floats, Ints
 from newsvec.models.article import Article
-from newsvec.models.verbatim.headline import clean_headline
-from newsvec.models.verbatim.static import pieces_of
-
-MAX_TERMS = 64
-_WORD = re.compile(r"[^\W_]{2,30}")
+from newsvec.models.verbatim.mentions import NAME, PLACE, THEME, Mentions, find_mentions
+from newsvec.models.verbatim.static import word_lengths
+from newsvec.models.verbatim.weights import mention_weights
 
 
 @dataclass(frozen=True)
 class Terms:
     """The terms of n articles. Article i has the entries from `starts[i]` to `starts[i + 1]`.
 
+    A GKG row has about 40 entries and a bare headline about 12. An article may have none.
+
     Attributes:
         starts: int32, (n + 1,).
         keys: Each entry's hash: uint32, distinct and ascending within an article.
-        labels: What to show as evidence: the word or, for a word of a name, the whole name.
-        is_name: Whether the entry is a word of a name.
-        emphasis: How much the article makes of the entry: float32.
+        labels: What to show as evidence: the word, the whole name, or "" for a theme.
+        is_name: Whether the entry is a word of a name or a place.
+        is_theme: Whether it is a theme.
+        emphasis: How much the article makes of it, for the words and the meaning: (entries, 2).
+        pieces: Its rows of the static table: uint16, (entries, `MAX_PIECES`).
+        lengths: The length of its static vector, or 0 if it has none.
         sites: The hash of each article's site: uint32, (n,).
-        fingerprints: uint64, (n, 2); 0 is none. Articles that share one are reprints.
-        piece_starts: Like `starts`, for `pieces`.
-        pieces: The headlines, as rows of the static table: int32.
+        seeds: The hash of each article's id: uint32, (n,).
+        fingerprints: Of its headline and its body: uint64, (n, 2); 0 is none. A reprint shares one
+            with its original, but so may pages that share only their site's boilerplate.
     """
 
     starts: Ints
     keys: Ints
     labels: list[str]
     is_name: Bools
+    is_theme: Bools
     emphasis: Floats
-    sites: Ints
-    fingerprints: Ints
-    piece_starts: Ints
     pieces: Ints
+    lengths: Floats
+    sites: Ints
+    seeds: Ints
+    fingerprints: Ints
 
 
 def extract_terms(articles: Sequence[Article]) -> Terms:
-    """Return the terms of `articles`. Each has at least one."""
-    starts, piece_starts, pieces, prints = [0], [0], [], []
-    entries: list[tuple[int, tuple[float, str, bool]]] = []
-    for article in articles:
-        words = _WORD.findall(clean_headline(article.title, article.source))
-        bag = {_key(word): (1.0, word.lower(), False) for word in words}
-        for rank, name in enumerate((article.names or article.persons)[:20]):
-            for word in _WORD.findall(name):
-                weight = bag.get(_key(word), (0.0,))[0] + 0.7 / (1 + 0.2 * rank)
-                bag[_key(word)] = (min(weight, 1.5), name, True)
-        bag = bag or {_key(article.id): (1.0, "", False)}
-        entries += sorted(list(bag.items())[:MAX_TERMS])
-        starts.append(len(entries))
-        pieces += [piece for word in words for piece in _pieces(word)]
-        piece_starts.append(len(pieces))
-        body = f"{article.word_count}{article.names}" if len(article.names) > 4 else ""
-        headline = " ".join(words).lower() if len(words) > 5 else ""
-        prints.append([xxh3_64_intdigest(t.encode()) if t else 0 for t in (headline, body)])
+    """Return the terms of `articles`. Each article's terms depend on that article alone."""
+    mentions = find_mentions(articles)
+    first, entry = distinct_terms(mentions)
+    squares = mention_weights(mentions) ** 2
+    emphasis = np.sqrt([np.bincount(entry, column, len(first)) for column in squares.T]).T
+    shown = _mentions_to_show(mentions, first, entry)
+    is_theme = mentions.field[first] == THEME
+    labels = [*mentions.items, ""]
+    pieces = mentions.spellings["pieces"][first]
+    prints = list(map(_fingerprints, articles, mentions.headlines))
     return Terms(
-        starts=np.array(starts, np.int32),
-        keys=np.array([key for key, _ in entries], np.uint32),
-        labels=[entry[1] for _, entry in entries],
-        is_name=np.array([entry[2] for _, entry in entries], np.bool_),
-        emphasis=np.array([entry[0] for _, entry in entries], np.float32),
+        starts=np.searchsorted(mentions.article[first], np.arange(len(articles) + 1)).astype("i4"),
+        keys=mentions.spellings["key"][first],
+        labels=[labels[at] for at in np.where(is_theme, -1, mentions.item[shown]).tolist()],
+        is_name=_in_name(mentions.field[shown]),
+        is_theme=is_theme,
+        emphasis=emphasis,
+        pieces=pieces,
+        lengths=word_lengths(pieces),
         sites=np.array([xxh32_intdigest(a.source.encode()) for a in articles], np.uint32),
+        seeds=np.array([xxh32_intdigest(a.id.encode()) for a in articles], np.uint32),
         fingerprints=np.array(prints, np.uint64).reshape(-1, 2),
-        piece_starts=np.array(piece_starts, np.int32),
-        pieces=np.array(pieces, np.int32),
     )
 
 
-@lru_cache(1 << 17)
-def _key(word: str) -> int:
-    return xxh32_intdigest(word.lower().removesuffix("s").encode())
+def distinct_terms(mentions: Mentions) -> tuple[Ints, Ints]:
+    """Return the first mention of each entry of `Terms`, and the entry of each mention."""
+    pairs = mentions.article << 32 | mentions.spellings["key"]
+    _, first, entry = np.unique(pairs, return_index=True, return_inverse=True)
+    return first, entry
 
 
-_pieces = lru_cache(1 << 17)(pieces_of)
+def _in_name(field: Ints) -> Bools:
+    return np.asarray((field == NAME) | (field == PLACE))
+
+
+def _mentions_to_show(mentions: Mentions, first: Ints, entry: Ints) -> Ints:
+    """Return each entry's first mention in a name, or else its first of all."""
+    named = np.flatnonzero(_in_name(mentions.field))
+    shown = np.full(len(first), len(entry))
+    np.minimum.at(shown, entry[named], named)
+    return np.where(shown < len(entry), shown, first)
+
+
+def _fingerprints(article: Article, headline: list[str]) -> tuple[int, int]:
+    """Sites add their own names at the end of a wire story, so only its start is compared."""
+    names = article.names or article.persons + article.organizations
+    if len(names) >= 5 and len(article.themes) >= 5:
+        body = ";".join(names[:6] + article.themes[:8])
+    else:
+        body = article.text[:400] if len(article.text) >= 200 else ""
+    return _hash(" ".join(headline).lower() if len(headline) >= 5 else ""), _hash(body)
+
+
+def _hash(text: str) -> int:
+    return xxh3_64_intdigest(text.encode()) if text else 0

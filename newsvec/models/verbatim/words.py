@@ -1,0 +1,100 @@
+"""Cuts text into words, in any script, and gives each word its key."""
+
+import html
+import re
+import struct
+import unicodedata
+from functools import lru_cache
+from urllib.parse import unquote
+
+import numpy as np
+from anyascii import anyascii
+from Stemmer import Stemmer
+from xxhash import xxh32_intdigest
+
+from newsvec.models.verbatim.static import NO_PIECE, pieces_of
+
+MAX_PIECES = 6
+SPELLING = np.dtype([("key", "<u4"), ("pieces", "<u2", MAX_PIECES), ("slight", "?")])
+"""A word's hash; its rows of the static table, padded with `NO_PIECE`; and whether it is as short
+as most languages' articles and prepositions are."""
+
+# Names are spelled most freely at their ends: Zelensky, Zelenskyy, Zelenskiy.
+_STEM_LETTERS = 7
+_LAST_LATIN = "\u024f"
+
+# `\w` leaves out the vowel signs of Indian scripts, and would cut their words into letters.
+_MARKS = "".join(c for c in map(chr, range(0x300, 0x1E00)) if unicodedata.category(c)[0] == "M")
+_WORD = re.compile(rf"\d+(?:[.,]\d+)+|[\w{_MARKS}]{{1,40}}")
+_ELIDED = re.compile(r"['\u2019](?:[sStdm]|re|ve|ll)\b|\.(?<=\b[A-Z]\.)(?!\w\w)|\u200c|\u200d")
+_IDEOGRAPHS = "\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff"
+_UNSPACED_LETTERS = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"  # Thai, Lao, Burmese and Khmer
+_UNSPACED = re.compile(f"([{_IDEOGRAPHS}]+)|[{_UNSPACED_LETTERS}]+")
+_PATH = re.compile(r"//[^/?#]*/([^?#]*?)(?:\.\w{2,5})?(?:[?#]|$)")
+_SLUG_WORD = re.compile(rf"\b(?:(?:[^\W\d]|[{_MARKS}]){{1,40}}|\w{{1,3}})(?![\w{_MARKS}])")
+
+_stem = Stemmer("english", 0).stemWord
+_pack = struct.Struct(f"<I{MAX_PIECES}H?").pack
+
+
+def words_of(text: str) -> list[str]:
+    """Return the words of `text`. A script without spaces gives overlapping runs of letters."""
+    text = html.unescape(text)
+    if text.isupper():
+        text = text.title()
+    if not text.isascii():
+        text = _UNSPACED.sub(_overlapping_runs, unicodedata.normalize("NFKC", text))
+    return _WORD.findall(_ELIDED.sub("", text))
+
+
+def _overlapping_runs(found: re.Match[str]) -> str:
+    text, size = found[0], 2 if found[1] else 4
+    runs = (text[at : at + size] for at in range(max(len(text) - size, 0) + 1))
+    return f" {' '.join(runs)} "
+
+
+def slug_words(url: str) -> list[str]:
+    """Return the words of the part of a URL's path that reads like a headline, if one does."""
+    path = _PATH.search(url[:1000])
+    if not path:
+        return []
+    parts = unquote(path[1]).replace("_", "-").split("/")
+    worded = [_SLUG_WORD.findall(part) for part in parts if "-" in part]
+    words: list[str] = max(worded, key=_count_spelled_out, default=[])
+    return words if _count_spelled_out(words) > 1 else []
+
+
+def _count_spelled_out(words: list[str]) -> int:
+    return len(words) - sum(map(str.isdigit, words))
+
+
+@lru_cache(1 << 17)
+def spell_word(word: str) -> bytes:
+    """Return a word's `SPELLING`. Its key ignores case, accents, script and English endings."""
+    if _UNSPACED.match(word):
+        return _spelling(word, "")
+    latin = anyascii(word).replace("'", "")
+    stem = _stem(latin.lower())[:_STEM_LETTERS] if latin.isalpha() else latin.lower()
+    # To the static table, all the words of another script mean much the same.
+    meaning = latin if word[0] <= _LAST_LATIN else ""
+    slight = len(latin) < 4 and word.isalpha() and not (word.isupper() and len(word) > 1)
+    return _spelling(stem.replace(",", ""), meaning, slight=slight)
+
+
+@lru_cache(1 << 16)
+def spell_name(name: str) -> bytes:
+    """Return the `SPELLING` of each word of a name, or of a place's most specific part."""
+    own = name[:100].partition(",")[0]
+    return b"".join(map(spell_word, words_of(own.title() if own.islower() else own)[:6]))
+
+
+@lru_cache(1 << 13)
+def spell_theme(theme: str) -> bytes:
+    """Return a theme's `SPELLING`. It means its last word, as in NATURAL_DISASTER_FLOOD."""
+    return _spelling(f"#{theme}", theme.rpartition("_")[2][:40].lower())
+
+
+def _spelling(key: str, meaning: str, *, slight: bool = False) -> bytes:
+    pieces = pieces_of(meaning) if meaning else []
+    padded = (pieces + [NO_PIECE] * MAX_PIECES)[:MAX_PIECES]
+    return _pack(xxh32_intdigest(key.encode()), *padded, slight)
