@@ -75,7 +75,7 @@ class World(Schedule):
             copies = min(int(rng.paretovariate(1.2)), 200, volume - len(printed))
             printed += [
                 (rng.uniform(after, 1), original, _other_site(rng, original.site))
-                for _ in range(0 if original.template and count > 20 else copies)
+                for _ in range(copies)
             ]
 
         printed.sort(key=lambda entry: entry[0])
