@@ -100,7 +100,7 @@ def write_report(rng: Random, cast: Cast, language: str) -> Copy:
     places += [names.town(zipf(rng, _TOWNS // 10)) for _ in passing(1.6)]
     places += [names.country_of(names.town(rng.randrange(1000))) for _ in passing(1.4)]
     themes = [theme for theme in cast.themes if rng.random() < 0.2 + 0.6 * length]
-    themes += [_general_theme(zipf(rng, _GENERAL_THEMES, flat=3)) for _ in passing(12)]
+    themes += [_general_theme(zipf(rng, _GENERAL_THEMES, flat=3)) for _ in passing(16)]
     themes += [_rare_theme(zipf(rng, _RARE_THEMES, flat=10)) for _ in passing(1)]
     rng.shuffle(themes)
     # GDELT misses each kind of name in about a quarter of its articles.

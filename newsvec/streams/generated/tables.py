@@ -87,7 +87,7 @@ def _gkg_row(rng: Random, generated: Generated, slot: str, number: int, gcam: st
         count and f"{count};" * 8,
         count and f"{count}#{words};" * 8,
         "".join([f"{theme};" for theme in article.themes]),
-        _mentions(rng, article.themes, ",", length, repeats=0.95) + ";" * bool(article.themes),
+        _mentions(rng, article.themes, ",", length, repeats=0.75) + ";" * bool(article.themes),
         ";".join([_place(place, "") for place in places]),
         _mentions(rng, [_place(place, "#") for place in places], "#", length, repeats=1.6),
         ";".join(article.persons).lower(),
