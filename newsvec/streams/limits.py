@@ -7,6 +7,7 @@ MIB = 1 << 20
 # A packed file may unpack to whichever of these two allows more. GDELT's tables unpack threefold.
 MAX_UNPACKED_BYTES = 256 * MIB
 MAX_UNPACK_RATIO = 50
+MAX_LIST_BYTES = 1 * MIB
 MAX_DOWNLOAD_BYTES = 128 * MIB
 MAX_FEED_TABLE_BYTES = 512 * MIB
 MAX_FEED_TABLE_ROWS = 200_000

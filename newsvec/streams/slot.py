@@ -10,6 +10,7 @@ from newsvec.models.article import Article
 SLOT_LENGTH = timedelta(minutes=15)
 
 Feed = Literal["english", "translation", "files"]
+TableName = Literal["gkg", "mentions", "export"]
 
 
 class Event(msgspec.Struct, kw_only=True, gc=False):
@@ -60,12 +61,14 @@ class Slot(msgspec.Struct, kw_only=True):
     Attributes:
         time: The quarter hour's start, in UTC.
         missing: The feed should have had this slot, and it could not be fetched.
+        lacking: The feed's tables that are still to come for this slot.
         mentions: Those whose article is not in `articles`. The others are in `Article.events`.
     """
 
     feed: Feed
     time: datetime
     missing: bool = False
+    lacking: tuple[TableName, ...] = ()
     articles: list[Article] = []
     events: list[Event] = []
     mentions: list[Mention] = []

@@ -5,16 +5,15 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from newsvec.models.article import Article
 from newsvec.streams.files.fields import article_id, checked_url, measure, whole_number
 from newsvec.streams.files.times import parse_past_time, parse_time
 from newsvec.streams.gdelt.gkg import read_article
 from newsvec.streams.limits import MAX_NAME_CHARS, MAX_URL_CHARS
-from newsvec.streams.slot import Event, Feed, Mention, slot_of
+from newsvec.streams.slot import Event, Feed, Mention, TableName, slot_of
 
-TableName = Literal["gkg", "mentions", "export"]
 Row = Sequence[bytes]
 # What a row holds, after the time of its slot and its feed.
 Entry = tuple[datetime, Feed, Article | Mention | Event]

@@ -1,0 +1,124 @@
+"""HTTP requests to the feed, and the three ways in which one fails."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+
+import httpx
+
+from newsvec.errors import InputError
+
+SILENCE_SECONDS = 30.0
+CONNECT_SECONDS = 10.0
+# A server that trickles is never silent, so a download must also keep up this pace.
+MIN_BYTES_A_SECOND = 4_096
+_MAX_RETRY_AFTER_SECONDS = 300.0
+
+
+class FetchError(Exception):
+    """A file was not had. The message says why."""
+
+
+class AbsentError(FetchError):
+    """The server says that it has no such file."""
+
+
+class DamagedError(FetchError):
+    """What came is not the file."""
+
+
+class UnavailableError(FetchError):
+    """The server or the network failed, which says nothing about the file."""
+
+
+class FeedClient:
+    """Downloads files from the feed's folder. Threads may share it.
+
+    It follows redirects, verifies TLS, and takes proxies and certificates from the environment.
+
+    Attributes:
+        address: The folder's URL, without any password.
+    """
+
+    def __init__(self, feed: str) -> None:
+        self._base = _folder_url(feed)
+        self.address = str(self._base.copy_with(userinfo=b"", query=None))
+        self._closed = threading.Event()
+        self._quiet_until = 0.0
+        try:
+            self._http = httpx.Client(
+                headers={"User-Agent": f"newsvec/{version('newsvec')}"},
+                timeout=httpx.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS),
+                follow_redirects=True,
+                event_hooks={"request": [self._refuse_downgrade]},
+            )
+        except (ImportError, OSError, ValueError, httpx.InvalidURL) as error:
+            raise InputError(
+                f"The proxy or certificate settings cannot be used ({type(error).__name__}). "
+                "Check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE; SOCKS needs httpx[socks]."
+            ) from error
+
+    def get(self, name: str, max_bytes: int) -> bytes:
+        """Return a file's bytes, from one request. Raises a FetchError."""
+        self.pause(self._quiet_until - time.monotonic())
+        url = self._base.copy_with(path=self._base.path + name)
+        with self._naming_failure(), self._http.stream("GET", url) as response:
+            self._check_status(response)
+            return self._read(response, max_bytes)
+
+    def pause(self, seconds: float) -> None:
+        """Wait. Raises UnavailableError as soon as the client is closed."""
+        if self._closed.wait(max(seconds, 0)):
+            raise UnavailableError("stopped")
+
+    def close(self) -> None:
+        self._closed.set()
+        self._http.close()
+
+    @contextmanager
+    def _naming_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+            raise UnavailableError(str(error) or type(error).__name__) from error
+
+    def _refuse_downgrade(self, request: httpx.Request) -> None:
+        if self._base.scheme == "https" and request.url.scheme != "https":
+            raise UnavailableError("redirected from HTTPS to plain HTTP")
+
+    def _check_status(self, response: httpx.Response) -> None:
+        status = response.status_code
+        if status in (httpx.codes.NOT_FOUND, httpx.codes.GONE):
+            raise AbsentError(f"HTTP {status}")
+        if status != httpx.codes.OK:
+            asked = response.headers.get("Retry-After", "")
+            if asked.isdecimal():
+                self._quiet_until = time.monotonic() + min(float(asked), _MAX_RETRY_AFTER_SECONDS)
+            raise UnavailableError(f"HTTP {status}")
+
+    def _read(self, response: httpx.Response, max_bytes: int) -> bytes:
+        chunks, size, started = [], 0, time.monotonic()
+        for chunk in response.iter_bytes():
+            self.pause(0)
+            chunks.append(chunk)
+            size += len(chunk)
+            if size > max_bytes:
+                raise DamagedError(f"larger than the limit of {max_bytes:,} bytes")
+            if time.monotonic() - started > SILENCE_SECONDS + size / MIN_BYTES_A_SECOND:
+                raise UnavailableError("the download is too slow")
+        return b"".join(chunks)
+
+
+def _folder_url(feed: str) -> httpx.URL:
+    try:
+        url = httpx.URL(feed.strip())
+    except httpx.InvalidURL:
+        url = httpx.URL()
+    if url.scheme not in ("http", "https") or not url.host:
+        raise InputError(
+            "--feed must be the http:// or https:// address of the folder that holds "
+            "lastupdate.txt. For files on disk, use `newsvec replay`."
+        )
+    return url.copy_with(path=url.path.removesuffix("lastupdate.txt").rstrip("/") + "/")
