@@ -7,6 +7,8 @@ from typing import Any
 
 import click
 
+from newsvec.cli import demo, evaluate, export, read, replay, run, status
+from newsvec.cli.terminal import printable
 from newsvec.errors import NewsvecError
 
 
@@ -15,7 +17,7 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except NewsvecError as error:
-            raise click.ClickException(str(error)) from error
+            raise click.ClickException(printable(str(error))) from error
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -25,3 +27,13 @@ def main() -> None:
 
     Start with `newsvec demo`. Every option can also be set as NEWSVEC_<OPTION>.
     """
+
+
+main.add_command(demo.demo)
+main.add_command(run.run)
+main.add_command(replay.replay)
+main.add_command(read.read)
+main.add_command(export.export)
+main.add_command(export.export_entities)
+main.add_command(status.status)
+main.add_command(evaluate.evaluate)

@@ -78,6 +78,10 @@ class SnapshotWriter:
         patches = _chain(self._keys)[1:]
         self._patch_bytes = sum(len(store.get(key) or b"") for key in patches)
 
+    @property
+    def version(self) -> int:
+        return self._saved.version
+
     def restored(self) -> Arrays:
         """Return a copy of the last version saved, which is empty if there is none."""
         return {name: array.copy() for name, array in self._saved.arrays.items()}

@@ -1,0 +1,75 @@
+"""`newsvec read`."""
+
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from newsvec.cli.options import option, settings
+from newsvec.cli.terminal import counted, printable
+from newsvec.settings import ClusterSettings, FolderSettings
+
+if TYPE_CHECKING:
+    from newsvec.streams.records import Record
+
+TOPIC_NAMES = ("articles", "events", "vectors", "matches", "stories", "slots", "rejects")
+
+
+@click.command()
+@click.argument("topic", type=click.Choice(TOPIC_NAMES, case_sensitive=False))
+@option("--follow", "-f", is_flag=True, help="Wait for more, in plain words at a terminal.")
+@option("--json", "as_json", is_flag=True, help="Print JSON Lines even then.")
+@settings(folder=FolderSettings, cluster=ClusterSettings)
+def read(
+    topic: str, follow: bool, as_json: bool, folder: FolderSettings, cluster: ClusterSettings
+) -> None:
+    """Print a topic from its start, one JSON record a line."""
+    import msgspec
+
+    from newsvec.streams.connect import connect
+    from newsvec.streams.records import TOPICS
+
+    decode = msgspec.json.Decoder(TOPICS[topic]).decode
+    at_terminal = sys.stdout.isatty()
+    with connect(folder, cluster) as connection:
+        for page in connection.topics.read(topic, follow=follow):
+            if not at_terminal:
+                sys.stdout.buffer.write(b"\n".join([*page.values, b""]))
+            else:
+                for value in page.values:
+                    lines = in_words(decode(value)) if follow and not as_json else [value.decode()]
+                    print(*map(printable, lines), sep="\n")
+            sys.stdout.flush()
+
+
+def in_words(record: "Record") -> list[str]:
+    """Return the lines that show a record to a person."""
+    from newsvec.streams import records
+
+    match record:
+        case records.MatchesRecord():
+            lines = [f"{record.time:%d %b %H:%M}  {record.title or record.url}  ({record.source})"]
+            for other in record.matches[:3]:
+                shared = ", ".join((other.evidence.names + other.evidence.words)[:4])
+                lines.append(f"    {other.score:.2f} {other.kind:10} {other.url}  [{shared}]")
+            return lines
+        case records.StoryRecord():
+            change = (
+                f"merged into {record.merged_into}"
+                if record.merged_into
+                else f"{counted(record.sources, 'source')}, {counted(record.reprints, 'reprint')}"
+            )
+            return [f"{record.last_seen:%d %b %H:%M}  {record.headline}  ({change})"]
+        case records.ArticleRecord():
+            return [f"{record.time:%d %b %H:%M}  {record.title or record.url}  ({record.source})"]
+        case records.VectorRecord():
+            return [f"{record.time:%d %b %H:%M}  {record.url}  (model {record.model})"]
+        case records.EventRecord():
+            what = " ".join(filter(None, (*record.actors, record.action, record.place)))
+            late = counted(len(record.mentions), "late mention")
+            return [f"{record.time:%d %b %H:%M}  event {record.id}: {what or late}"]
+        case records.SlotRecord():
+            articles = counted(record.counts["articles"], "article")
+            return [f"{record.slot:%d %b %H:%M}  {record.feed} slot {record.status}, {articles}"]
+        case records.RejectRecord():
+            return [f"{record.file}, line {record.line}: {record.reason}"]

@@ -1,0 +1,62 @@
+"""`newsvec status`."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+import click
+
+from newsvec.cli.options import option, settings
+from newsvec.cli.terminal import counted, size, span
+from newsvec.cli.writing import NO_TORCH
+from newsvec.settings import ClusterSettings, FolderSettings
+
+if TYPE_CHECKING:
+    from newsvec.streams.status import Status
+
+_GAPS_SHOWN = 5
+
+
+@click.command()
+@option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@settings(folder=FolderSettings, cluster=ClusterSettings)
+def status(as_json: bool, folder: FolderSettings, cluster: ClusterSettings) -> None:
+    """Show the last slot, the lag, gaps, counts, the model and the disk used."""
+    import msgspec
+
+    from newsvec.streams.connect import connect
+    from newsvec.streams.folder import size_in_bytes
+    from newsvec.streams.status import read_status
+
+    with connect(folder, cluster) as connection:
+        found = read_status(connection.store)
+    disk = None if cluster.kafka or cluster.redis else size_in_bytes(folder.data)
+    if as_json:
+        click.echo(msgspec.json.encode(msgspec.to_builtins(found) | {"disk_bytes": disk}))
+        return
+    for label, text in _lines(found):
+        click.echo(f"{label:11}{text}")
+    if disk is not None:
+        click.echo(f"{'Disk':11}{size(disk)} in {folder.data}")
+
+
+def _lines(status: "Status") -> Iterator[tuple[str, str]]:
+    if status.last_slot is None:
+        yield "Last slot", "none yet"
+    else:
+        yield "Last slot", f"{status.last_slot:%Y-%m-%d %H:%M} UTC"
+        lag = span(timedelta(seconds=status.lag_seconds or 0))
+        yield "Lag", f"{lag}: the feed is {'stale' if status.stale else 'live'}"
+    if status.batches_waiting:
+        yield "Waiting", f"{counted(status.batches_waiting, 'slot')} taken in, but not yet matched"
+    yield "Gaps", f"{counted(status.missing_slots, 'slot')} missing" if status.gaps else "none"
+    for gap in status.gaps[-_GAPS_SHOWN:]:
+        yield "", f"{gap.feed}: {counted(gap.slots, 'slot')} from {gap.start:%Y-%m-%d %H:%M}"
+    counts = [f"{count:,} {topic}" for topic, count in status.counts.items()]
+    yield "Published", ", ".join(counts) or "nothing"
+    yield "Window", counted(status.window, "article")
+    if learning := status.learning:
+        yield "Model", f"{learning.space}-{learning.version}, in the period {learning.period}"
+        yield "", f"{learning.vocabulary:,} entities and themes; GloVe loss {learning.loss:.3f}"
+        heads = f"{learning.heads_adopted} adopted, {learning.heads_refused} refused"
+        yield "", f"Siamese heads: {heads}" if learning.can_train else NO_TORCH

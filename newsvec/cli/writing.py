@@ -1,0 +1,88 @@
+"""What `run`, `replay` and `demo` share: opening the runtime, and reporting on its work."""
+
+import gc
+import shlex
+import shutil
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from newsvec.cli.options import option
+from newsvec.cli.terminal import counted, note, size
+from newsvec.settings import FolderSettings, PipelineSettings
+
+if TYPE_CHECKING:
+    from newsvec.streams.records import SlotRecord
+    from newsvec.workers.local import LocalRuntime
+
+BYTES_AN_ARTICLE = 3200
+"""What an article adds to the topics or to Parquet; see docs/performance.md."""
+
+NO_TORCH = "The Siamese head stays as it is, since torch is absent; the `train` extra adds it."
+
+parquet_option = option(
+    "--parquet",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Write articles and vectors to Parquet files in this folder, instead of to the "
+    "articles, vectors and matches topics.",
+)
+
+
+@contextmanager
+def local_runtime(
+    folder: FolderSettings, settings: PipelineSettings, parquet: Path | None = None
+) -> Iterator["LocalRuntime"]:
+    """Take the data folder as its writer, and restore the stages from it."""
+    from newsvec.streams.folder import write_folder
+
+    with write_folder(folder.data) as opened:
+        from newsvec.streams.parquet import ParquetParts
+        from newsvec.workers.local import LocalRuntime
+        from newsvec.workers.logs import configure_logs
+
+        configure_logs()
+        runtime = LocalRuntime(opened, settings, ParquetParts(parquet) if parquet else None)
+        # Libraries and state live for ever, and a slot's objects die young without forming cycles.
+        gc.freeze()
+        gc.set_threshold(100_000)
+        yield runtime
+
+
+def announce_disk(articles: float, folder: Path) -> None:
+    """Say how much disk a long backfill needs, before it starts."""
+    needed = articles * BYTES_AN_ARTICLE
+    if needed >= 5e8:
+        free = shutil.disk_usage(folder).free
+        advice = " Free some, or lower --retention-days." if needed > free else ""
+        note(f"This needs about {size(needed)} in {folder}, which has {size(free)} free.{advice}")
+
+
+class Totals(Counter[str]):
+    """The records that were published, by topic, and the slots, by status."""
+
+    def add(self, record: "SlotRecord") -> None:
+        self.update(record.counts)
+        self[record.status] += 1
+
+
+@contextmanager
+def reported(folder: FolderSettings) -> Iterator[Totals]:
+    """Say at the end what was published, even if an error cut the work short."""
+    totals, where = Totals(), f"--data {shlex.quote(str(folder.data))}"
+    try:
+        yield totals
+        if not totals:
+            note("Nothing new to publish.")
+    finally:
+        if totals["complete"]:
+            articles = counted(totals["matches"], "article")
+            note(f"Published {articles} in {counted(totals['complete'], 'slot')}.")
+        if totals["missing"]:
+            note(f"{counted(totals['missing'], 'slot')} missing: see `newsvec status {where}`.")
+        if totals["rejects"]:
+            rows = counted(totals["rejects"], "row")
+            note(f"{rows} rejected: see `newsvec read rejects {where}`.")

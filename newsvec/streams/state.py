@@ -1,0 +1,67 @@
+"""What the stages keep in the store, and under which keys.
+
+Readers such as `status` use these too, so this module imports nothing heavy.
+"""
+
+from datetime import datetime
+
+import msgspec
+
+LEDGER = "ingest/ledger"
+BATCHES = "ingest/batches"
+SEEN = "ingest/seen/"
+LEARNING = "learner/learning"
+MODEL = "learner/model/"
+TRAINING = "learner/training/"
+PERIODS = "learner/periods/"
+PROGRESS = "matcher/progress"
+WINDOW = "matcher/window/"
+
+
+class Learning(msgspec.Struct, kw_only=True):
+    """How far the learner is.
+
+    Attributes:
+        version: The last batch that it took in.
+        period_length: The `--period` that shaped the space.
+        period: The current period's label.
+        saved_periods: When the vectors of each finished period were saved, by label.
+        can_train: Whether torch was there to train the Siamese head.
+        drift: The median cosine of probe articles with their own gist vectors of a week ago.
+    """
+
+    version: int
+    space: str
+    period_length: str
+    period: str | None
+    saved_periods: dict[str, datetime]
+    can_train: bool
+    loss: float
+    vocabulary: int
+    cells: int
+    heads_adopted: int
+    heads_refused: int
+    drift: float | None
+    updated_at: datetime
+
+
+class Progress(msgspec.Struct, kw_only=True):
+    """How far the matcher is, which is how far the whole pipeline is.
+
+    Attributes:
+        batch: The last batch that it finished.
+        last_slot: The latest slot that was complete.
+        counts: The records published since the start, by topic.
+        window: The articles in the window.
+        window_hours: With `threshold` and `max_matches`, so that readers match as it does.
+    """
+
+    batch: int = 0
+    last_slot: datetime | None = None
+    model: str | None = None
+    counts: dict[str, int] = {}
+    window: int = 0
+    window_hours: float = 0
+    threshold: float = 0
+    max_matches: int = 0
+    updated_at: datetime | None = None

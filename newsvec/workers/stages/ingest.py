@@ -1,0 +1,122 @@
+"""Ingest: keeps what is new in each slot, and numbers it."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from itertools import compress
+
+import numpy as np
+from msgspec.structs import asdict
+from xxhash import xxh3_64_intdigest
+
+from newsvec.models.article import stable_id
+from newsvec.settings import PipelineSettings
+from newsvec.streams import state
+from newsvec.streams.gdelt.ledger import Ledger
+from newsvec.streams.records import ArticleRecord, EventRecord, RejectRecord
+from newsvec.streams.slot import Batch, Event, Mention, Reject, Slot
+from newsvec.streams.stores.base import Changes, Store, load
+from newsvec.streams.stores.codec import pack
+from newsvec.streams.stores.seen import SeenIds
+from newsvec.workers.stages import Clock, Records, utc_now
+
+BACKFILL_AGE = timedelta(hours=1)
+
+
+class Ingest:
+    """Holds the ledger of the feed's slots, and the memory of what was already published."""
+
+    def __init__(self, store: Store, settings: PipelineSettings, clock: Clock = utc_now) -> None:
+        self.ledger = load(store, state.LEDGER, Ledger) or Ledger()
+        self.batches = load(store, state.BATCHES, int) or 0
+        self._seen = SeenIds(store, state.SEEN, settings.retention_days * 86_400)
+        self._saved = self._position()
+        self._clock = clock
+
+    def admit(self, slot: Slot, *, from_feed: bool) -> Batch | None:
+        """Return what is new in a slot, or None if nothing is. A feed's slots enter the ledger."""
+        now = self._clock()
+        noted = from_feed and self.ledger.note(slot, now)
+
+        def first_seen(ids: Iterable[int]) -> list[bool]:
+            return list(self._seen.add(np.fromiter(ids, np.uint64), now.timestamp()).tolist())
+
+        new = first_seen(int(article.id, 16) for article in slot.articles)
+        articles = list(compress(slot.articles, new))
+        events = list(compress(slot.events, first_seen(_hash(e.id) for e in slot.events)))
+        rejects = list(
+            compress(slot.rejects, first_seen(int(reject_id(r), 16) for r in slot.rejects))
+        )
+        # Event ids are remembered as one set an article. An article that comes again with other
+        # ids is not published again, so those ids go out as mentions.
+        linked = [(a.id, a.url, a.events) for a in slot.articles if a.events] + _grouped(slot)
+        carried = {(article.id, article.events) for article in articles}
+        mentions = [
+            Mention(event, article, url)
+            for article, url, ids in compress(
+                linked, first_seen(_hash(article, sorted(ids)) for article, _, ids in linked)
+            )
+            if (article, ids) not in carried
+            for event in ids
+        ]
+        if not (noted or articles or events or mentions or rejects):
+            return None
+        self.batches += 1
+        kept = {"articles": articles, "events": events, "mentions": mentions, "rejects": rejects}
+        backfill = now - slot.time > BACKFILL_AGE
+        return Batch(**asdict(slot) | kept, number=self.batches, backfill=backfill)
+
+    def changes(self) -> Changes:
+        saved, self._saved = self._saved, self._position()
+        return self._seen.changes() | ({} if saved == self._saved else self._saved)
+
+    def _position(self) -> Changes:
+        return {state.LEDGER: pack(self.ledger), state.BATCHES: pack(self.batches)}
+
+
+def ingest_records(batch: Batch, now: datetime) -> Records:
+    """Return a batch's records for `articles`, `events` and `rejects`."""
+    mentions: dict[int, list[str]] = defaultdict(list)
+    for mention in batch.mentions:
+        mentions[mention.event].append(mention.article)
+    events = {event: Event(id=event) for event in mentions} | {e.id: e for e in batch.events}
+    return {
+        "articles": [
+            ArticleRecord(**asdict(article), published_at=now, backfill=batch.backfill)
+            for article in batch.articles
+        ],
+        "events": [
+            EventRecord(
+                **asdict(event),
+                time=batch.time,
+                revision=batch.number,
+                mentions=tuple(mentions.get(event.id, ())),
+                published_at=now,
+                backfill=batch.backfill,
+            )
+            for event in events.values()
+        ],
+        "rejects": [reject_record(r, now, backfill=batch.backfill) for r in batch.rejects],
+    }
+
+
+def reject_record(reject: Reject, now: datetime, *, backfill: bool) -> RejectRecord:
+    """Make the record of a row or a message that could not be used."""
+    return RejectRecord(**asdict(reject), id=reject_id(reject), published_at=now, backfill=backfill)
+
+
+def reject_id(reject: Reject) -> str:
+    """Return an id that is the same whenever the same input is read again."""
+    return stable_id(repr((reject.file, reject.line, reject.text)))
+
+
+def _grouped(slot: Slot) -> list[tuple[str, str, tuple[int, ...]]]:
+    """Return the slot's loose mentions as (article id, URL, event ids)."""
+    events: dict[tuple[str, str], dict[int, None]] = defaultdict(dict)
+    for mention in slot.mentions:
+        events[mention.article, mention.url][mention.event] = None
+    return [(article, url, tuple(ids)) for (article, url), ids in events.items()]
+
+
+def _hash(*values: object) -> int:
+    return xxh3_64_intdigest(repr(values).encode())

@@ -1,0 +1,109 @@
+"""Learner: makes the version of the model that embeds each batch."""
+
+from datetime import timedelta
+
+from newsvec.errors import InputError, StorageError
+from newsvec.models.article import stable_id
+from newsvec.models.gist import can_train
+from newsvec.models.model import Features, Model
+from newsvec.models.training import Trainer
+from newsvec.settings import PipelineSettings
+from newsvec.streams import state
+from newsvec.streams.slot import Batch
+from newsvec.streams.stores.base import Changes, Store, load
+from newsvec.streams.stores.codec import pack
+from newsvec.streams.stores.models import EntityVectors
+from newsvec.streams.stores.snapshots import SnapshotWriter
+from newsvec.workers.stages import Clock, utc_now
+
+PERIODS_ALWAYS_KEPT = 12
+
+
+class Learner:
+    """Trains the model, and publishes each version as the rows that changed."""
+
+    def __init__(self, store: Store, settings: PipelineSettings, clock: Clock = utc_now) -> None:
+        self._settings = settings
+        self._clock = clock
+        saved = load(store, state.LEARNING, state.Learning)
+        if saved and saved.period_length != settings.period:
+            raise InputError(
+                f"These vectors were made with --period {saved.period_length}, which cannot "
+                "change. Keep it, or start a new space with another --data or --prefix."
+            )
+        self._model = SnapshotWriter(store, state.MODEL)
+        self._training = SnapshotWriter(store, state.TRAINING)
+        self._saved_version = saved.version if saved else 0
+        if {self._model.version, self._training.version} != {self._saved_version}:
+            raise StorageError("The stored model is incomplete. Restore the state from a backup.")
+        self._saved_periods = saved.saved_periods if saved else {}
+        self._finished_periods: Changes = {}
+        if saved:
+            model = Model.from_arrays(self._model.restored(), saved.version)
+            self._trainer = Trainer.from_arrays(model, settings.period, self._training.restored())
+        else:
+            self._trainer = Trainer.untrained("", settings.period)
+
+    @property
+    def model(self) -> Model:
+        """The newest version. It changes in place with the next batch."""
+        return self._trainer.model
+
+    def learn(self, batch: Batch, features: Features) -> None:
+        """Take in the next batch, and so make version `batch.number`."""
+        if not self.model.space:
+            self.model.space = _space_name(batch, self._settings)
+        if batch.articles and (label := self._trainer.gist.closes_period(batch.time)):
+            self._finished_periods[state.PERIODS + label] = pack(EntityVectors.of(self.model))
+            self._saved_periods[label] = self._clock()
+        self._trainer.learn(features, batch.time, batch.number)
+        self._trainer.gist.note_mentions([(m.event, m.article) for m in batch.mentions])
+
+    def changes(self, keep_from: int | None = None) -> Changes:
+        """Return the new version. Those from `keep_from` on stay readable, for slower embedders."""
+        version = self.model.version
+        if version == self._saved_version:
+            return {}
+        self._saved_version = version
+        changes, self._finished_periods = self._finished_periods, {}
+        return {
+            **changes,
+            **self._expired_periods(),
+            **self._model.changes(
+                version, self.model.arrays(), version if keep_from is None else keep_from
+            ),
+            **self._training.changes(version, self._trainer.arrays(), version),
+            state.LEARNING: pack(self._learning()),
+        }
+
+    def _expired_periods(self) -> Changes:
+        horizon = self._clock() - timedelta(days=self._settings.retention_days)
+        older = list(self._saved_periods)[:-PERIODS_ALWAYS_KEPT]
+        expired = [label for label in older if self._saved_periods[label] < horizon]
+        for label in expired:
+            del self._saved_periods[label]
+        return dict.fromkeys(state.PERIODS + label for label in expired)
+
+    def _learning(self) -> state.Learning:
+        report = self._trainer.gist.report()
+        return state.Learning(
+            version=self.model.version,
+            space=self.model.space,
+            period_length=self._settings.period,
+            period=report.period,
+            saved_periods=self._saved_periods,
+            can_train=can_train(),
+            loss=report.loss,
+            vocabulary=report.vocabulary,
+            cells=report.cells,
+            heads_adopted=report.heads_adopted,
+            heads_refused=report.heads_refused,
+            drift=report.drift,
+            updated_at=self._clock(),
+        )
+
+
+def _space_name(first: Batch, settings: PipelineSettings) -> str:
+    """Name a space by how it began, so that a model trained afresh on other news is told apart."""
+    beginning = (settings.period, first.time.isoformat(), [a.id for a in first.articles])
+    return stable_id(repr(beginning))[:8]

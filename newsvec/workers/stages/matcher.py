@@ -1,0 +1,121 @@
+"""Matcher: publishes each article's matches and story, and then the end of its slot."""
+
+from datetime import datetime
+
+from msgspec.structs import asdict
+
+from newsvec.models.matching.matcher import Outcome, WindowMatcher
+from newsvec.models.matching.window import block_of
+from newsvec.models.model import Embedding, Features
+from newsvec.settings import PipelineSettings
+from newsvec.streams import state
+from newsvec.streams.records import MatchesRecord, SlotRecord, StoryRecord
+from newsvec.streams.slot import Batch
+from newsvec.streams.stores.base import Changes, Store, load
+from newsvec.streams.stores.codec import pack
+from newsvec.streams.stores.models import read_segments, segment_firsts, segment_key
+from newsvec.streams.topics.base import Position
+from newsvec.workers.stages import Clock, Records, utc_now
+
+
+class Matcher:
+    """Holds the window and its stories."""
+
+    def __init__(self, store: Store, settings: PipelineSettings, clock: Clock = utc_now) -> None:
+        self._clock = clock
+        self.progress = load(store, state.PROGRESS, state.Progress) or state.Progress()
+        self.progress.window_hours = settings.window_hours
+        self.progress.threshold = settings.threshold
+        self.progress.max_matches = settings.max_matches
+        self._matcher = WindowMatcher(
+            settings.window_hours, settings.threshold, settings.max_matches
+        )
+        self._firsts = segment_firsts(store)
+        self._matcher.restore(read_segments(store, self._firsts))
+        self._changes: Changes = {}
+
+    def match(self, batch: Batch, features: Features, embedding: Embedding) -> Records:
+        """Match the next batch, whole, and return its records for `matches` and `stories`."""
+        records: Records = {"matches": [], "stories": []}
+        if batch.articles:
+            outcome = self._matcher.add(features, embedding, batch.time)
+            self._save(outcome)
+            records = _records(batch, outcome, self._clock())
+        self._advance(batch, embedding.model, len(records["stories"]))
+        return records
+
+    def changes(self) -> Changes:
+        changes, self._changes = self._changes, {}
+        return changes
+
+    def _save(self, outcome: Outcome) -> None:
+        self._firsts.append(outcome.segment.first)
+        self._changes[segment_key(outcome.segment.first)] = pack(outcome.segment)
+        kept = self._matcher.window.blocks
+        self._changes |= {segment_key(n): None for n in self._firsts if block_of(n) not in kept}
+        self._firsts = [first for first in self._firsts if block_of(first) in kept]
+
+    def _advance(self, batch: Batch, model: str, stories: int) -> None:
+        progress = self.progress
+        progress.batch, progress.model, progress.updated_at = batch.number, model, self._clock()
+        progress.window = len(self._matcher.window)
+        if not batch.missing:
+            progress.last_slot = max(progress.last_slot or batch.time, batch.time)
+        for topic, count in record_counts(batch, stories).items():
+            progress.counts[topic] = progress.counts.get(topic, 0) + count
+        self._changes[state.PROGRESS] = pack(progress)
+
+
+def _records(batch: Batch, outcome: Outcome, now: datetime) -> Records:
+    rows = outcome.segment.rows
+    verdicts = zip(
+        batch.articles, rows.stories.tolist(), rows.reprint.tolist(), outcome.matches, strict=True
+    )
+    return {
+        "matches": [
+            MatchesRecord(
+                id=article.id,
+                url=article.url,
+                title=article.title,
+                source=article.source,
+                time=article.time,
+                story=f"{story:016x}",
+                reprint=reprint,
+                matches=matches,
+                published_at=now,
+                backfill=batch.backfill,
+            )
+            for article, story, reprint, matches in verdicts
+        ],
+        "stories": [
+            StoryRecord(
+                **asdict(story), revision=batch.number, published_at=now, backfill=batch.backfill
+            )
+            for story in outcome.stories
+        ],
+    }
+
+
+def record_counts(batch: Batch, stories: int) -> dict[str, int]:
+    """Return how many records a batch adds to each topic, given how many stories it changed."""
+    events = {event.id for event in batch.events} | {mention.event for mention in batch.mentions}
+    counts = dict.fromkeys(("articles", "vectors", "matches"), len(batch.articles))
+    return counts | {"events": len(events), "stories": stories, "rejects": len(batch.rejects)}
+
+
+def slot_record(
+    batch: Batch, model: str, stories: int, offsets: dict[str, Position], now: datetime
+) -> SlotRecord:
+    """Make the record that ends a batch, once all of its others are published at `offsets`."""
+    return SlotRecord(
+        id=f"{batch.feed}/{batch.time:%Y%m%d%H%M%S}",
+        revision=batch.number,
+        feed=batch.feed,
+        slot=batch.time,
+        status="missing" if batch.missing else "complete",
+        counts=record_counts(batch, stories),
+        offsets=offsets,
+        model=model,
+        published_at=now,
+        backfill=batch.backfill,
+    )

@@ -1,0 +1,23 @@
+"""Runs one step of a chain of generators on a thread of its own."""
+
+from collections import deque
+from collections.abc import Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+def ahead(items: Iterator[T], name: str, depth: int = 2) -> Generator[T, None, None]:
+    """Yield `items`, none of which is None, while a thread makes up to `depth` more.
+
+    An exception arrives in its place in the order. Closing waits for the item being made.
+    """
+    pool = ThreadPoolExecutor(1, thread_name_prefix=name)
+    try:
+        coming = deque(pool.submit(next, items, None) for _ in range(depth))
+        while (item := coming.popleft().result()) is not None:
+            coming.append(pool.submit(next, items, None))
+            yield item
+    finally:
+        pool.shutdown(cancel_futures=True)
