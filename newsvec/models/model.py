@@ -8,7 +8,7 @@ from typing import Self
 import msgspec
 import numpy as np
 
-from newsvec.models.arrays import Arrays, Floats, nested, part_of, unit_rows
+from newsvec.models.arrays import Arrays, Floats, nested, part_of
 from newsvec.models.article import Article
 from newsvec.models.gist import space as gist
 from newsvec.models.gist.tokens import Tokens, tokenize
@@ -57,8 +57,8 @@ class Embedding(msgspec.Struct):
     weights: np.ndarray
 
     def part(self, name: str) -> Floats:
-        """Return one of `PARTS` of each vector, scaled to unit length."""
-        return unit_rows(self.vectors[:, slice(*PARTS[name])].astype(np.float32))
+        """Return one of `PARTS` of each vector, as float32."""
+        return self.vectors[:, slice(*PARTS[name])].astype(np.float32)
 
 
 @dataclass
@@ -87,7 +87,9 @@ class Model:
         vectors = np.hstack([words.vectors, weight * self.gist.embed(features.tokens)])
         if not np.isfinite(vectors).all():
             raise FloatingPointError(f"model {self.name} made a vector that is not finite")
-        return Embedding(self.name, unit_rows(vectors).astype(DTYPE), words.weights)
+        scales = 1 / np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+        weights = words.weights * np.repeat(scales, np.diff(features.terms.starts))
+        return Embedding(self.name, (vectors * scales[:, None]).astype(DTYPE), weights)
 
     def arrays(self) -> Arrays:
         own = {"space": np.frombuffer(self.space.encode(), np.uint8)}

@@ -7,6 +7,12 @@ import numpy as np
 from newsvec.models.arrays import Bools, Floats, Ints, kernel
 from newsvec.models.matching.index import Run
 from newsvec.models.matching.window import Selection
+from newsvec.models.verbatim.terms import Kind
+
+# Pages that share only a site's standing title, or its sidebar, share a fingerprint too.
+_REPRINT_COSINE = 0.65
+
+_Terms = tuple[Ints, Ints, Ints, Ints]
 
 
 @dataclass(frozen=True)
@@ -16,20 +22,20 @@ class Pairs:
     Attributes:
         query: The query's row in its batch.
         other: The other articles.
-        words: The exact cosine of their terms.
-        meaning: The cosine of their static embeddings.
-        gist: The cosine of their gist vectors.
-        shared_terms: How many terms they share.
+        cosine: Of their vectors, without the blur of hashing.
+        words: The part of that which comes from shared terms.
+        masses: For the query and the other, the squared weight of each `Kind` of term: (p, 2, 4).
+        shared: How much of that is in terms that both have.
         hours_apart: Between their slots.
-        reprint: They share a fingerprint.
+        reprint: They share a fingerprint, and are much alike.
     """
 
     query: Ints
     other: Selection
+    cosine: Floats
     words: Floats
-    meaning: Floats
-    gist: Floats
-    shared_terms: Floats
+    masses: Floats
+    shared: Floats
     same_site: Bools
     hours_apart: Floats
     reprint: Bools
@@ -38,47 +44,53 @@ class Pairs:
 def compare(queries: Run, query: Ints, other: Selection) -> Pairs:
     """Measure the pairs of `queries`' rows `query` with the articles `other`."""
     ours = queries.rows
-    words, shared, meaning, gist = np.zeros((4, len(query)), np.float32)
+    words, meaning, gist = np.zeros((3, len(query)), np.float32)
+    shared = np.zeros((len(query), 2, len(Kind)), np.float32)
     for run, places, rows in other.by_run():
-        theirs = run.rows
-        _sparse_dots(
-            queries.starts, ours.keys, ours.weights, run.starts, theirs.keys, theirs.weights,
-            query, rows, places, words, shared,
-        )  # fmt: skip
-        _dense_dots(ours.meaning, theirs.meaning, query, rows, places, meaning)
-        _dense_dots(ours.gist, theirs.gist, query, rows, places, gist)
+        _sparse_dots(_terms(queries), _terms(run), query, rows, places, words, shared)
+        _dense_dots(ours.meaning, run.rows.meaning, query, rows, places, meaning)
+        _dense_dots(ours.gist, run.rows.gist, query, rows, places, gist)
+    meaning *= ours.meaning_scale[query] * other.column("meaning_scale")
+    gist *= ours.gist_scale[query] * other.column("gist_scale")
+    cosine = words + meaning + gist
     prints = ours.fingerprints[query]
+    same_print = ((prints == other.column("fingerprints")) & (prints != 0)).any(axis=1)
     return Pairs(
         query=query,
         other=other,
+        cosine=cosine,
         words=words,
-        meaning=meaning * ours.meaning_scale[query] * other.column("meaning_scale"),
-        gist=gist * ours.gist_scale[query] * other.column("gist_scale"),
-        shared_terms=shared,
+        masses=np.stack([ours.masses[query], other.column("masses")], axis=1),
+        shared=shared,
         same_site=ours.sites[query] == other.column("sites"),
         hours_apart=np.abs(ours.slots[query] - other.column("slots")) / 3600,
-        reprint=((prints == other.column("fingerprints")) & (prints != 0)).any(axis=1),
+        reprint=same_print & (cosine >= _REPRINT_COSINE),
     )
+
+
+def _terms(run: Run) -> _Terms:
+    return run.starts, run.rows.keys, run.rows.weights, run.rows.kinds
 
 
 @kernel
 def _sparse_dots(
-    our_starts: Ints, our_keys: Ints, our_weights: Ints,
-    their_starts: Ints, their_keys: Ints, their_weights: Ints,
+    our_terms: _Terms, their_terms: _Terms,
     query: Ints, rows: Ints, places: Ints, dots: Floats, shared: Floats,
 ) -> None:  # fmt: skip
+    our_starts, our_keys, our_weights, our_kinds = our_terms
+    their_starts, their_keys, their_weights, their_kinds = their_terms
     for pair, place in enumerate(places):
         ours, our_end = our_starts[query[place]], our_starts[query[place] + 1]
         theirs, their_end = their_starts[rows[pair]], their_starts[rows[pair] + 1]
-        total, count = np.float32(0), 0
         while ours < our_end and theirs < their_end:
             our_key, their_key = our_keys[ours], their_keys[theirs]
             if our_key == their_key:
-                total += np.float32(our_weights[ours]) * np.float32(their_weights[theirs])
-                count += 1
+                a, b = our_weights[ours] / 65535, their_weights[theirs] / 65535
+                dots[place] += a * b
+                shared[place, 0, our_kinds[ours]] += a * a
+                shared[place, 1, their_kinds[theirs]] += b * b
             ours += our_key <= their_key
             theirs += their_key <= our_key
-        dots[place], shared[place] = total / 65535**2, count
 
 
 @kernel

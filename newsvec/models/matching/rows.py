@@ -7,10 +7,10 @@ from typing import Any, Self
 
 import msgspec
 import numpy as np
-from xxhash import xxh32_intdigest
 
 from newsvec.models.arrays import Floats
 from newsvec.models.model import Embedding, Features
+from newsvec.models.verbatim.terms import Kind, Terms
 
 
 class Rows(msgspec.Struct, kw_only=True):
@@ -23,8 +23,10 @@ class Rows(msgspec.Struct, kw_only=True):
         sizes: How many terms it has: int32.
         keys: The terms of all n, one article after another, ascending within each: uint32.
         weights: Their weights, as 65,535ths: uint16.
-        meaning: The static embedding: int8, (n, width). Times `meaning_scale`, it has unit length.
-        gist: The gist vector, in the same way.
+        kinds: Their `Kind`: uint8.
+        masses: The squared weights of each kind of term, summed: float32, (n, kinds).
+        meaning: That part of its vector, in steps of `meaning_scale`: int8, (n, width).
+        gist: The gist part, in the same way.
         fingerprints: See `Terms`.
         reprint: Whether it repeats an article that came before it.
         stories: The story that it joined, before any merge: uint64.
@@ -38,6 +40,8 @@ class Rows(msgspec.Struct, kw_only=True):
     sizes: np.ndarray
     keys: np.ndarray
     weights: np.ndarray
+    kinds: np.ndarray
+    masses: np.ndarray
     meaning: np.ndarray
     meaning_scale: np.ndarray
     gist: np.ndarray
@@ -60,10 +64,12 @@ class Rows(msgspec.Struct, kw_only=True):
             urls=[article.url for article in articles],
             events=[article.events for article in articles],
             slots=np.full(len(articles), int(slot.timestamp()), np.int64),
-            sites=np.array([xxh32_intdigest(a.source.encode()) for a in articles], np.uint32),
+            sites=terms.sites,
             sizes=np.diff(terms.starts).astype(np.int32),
             keys=terms.keys,
             weights=np.rint(embedding.weights.clip(0, 1) * 65535).astype(np.uint16),
+            kinds=terms.kinds,
+            masses=_masses(terms, embedding.weights),
             meaning=meaning,
             meaning_scale=meaning_scale,
             gist=gist,
@@ -87,9 +93,16 @@ class Rows(msgspec.Struct, kw_only=True):
         """Return a single article's row."""
         start = int(self.sizes[:row].sum())
         columns = {name: getattr(self, name)[row : row + 1] for name in self.__struct_fields__}
-        for name in ("keys", "weights"):
+        for name in ("keys", "weights", "kinds"):
             columns[name] = getattr(self, name)[start : start + self.sizes[row]]
         return type(self)(**columns)
+
+
+def _masses(terms: Terms, weights: Floats) -> Floats:
+    masses = np.zeros((len(terms.sites), len(Kind)), np.float32)
+    rows = np.repeat(np.arange(len(masses)), np.diff(terms.starts))
+    np.add.at(masses.ravel(), rows * len(Kind) + terms.kinds, weights**2)
+    return masses
 
 
 def _in_bytes(vectors: Floats) -> tuple[np.ndarray, np.ndarray]:

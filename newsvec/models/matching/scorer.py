@@ -8,5 +8,5 @@ from newsvec.models.matching.pairs import Pairs
 
 def score(pairs: Pairs) -> Floats:
     """Return a probability for each pair. A reprint is certain."""
-    logit = 12 * pairs.words + 7 * pairs.meaning - 2.5 * pairs.same_site - 6.5
+    logit = 16 * pairs.cosine - 1.5 * pairs.same_site - 7.5
     return np.where(pairs.reprint, 1, 1 / (1 + np.exp(-logit))).astype(np.float32)

@@ -12,6 +12,9 @@ from newsvec.models.article import Article
 from newsvec.models.verbatim.headline import clean_headline
 from newsvec.models.verbatim.static import NO_PIECE
 from newsvec.models.verbatim.words import (
+    CAPITALISED,
+    PLAIN,
+    PROPER,
     SPELLING,
     slug_words,
     spell_name,
@@ -51,6 +54,14 @@ class Mentions:
     item: Ints
     items: list[str]
     headlines: list[list[str]]
+
+    def proper_nouns(self) -> Bools:
+        """Say which words of English headlines and lead text are names."""
+        shape, in_headline = self.spellings["shape"], self.field == HEADLINE
+        lower = np.bincount(self.article, in_headline & (shape == PLAIN), len(self.headlines))
+        capitals_tell = (self.rank > 0) & ((lower >= 2)[self.article] | ~in_headline)
+        proper = (shape == PROPER) | ((shape == CAPITALISED) & capitals_tell)
+        return np.asarray(proper & (in_headline | (self.field == TEXT)) & ~self.foreign)
 
 
 def find_mentions(articles: Sequence[Article]) -> Mentions:

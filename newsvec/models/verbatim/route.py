@@ -11,7 +11,7 @@ import numpy as np
 from newsvec.models.arrays import Arrays, Bools, Floats, Ints, kernel, unit_rows
 from newsvec.models.verbatim import static
 from newsvec.models.verbatim.tally import add_counts, empty_tally, read_counts
-from newsvec.models.verbatim.terms import Terms
+from newsvec.models.verbatim.terms import Kind, Terms
 from newsvec.models.verbatim.weights import TYPICAL_LENGTH, doubt, term_factors, term_measures
 
 DIM = 896
@@ -70,7 +70,7 @@ class Verbatim:
         pages = np.repeat(read_counts(tally, terms.sites, clock), np.diff(terms.starts))
         share = np.maximum(repeats - 1, 0) / (np.maximum(pages, repeats) + 1)
         holders = read_counts(tally, terms.keys, clock)
-        return term_measures(terms.lengths, terms.is_theme, share, holders, articles)
+        return term_measures(terms.lengths, terms.kinds == Kind.THEME, share, holders, articles)
 
     def embed(self, terms: Terms) -> VerbatimVectors:
         """Embed each article. Nothing changes, and no row depends on the rest of the batch."""

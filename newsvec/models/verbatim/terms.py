@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 
 import numpy as np
 from xxhash import xxh3_64_intdigest, xxh32_intdigest
@@ -11,6 +12,15 @@ from newsvec.models.article import Article
 from newsvec.models.verbatim.mentions import NAME, PLACE, THEME, Mentions, find_mentions
 from newsvec.models.verbatim.static import word_lengths
 from newsvec.models.verbatim.weights import mention_weights
+
+
+class Kind(IntEnum):
+    """What a term is. Each word of a name or a place is a term of its own."""
+
+    WORD = 0
+    NAME = 1
+    PLACE = 2
+    THEME = 3
 
 
 @dataclass(frozen=True)
@@ -23,8 +33,7 @@ class Terms:
         starts: int32, (n + 1,).
         keys: Each entry's hash: uint32, distinct and ascending within an article.
         labels: What to show as evidence: the word, the whole name, or "" for a theme.
-        is_name: Whether the entry is a word of a name or a place.
-        is_theme: Whether it is a theme.
+        kinds: The `Kind` of each entry: uint8.
         emphasis: How much the article makes of it, for the words and the meaning: (entries, 2).
         pieces: Its rows of the static table: uint16, (entries, `MAX_PIECES`).
         lengths: The length of its static vector, or 0 if it has none.
@@ -37,14 +46,17 @@ class Terms:
     starts: Ints
     keys: Ints
     labels: list[str]
-    is_name: Bools
-    is_theme: Bools
+    kinds: Ints
     emphasis: Floats
     pieces: Ints
     lengths: Floats
     sites: Ints
     seeds: Ints
     fingerprints: Ints
+
+    @property
+    def is_name(self) -> Bools:
+        return np.asarray((self.kinds == Kind.NAME) | (self.kinds == Kind.PLACE))
 
 
 def extract_terms(articles: Sequence[Article]) -> Terms:
@@ -54,16 +66,16 @@ def extract_terms(articles: Sequence[Article]) -> Terms:
     squares = mention_weights(mentions) ** 2
     emphasis = np.sqrt([np.bincount(entry, column, len(first)) for column in squares.T]).T
     shown = _mentions_to_show(mentions, first, entry)
-    is_theme = mentions.field[first] == THEME
+    kinds = _kinds(mentions, entry, len(first))
+    items = np.where(kinds == Kind.THEME, -1, mentions.item[shown])
     labels = [*mentions.items, ""]
     pieces = mentions.spellings["pieces"][first]
     prints = list(map(_fingerprints, articles, mentions.headlines))
     return Terms(
         starts=np.searchsorted(mentions.article[first], np.arange(len(articles) + 1)).astype("i4"),
         keys=mentions.spellings["key"][first],
-        labels=[labels[at] for at in np.where(is_theme, -1, mentions.item[shown]).tolist()],
-        is_name=_in_name(mentions.field[shown]),
-        is_theme=is_theme,
+        labels=[labels[at] for at in items.tolist()],
+        kinds=kinds,
         emphasis=emphasis,
         pieces=pieces,
         lengths=word_lengths(pieces),
@@ -80,13 +92,17 @@ def distinct_terms(mentions: Mentions) -> tuple[Ints, Ints]:
     return first, entry
 
 
-def _in_name(field: Ints) -> Bools:
-    return np.asarray((field == NAME) | (field == PLACE))
+def _kinds(mentions: Mentions, entry: Ints, entries: int) -> Ints:
+    kinds = np.full(entries, Kind.WORD, np.uint8)
+    kinds[entry[mentions.proper_nouns() | (mentions.field == NAME)]] = Kind.NAME
+    kinds[entry[mentions.field == PLACE]] = Kind.PLACE
+    kinds[entry[mentions.field == THEME]] = Kind.THEME
+    return kinds
 
 
 def _mentions_to_show(mentions: Mentions, first: Ints, entry: Ints) -> Ints:
     """Return each entry's first mention in a name, or else its first of all."""
-    named = np.flatnonzero(_in_name(mentions.field))
+    named = np.flatnonzero((mentions.field == NAME) | (mentions.field == PLACE))
     shown = np.full(len(first), len(entry))
     np.minimum.at(shown, entry[named], named)
     return np.where(shown < len(entry), shown, first)

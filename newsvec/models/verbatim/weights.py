@@ -8,6 +8,7 @@ import numpy as np
 
 from newsvec.models.arrays import Bools, Floats
 from newsvec.models.verbatim.mentions import Mentions
+from newsvec.models.verbatim.words import SLIGHT
 
 # For each of `FIELDS`, and each of `mention_measures`. No labelled set has lead text, so its row is
 # not fitted: it makes a paragraph count about as much as the headline.
@@ -42,7 +43,7 @@ def mention_measures(mentions: Mentions) -> Floats:
 def language_discounts(mentions: Mentions) -> Floats:
     """Return (m, 2) factors that keep articles from matching by their language alone."""
     discounts = np.where(mentions.foreign[:, None], _FOREIGN, 1.0)
-    discounts[mentions.foreign & mentions.spellings["slight"]] *= _FOREIGN_AND_SLIGHT
+    discounts[mentions.foreign & (mentions.spellings["shape"] == SLIGHT)] *= _FOREIGN_AND_SLIGHT
     return discounts
 
 

@@ -15,9 +15,13 @@ from xxhash import xxh32_intdigest
 from newsvec.models.verbatim.static import NO_PIECE, pieces_of
 
 MAX_PIECES = 6
-SPELLING = np.dtype([("key", "<u4"), ("pieces", "<u2", MAX_PIECES), ("slight", "?")])
-"""A word's hash; its rows of the static table, padded with `NO_PIECE`; and whether it is as short
-as most languages' articles and prepositions are."""
+SPELLING = np.dtype([("key", "<u4"), ("pieces", "<u2", MAX_PIECES), ("shape", "u1")])
+"""A word's hash, its rows of the static table padded with `NO_PIECE`, and one of these shapes."""
+
+PLAIN = 0
+SLIGHT = 1  # as short as most languages' articles and prepositions
+CAPITALISED = 2
+PROPER = 3  # capitalised, and hardly known in lower case
 
 # Names are spelled most freely at their ends: Zelensky, Zelenskyy, Zelenskiy.
 _STEM_LETTERS = 7
@@ -34,7 +38,7 @@ _PATH = re.compile(r"//[^/?#]*/([^?#]*?)(?:\.\w{2,5})?(?:[?#]|$)")
 _SLUG_WORD = re.compile(rf"\b(?:(?:[^\W\d]|[{_MARKS}]){{1,40}}|\w{{1,3}})(?![\w{_MARKS}])")
 
 _stem = Stemmer("english", 0).stemWord
-_pack = struct.Struct(f"<I{MAX_PIECES}H?").pack
+_pack = struct.Struct(f"<I{MAX_PIECES}HB").pack
 
 
 def words_of(text: str) -> list[str]:
@@ -77,8 +81,7 @@ def spell_word(word: str) -> bytes:
     stem = _stem(latin.lower())[:_STEM_LETTERS] if latin.isalpha() else latin.lower()
     # To the static table, all the words of another script mean much the same.
     meaning = latin if word[0] <= _LAST_LATIN else ""
-    slight = len(latin) < 4 and word.isalpha() and not (word.isupper() and len(word) > 1)
-    return _spelling(stem.replace(",", ""), meaning, slight=slight)
+    return _spelling(stem.replace(",", ""), meaning, slight=len(latin) < 4 and word.isalpha())
 
 
 @lru_cache(1 << 16)
@@ -96,5 +99,10 @@ def spell_theme(theme: str) -> bytes:
 
 def _spelling(key: str, meaning: str, *, slight: bool = False) -> bytes:
     pieces = pieces_of(meaning) if meaning else []
+    shape = SLIGHT if slight and not (len(meaning) > 1 and meaning.isupper()) else PLAIN
+    if shape == PLAIN and meaning[:1].isupper():
+        # The tokenizer has learned the usual form of a word whole, and spells out any other.
+        is_proper = len(pieces_of(meaning.lower())) > min(len(pieces), 2)
+        shape = PROPER if is_proper else CAPITALISED
     padded = (pieces + [NO_PIECE] * MAX_PIECES)[:MAX_PIECES]
-    return _pack(xxh32_intdigest(key.encode()), *padded, slight)
+    return _pack(xxh32_intdigest(key.encode()), *padded, shape)
