@@ -1,0 +1,59 @@
+# Every target does its own set-up in .venv, from the versions in constraints.txt.
+
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints constraints.txt
+PINS := pyproject.toml constraints.txt
+
+.PHONY: demo run test test-quick lint format bench pins
+
+demo: .venv/.core  ## Play generated news through the pipeline, with the dashboard
+	$(BIN)/newsvec demo $(ARGS)
+
+run: .venv/.extras  ## Follow the live feed, with every extra installed
+	$(BIN)/newsvec run $(ARGS)
+
+test: .venv/.dev  ## Run every test
+	$(BIN)/pytest $(ARGS)
+
+test-quick: .venv/.dev  ## Run the tests that start no process and no server
+	$(BIN)/pytest -m "not slow and not services" $(ARGS)
+
+lint: .venv/.dev  ## Check style, the direction of imports, and types
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
+	$(BIN)/mypy
+
+format: .venv/.dev
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+bench: .venv/.bench  ## Measure speed beside MiniLM; see docs/performance.md
+	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+pins: $(BIN)/uv  ## Rewrite constraints.txt after a change of dependencies
+	$(BIN)/uv pip compile pyproject.toml --quiet --all-extras --group dev --group bench \
+		--universal --python-version 3.11 --no-header --no-annotate --output-file constraints.txt
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt uv
+
+# A short generated feed compiles the kernels here, so that no command waits for that.
+.venv/.core: $(PINS) | $(BIN)/uv
+	$(INSTALL) --compile-bytecode --editable .
+	$(BIN)/python -m newsvec.workers.warm_up
+	touch $@
+
+.venv/.extras: .venv/.core
+	$(INSTALL) --editable . --all-extras --requirements pyproject.toml
+	touch $@
+
+.venv/.dev: .venv/.extras
+	$(INSTALL) --group dev
+	touch $@
+
+.venv/.bench: .venv/.dev
+	$(INSTALL) --group bench
+	touch $@
