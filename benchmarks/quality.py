@@ -6,6 +6,7 @@ The folder holds stories/NAME.labels.tsv, beside stories/NAME.jsonl or, for a se
 gdelt/slots/STAMP.*.zip. The peers need the `bench` dependency group.
 """
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
@@ -62,14 +63,19 @@ def labelled_sets(folder: Path) -> Iterator[LabelledSet]:
 
 
 def entities(article: Article) -> list[str]:
-    """Return an article's persons, organisations and places."""
-    return [*article.persons, *article.organizations, *article.locations]
+    """Return an article's persons, organisations and places, the last without their regions."""
+    places = [location.partition(",")[0] for location in article.locations]
+    return [*article.persons, *article.organizations, *places]
 
 
 def tf_idf(articles: Sequence[Article]) -> sparse.csr_matrix:
-    """Weigh the words of title, entities and themes by their frequency in the whole set."""
-    texts = [" ".join([a.title, *entities(a), *a.themes]) for a in articles]
-    return TfidfVectorizer(sublinear_tf=True, stop_words="english").fit_transform(texts)
+    """Weigh title words, whole entities and themes by their frequency in the whole set."""
+
+    def terms(article: Article) -> list[str]:
+        words = re.findall(r"\w\w+", article.title)
+        return [term.lower() for term in (*words, *entities(article), *article.themes)]
+
+    return TfidfVectorizer(analyzer=terms).fit_transform(articles)
 
 
 def mini_lm(articles: Sequence[Article]) -> Floats:
