@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from newsvec.cli import demo, evaluate, export, read, replay, run, status
+from newsvec.cli import demo, evaluate, export, read, replay, run, search, serving, status, worker
 from newsvec.cli.terminal import printable
 from newsvec.errors import NewsvecError
 
@@ -35,5 +35,8 @@ main.add_command(replay.replay)
 main.add_command(read.read)
 main.add_command(export.export)
 main.add_command(export.export_entities)
+main.add_command(search.search)
+main.add_command(serving.serve)
 main.add_command(status.status)
 main.add_command(evaluate.evaluate)
+main.add_command(worker.worker)

@@ -44,7 +44,7 @@ def demo(data: Path | None, server: ServerSettings) -> None:
         with play(files) as played:
             feed = FeedSettings(feed=played.url, since=played.since, poll_seconds=0.5)
             pipeline = PipelineSettings(retention_days=_RETENTION_DAYS)
-            follow_feed(feed, folder, pipeline, server, _story_printer(folder))
+            follow_feed(feed, folder, pipeline, server, _story_printer(folder), generated=True)
 
 
 def _story_printer(folder: FolderSettings) -> Callable[["SlotRecord"], None]:
@@ -61,7 +61,7 @@ def _story_printer(folder: FolderSettings) -> Callable[["SlotRecord"], None]:
     def print_stories(_: "SlotRecord") -> None:
         nonlocal position
         with connect(folder, ClusterSettings()) as connection:
-            for values, position in connection.topics.read("stories", position):  # noqa: B007, B020
+            for values, position, _at in connection.topics.read("stories", position):  # noqa: B007, B020
                 for story in (msgspec.json.decode(value, type=StoryRecord) for value in values):
                     worth = max(_SOURCES_WORTH_PRINTING, 2 * printed.get(story.id, 0))
                     if story.sources >= worth and not story.merged_into:

@@ -7,9 +7,16 @@ from typing import TYPE_CHECKING
 import click
 
 from newsvec.cli.options import settings
+from newsvec.cli.serving import serving
 from newsvec.cli.terminal import note, progress_bar
 from newsvec.cli.writing import NO_TORCH, announce_disk, local_runtime, parquet_option, reported
-from newsvec.settings import FeedSettings, FolderSettings, PipelineSettings, ServerSettings
+from newsvec.settings import (
+    ClusterSettings,
+    FeedSettings,
+    FolderSettings,
+    PipelineSettings,
+    ServerSettings,
+)
 
 if TYPE_CHECKING:
     from newsvec.streams.records import SlotRecord
@@ -53,11 +60,23 @@ def follow_feed(
     on_slot: Callable[["SlotRecord"], None],
     *,
     parquet: Path | None = None,
+    generated: bool = False,
 ) -> None:
     """Run the pipeline on a feed until it is stopped or, if the settings say so, idle."""
+    from newsvec.streams.connect import connect
     from newsvec.workers.health import stop_on_signal
 
-    with stop_on_signal() as stop, local_runtime(folder, pipeline, parquet) as runtime:
+    with (
+        stop_on_signal() as stop,
+        local_runtime(folder, pipeline, parquet) as runtime,
+        serving(
+            lambda: connect(folder, ClusterSettings()),
+            server,
+            healthy=runtime.heartbeat.healthy,
+            generated=generated,
+            data=folder.data,
+        ),
+    ):
         from newsvec.models.gist import can_train
         from newsvec.streams.gdelt.poller import follow
 

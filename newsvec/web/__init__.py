@@ -1,1 +1,1 @@
-"""The HTTP API, the feeds and the dashboard."""
+"""The HTTP API and the dashboard. They subscribe to a deployment, and never touch its stages."""

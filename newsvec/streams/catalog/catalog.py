@@ -1,0 +1,175 @@
+"""Keeps the catalog up with the topics, and lends out connections to read it."""
+
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from threading import Event
+
+import msgspec
+import structlog
+
+from newsvec.errors import FellBehindError, StorageError
+from newsvec.streams.catalog.database import VERSION, Database, create, open_database
+from newsvec.streams.catalog.intake import INTAKE, file_terms
+from newsvec.streams.catalog.pruning import prune, stream_time
+from newsvec.streams.topics.base import Position, Topics
+
+_RECORDS_A_STEP = 5000
+_POLL_SECONDS = 0.5
+_RETRY_SECONDS = 3.0
+_PRUNE_EVERY_SECONDS = 3600  # of stream time
+
+log = structlog.get_logger()
+
+
+class Catalog:
+    """The catalog in `folder`. Several processes may share it, and take turns to fill it.
+
+    Attributes:
+        build: Names this copy. Change numbers of different builds cannot be compared.
+        version: Goes up whenever the catalog has changed.
+        behind: How many records were still to be read at the last step.
+        problem: Why the last step failed, if it did.
+
+    Raises:
+        StorageError: The folder cannot be written.
+    """
+
+    def __init__(self, folder: Path, topics: Topics) -> None:
+        self._path = folder / f"v{VERSION}.sqlite"
+        self._topics = topics
+        self._idle_readers: SimpleQueue[Database] = SimpleQueue()
+        self._pruned_at = 0
+        try:
+            self._writer = _open_or_replace(self._path)
+        except (OSError, sqlite3.Error) as error:
+            raise StorageError(f"Cannot keep the catalog in {folder}: {error}.") from error
+        self.build: str = self._writer.execute("SELECT id FROM build").fetchone()[0]
+        self.version = 0
+        self.behind = 0
+        self.problem: str | None = None
+        self._positions: dict[str, Position] = {}
+
+    @contextmanager
+    def reading(self) -> Iterator[Database]:
+        """Lend a connection that sees one moment of the catalog. It never blocks the writer."""
+        try:
+            db = self._idle_readers.get_nowait()
+        except Empty:
+            db = open_database(self._path)
+        db.execute("BEGIN")
+        try:
+            yield db
+        finally:
+            db.rollback()
+            self._idle_readers.put(db)
+
+    def follow(self, stop: Event) -> None:
+        """Keep up until `stop` is set. A failure is shown in `problem`, and tried again."""
+        while not stop.is_set():
+            try:
+                self.step()
+            except Exception as error:
+                if self.problem != str(error):
+                    log.exception("the catalog cannot follow the topics")
+                self.problem = str(error)
+                stop.wait(_RETRY_SECONDS)
+            else:
+                self.problem = None
+                stop.wait(0 if self.behind else _POLL_SECONDS)
+
+    def catch_up(self) -> None:
+        """Take in all that has been published."""
+        self.step()
+        while self.behind:
+            self.step()
+
+    def step(self) -> None:
+        """Take in some of each topic, in one transaction with the positions reached."""
+        ends = {topic: self._topics.end(topic) for topic in INTAKE}
+        if ends == self._positions:
+            return
+        self.behind = self.behind or _distance(self._saved_positions(), ends)
+        with self._writer as db:
+            db.execute("BEGIN IMMEDIATE")
+            positions = self._saved_positions()
+            for topic, end in ends.items():
+                positions[topic] = self._take(topic, positions.get(topic), end)
+            file_terms(db)
+            self._prune()
+        if positions != self._positions:
+            self._positions = positions
+            self.version += 1
+        self.behind = _distance(positions, ends)
+
+    def close(self) -> None:
+        """Close the file. Nothing may be following or reading."""
+        while not self._idle_readers.empty():
+            self._idle_readers.get().close()
+        self._writer.close()
+
+    def _saved_positions(self) -> dict[str, Position]:
+        rows = self._writer.execute("SELECT topic, position FROM positions")
+        return {topic: msgspec.json.decode(saved, type=Position) for topic, saved in rows}
+
+    def _take(self, topic: str, start: Position | None, end: Position) -> Position:
+        if start == end:
+            return end
+        try:
+            values, position = self._read(topic, start, end)
+        except FellBehindError:
+            log.warning("the catalog skips records that are no longer kept", topic=topic)
+            values, position = self._read(topic, None, end)
+        INTAKE[topic](self._writer, values)
+        saved = msgspec.json.encode(position)
+        self._writer.execute("INSERT OR REPLACE INTO positions VALUES (?, ?)", [topic, saved])
+        return position
+
+    def _read(
+        self, topic: str, start: Position | None, end: Position
+    ) -> tuple[list[bytes], Position]:
+        values: list[bytes] = []
+        position = end
+        for page in self._topics.read(topic, start):
+            values += page.values
+            position = page.position
+            if len(values) >= _RECORDS_A_STEP:
+                return values, position
+        return values, {p: max(end.get(p, 0), position.get(p, 0)) for p in end | position}
+
+    def _prune(self) -> None:
+        now = stream_time(self._writer, time.time())
+        if now is not None and now >= self._pruned_at + _PRUNE_EVERY_SECONDS:
+            prune(self._writer, now)
+            self._pruned_at = now
+
+
+def _distance(positions: dict[str, Position], ends: dict[str, Position]) -> int:
+    return sum(
+        max(offset - positions.get(topic, {}).get(partition, 0), 0)
+        for topic, end in ends.items()
+        for partition, offset in end.items()
+    )
+
+
+def _open_or_replace(path: Path) -> Database:
+    """Open the catalog, clearing away other versions of it, and this one if it is damaged."""
+    try:
+        create(path)
+    except sqlite3.OperationalError:
+        raise  # Locked, full or forbidden: a new file would fare no better.
+    except sqlite3.DatabaseError:
+        log.warning("the catalog is damaged, and will be rebuilt")
+        for file in path.parent.glob(f"{path.name}*"):
+            file.unlink()
+        create(path)
+    for file in path.parent.glob("v[0-9]*.sqlite*"):
+        if not file.name.startswith(path.name):
+            with suppress(FileNotFoundError):
+                file.unlink()
+    db = open_database(path)
+    db.execute("PRAGMA cache_size = -32768")
+    return db

@@ -1,0 +1,107 @@
+"""The catalog's SQLite file, and the two ways in which rows go in and come out.
+
+`sqlite3` gives up the GIL for every row, and waits up to 5 ms to get it back from a busy pipeline.
+So rows are written a thousand to a statement, and read as one JSON value.
+"""
+
+import sqlite3
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from itertools import chain
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+T = TypeVar("T")
+Database = sqlite3.Connection
+
+VERSION = 1
+_ROWS_A_STATEMENT = 1000
+
+# Times are seconds since 1970. `record` is the record as it was published.
+_SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS build (id TEXT);
+INSERT INTO build SELECT lower(hex(randomblob(4))) WHERE NOT EXISTS (SELECT 1 FROM build);
+CREATE TABLE IF NOT EXISTS positions (topic TEXT PRIMARY KEY, position BLOB);
+
+CREATE TABLE IF NOT EXISTS articles (id TEXT UNIQUE, time INT, record BLOB);
+CREATE INDEX IF NOT EXISTS articles_time ON articles (time);
+
+-- From `matches`. `story` follows merges; `repeats` lists the articles that a reprint copies.
+CREATE TABLE IF NOT EXISTS members (
+    n INTEGER PRIMARY KEY, id TEXT UNIQUE, story TEXT, time INT, reprint INT, repeats TEXT,
+    record BLOB);
+CREATE INDEX IF NOT EXISTS members_story ON members (story, time);
+CREATE INDEX IF NOT EXISTS members_time ON members (time);
+
+CREATE TABLE IF NOT EXISTS stories (
+    n INTEGER PRIMARY KEY, id TEXT UNIQUE, revision INT, merged_into TEXT, last_seen INT,
+    weight REAL, heat REAL, rising REAL, largest REAL, newest REAL, record BLOB);
+CREATE INDEX IF NOT EXISTS stories_rising ON stories (rising) WHERE merged_into IS NULL;
+CREATE INDEX IF NOT EXISTS stories_largest ON stories (largest) WHERE merged_into IS NULL;
+CREATE INDEX IF NOT EXISTS stories_newest ON stories (newest) WHERE merged_into IS NULL;
+CREATE INDEX IF NOT EXISTS stories_merged ON stories (merged_into) WHERE merged_into IS NOT NULL;
+CREATE INDEX IF NOT EXISTS stories_last_seen ON stories (last_seen);
+
+-- Each story's latest change, in order, for live streams.
+CREATE TABLE IF NOT EXISTS changes (number INTEGER PRIMARY KEY AUTOINCREMENT, n INT UNIQUE);
+
+-- One row a story, by `stories.n`. An article's terms wait in `unfiled` until its story is known.
+CREATE VIRTUAL TABLE IF NOT EXISTS terms USING fts5 (
+    text, detail = none, columnsize = 0, tokenize = "porter ascii tokenchars '_'");
+CREATE TABLE IF NOT EXISTS unfiled (id TEXT, time INT, text TEXT);
+
+CREATE TABLE IF NOT EXISTS events (id INTEGER PRIMARY KEY, time INT, record BLOB);
+CREATE INDEX IF NOT EXISTS events_time ON events (time);
+CREATE TABLE IF NOT EXISTS mentions (
+    article TEXT, event INT, time INT, PRIMARY KEY (article, event)) WITHOUT ROWID;
+
+CREATE TABLE IF NOT EXISTS slots (
+    id TEXT, revision INT, feed TEXT, time INT, missing INT, articles INT,
+    PRIMARY KEY (id, revision)) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS slots_time ON slots (time);
+PRAGMA user_version = {VERSION};
+COMMIT;
+"""
+
+
+def open_database(path: Path) -> Database:
+    """Open the file for one thread at a time, with transactions left to the caller."""
+    db = sqlite3.connect(
+        path, timeout=30, isolation_level=None, check_same_thread=False, cached_statements=32
+    )
+    db.executescript(
+        "PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY; PRAGMA secure_delete = OFF;"
+        "PRAGMA journal_size_limit = 67108864;"
+    )
+    return db
+
+
+def create(path: Path) -> None:
+    """Make the tables, unless the file has them already."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with closing(open_database(path)) as db:
+        if db.execute("PRAGMA user_version").fetchone() != (VERSION,):
+            db.executescript("PRAGMA journal_mode = WAL;" + _SCHEMA)
+
+
+def insert(db: Database, statement: str, rows: Sequence[tuple[Any, ...]]) -> None:
+    """Run `statement` with `rows` in place of its `{values}`."""
+    for start in range(0, len(rows), _ROWS_A_STATEMENT):
+        chunk = rows[start : start + _ROWS_A_STATEMENT]
+        values = ",".join([f"({','.join('?' * len(chunk[0]))})"] * len(chunk))
+        db.execute(statement.format(values=f"VALUES {values}"), [*chain.from_iterable(chunk)])
+
+
+def select(db: Database, kind: type[T], query: str, values: Mapping[str, Any] = {}) -> list[T]:
+    """Run a query whose one column, `item`, is JSON, and decode each row as `kind`."""
+    whole = f"SELECT CAST('[' || coalesce(group_concat(item), '') || ']' AS BLOB) FROM ({query})"
+    (rows,) = db.execute(whole, values).fetchone()
+    return msgspec.json.decode(rows, type=list[kind], strict=False)  # type: ignore[valid-type]
+
+
+def as_json(value: object) -> str:
+    """Encode a list for `json_each`, which is how a query takes many values."""
+    return msgspec.json.encode(value).decode()

@@ -1,0 +1,67 @@
+"""Puts the application together."""
+
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
+
+from newsvec.errors import InputError, NewsvecError
+from newsvec.settings import ServerSettings
+from newsvec.web import structs
+from newsvec.web.guard import Guard
+from newsvec.web.routes import articles, atom, health, live, pages, search, stories
+from newsvec.web.site import Site
+
+ROUTERS = [
+    stories.router,
+    articles.router,
+    search.router,
+    live.router,
+    atom.router,
+    health.router,
+]
+
+MAX_BODY_BYTES = 256 * 1024
+
+_ABOUT = (
+    "Stories, articles and matches. Data from [the GDELT Project](https://www.gdeltproject.org/)."
+)
+
+
+class _App(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        document = super().openapi()
+        document["components"]["schemas"] |= structs.schemas()
+        return document
+
+
+def create_app(site: Site, settings: ServerSettings) -> FastAPI:
+    """Return the API and the dashboard of `site`."""
+    app = _App(
+        title="newsvec",
+        version=version("newsvec"),
+        description=_ABOUT,
+        docs_url=None,  # FastAPI's own pages load their scripts from another host.
+        redoc_url=None,
+        max_body_size=MAX_BODY_BYTES,
+        exception_handlers={NewsvecError: _explain, RequestValidationError: _explain_parameters},
+    )
+    app.state.site = site
+    app.add_middleware(Guard, settings=settings)
+    app.mount("/static/swagger", StaticFiles(packages=[("fastapi_swagger", "resources")]))
+    app.mount("/static", StaticFiles(directory=pages.STATIC))
+    for router in (*ROUTERS, pages.router):  # Pages come last, since they match any path.
+        app.include_router(router)
+    return app
+
+
+async def _explain(_: Request, error: NewsvecError) -> JSONResponse:
+    return JSONResponse({"detail": str(error)}, 422 if isinstance(error, InputError) else 503)
+
+
+async def _explain_parameters(_: Request, error: RequestValidationError) -> JSONResponse:
+    problems = (f"{problem['loc'][-1]}: {problem['msg']}." for problem in error.errors())
+    return JSONResponse({"detail": " ".join(problems)}, 422)

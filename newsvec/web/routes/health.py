@@ -1,0 +1,82 @@
+"""How the feed and the process are doing."""
+
+from datetime import UTC, datetime
+from typing import Annotated
+
+import msgspec
+from fastapi import APIRouter, Query, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from newsvec.streams.catalog.slots import SlotCount, recent_slots
+from newsvec.streams.status import STALE_AFTER, Status, read_status
+from newsvec.web.site import CurrentSite, Site
+from newsvec.web.structs import json_route
+
+router = APIRouter(tags=["Health"])
+
+
+class FeedStatus(Status, kw_only=True):
+    """What `newsvec status` shows, and how far this server has followed.
+
+    Attributes:
+        generated: The news is fictional.
+        version: Changes whenever the answers of this server may have changed.
+        behind: How many published records this server has still to read.
+        problem: Why this server cannot read the topics just now, if it cannot.
+    """
+
+    generated: bool
+    version: str
+    behind: int
+    problem: str | None
+
+
+class SlotList(msgspec.Struct):
+    """Recent slots, oldest first."""
+
+    slots: list[SlotCount]
+
+
+def feed_status(site: Site) -> FeedStatus:
+    """Read the status from the store.
+
+    Raises:
+        StorageError: The store cannot be read.
+    """
+    status, catalog = read_status(site.connection.store), site.catalog
+    if site.generated and status.updated_at:
+        # Generated news keeps a calendar of its own, so it is fresh as long as slots keep coming.
+        status.stale = datetime.now(UTC) - status.updated_at > STALE_AFTER
+    return FeedStatus(
+        **msgspec.structs.asdict(status),
+        generated=site.generated,
+        version=f"{catalog.build}.{catalog.version}",
+        behind=catalog.behind,
+        problem=catalog.problem,
+    )
+
+
+@json_route(router, "/api/status")
+def get_status(site: CurrentSite) -> FeedStatus:
+    """The last slot, whether the feed is stale, and the model's version."""
+    return feed_status(site)
+
+
+@json_route(router, "/api/slots")
+def list_slots(site: CurrentSite, limit: Annotated[int, Query(ge=1, le=672)] = 96) -> SlotList:
+    """Articles in each recent quarter of an hour, with the gaps."""
+    with site.catalog.reading() as db:
+        return SlotList(recent_slots(db, limit))
+
+
+@router.get("/healthz", response_class=PlainTextResponse)
+async def check_health(site: CurrentSite) -> PlainTextResponse:
+    """200 while the process's work is turning, and 503 when it is stuck. It needs no token."""
+    return PlainTextResponse("ok\n") if site.healthy() else PlainTextResponse("stuck\n", 503)
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def get_metrics() -> Response:
+    """Metrics for Prometheus."""
+    return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)

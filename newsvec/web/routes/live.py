@@ -1,0 +1,115 @@
+"""Server-sent events. Each reader pulls from the catalog at its own pace, so nothing queues up."""
+
+import time
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from typing import Annotated
+
+import anyio
+import msgspec
+from fastapi import APIRouter, Depends, Header, HTTPException, Query
+from fastapi.concurrency import run_in_threadpool
+from fastapi.sse import EventSourceResponse, ServerSentEvent
+
+from newsvec.errors import StorageError
+from newsvec.streams.catalog import Catalog, Filters, stories
+from newsvec.web.parameters import StoryFilters
+from newsvec.web.routes.health import feed_status
+from newsvec.web.site import CurrentSite
+
+router = APIRouter(tags=["Feeds"])
+
+MAX_STREAMS = 64
+_STORIES_A_READ = 500
+_POLL_SECONDS = 0.25
+_STATUS_SECONDS = 10
+
+LastEventId = Annotated[str | None, Header(pattern=r"^([0-9a-f]{8}-[0-9]{1,15}-[0-9]{1,15})?$")]
+
+
+@dataclass
+class _Reader:
+    """A reader's place. An event's id is `BUILD-CHANGE-REVISION`.
+
+    Change numbers are exact, but mean nothing to another build of the catalog, as on another
+    replica. There the reader goes on from the revision, and may hear of some stories twice.
+    """
+
+    catalog: Catalog
+    filters: Filters
+    change: int = 0
+    revision: int = 0
+    from_revision: int = 0
+
+    @property
+    def id(self) -> str:
+        return f"{self.catalog.build}-{self.change}-{self.revision}"
+
+    def seek(self, event_id: str | None) -> None:
+        if not event_id:
+            with self.catalog.reading() as db:
+                self.change, self.revision = stories.last_change(db)
+            return
+        build, change, revision = event_id.split("-")
+        self.revision = int(revision)
+        if build == self.catalog.build:
+            self.change = int(change)
+        else:
+            self.from_revision = self.revision
+
+    def read(self) -> list[ServerSentEvent]:
+        with self.catalog.reading() as db:
+            changes = stories.changes(
+                db, self.filters, self.change, _STORIES_A_READ, from_revision=self.from_revision
+            )
+        events = []
+        for self.change, story in changes:
+            self.revision = story.revision
+            events.append(self.event("story", story))
+        return events
+
+    def event(self, name: str, data: object) -> ServerSentEvent:
+        return ServerSentEvent(event=name, id=self.id, raw_data=msgspec.json.encode(data).decode())
+
+
+async def _seat(site: CurrentSite) -> AsyncIterator[None]:
+    if site.open_streams >= MAX_STREAMS:
+        detail = f"{MAX_STREAMS} streams are open already. Close one, or try again later."
+        raise HTTPException(429, detail, {"Retry-After": "30"})
+    site.open_streams += 1
+    try:
+        yield
+    finally:
+        site.open_streams -= 1
+
+
+@router.get("/api/stream", response_class=EventSourceResponse, dependencies=[Depends(_seat)])
+async def stream(
+    site: CurrentSite,
+    filters: StoryFilters,
+    last_event_id: LastEventId = None,
+    status_only: Annotated[bool, Query(description="Send no `story` events.")] = False,
+) -> AsyncIterator[ServerSentEvent]:
+    """A `story` event for each change to a story that passes the filters, and `status` events.
+
+    It starts from now or, given `Last-Event-ID`, with every story that has changed since.
+    """
+    reader = _Reader(site.catalog, filters)
+    await run_in_threadpool(reader.seek, last_event_id)
+    told, status_due = None, 0.0
+    while not site.closing.is_set():
+        latest = (site.catalog.version, site.catalog.behind, site.catalog.problem)
+        if latest != told or time.monotonic() > status_due:
+            try:
+                yield reader.event("status", await run_in_threadpool(feed_status, site))
+            except StorageError as error:
+                yield reader.event("problem", {"detail": str(error)})
+            status_due = time.monotonic() + _STATUS_SECONDS
+        while latest != told and not status_only:
+            events = await run_in_threadpool(reader.read)
+            for event in events:
+                yield event
+            if len(events) < _STORIES_A_READ:
+                break
+        told = latest
+        await anyio.sleep(_POLL_SECONDS)

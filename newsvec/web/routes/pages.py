@@ -1,0 +1,27 @@
+"""The dashboard's pages. All are one document, whose script draws the view that the path names."""
+
+from pathlib import Path
+
+from fastapi import APIRouter, HTTPException
+from fastapi.responses import FileResponse
+
+STATIC = Path(__file__).parent.parent / "static"
+
+_VIEWS = {"", *(file.stem for file in (STATIC / "views").glob("*.js"))}
+
+router = APIRouter(include_in_schema=False)
+
+
+@router.get("/docs")
+async def api_docs() -> FileResponse:
+    """Swagger UI, from this server."""
+    return FileResponse(STATIC / "docs.html")
+
+
+@router.api_route("/{path:path}", methods=["GET", "HEAD"])
+async def dashboard(path: str) -> FileResponse:
+    """Any path that starts with the name of a file in static/views."""
+    first = path.partition("/")[0]
+    if first == "api":
+        raise HTTPException(404, "The API has no such path. See /docs.")
+    return FileResponse(STATIC / "index.html", 200 if first in _VIEWS else 404)

@@ -1,0 +1,78 @@
+"""Runs the application and the catalog's follower, each on a thread of its own."""
+
+import ipaddress
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Thread
+
+import uvicorn
+
+from newsvec.errors import InputError
+from newsvec.settings import ServerSettings
+from newsvec.web.app import create_app
+from newsvec.web.site import Site
+
+_MAX_CONNECTIONS = 512
+_SHUTDOWN_SECONDS = 2
+
+
+def listen(settings: ServerSettings) -> socket.socket:
+    """Take the port.
+
+    Raises:
+        InputError: It cannot be had, or other machines could reach it and nobody chose that.
+    """
+    try:
+        family, *_, address = socket.getaddrinfo(
+            settings.host or "0.0.0.0", settings.port, type=socket.SOCK_STREAM
+        )[0]
+        if not (ipaddress.ip_address(address[0]).is_loopback or settings.token or settings.public):
+            raise InputError(
+                f"Other machines can reach --host {settings.host!r}. "
+                "Set NEWSVEC_TOKEN to a secret, or pass --public to let anyone read."
+            )
+        return socket.create_server(address, family=family)
+    except (OSError, UnicodeError) as error:
+        raise InputError(
+            f"Cannot listen on {settings.host}, port {settings.port}: {error}. "
+            "Choose another --port or --host."
+        ) from error
+
+
+def url_of(listener: socket.socket) -> str:
+    """Return the address at which this machine reaches a listener."""
+    host, port, *_ = listener.getsockname()
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+
+
+@contextmanager
+def running(site: Site, settings: ServerSettings, listener: socket.socket) -> Iterator[None]:
+    """Serve `site` until the block ends. Requests that come before it is ready wait their turn."""
+    # asyncio sets this only on sockets of its own making. Without it, answers lag by 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    config = uvicorn.Config(
+        create_app(site, settings),
+        log_config=None,
+        access_log=False,
+        lifespan="off",
+        ws="none",
+        server_header=False,
+        limit_concurrency=_MAX_CONNECTIONS,
+        timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+    )
+    server = uvicorn.Server(config)
+    threads = [
+        Thread(target=server.run, args=([listener],), name="web", daemon=True),
+        Thread(target=site.catalog.follow, args=(site.closing,), name="catalog", daemon=True),
+    ]
+    for thread in threads:
+        thread.start()
+    try:
+        yield
+    finally:
+        site.closing.set()
+        server.should_exit = True
+        for thread in threads:
+            thread.join()

@@ -1,0 +1,56 @@
+"""What routes work with."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Annotated
+
+from fastapi import Depends, Request
+
+from newsvec.streams.catalog import Catalog
+from newsvec.streams.connect import Connection
+
+if TYPE_CHECKING:
+    from newsvec.streams.replica import Replica
+
+
+@dataclass
+class Site:
+    """One deployment, as it is served.
+
+    Attributes:
+        healthy: Whether the process's own work is turning.
+        generated: The news is fictional, and its clock is not the wall's.
+        closing: Set when the server stops. Streams and background work end with it.
+    """
+
+    connection: Connection
+    catalog: Catalog
+    healthy: Callable[[], bool]
+    generated: bool = False
+    closing: threading.Event = field(default_factory=threading.Event)
+    open_streams: int = 0
+    _replica: "Replica | None" = None
+    _replica_version: int = -1
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def replica(self) -> "Replica":
+        """Return the model and the window, no older than the catalog. The first call loads them."""
+        from newsvec.streams.replica import Replica
+
+        with self._lock:
+            version = self.catalog.version
+            if self._replica is None:
+                self._replica = Replica(self.connection.store)
+            elif version != self._replica_version:
+                self._replica.refresh()
+            self._replica_version = version
+            return self._replica
+
+
+async def _site(request: Request) -> Site:
+    site: Site = request.app.state.site
+    return site
+
+
+CurrentSite = Annotated[Site, Depends(_site)]

@@ -1,0 +1,67 @@
+import { sparkline } from "./charts.js";
+import { foreign, h } from "./dom.js";
+import { filterLink } from "./filters.js";
+import { ageOf, counted, number, plural, toneOf } from "./format.js";
+import { placeName } from "./names.js";
+
+const ENTITIES_SHOWN = 4;
+
+export const headlineOf = (story) => story.headline || story.entities.join(", ") || "Untitled story";
+
+export const placeOf = ({ places: [place] }, query) =>
+  place && h("span.place", null, filterLink("entity", place, query, placeName(place)));
+
+export const entitiesOf = (names, query) =>
+  h("ul.entities", null, names.map((name) => h("li", null, filterLink("entity", name, query))));
+
+/** The part of a card that changes as its story grows. Its size is fixed, so nothing moves. */
+export const figures = (story) =>
+  h(
+    "div.figures",
+    null,
+    h(
+      "p",
+      { title: "Independent sources are sites that ran an article of their own" },
+      h("span", null, h("b", null, number(story.sources)), " ", plural(story.sources, "source")),
+      h("span", null, story.reprints > 0 && counted(story.reprints, "reprint")),
+    ),
+    sparkline(story),
+  );
+
+/** One story in a list. Its links narrow `query`, and `more` goes at its foot. */
+export const card = (story, query, ...more) =>
+  h(
+    "article.card",
+    { "data-story": story.id },
+    h(
+      "div.about",
+      null,
+      h(
+        "p.meta",
+        null,
+        placeOf(story, query),
+        ageOf(story.last_seen),
+        toneOf(story.tone),
+        story.languages.length > 1 && h("span", null, counted(story.languages.length, "language")),
+      ),
+      h("h3.headline", { dir: "auto" }, h("a", { href: `/story/${story.id}` }, headlineOf(story))),
+      entitiesOf(story.entities.slice(0, ENTITIES_SHOWN), query),
+      more,
+    ),
+    figures(story),
+  );
+
+/** Stories in a narrow column. */
+export const briefs = (stories) =>
+  h(
+    "ul.briefs",
+    null,
+    stories.map((story) =>
+      h(
+        "li",
+        null,
+        h("a", { href: `/story/${story.id}`, dir: "auto" }, headlineOf(story)),
+        h("p.meta", null, foreign(counted(story.sources, "source")), ageOf(story.last_seen)),
+      ),
+    ),
+  );

@@ -1,0 +1,97 @@
+// The frame around every view: navigation, search, and the state of the feed.
+
+import { address } from "./api.js";
+import { h, nodes } from "./dom.js";
+import { ago, clock, fullTime, number, span } from "./format.js";
+import { live, start as connect } from "./live.js";
+import { currentView, navigate, start as route } from "./router.js";
+import { loading } from "./states.js";
+
+// Each is the name of a file in views/, its label, and its address.
+const SECTIONS = [
+  ["stories", "Stories", "/"],
+  ["health", "Feed health", "/health"],
+];
+
+const CATCHING_UP_RECORDS = 30_000;
+
+const byId = (id) => document.getElementById(id);
+const searchBox = byId("search").elements.q;
+
+function drawNavigation() {
+  const links = SECTIONS.map(([view, label, href]) =>
+    h("a", { href, "aria-current": view === currentView() && "page" }, label),
+  );
+  byId("nav").replaceChildren(...links);
+  const searching = currentView() === "search";
+  searchBox.value = (searching && new URLSearchParams(location.search).get("q")) || "";
+}
+
+function pulse({ connected, status }) {
+  if (!connected || status.problem) return ["disconnected", "Disconnected"];
+  if (!status.last_slot) return ["loading", "Waiting for news"];
+  const age = ago(status.lag_seconds * 1000);
+  if (status.stale) return ["stale", `Stale · ${age}`];
+  return ["live", `Live · ${status.generated ? clock(status.last_slot) : age}`];
+}
+
+function notices({ connected, status }) {
+  const { problem, stale, generated, behind, last_slot: slot, lag_seconds: age } = status ?? {};
+  return nodes(
+    !connected && { disconnected: ["Disconnected.", "This page will catch up when the server is back."] },
+    connected && problem && { disconnected: ["The server cannot read new stories.", problem] },
+    stale && {
+      stale: [
+        "The feed is stale.",
+        `Nothing has arrived for ${span(age * 1000)}. Stories are as of ${fullTime(slot)}.`,
+      ],
+    },
+    behind > CATCHING_UP_RECORDS && { info: ["Catching up.", `${number(behind)} records to go.`] },
+    generated && { info: ["This news is generated.", "Every person, place and site is fictional."] },
+  ).flatMap(Object.entries);
+}
+
+function drawStatus() {
+  [byId("pulse").dataset.state, byId("pulse").textContent] = pulse(live);
+  const banners = notices(live).map(([kind, [title, text]]) =>
+    h("div.notice", { "data-state": kind }, h("p.page", null, h("strong", null, title), " ", text)),
+  );
+  // Screen readers announce each redrawing, so it waits for a change.
+  if (banners.map((banner) => banner.textContent).join("") !== byId("notices").textContent) {
+    byId("notices").replaceChildren(...banners);
+  }
+}
+
+function moveAmongStories(step) {
+  const links = [...document.querySelectorAll(".card .headline a")];
+  const at = links.findIndex((link) => link.closest(".card").contains(document.activeElement));
+  links[Math.max(at + step, 0)]?.focus();
+}
+
+const KEYS = {
+  "/": () => searchBox.select(),
+  j: () => moveAmongStories(1),
+  k: () => moveAmongStories(-1),
+};
+
+document.addEventListener("keydown", (event) => {
+  const taken = event.target.matches("input, select") || event.ctrlKey || event.metaKey;
+  if (taken || event.altKey || !Object.hasOwn(KEYS, event.key)) return;
+  event.preventDefault();
+  KEYS[event.key]();
+});
+
+byId("search").addEventListener("submit", (event) => {
+  event.preventDefault();
+  const filters = currentView() === "search" ? location.search : "";
+  if (!searchBox.value.trim()) return;
+  navigate(address("/search", filters, { q: searchBox.value.trim(), like: null }));
+  byId("view").focus({ preventScroll: true });
+});
+
+addEventListener("navigated", drawNavigation);
+live.addEventListener("change", drawStatus);
+drawNavigation();
+byId("view").replaceChildren(loading());
+await connect();
+route();

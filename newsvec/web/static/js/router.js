@@ -1,0 +1,102 @@
+// Draws the view that the address names. `/story/abc` is drawn by views/story.js.
+//
+// A view's default export takes `{ path, query }`, the rest of the path as a list and the
+// URLSearchParams. It returns `{ title, content, update }`. If there is an `update`, it is called
+// whenever the server has news while the view is shown.
+
+import { nodes } from "./dom.js";
+import { refreshAges } from "./format.js";
+import { live } from "./live.js";
+import { failure, loading } from "./states.js";
+
+const KEPT_VIEWS = 12;
+const SLOW_MS = 150;
+const UPDATE_GAP_MS = 1000;
+const SERVER_PATHS = /^\/(api\/|static\/|docs$|feed\.atom$|metrics$)/;
+
+const main = document.getElementById("view");
+const kept = new Map(); // By history entry, so that Back finds a view just as it was left.
+let shown, wanted, updating;
+
+export const currentView = () => location.pathname.split("/")[1] || "stories";
+
+export function navigate(url) {
+  const same = new URL(url, location).href === location.href;
+  history[same ? "replaceState" : "pushState"](null, "", url);
+  return show();
+}
+
+async function build() {
+  const version = live.status?.version;
+  try {
+    const { default: render } = await import(`../views/${currentView()}.js`).catch(() => {
+      throw Object.assign(new Error("There is no such page."), { status: live.connected && 404 });
+    });
+    const path = location.pathname.split("/").slice(2).map(decodeURIComponent);
+    return { ...(await render({ path, query: new URLSearchParams(location.search) })), version };
+  } catch (error) {
+    if (!error.status) console.error(error);
+    return { title: "Not available", content: failure(error), failed: true, version };
+  }
+}
+
+async function show() {
+  if (!history.state) history.replaceState({ key: Math.random() }, "");
+  const { key } = (wanted = history.state);
+  if (shown) shown.scroll = scrollY;
+  shown = null;
+  dispatchEvent(new Event("navigated"));
+  const slow = setTimeout(() => main.replaceChildren(loading()), SLOW_MS);
+  const view = kept.get(key) ?? (await build());
+  clearTimeout(slow);
+  if (wanted.key !== key) return;
+  if (!view.failed) kept.set(key, view);
+  if (kept.size > KEPT_VIEWS) kept.delete(kept.keys().next().value);
+  const fromContent = main.contains(document.activeElement);
+  shown = view;
+  document.title = `${view.title} · newsvec`;
+  main.replaceChildren(...nodes(view.content));
+  if (fromContent) main.focus({ preventScroll: true });
+  scrollTo(0, view.scroll ?? 0);
+  update();
+}
+
+async function update() {
+  refreshAges();
+  const view = shown;
+  if (updating || !view || !live.connected || view.version === live.status.version) return;
+  updating = true;
+  const { version } = live.status;
+  try {
+    await (view.failed ? show() : view.update?.());
+    view.version = version;
+  } catch (error) {
+    console.warn("The view will be updated later.", error);
+  }
+  setTimeout(() => {
+    updating = false;
+    update();
+  }, UPDATE_GAP_MS);
+}
+
+function followLink(event) {
+  const link = event.target.closest("a[href]");
+  const modified = event.ctrlKey || event.metaKey || event.shiftKey || event.altKey;
+  if (!link || modified || link.getAttribute("target")) return;
+  const url = new URL(link.getAttribute("href"), location);
+  if (url.origin !== location.origin || SERVER_PATHS.test(url.pathname)) return;
+  event.preventDefault();
+  if (url.hash) document.getElementById(url.hash.slice(1))?.focus();
+  else navigate(url.pathname + url.search);
+}
+
+export function start() {
+  history.scrollRestoration = "manual";
+  document.addEventListener("click", followLink);
+  addEventListener("popstate", show);
+  live.addEventListener("change", () => {
+    if (!live.connected && shown?.failed) shown.version = null; // Try again on reconnecting.
+    update();
+  });
+  show();
+}

@@ -1,0 +1,85 @@
+import { address, get } from "../js/api.js";
+import { card } from "../js/card.js";
+import { foreign, h, section } from "../js/dom.js";
+import { filterControls } from "../js/filters.js";
+import { percent, timeOf } from "../js/format.js";
+import { storyList } from "../js/list.js";
+import { likeLink, titleOf } from "../js/reports.js";
+import { empty, later, moreButton } from "../js/states.js";
+
+const WORD_PAGE = 6;
+const CLOSE_PAGE = 10;
+const ARTICLES_SHOWN = 2;
+const MAX_WORDS_CHARS = 300;
+
+const hit = (article) =>
+  h(
+    "li",
+    null,
+    h("b", { title: "Closeness" }, percent(article.score)),
+    h("span", null, h("bdi", null, titleOf(article)), " ", h("small", null, likeLink(article))),
+  );
+
+/** Draw the closest stories from `first`, the first page, but for those in `seen`. */
+function closest(query, first, seen) {
+  const list = h("div.cards");
+  let next;
+  const add = (page) => {
+    for (const { story, articles } of page.stories.filter(({ id }) => !seen.has(id))) {
+      seen.add(story.id);
+      list.append(card(story, null, h("ul.hits", null, articles.slice(0, ARTICLES_SHOWN).map(hit))));
+    }
+    return (next = page.next);
+  };
+  const more = moreButton("More stories", async () => add(await search(query, next)));
+  more.hidden = add(first) == null;
+  if (list.childElementCount || next != null) return [list, more];
+  return h("p.note.gap", null, seen.size ? "No other story is close." : "No article is close.");
+}
+
+const search = (query, offset) => get("/api/search", query, { limit: CLOSE_PAGE, offset });
+
+function page(kicker, title, filters, ...content) {
+  const text = h("div", null, h("p.label", null, kicker), title);
+  return h("div.narrow", null, h("header.toolbar.titled", null, text, filters.button), filters.panel, content);
+}
+
+async function byArticle(query) {
+  const found = await search(query);
+  const { article } = found;
+  const filters = filterControls(query, () => found.stories.map((r) => r.story), { words: false });
+  const story = h("span", null, h("a", { href: `/story/${article.story}` }, "Open its story"));
+  const title = [
+    h("h1", { dir: "auto" }, titleOf(article)),
+    h("p.meta", null, h("span.place", null, foreign(article.source)), timeOf(article.time), story),
+  ];
+  const results = section("Closest articles", closest(query, found, new Set()));
+  return { title: "More like this", content: page("More like this", title, filters, results) };
+}
+
+async function byWords(query, words) {
+  const none = () => h("p.note.gap", null, "No story has all of these words.");
+  const largest = new URLSearchParams(query);
+  largest.set("sort", "largest");
+  largest.set("q", words.slice(0, MAX_WORDS_CHARS));
+  const list = await storyList(largest, WORD_PAGE, none);
+  const seen = new Set(list.stories().map(({ id }) => id));
+  const filters = filterControls(query, list.stories, { words: false });
+  const watch = h("a", { href: address("/", largest, { sort: null }) }, "Watch these words live");
+  const title = [h("h1", { dir: "auto" }, words), h("p.meta", null, watch)];
+  const content = page(
+    "Search",
+    title,
+    filters,
+    section("With all these words", list.element),
+    section("Close in meaning", later(search(query).then((first) => closest(query, first, seen)))),
+  );
+  return { title: words, content };
+}
+
+export default function render({ query }) {
+  const words = query.get("q")?.trim() ?? "";
+  if (query.has("like") || /^https?:\/\/\S+$/i.test(words)) return byArticle(query);
+  if (words) return byWords(query, words);
+  return { title: "Search", content: empty("Search the news", "Type words above, or paste an article’s URL.") };
+}

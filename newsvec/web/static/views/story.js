@@ -1,0 +1,108 @@
+import { get } from "../js/api.js";
+import { briefs, entitiesOf, headlineOf, placeOf } from "../js/card.js";
+import { shares, timeline } from "../js/charts.js";
+import { columns, facts, foreign, h, nodes, outLink, section } from "../js/dom.js";
+import { filterLink } from "../js/filters.js";
+import { ageOf, counted, dayAndClock, number, span, toneOf } from "../js/format.js";
+import { placeName, themeName } from "../js/names.js";
+import { reportList } from "../js/reports.js";
+import { later } from "../js/states.js";
+
+const ROWS_SHOWN = 6;
+const THEMES_SHOWN = 10;
+
+// Themes that head a whole taxonomy are on most articles, and say nothing of one.
+const VAGUE_THEME = /^(TAX_[A-Z]+|CRISISLEX_CRISISLEXREC|EPU_POLICY|SOC_POINTSOFINTEREST|USPEC_.*)$/;
+
+const heading = (story) =>
+  h(
+    "header.lead",
+    null,
+    h("p.meta", null, placeOf(story), h("span", null, "updated ", ageOf(story.last_seen)), toneOf(story.tone)),
+    h("h1", { dir: "auto" }, headlineOf(story)),
+    entitiesOf(story.entities),
+  );
+
+function overview(story) {
+  const totals = facts({
+    "Independent sources": number(story.sources),
+    Reprints: number(story.reprints),
+    Articles: number(story.articles),
+    "First seen": dayAndClock(story.first_seen),
+  });
+  totals.classList.add("large");
+  return [totals, timeline(story)];
+}
+
+function firstToReport({ first }) {
+  const start = Date.parse(first[0]?.time);
+  const rows = first.slice(0, ROWS_SHOWN).map(({ source, time, url }) => {
+    const delay = Date.parse(time) - start;
+    const when = delay ? `+${span(delay)}` : dayAndClock(time);
+    return h("li", null, outLink(url, foreign(source)), h("span", null, when));
+  });
+  const tied = first.length > 1 && first[1].time === first[0].time;
+  const note = tied && h("p.note", null, "Sites with the same time are tied.");
+  return rows.length > 0 && section("Who had it first", h("ol.rows", null, rows), note);
+}
+
+function spread(title, facet, counts, story) {
+  const rows = counts
+    .slice(0, ROWS_SHOWN)
+    .map(({ value, articles }) => ({ label: filterLink(facet, value), value: articles }));
+  const others = counts.slice(ROWS_SHOWN).map(({ value }) => h("li", null, filterLink(facet, value)));
+  const rest = others.length > 0 && h("ul.entities", null, others);
+  return rows.length > 0 && section(title, shares(rows, story.articles), rest);
+}
+
+function themes({ themes: counts }) {
+  const telling = counts.map(({ value }) => value).filter((theme) => !VAGUE_THEME.test(theme));
+  const distinct = [...new Map(telling.map((theme) => [themeName(theme), theme])).values()];
+  const links = distinct.slice(0, THEMES_SHOWN).map((t) => h("li", null, filterLink("theme", t)));
+  return links.length > 0 && section("Themes", h("ul.entities", null, links));
+}
+
+function events(coded) {
+  const distinct = coded.filter((event, i) => coded.findIndex((e) => e.description === event.description) === i);
+  const rows = distinct.slice(0, ROWS_SHOWN).map(({ description, place, mentions }) =>
+    h(
+      "li",
+      null,
+      foreign(description),
+      h("p.meta", null, place && foreign(placeName(place)), h("span", null, counted(mentions, "article"))),
+    ),
+  );
+  const note = h("p.note", null, "Machine-coded by GDELT from the text, and often wrong.");
+  return rows.length > 0 && section("Events", note, h("ul.events", null, rows));
+}
+
+async function related(story) {
+  const { stories } = await get(`/api/stories/${story.id}/related`);
+  if (!stories.length) return h("p.note", null, "No other story is close to this one.");
+  return briefs(stories.map((result) => result.story));
+}
+
+export default async function render({ path: [id = ""] }) {
+  const fetchStory = () => get(`/api/stories/${encodeURIComponent(id)}`);
+  const story = await fetchStory();
+  const reports = await reportList(story.id);
+  const figures = h("div.overview", null, overview(story));
+  const side = nodes(
+    firstToReport(story.profile),
+    spread("Languages", "language", story.profile.languages, story),
+    spread("Countries named", "country", story.profile.countries, story),
+    events(story.events),
+    themes(story.profile),
+    section("Related stories", later(related(story))),
+  );
+  const head = heading(story);
+  return {
+    title: headlineOf(story),
+    content: columns([head, figures, section("Articles, earliest first", reports.element)], side),
+    async update() {
+      const [latest] = await Promise.all([fetchStory(), reports.update()]);
+      figures.replaceChildren(...overview(latest));
+      head.querySelector("time").dateTime = latest.last_seen;
+    },
+  };
+}
