@@ -7,23 +7,28 @@ from newsvec.models.gist.tables import writable
 
 MAX_CELLS = 1 << 21
 WAYS = 16
-"""The cells in a bucket. Their pairs fill one cache line, and their counts another."""
+"""The cells in a bucket."""
 
 ROW_BITS = 16
 """A pair is two vocabulary rows in 32 bits, the lower row first. Zero marks a free cell."""
 ROW_MASK = (1 << ROW_BITS) - 1
 
+_MIX = 0x9E3779B1
+_UNMIX = pow(_MIX, -1, 1 << 32)
+"""Fibonacci hashing: the top bits of a pair times `_MIX`, in 32 bits, are its bucket."""
+
 
 def count_pairs(rows: Ints, owners: Ints) -> tuple[Ints, Floats]:
     """Return the distinct pairs of `rows` that have an owner in common, and how many owners.
 
-    `owners` is sorted, and no owner has a row twice.
+    `owners` is sorted, and no owner has a row twice. Pairs come in the order of their hashes,
+    which is as good as a shuffle for training, and walks the table from one end to the other.
     """
     sizes = np.bincount(owners)
     pairs = np.empty((sizes * (sizes - 1)).sum() // 2, np.uint32)
     _list_pairs(rows, owners, pairs)
-    distinct, counts = np.unique(pairs, return_counts=True)
-    return distinct, counts.astype(np.float32)
+    hashes, counts = np.unique(pairs * np.uint32(_MIX), return_counts=True)
+    return hashes * np.uint32(_UNMIX), counts.astype(np.float32)
 
 
 class Cells:
@@ -93,21 +98,20 @@ def _list_pairs(rows: Ints, owners: Ints, pairs: Ints) -> None:
 @kernel
 def _add(table: Ints, as_floats: Floats, pairs: Ints, counts: Floats, evict: bool) -> int:
     """Pool `counts` with the table's, in place. Stop at a full bucket, unless told to evict."""
-    mask = len(table) // WAYS - 1
+    buckets = len(table) // WAYS
     for i in range(len(pairs)):
-        mixed = np.uint64(pairs[i]) * np.uint64(0x9E3779B97F4A7C15)
-        first = (np.int64(mixed >> np.uint64(40)) & mask) * WAYS
-        place, lowest = first, np.float32(np.inf)
-        for way in range(first, first + WAYS):
-            if table[way, 0] == pairs[i]:
-                place = way
-                counts[i] += as_floats[way, 1]
-                break
-            if as_floats[way, 1] < lowest:
-                place, lowest = way, as_floats[way, 1]
-        else:
-            if lowest > 0 and not evict:
-                return i
+        first = (((np.int64(pairs[i]) * _MIX) & 0xFFFFFFFF) * buckets >> 32) * WAYS
+        # The bits of positive floats sort as integers do, so one minimum finds the best place:
+        # the pair's own cell, or else a free one, or else the lowest count.
+        best = 1 << 62
+        for way in range(WAYS):
+            rank = (np.int64(table[first + way, 1]) + 1) * (table[first + way, 0] != pairs[i])
+            best = min(best, rank * WAYS + way)
+        rank, place = best // WAYS, first + best % WAYS
+        if rank == 0:
+            counts[i] += as_floats[place, 1]
+        elif rank > 1 and not evict:
+            return i
         table[place, 0] = pairs[i]
         as_floats[place, 1] = counts[i]
     return len(pairs)

@@ -39,7 +39,7 @@ class Probes:
             )
 
     def median_cosine(self, space: GistSpace, day: int) -> float | None:
-        """Compare the probes nearest to a week old with their vectors now. None on the first day."""
+        """Compare the probes nearest to a week old with their vectors now, if any is a day old."""
         ages = day - self._ring.held("days")
         if not (ages > 0).any():
             return None

@@ -4,13 +4,13 @@ import numpy as np
 
 from newsvec.models.arrays import Arrays, Bools, Floats, Ints, nested, part_of
 from newsvec.models.gist import glove
-from newsvec.models.gist.cells import ROW_BITS, ROW_MASK, Cells, count_pairs
-from newsvec.models.gist.space import GistSpace, anchors
+from newsvec.models.gist.cells import ROW_BITS, Cells, count_pairs
+from newsvec.models.gist.space import GistSpace, anchored, anchors
 from newsvec.models.gist.tables import find, grow, writable
 from newsvec.models.gist.tokens import NAME_BYTES, Tokens
 
 MAX_VOCABULARY = 1 << ROW_BITS
-TETHER = 0.1
+TETHER = 0.5
 """How hard a vector is drawn back to its anchor. It is what keeps the space from turning."""
 
 
@@ -42,7 +42,10 @@ class EntityTrainer:
         rows = self._count_tokens(tokens, counts)[tokens.ids]
         paired = counted & tokens.paired & (rows >= 0)
         pairs, added = count_pairs(rows[paired], owners[paired])
-        return self._train(pairs, self.cells.add(pairs, added), rng)
+        # One article says nothing of what a token usually goes with, so its cells wait for another.
+        touched = np.flatnonzero(np.bincount(rows[paired]) > 0)
+        ready = touched[self._space.vocabulary["counts"][touched] > 1]
+        return self._train(ready, pairs, self.cells.add(pairs, added), rng)
 
     def decay(self, factor: float) -> None:
         """End a period. Adagrad's sums fade with the counts, or learning would come to a halt."""
@@ -67,8 +70,8 @@ class EntityTrainer:
         names = np.array([tokens.names[i] for i in new.tolist()], f"S{NAME_BYTES}")
         vocabulary["keys"][free] = tokens.keys[new]
         vocabulary["names"][free] = names.view(np.uint8).reshape(-1, NAME_BYTES)
-        vocabulary["vectors"][free] = anchors(tokens.keys[new])
-        vocabulary["counts"][free] = self._rows["biases"][free] = self._rows["squares"][free] = 0
+        for column in (vocabulary["counts"], *self.weights):
+            column[free] = 0
         seen = (rows >= 0) & (counts > 0)
         vocabulary["counts"][rows[seen]] += counts[seen]
         self._rows["last_seen"][rows[seen]] = self._space.learned_articles
@@ -96,18 +99,19 @@ class EntityTrainer:
         vocabulary["keys"][rows] = 0
         self.cells.forget(rows)
 
-    def _train(self, pairs: Ints, counts: Floats, rng: np.random.Generator) -> float:
-        """Train the cells that changed and a sample of the rest, moving only this slot's tokens."""
-        weights = self.weights
+    def _train(self, rows: Ints, pairs: Ints, counts: Floats, rng: np.random.Generator) -> float:
+        """Train the cells that changed and a sample of the rest, moving only the tokens in `rows`."""
+        vocabulary, weights = self._space.vocabulary, self.weights
         moving = np.zeros(len(weights.vectors), np.bool_)
-        moving[pairs >> ROW_BITS] = moving[pairs & ROW_MASK] = True
+        moving[rows] = True
+        trained = moving | (weights.squares[:, 1] > 0)
         old_pairs, old_counts = self.cells.sample(int(rng.integers(1 << 32)), len(pairs) // 2)
-        useful = (moving[old_pairs >> ROW_BITS] | moving[old_pairs & ROW_MASK]) & (old_counts > 0)
-        pairs = np.concatenate([pairs, old_pairs[useful]])
-        counts = np.concatenate([counts, old_counts[useful]])
-        order = rng.permutation(len(pairs))
-        loss = glove.train(weights, pairs[order], counts[order], moving)
-        self._tether(np.flatnonzero(moving))
+        pairs, counts = np.concatenate([old_pairs, pairs]), np.concatenate([old_counts, counts])
+        left, right = np.divmod(pairs.astype(np.intp), 1 << ROW_BITS)
+        useful = trained[left] & trained[right] & (moving[left] | moving[right]) & (counts > 0)
+        weights.vectors[rows] = anchored(weights.vectors[rows], vocabulary["keys"][rows])
+        loss = glove.train(weights, pairs[useful], counts[useful], moving)
+        self._tether(rows)
         return loss
 
     def _tether(self, rows: Ints) -> None:

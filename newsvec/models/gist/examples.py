@@ -39,7 +39,8 @@ class Examples:
         """Remember articles, with their SIF vectors and the event ids that they came with."""
         rounded = np.rint(sif * _INT8_SCALE).clip(-127, 127)
         numbers = self._articles.append(keys=_keys([a.id for a in articles]), sif=rounded)
-        events = [article.events[:EVENTS_PER_ARTICLE] for article in articles]
+        # The lowest ids, so that two articles with long lists keep the same ones.
+        events = [sorted(article.events)[:EVENTS_PER_ARTICLE] for article in articles]
         owners = np.repeat(numbers, [len(ids) for ids in events])
         self._links.append(events=_events([e for ids in events for e in ids]), articles=owners)
 

@@ -14,8 +14,10 @@ import numpy as np
 from newsvec.models.arrays import Bools, Floats, Ints, kernel
 from newsvec.models.gist.cells import ROW_BITS, ROW_MASK
 
-X_MAX = 20.0
-RATE = 0.1
+X_MAX = 10.0
+RATE = 0.2
+BIAS_RATE = 0.05
+"""Slow biases leave more for the vectors to explain, and it is the vectors that are used."""
 BLOCKS = 8
 CELLS_PER_THREAD = 150_000
 """With fewer, handing out the work takes longer than doing it."""
@@ -51,7 +53,7 @@ def train(
 
     def run(span: tuple[int, int]) -> None:
         part = slice(*span)
-        _descend(*weights, moving, pairs[part], targets[part], emphases[part], RATE, losses[part])
+        _descend(*weights, moving, pairs[part], targets[part], emphases[part], losses[part])
 
     threads = threads or min(os.cpu_count() or 1, BLOCKS // 2, len(pairs) // CELLS_PER_THREAD)
     if threads <= 1:
@@ -73,7 +75,6 @@ def _descend(
     pairs: Ints,
     targets: Floats,
     emphases: Floats,
-    rate: float,
     losses: Floats,
 ) -> None:
     one, dim = np.float32(1), vectors.shape[1]
@@ -92,9 +93,9 @@ def _descend(
         squares[j, 0] += slope_j * slope_j * square_i
         squares[i, 1] += slope_i * slope_i
         squares[j, 1] += slope_j * slope_j
-        step_i, step_j = np.float32(rate) * slope_i, np.float32(rate) * slope_j
-        biases[i] -= step_i / np.sqrt(one + squares[i, 1])
-        biases[j] -= step_j / np.sqrt(one + squares[j, 1])
+        step_i, step_j = np.float32(RATE) * slope_i, np.float32(RATE) * slope_j
+        biases[i] -= np.float32(BIAS_RATE) * slope_i / np.sqrt(one + squares[i, 1])
+        biases[j] -= np.float32(BIAS_RATE) * slope_j / np.sqrt(one + squares[j, 1])
         step_i /= np.sqrt(one + squares[i, 0])
         step_j /= np.sqrt(one + squares[j, 0])
         for d in range(dim):

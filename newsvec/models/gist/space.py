@@ -16,10 +16,11 @@ from newsvec.models.gist.tokens import NAME_BYTES, Tokens
 DIM = SIF_DIM + HEAD_DIM
 PARTS = {"sif": (0, SIF_DIM), "siamese": (SIF_DIM, DIM)}
 
-SIF_A = 0.03
+SIF_A = 0.005
 """The share of articles at which a token's weight is halved."""
-PRIOR_ARTICLES = 500.0
-"""Frequencies and the common component are half believed after this many articles."""
+RARE_COUNT = 50.0
+"""Added to that share. Without it, a young model would discount any name that two articles hold."""
+HALF_BELIEF_ARTICLES = 500
 HALF_MATURE_ARTICLES = 50_000
 
 _BYTE_SIGNS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1) * np.float32(2) - 1
@@ -32,12 +33,19 @@ def anchors(keys: Ints) -> Floats:
     return np.take(_BYTE_SIGNS * SIF_DIM**-0.5, octets, axis=0).reshape(len(keys), SIF_DIM)
 
 
+def anchored(vectors: Floats, keys: Ints) -> Floats:
+    """Put the anchor into each row of `vectors` that is untrained, and return them."""
+    untrained = np.einsum("ij,ij->i", vectors, vectors) == 0
+    vectors[untrained] = anchors(keys[untrained])
+    return vectors
+
+
 class GistSpace:
     """One version of the gist model. Only a `GistLearner` changes it.
 
     Attributes:
         vocabulary: A row for each token: its key (zero in a free row), name, pooled count of
-            articles, and vector.
+            articles, and vector (zeros until it is trained, which spares a store most new rows).
         pooled_articles: The number of articles that those counts are out of.
         learned_articles: The number ever learned from.
         common: A running sum that points along the common component.
@@ -72,14 +80,14 @@ class GistSpace:
         """Return the direction of each article's tokens, weighted by a / (a + frequency)."""
         rows = find(self.vocabulary["keys"], tokens.keys)
         known = rows >= 0
-        vectors = np.empty((len(rows), SIF_DIM), np.float32)
+        vectors = np.zeros((len(rows), SIF_DIM), np.float32)
         vectors[known] = self.vocabulary["vectors"][rows[known]]
-        vectors[~known] = anchors(tokens.keys[~known])
-        shares = np.zeros(len(rows), np.float32)
-        shares[known] = self.vocabulary["counts"][rows[known]]
-        shares /= self.pooled_articles + PRIOR_ARTICLES
+        vectors = anchored(vectors, tokens.keys)
+        counts = np.zeros(len(rows), np.float32)
+        counts[known] = self.vocabulary["counts"][rows[known]]
+        halving = SIF_A * self.pooled_articles + RARE_COUNT
         lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors)) + np.float32(1e-12)
-        weights = tokens.weights * (SIF_A / (SIF_A + shares) / lengths)[tokens.ids]
+        weights = tokens.weights * (halving / (halving + counts) / lengths)[tokens.ids]
         sums = np.zeros((len(tokens), SIF_DIM), np.float32)
         _sum_rows(vectors, tokens.starts, tokens.ids, weights, sums)
         return unit_rows(sums)
@@ -87,14 +95,15 @@ class GistSpace:
     def without_common(self, averages: Floats) -> Floats:
         """Return SIF vectors. In a few articles, what is common is a story, so most of it stays."""
         direction = unit_rows(self.common[None])
-        belief = self.learned_articles / (self.learned_articles + PRIOR_ARTICLES)
+        belief = self.learned_articles / (self.learned_articles + HALF_BELIEF_ARTICLES)
         return unit_rows(averages - product(averages, direction.T) * (belief * direction))
 
     def entity_vectors(self) -> tuple[list[str], Floats]:
         """Return the vocabulary, commonest first, as names like "place:kano" and their vectors."""
         rows = self._commonest_first()
         names = self.vocabulary["names"][rows].view(f"S{NAME_BYTES}").ravel().tolist()
-        return [name.decode() for name in names], self.vocabulary["vectors"][rows]
+        vectors = anchored(self.vocabulary["vectors"][rows], self.vocabulary["keys"][rows])
+        return [name.decode() for name in names], vectors
 
     def entity_counts(self) -> Floats:
         """Return each token's pooled count of articles, in the order of `entity_vectors`."""

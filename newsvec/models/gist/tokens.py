@@ -1,8 +1,9 @@
 """Articles as the gist route sees them: weighted bags of entities and themes."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, count
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -31,13 +32,13 @@ class Kind(NamedTuple):
 
 
 KINDS = (
-    Kind("persons", "person:", 1.0, 10, 5),
-    Kind("organizations", "organization:", 1.0, 10, 4),
-    Kind("locations", "place:", 1.0, 10, 4),
-    Kind("themes", "theme:", 0.3, 24, 5),
+    Kind("persons", "person:", 1.0, 16, 4),
+    Kind("organizations", "organization:", 1.0, 12, 3),
+    Kind("locations", "place:", 1.0, 12, 4),
+    Kind("themes", "theme:", 0.6, 24, 8),
 )
 MAX_TOKENS = sum(kind.kept for kind in KINDS)
-HALF_WEIGHT_RANK = 8.0
+HALF_WEIGHT_RANK = 16.0
 
 
 @dataclass(frozen=True)
@@ -70,39 +71,36 @@ class Tokens:
 
 def tokenize(articles: Sequence[Article]) -> Tokens:
     """Turn articles into tokens. An article's tokens depend on that article alone."""
-    index: dict[bytes, int] = {}
-    columns = zip(*(_mentions(articles, kind, index) for kind in KINDS), strict=True)
-    owners, ids, weights, paired = map(np.concatenate, columns)
-    order = np.argsort(owners, kind="stable")
-    # Two spellings may have become one token, which then counts once.
-    _, firsts = np.unique(owners[order] * len(index) + ids[order], return_index=True)
-    order = order[np.sort(firsts)]
-    keys = np.fromiter(map(xxh3_64_intdigest, index), np.uint64, len(index)) | np.uint64(1)
+    names: list[bytes] = []
+    columns = zip(*(_mentions(articles, kind, names) for kind in KINDS), strict=True)
+    owners, spellings, weights, paired = map(np.concatenate, columns)
+    hashes = np.fromiter(map(xxh3_64_intdigest, names), np.uint64, len(names)) | np.uint64(1)
+    keys, firsts, id_of = np.unique(hashes, return_index=True, return_inverse=True)
+    ids = id_of[spellings]
+    # This orders an article's tokens by key, and counts two spellings of one token once.
+    _, order = np.unique(owners * len(keys) + ids, return_index=True)
     starts = np.searchsorted(owners[order], np.arange(len(articles) + 1))
-    return Tokens(list(index), keys, starts, ids[order], weights[order], paired[order])
+    names = list(map(names.__getitem__, firsts.tolist()))
+    return Tokens(names, keys, starts, ids[order], weights[order], paired[order])
 
 
 def _mentions(
-    articles: Sequence[Article], kind: Kind, index: dict[bytes, int]
+    articles: Sequence[Article], kind: Kind, names: list[bytes]
 ) -> tuple[Ints, Ints, Floats, Bools]:
-    """List one kind's mentions as (article, id, weight, paired), adding new names to `index`."""
-    lists = [texts[: kind.kept] for texts in map(attrgetter(kind.field), articles)]
-    texts = list(chain.from_iterable(lists))
-    id_of = {
-        text: index.setdefault(_name(kind.prefix, text), len(index))
-        for text in dict.fromkeys(texts)
-    }
+    """List one kind's mentions as (article, name, weight, paired), and add to `names`."""
+    field, prefix, weight, kept, paired = kind
+    lists = [texts[:kept] for texts in map(attrgetter(field), articles)]
+    places: dict[str, int] = defaultdict(count(len(names)).__next__)
+    spellings = np.fromiter(map(places.__getitem__, chain.from_iterable(lists)), np.int64)
+    whole = [(prefix + text.lower()).encode("utf-8", "replace") for text in places]
+    names += [name if len(name) <= NAME_BYTES else _shortened(name) for name in whole]
     lengths = np.fromiter(map(len, lists), np.int64, len(lists))
-    owners, ranks = np.nonzero(np.arange(kind.kept) < lengths[:, None])
-    ids = np.fromiter(map(id_of.__getitem__, texts), np.int64, len(texts))
-    weights = kind.weight / (1 + ranks / HALF_WEIGHT_RANK)
-    return owners, ids, weights.astype(np.float32), ranks < kind.paired
+    owners, ranks = np.nonzero(np.arange(kept) < lengths[:, None])
+    weights = weight / (1 + ranks / HALF_WEIGHT_RANK)
+    return owners, spellings, weights.astype(np.float32), ranks < paired
 
 
-def _name(prefix: str, text: str) -> bytes:
-    name = (prefix + text.lower()).encode(errors="replace")
-    if len(name) <= NAME_BYTES:
-        return name
-    # Long names often start alike, so a digest keeps them apart once they are cut.
+def _shortened(name: bytes) -> bytes:
+    """Cut a name to fit. Long names often start alike, so a digest keeps them apart."""
     digest = f"~{xxh3_64_hexdigest(name)[:6]}"
     return (name[: NAME_BYTES - len(digest)].decode(errors="ignore") + digest).encode()
