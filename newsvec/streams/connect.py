@@ -29,5 +29,11 @@ class Connection:
 
 def connect(folder: FolderSettings, cluster: ClusterSettings) -> Connection:
     """Open the cluster if one is named, and otherwise the data folder."""
+    if cluster.kafka or cluster.redis:
+        # Both clients are slow to import, and a data folder needs neither.
+        from newsvec.streams.cluster import Cluster
+
+        servers = Cluster(cluster)
+        return Connection(servers.topics, servers.store)
     opened = read_folder(folder.data)
     return Connection(opened.topics, opened.store)

@@ -40,6 +40,8 @@ def configure_logs() -> None:
         formatter(foreign_pre_chain=shared, processors=[formatter.remove_processors_meta, *render])
     )
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    for part in ("transport", "connection", "selector"):  # kafka.net.manager says what matters
+        logging.getLogger(f"kafka.net.{part}").setLevel(logging.CRITICAL)
     logging.getLogger("newsvec").setLevel(logging.INFO)
     structlog.configure(
         processors=[*shared, formatter.wrap_for_formatter],

@@ -1,0 +1,67 @@
+"""`newsvec worker`."""
+
+import dataclasses
+from contextlib import closing, suppress
+from functools import partial
+from threading import Event
+
+import click
+
+from newsvec.cli.options import settings
+from newsvec.cli.serving import serving
+from newsvec.settings import ClusterSettings, FeedSettings, PipelineSettings, ServerSettings
+
+ROLES = ("ingest", "learner", "embedder", "matcher", "dashboard")
+
+
+@click.command()
+@click.argument("role", type=click.Choice(ROLES, case_sensitive=False))
+@settings(
+    cluster=ClusterSettings, feed=FeedSettings, pipeline=PipelineSettings, server=ServerSettings
+)
+def worker(
+    role: str,
+    cluster: ClusterSettings,
+    feed: FeedSettings,
+    pipeline: PipelineSettings,
+    server: ServerSettings,
+) -> None:
+    """Run one role of a cluster, on Kafka and Redis, until SIGTERM or Ctrl-C.
+
+    Further embedders and dashboards share the work. A second ingest, learner or matcher stands by.
+    Only ingest uses the feed's options. Every role serves /metrics and /healthz; with neither
+    --host nor --port, all but the dashboard pick a free port.
+    """
+    from newsvec.workers.health import stop_on_signal
+
+    with stop_on_signal() as stop:
+        from newsvec.workers.cluster.process import run_worker
+        from newsvec.workers.logs import configure_logs
+
+        configure_logs()
+        if role == "dashboard":
+            _serve_dashboard(cluster, pipeline, server, stop)
+        else:
+            run_worker(role, cluster, pipeline, feed, _free_port_by_default(server), stop)
+
+
+def _serve_dashboard(
+    servers: ClusterSettings, pipeline: PipelineSettings, server: ServerSettings, stop: Event
+) -> None:
+    from newsvec.streams.cluster import Cluster
+    from newsvec.streams.connect import Connection
+    from newsvec.workers.cluster.worker import StoppedError, prepare, sleep_or_stop, through_outages
+
+    with closing(Cluster(servers)) as cluster, suppress(StoppedError):
+        through_outages(lambda: prepare(cluster, pipeline), partial(sleep_or_stop, stop))
+        connection = Connection(cluster.topics, cluster.store)
+        with serving(lambda: connection, server, healthy=lambda: True):
+            stop.wait()
+
+
+def _free_port_by_default(server: ServerSettings) -> ServerSettings:
+    """Let several roles start on one machine, and leave the default port to the dashboard."""
+    source = click.get_current_context().get_parameter_source
+    if {source("host"), source("port")} == {click.core.ParameterSource.DEFAULT}:
+        return dataclasses.replace(server, port=0)
+    return server

@@ -1,0 +1,96 @@
+"""How to reach Kafka: addresses, TLS and SASL, names, and what its errors mean."""
+
+import re
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from kafka import errors
+
+from newsvec.errors import InputError, StorageError, UnavailableError
+from newsvec.settings import ClusterSettings
+
+_ADDRESS = re.compile(r"(\[[0-9a-fA-F:]+\]|[\w.-]+)(:\d{1,5})?")
+_PREFIX = re.compile(r"[A-Za-z0-9._-]{1,100}")
+
+# Waiting does not mend these.
+_REFUSALS = (
+    errors.AuthorizationError,
+    errors.SaslAuthenticationFailedError,
+    errors.UnsupportedSaslMechanismError,
+    errors.IllegalSaslStateError,
+    errors.MessageSizeTooLargeError,
+    errors.PolicyViolationError,
+    errors.InvalidTopicError,
+)
+
+
+class Brokers:
+    """The checked Kafka settings of one deployment.
+
+    Raises:
+        InputError: A setting cannot be used.
+    """
+
+    def __init__(self, settings: ClusterSettings) -> None:
+        self.settings = settings
+        self.addresses = [address.strip() for address in (settings.kafka or "").split(",")]
+        if not all(map(_ADDRESS.fullmatch, self.addresses)):
+            raise InputError("--kafka must look like HOST:PORT, or HOST:PORT,HOST:PORT.")
+        if not _PREFIX.fullmatch(settings.prefix):
+            raise InputError("--prefix takes up to 100 letters, digits, dots, dashes and _.")
+        if bool(settings.kafka_username) != bool(settings.kafka_password):
+            raise InputError("Give --kafka-username and --kafka-password together.")
+        self.tls = _tls_context(settings)
+
+    def name(self, name: str) -> str:
+        """Return what Kafka calls one of the deployment's topics or groups."""
+        return f"{self.settings.prefix}.{name}"
+
+    def client_options(self) -> dict[str, Any]:
+        """Return the arguments that all of kafka-python's clients take."""
+        settings = self.settings
+        options = {
+            "bootstrap_servers": self.addresses,
+            "client_id": "newsvec",
+            "bootstrap_timeout_ms": 10_000,
+            "reconnect_backoff_max_ms": 1_000,
+            "security_protocol": "SSL" if self.tls else "PLAINTEXT",
+            "ssl_context": self.tls,
+        }
+        if settings.kafka_username:
+            options |= {
+                "security_protocol": f"SASL_{options['security_protocol']}",
+                "sasl_mechanism": settings.kafka_mechanism,
+                "sasl_plain_username": settings.kafka_username,
+                "sasl_plain_password": settings.kafka_password,
+            }
+        return options
+
+    @contextmanager
+    def errors(self) -> Iterator[None]:
+        """Turn Kafka's errors into `UnavailableError`, or `StorageError` if waiting is no use."""
+        try:
+            yield
+        except _REFUSALS as error:
+            raise StorageError(
+                f"Kafka refused: {error}. Check the --kafka-* options, and the user's rights."
+            ) from None
+        except errors.KafkaError as error:
+            raise UnavailableError(
+                f"Cannot reach Kafka at {self.settings.kafka}. "
+                f"Check that it is up, and the TLS options and SASL login: {error}"
+            ) from None
+
+
+def _tls_context(settings: ClusterSettings) -> ssl.SSLContext | None:
+    if not (settings.kafka_tls or settings.kafka_ca or settings.kafka_cert):
+        return None
+    try:
+        context = ssl.create_default_context(cafile=settings.kafka_ca)
+        if settings.kafka_cert:
+            context.load_cert_chain(settings.kafka_cert)
+    except OSError as error:
+        raise InputError(f"--kafka-ca or --kafka-cert is not a usable PEM file: {error}") from None
+    return context

@@ -1,0 +1,178 @@
+"""The Faust app that brings a worker its messages.
+
+Faust manages the consumer group, and so chooses the active copy and shares out the embedders'
+partitions. It is not trusted with offsets, since it commits a message even when the agent raises:
+acknowledgements are off, and the consumer seeks to the positions that are stored with the state.
+"""
+
+import asyncio
+import heapq
+import logging
+from collections import defaultdict
+from collections.abc import AsyncIterator, Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from typing import Any, TypeVar
+
+import faust
+import structlog
+from aiokafka.errors import KafkaError
+from faust.transport.drivers import aiokafka as driver
+from faust.types import TP, Message, StreamT
+
+from newsvec.streams.topics.brokers import Brokers
+from newsvec.workers.cluster.layout import INPUTS
+from newsvec.workers.cluster.worker import Worker
+
+T = TypeVar("T")
+
+SESSION_SECONDS = 10.0
+"""How long a copy may be silent before its standby takes over."""
+
+_TICK_SECONDS = 0.25
+
+log = structlog.get_logger(__name__)
+
+
+class _App(faust.App):
+    """Runs a worker on its own thread, off the event loop, one call at a time.
+
+    Attributes:
+        adrift: The consumer's position is not the worker's, and it must seek before it fetches.
+        due: The messages that were fetched since the last seek, and not yet taken.
+    """
+
+    logger = logging.getLogger("faust.app")
+
+    class BootStrategy(faust.App.BootStrategy):
+        enable_kafka_producer = False  # the worker publishes from its own thread
+
+    def __init__(self, worker: Worker, thread: ThreadPoolExecutor) -> None:
+        brokers = worker.cluster.topics.brokers
+        super().__init__(brokers.name(worker.name), **_settings(brokers))
+        self.transport = _Transport(self.conf.broker_consumer, self)
+        self.worker, self._work_thread = worker, thread
+        self.adrift = True
+        self.due: set[Message] = set()
+        source = brokers.name(INPUTS[worker.name])
+        topic = self.topic(source, key_serializer="raw", value_serializer="raw", acks=False)
+        self.agent(topic, name=worker.name)(self._take_messages)
+
+    async def on_first_start(self) -> None:
+        """Make no data directory: there are no tables."""
+
+    async def _take_messages(self, stream: StreamT[Any]) -> None:
+        async for event in stream.events():
+            if (message := event.message) in self.due:
+                value = message.value or b""
+                if not await self.call(self.worker.take, message.partition, message.offset, value):
+                    self.cast_off()
+                self.due.discard(message)
+
+    def cast_off(self) -> None:
+        """Forget what was fetched, and have the consumer seek again."""
+        self.adrift = True
+        self.due.clear()
+
+    async def call(self, method: Callable[..., T], *arguments: Any) -> T | None:
+        """Call one of the worker's methods on its thread. None says that it is stopping."""
+        call = self._work_thread.submit(self.worker.attempt, partial(method, *arguments))
+        return await asyncio.wrap_future(call)
+
+
+class _Consumer(driver.Consumer):
+    """Fetches from the worker's position, one round of messages at a time."""
+
+    app: _App
+    logger = driver.logger
+
+    async def perform_seek(self) -> None:
+        """Faust calls this after a rebalance, to go to the group's offsets, which we never use."""
+        self.app.cast_off()
+
+    async def getmany(self, timeout: float) -> AsyncIterator[tuple[TP, Message]]:
+        app = self.app
+        while app.due and not self.should_stop:
+            await asyncio.sleep(0.005)
+        if app.adrift:
+            await self._seek_to_worker()
+        fetched = [item async for item in super().getmany(timeout)]
+        # In order of sending, an embedder seldom has to go back to an older model.
+        for partition, message in _oldest_first(fetched):
+            if not app.adrift:
+                app.due.add(message)
+                yield partition, message
+
+    async def _seek_to_worker(self) -> None:
+        app, assigned = self.app, self.assignment()
+        app.adrift = False
+        position = await app.call(app.worker.resume, {tp.partition for tp in assigned})
+        if position is not None:
+            with suppress(KafkaError, TimeoutError):  # a rebalance or an outage came first
+                await self.seek_wait({tp: position[tp.partition] for tp in assigned})
+                return
+        app.cast_off()
+        await asyncio.sleep(_TICK_SECONDS)
+
+
+class _Transport(driver.Transport):
+    Consumer = _Consumer
+
+
+def _oldest_first(fetched: list[tuple[TP, Message]]) -> Iterator[tuple[TP, Message]]:
+    """Merge the partitions by time, keeping the order within each."""
+    partitions = defaultdict(list)
+    for item in fetched:
+        partitions[item[0]].append(item)
+    return heapq.merge(*partitions.values(), key=lambda item: item[1].timestamp)
+
+
+def _settings(brokers: Brokers) -> dict[str, Any]:
+    settings, credentials = brokers.settings, None
+    if settings.kafka_username:
+        credentials = faust.SASLCredentials(
+            username=settings.kafka_username,
+            password=settings.kafka_password,
+            mechanism=settings.kafka_mechanism,
+            ssl_context=brokers.tls,
+        )
+    return {
+        "broker": [f"kafka://{address}" for address in brokers.addresses],
+        "broker_credentials": credentials or brokers.tls,
+        "broker_session_timeout": SESSION_SECONDS,
+        "broker_heartbeat_interval": 1.0,
+        "broker_rebalance_timeout": 2 * SESSION_SECONDS,
+        "broker_request_timeout": 3 * SESSION_SECONDS,
+        "broker_max_poll_interval": 86_400.0,  # a role may wait long; /healthz finds a stuck one
+        "broker_max_poll_records": 500,
+        "consumer_max_fetch_size": 4 << 20,
+        "stream_wait_empty": False,
+        "stream_recovery_delay": 0.0,
+        "topic_allow_declare": False,
+        "topic_disable_leader": True,
+        "web_enabled": False,
+    }
+
+
+async def consume(worker: Worker) -> None:
+    """Run the worker until it is stopped. If Faust gives up on Kafka, start Faust again."""
+    with ThreadPoolExecutor(1, worker.name) as thread:
+        while not worker.stop.is_set():
+            await _run(_App(worker, thread))
+            await asyncio.wrap_future(thread.submit(worker.resign))
+
+
+async def _run(app: _App) -> None:
+    starting = asyncio.ensure_future(app.start())
+    while not (app.worker.stop.is_set() or app.should_stop):
+        if starting.done() and starting.exception():
+            log.warning("waiting", why=f"Faust could not start: {starting.exception()!r}")
+            await asyncio.sleep(1)
+            break
+        if not await app.call(app.worker.tick):
+            app.cast_off()
+        await asyncio.sleep(_TICK_SECONDS)
+    app.cast_off()
+    await app.stop()
+    starting.cancel()

@@ -1,0 +1,52 @@
+"""The embedder's role: publishes a chunk's vectors, and passes the chunk on to the matcher."""
+
+from functools import lru_cache
+
+import msgspec
+from msgspec.structs import replace
+
+from newsvec.errors import MissingStateError
+from newsvec.models.model import Embedding, Features, Model
+from newsvec.streams.stores.models import ModelVersions
+from newsvec.workers.cluster.layout import Chunk
+from newsvec.workers.cluster.parcels import Parcel, fragments
+from newsvec.workers.cluster.term import Role, Term, matched
+from newsvec.workers.metrics import STAGE_SECONDS
+from newsvec.workers.stages import utc_now
+from newsvec.workers.stages.embedder import embed
+
+
+class Embedded(msgspec.Struct):
+    """A chunk whose vectors are published."""
+
+    chunk: Chunk
+    embedding: Embedding
+
+
+class EmbedderRole(Role[Chunk]):
+    """Takes chunks in any order, each with the version of the model that has its number."""
+
+    kind = Chunk
+
+    def __init__(self, term: Term) -> None:
+        self._term = term
+        self._model_at = lru_cache(1)(ModelVersions(term.store).at)
+
+    def handle(self, parcel: Parcel[Chunk]) -> None:
+        chunk = parcel.value
+        if model := self._await_model(chunk.batch.number):
+            with STAGE_SECONDS.labels("embedder").time():
+                features, backfill = Features(chunk.batch.articles), chunk.batch.backfill
+                embedding, records = embed(model, features, utc_now(), backfill=backfill)
+            chunk = replace(chunk, receipt=chunk.receipt + self._term.publish(records))
+            self._term.forward(fragments("embedded", Embedded(chunk, embedding)))
+
+    def _await_model(self, version: int) -> Model | None:
+        """Return None if the batch is already matched, since its model may then be gone."""
+        while matched(self._term.store) < version:
+            try:
+                return self._model_at(version)
+            except MissingStateError:  # the learner commits it just after it sends the chunks
+                self._model_at.cache_clear()
+                self._term.wait()
+        return None

@@ -1,0 +1,95 @@
+"""The ingest role: writes the feed to the inbox, and turns the inbox into numbered batches."""
+
+import threading
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from newsvec.settings import FeedSettings, PipelineSettings
+from newsvec.streams import state
+from newsvec.streams.gdelt.ledger import RETRY_FOR, Ledger
+from newsvec.streams.gdelt.poller import follow
+from newsvec.streams.slot import Slot
+from newsvec.streams.stores.base import Changes, load
+from newsvec.streams.topics.kafka import KafkaTopics
+from newsvec.workers.cluster.layout import Arrival, Chunk
+from newsvec.workers.cluster.parcels import Parcel, fragments
+from newsvec.workers.cluster.term import Role, Term
+from newsvec.workers.metrics import STAGE_SECONDS
+from newsvec.workers.stages import utc_now
+from newsvec.workers.stages.ingest import Ingest, ingest_records
+
+
+def send_to_inbox(topics: KafkaTopics, slot: Slot, *, from_feed: bool) -> int:
+    """Hand a slot to the cluster for good, and return the offset after it."""
+    receipt = topics.send(fragments("inbox", Arrival(slot, utc_now(), from_feed)))
+    return receipt.offsets["inbox"][0]
+
+
+class IngestRole(Role[Arrival]):
+    """Takes slots in the inbox's order. Its clock is their time of arrival, so a redo agrees."""
+
+    kind = Arrival
+
+    def __init__(self, term: Term, settings: PipelineSettings) -> None:
+        self._term = term
+        self._arrived_at = utc_now()
+        self._ingest = Ingest(term.store, settings, lambda: self._arrived_at)
+
+    def handle(self, parcel: Parcel[Arrival]) -> None:
+        arrival = parcel.value
+        self._arrived_at = arrival.at
+        self._close_overdue_holes()
+        with STAGE_SECONDS.labels("ingest").time():
+            batch = self._ingest.admit(arrival.slot, from_feed=arrival.from_feed)
+        if batch:
+            receipt = self._term.publish(ingest_records(batch, utc_now()))
+            self._term.forward(fragments("batches", Chunk(batch, receipt)))
+
+    def _close_overdue_holes(self) -> None:
+        """The poller gives up on holes in its own copy of the ledger. Do the same in this one."""
+        for coverage in self._ingest.ledger.feeds.values():
+            for hole in list(coverage.holes):
+                if hole.first_tried and hole.first_tried + RETRY_FOR <= self._arrived_at:
+                    for time in hole.times():
+                        coverage.give_up_if_overdue(time, self._arrived_at)
+
+    def changes(self) -> Changes:
+        return self._ingest.changes()
+
+
+class PollingIngestRole(IngestRole):
+    """Also follows the feed, on a thread of its own.
+
+    Args:
+        done: Set once the feed is idle, if the settings ask for that, and all of it is handed on.
+    """
+
+    def __init__(
+        self, term: Term, settings: PipelineSettings, feed: FeedSettings, done: threading.Event
+    ) -> None:
+        super().__init__(term, settings)
+        self._feed, self._done = feed, done
+        self._backlog_end = term.topics.end("inbox")[0]
+        self._closed = threading.Event()
+        self._polling: Future[int] | None = None
+
+    def tick(self) -> None:
+        position = self._term.position[0]
+        if self._polling is None:
+            # Only with the backlog taken in does the ledger say what is still to be fetched.
+            if position >= self._backlog_end:
+                ledger = load(self._term.store, state.LEDGER, Ledger) or Ledger()
+                self._polling = ThreadPoolExecutor(1, "poller").submit(self._poll, ledger)
+        elif self._polling.done() and position >= self._polling.result():
+            self._done.set()
+
+    def _poll(self, ledger: Ledger) -> int:
+        """Return the offset after the last slot sent. `ledger` is the poller's own copy."""
+        end = 0
+        for slot in follow(self._feed, ledger, self._closed):
+            if slot is not None:
+                end = send_to_inbox(self._term.topics, slot, from_feed=True)
+                ledger.note(slot)
+        return end
+
+    def close(self) -> None:
+        self._closed.set()

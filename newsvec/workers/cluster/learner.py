@@ -1,0 +1,76 @@
+"""The learner's role: makes each batch's model, and deals the batch out to the embedders."""
+
+import math
+
+from msgspec.structs import replace
+
+from newsvec.errors import StorageError
+from newsvec.models.model import Features
+from newsvec.settings import PipelineSettings
+from newsvec.streams.stores.base import Changes
+from newsvec.streams.topics.kafka import Receipt
+from newsvec.workers.cluster.layout import Chunk
+from newsvec.workers.cluster.parcels import Parcel, fragments
+from newsvec.workers.cluster.term import Role, Term, matched
+from newsvec.workers.metrics import STAGE_SECONDS
+from newsvec.workers.stages.learner import Learner
+
+CHUNK_ARTICLES = 600
+
+LEAD_BATCHES = 8
+"""How far the learner may be ahead of the matcher. It bounds the versions that Redis must keep."""
+
+
+class LearnerRole(Role[Chunk]):
+    """Takes whole batches, in order of number."""
+
+    kind = Chunk
+
+    def __init__(self, term: Term, settings: PipelineSettings) -> None:
+        self._term = term
+        self._learner = Learner(term.store, settings)
+        self._partitions = len(term.topics.end("chunks"))
+        self._matched = 0
+
+    def handle(self, parcel: Parcel[Chunk]) -> None:
+        batch, wanted = parcel.value.batch, self._learner.model.version + 1
+        if batch.number < wanted:
+            return
+        if batch.number > wanted:
+            raise StorageError(
+                f"Kafka has lost batch {wanted}. Restore it, or start anew with another --prefix."
+            )
+        with STAGE_SECONDS.labels("learner").time():
+            self._learner.learn(batch, Features(batch.articles))
+        while (done := matched(self._term.store)) < batch.number - LEAD_BATCHES:
+            self._term.wait()
+        self._matched = done
+        if batch.number > done:  # it is not, while Redis is rebuilt
+            self._term.forward(
+                message
+                for chunk in split(parcel.value)
+                for message in fragments("chunks", chunk, self._partition_of(chunk))
+            )
+
+    def _partition_of(self, chunk: Chunk) -> int:
+        return (chunk.batch.number + chunk.index) % self._partitions
+
+    def changes(self) -> Changes:
+        return self._learner.changes(keep_from=self._matched + 1)
+
+
+def split(whole: Chunk) -> list[Chunk]:
+    """Cut a batch into even chunks. Even an empty batch makes one."""
+    articles = whole.batch.articles
+    count = max(1, math.ceil(len(articles) / CHUNK_ARTICLES))
+    size = math.ceil(len(articles) / count)
+    bare = Chunk(replace(whole.batch, events=[], mentions=[], rejects=[]), Receipt())
+    return [
+        Chunk(
+            replace(base.batch, articles=articles[n * size : (n + 1) * size]),
+            base.receipt,
+            n,
+            count,
+        )
+        for n, base in enumerate([whole] + [bare] * (count - 1))
+    ]

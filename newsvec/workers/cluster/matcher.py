@@ -1,0 +1,76 @@
+"""The matcher's role: puts each batch together again, matches it, and ends its slot."""
+
+from collections import defaultdict
+
+import numpy as np
+from msgspec.structs import replace
+
+from newsvec.errors import StorageError
+from newsvec.models.model import Embedding, Features
+from newsvec.settings import PipelineSettings
+from newsvec.streams.stores.base import Changes
+from newsvec.workers import metrics
+from newsvec.workers.cluster.embedder import Embedded
+from newsvec.workers.cluster.parcels import Parcel
+from newsvec.workers.cluster.term import Role, Term
+from newsvec.workers.stages import utc_now
+from newsvec.workers.stages.matcher import Matcher, slot_record
+
+
+class MatcherRole(Role[Embedded]):
+    """Takes chunks in any order and any number of times, and matches batches in order, once."""
+
+    kind = Embedded
+
+    def __init__(self, term: Term, settings: PipelineSettings) -> None:
+        self._term = term
+        self._matcher = Matcher(term.store, settings)
+        self._held: dict[int, dict[int, Parcel[Embedded]]] = defaultdict(dict)
+
+    def handle(self, parcel: Parcel[Embedded]) -> None:
+        chunk = parcel.value.chunk
+        if chunk.batch.number > self._matcher.progress.batch:
+            self._held[chunk.batch.number].setdefault(chunk.index, parcel)
+        while parts := self._pop_next_batch():
+            self._match(parts)
+
+    def _pop_next_batch(self) -> list[Embedded]:
+        number = self._matcher.progress.batch + 1
+        parts = [parcel.value for _, parcel in sorted(self._held.get(number, {}).items())]
+        if not parts or len(parts) < parts[0].chunk.count:
+            return []
+        del self._held[number]
+        return parts
+
+    def _match(self, parts: list[Embedded]) -> None:
+        articles = [article for part in parts for article in part.chunk.batch.articles]
+        batch = replace(parts[0].chunk.batch, articles=articles)
+        embedding = self._joined([part.embedding for part in parts])
+        with metrics.STAGE_SECONDS.labels("matcher").time():
+            records = self._matcher.match(batch, Features(articles), embedding)
+        receipt = sum((part.chunk.receipt for part in parts), self._term.publish(records))
+        stories = len(records["stories"])
+        end = slot_record(batch, embedding.model, stories, receipt.offsets, utc_now())
+        # A record that was too large for Kafka counts as the reject that it became.
+        end.counts = {topic: receipt.counts.get(topic, 0) for topic in end.counts}
+        self._term.publish({"slots": [end]})
+        metrics.count_slot(end)
+
+    def _joined(self, embeddings: list[Embedding]) -> Embedding:
+        models = [self._matcher.progress.model, *(embedding.model for embedding in embeddings)]
+        if len({model.rpartition("-")[0] for model in models if model}) > 1:
+            raise StorageError(
+                "The learner has begun a new vector space, which cannot be matched with the old. "
+                "Restore Redis and the --period of before, or use another --prefix."
+            )
+        return Embedding(
+            embeddings[0].model,
+            np.concatenate([embedding.vectors for embedding in embeddings]),
+            np.concatenate([embedding.weights for embedding in embeddings]),
+        )
+
+    def held(self) -> list[int]:
+        return [parcel.offset for parts in self._held.values() for parcel in parts.values()]
+
+    def changes(self) -> Changes:
+        return self._matcher.changes()

@@ -1,0 +1,102 @@
+"""Values of any size, cut into fragments that each fit in one Kafka message."""
+
+import time
+import uuid
+from dataclasses import dataclass, field
+from typing import Generic, NamedTuple, TypeVar
+
+import msgspec
+import zstandard
+
+from newsvec.errors import StorageError
+from newsvec.streams.stores.codec import FORMAT, pack, unpack
+from newsvec.streams.topics.kafka import Message
+
+T = TypeVar("T")
+
+FRAGMENT_BYTES = 900_000
+
+# A send takes seconds, and one that fails is begun again under a new id.
+_ABANDONED_SECONDS = 3600
+
+
+class _Fragment(msgspec.Struct):
+    format: int
+    parcel: bytes
+    index: int
+    count: int
+    sent_at: float
+    data: bytes
+
+
+class UnusableMessageError(Exception):
+    """A message is not what its topic carries."""
+
+
+class Parcel(NamedTuple, Generic[T]):
+    """A value, and the offset of its first fragment."""
+
+    value: T
+    offset: int
+
+
+def fragments(topic: str, value: object, partition: int = 0) -> list[Message]:
+    """Return the messages that carry `value`."""
+    data, parcel, now = zstandard.compress(pack(value), 1), uuid.uuid4().bytes, time.time()
+    parts = [data[at : at + FRAGMENT_BYTES] for at in range(0, len(data), FRAGMENT_BYTES)]
+    cut = (_Fragment(FORMAT, parcel, n, len(parts), now, part) for n, part in enumerate(parts))
+    return [Message(topic, parcel, msgspec.msgpack.encode(one), partition) for one in cut]
+
+
+@dataclass
+class _Begun:
+    offset: int
+    sent_at: float
+    parts: list[bytes] = field(default_factory=list)
+
+
+class Assembler(Generic[T]):
+    """Joins one partition's fragments. Several writers may interleave, and any may die midway."""
+
+    def __init__(self, kind: type[T]) -> None:
+        self._kind = kind
+        self._begun: dict[bytes, _Begun] = {}
+
+    def unfinished(self) -> list[int]:
+        """Return the offsets at which the parcels that are not yet whole begin."""
+        return [begun.offset for begun in self._begun.values()]
+
+    def add(self, offset: int, message: bytes) -> Parcel[T] | None:
+        """Return the parcel that this message completes, if it does.
+
+        Raises:
+            UnusableMessageError: It is no fragment, or its parcel does not hold a `kind`.
+            StorageError: A newer newsvec sent it.
+        """
+        fragment = _fragment(message)
+        if fragment.index == 0:
+            horizon = fragment.sent_at - _ABANDONED_SECONDS
+            self._begun = {key: b for key, b in self._begun.items() if b.sent_at > horizon}
+            self._begun[fragment.parcel] = _Begun(offset, fragment.sent_at)
+        begun = self._begun.get(fragment.parcel)
+        if begun is None or fragment.index != len(begun.parts):
+            return None  # the tail of a parcel that began before we started to read
+        begun.parts.append(fragment.data)
+        if len(begun.parts) < fragment.count:
+            return None
+        del self._begun[fragment.parcel]
+        try:
+            value = unpack(zstandard.decompress(b"".join(begun.parts)), self._kind, "The parcel")
+        except (zstandard.ZstdError, StorageError, ValueError) as error:
+            raise UnusableMessageError(f"it holds no {self._kind.__name__}: {error}") from error
+        return Parcel(value, begun.offset)
+
+
+def _fragment(message: bytes) -> _Fragment:
+    try:
+        fragment = msgspec.msgpack.decode(message, type=_Fragment)
+    except (ValueError, RecursionError) as error:
+        raise UnusableMessageError(f"newsvec did not send it: {error}") from error
+    if fragment.format > FORMAT:
+        raise StorageError("A newer newsvec sent work to this worker. Upgrade it.")
+    return fragment

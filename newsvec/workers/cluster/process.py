@@ -1,0 +1,95 @@
+"""A worker as a process: its probes, its gauges, and how it starts and stops."""
+
+import asyncio
+import gc
+import os
+import threading
+import time
+from collections.abc import Callable
+from contextlib import closing, suppress
+from functools import partial
+from typing import Any
+
+import structlog
+from threadpoolctl import threadpool_limits
+
+from newsvec.errors import StorageError
+from newsvec.settings import ClusterSettings, FeedSettings, PipelineSettings, ServerSettings
+from newsvec.streams.cluster import Cluster
+from newsvec.workers.cluster.app import consume
+from newsvec.workers.cluster.probes import serve_probes
+from newsvec.workers.cluster.term import Role, Term
+from newsvec.workers.cluster.worker import StoppedError, Worker, prepare, through_outages
+
+_GAUGE_SECONDS = 2.0
+_GRACE_SECONDS = 20.0
+
+log = structlog.get_logger(__name__)
+
+
+def run_worker(
+    name: str,
+    servers: ClusterSettings,
+    pipeline: PipelineSettings,
+    feed: FeedSettings,
+    server: ServerSettings,
+    stop: threading.Event,
+) -> None:
+    """Run one of the roles in `layout.INPUTS` until `stop` is set. A bug ends it by raising."""
+    with closing(Cluster(servers)) as cluster:
+        worker = Worker(cluster, name, _role(name, pipeline, feed, stop), stop)
+        # Libraries live for ever, and a batch's objects die young without forming cycles.
+        gc.freeze()
+        gc.set_threshold(100_000)
+        with (
+            serve_probes(server, worker.heartbeat) as port,
+            threadpool_limits(1, "blas"),  # as on one machine, so that sums come out the same
+            suppress(StoppedError),
+        ):
+            log.info("started", role=name, host=server.host, port=port)
+            for task in (_show_gauges, _end_by_force):
+                threading.Thread(target=task, args=(worker,), daemon=True).start()
+            through_outages(partial(prepare, cluster, pipeline), worker.sleep)
+            asyncio.run(consume(worker))
+    if worker.failure:
+        raise worker.failure
+    log.info("stopped")
+
+
+def _role(
+    name: str, pipeline: PipelineSettings, feed: FeedSettings, stop: threading.Event
+) -> Callable[[Term], Role[Any]]:
+    """Import only the role that is needed, since each has its own heavy libraries."""
+    if name == "ingest":
+        from newsvec.workers.cluster.ingest import PollingIngestRole
+
+        return partial(PollingIngestRole, settings=pipeline, feed=feed, done=stop)
+    if name == "learner":
+        from newsvec.models.gist import can_train
+        from newsvec.workers.cluster.learner import LearnerRole
+
+        if not can_train():
+            log.info("The Siamese head stays as it is: torch, the `train` extra, is absent.")
+        return partial(LearnerRole, settings=pipeline)
+    if name == "embedder":
+        from newsvec.workers.cluster.embedder import EmbedderRole
+
+        return EmbedderRole
+    from newsvec.workers.cluster.matcher import MatcherRole
+
+    return partial(MatcherRole, settings=pipeline)
+
+
+def _show_gauges(worker: Worker) -> None:
+    while not worker.stop.is_set():
+        with suppress(StorageError):  # the work loop reports it
+            worker.show_metrics()
+        worker.stop.wait(_GAUGE_SECONDS)
+
+
+def _end_by_force(worker: Worker) -> None:
+    """The clients can block for minutes on a server that is down. Any step is safe to cut short."""
+    worker.stop.wait()
+    time.sleep(_GRACE_SECONDS)
+    log.warning("stopped without waiting any longer", exc_info=worker.failure)
+    os._exit(1 if worker.failure else 0)

@@ -1,0 +1,53 @@
+"""Feeds a cluster from files."""
+
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
+
+from newsvec.settings import PipelineSettings
+from newsvec.streams.cluster import Cluster
+from newsvec.streams.slot import Slot
+from newsvec.workers.cluster.ingest import IngestRole, send_to_inbox
+from newsvec.workers.cluster.term import SupersededError, Term, taken
+from newsvec.workers.cluster.worker import prepare, through_outages
+
+
+def replay_into(
+    cluster: Cluster, settings: PipelineSettings, slots: Iterable[Slot]
+) -> tuple[int, int]:
+    """Send slots to the inbox. Once they are ingested, return their articles and rejects, counted.
+
+    While no ingest worker is running, this process does that work. Both at once would do no harm.
+
+    Raises:
+        UnavailableError: Kafka or Redis is down at the start. A later outage is waited out.
+    """
+    prepare(cluster, settings)
+    stand_in, end, articles, rejects = _StandIn(cluster, settings), 0, 0, 0
+    for slot in slots:
+        end = through_outages(partial(send_to_inbox, cluster.topics, slot, from_feed=False))
+        articles, rejects = articles + len(slot.articles), rejects + len(slot.rejects)
+        through_outages(stand_in.ingest)
+    while through_outages(stand_in.ingest) < end:
+        time.sleep(0.1)
+    return articles, rejects
+
+
+class _StandIn:
+    """Does the ingest worker's job while there is none."""
+
+    def __init__(self, cluster: Cluster, settings: PipelineSettings) -> None:
+        self._cluster = cluster
+        self._role = partial(IngestRole, settings=settings)
+        self._term: Term | None = None
+
+    def ingest(self) -> int:
+        """Empty the inbox unless a worker is there to, and return how far it is ingested."""
+        term, self._term = self._term, None  # a term that fails is not kept
+        if not self._cluster.topics.admin.members("ingest"):
+            with suppress(SupersededError):
+                term = term or Term(self._cluster, "ingest", [0], self._role)
+                term.catch_up()
+                self._term = term
+        return taken(self._cluster.store, "ingest")

@@ -1,0 +1,216 @@
+"""One copy's time in charge of some partitions, from a checkpoint until it is superseded."""
+
+import secrets
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, ClassVar, Generic, TypeVar
+
+import msgspec
+
+from newsvec.errors import FellBehindError, StorageError
+from newsvec.streams import state
+from newsvec.streams.cluster import Cluster
+from newsvec.streams.slot import Reject
+from newsvec.streams.stores.base import Changes, Store, load
+from newsvec.streams.stores.codec import pack, unpack
+from newsvec.streams.topics.base import Position
+from newsvec.streams.topics.kafka import Message, Receipt
+from newsvec.workers import metrics
+from newsvec.workers.cluster.layout import INPUTS
+from newsvec.workers.cluster.parcels import Assembler, Parcel, UnusableMessageError
+from newsvec.workers.stages import Records, utc_now
+from newsvec.workers.stages.ingest import reject_record
+
+T = TypeVar("T")
+
+
+class SupersededError(Exception):
+    """The stored checkpoint is not this copy's: another copy moved it, or Redis lost it."""
+
+
+class Checkpoint(msgspec.Struct):
+    """How far a role's stored state reaches in one partition.
+
+    Attributes:
+        next: The offset of the first message that it has not taken.
+        unfinished: Where the earlier parcels begin that it must read again, not having used them.
+        token: Random, so that no two commits leave the same checkpoint.
+    """
+
+    next: int = 0
+    unfinished: list[int] = []
+    token: str = ""
+
+
+def checkpoint_key(role: str, partition: int) -> str:
+    """Return where a role's checkpoint for one partition is stored."""
+    return f"checkpoints/{role}/{partition}"
+
+
+def taken(store: Store, role: str, partition: int = 0) -> int:
+    """Return the offset up to which a role's work is committed."""
+    return (load(store, checkpoint_key(role, partition), Checkpoint) or Checkpoint()).next
+
+
+def matched(store: Store) -> int:
+    """Return the number of the last batch that the matcher has committed."""
+    return (load(store, state.PROGRESS, state.Progress) or state.Progress()).batch
+
+
+class Role(Generic[T]):
+    """Carries parcels to a stage and its records away. It is built anew for each term."""
+
+    kind: ClassVar[type[Any]]
+    """What its input topic carries."""
+
+    def handle(self, parcel: Parcel[T]) -> None:
+        """Work on a parcel, and publish through the term."""
+        raise NotImplementedError
+
+    def changes(self) -> Changes:
+        """Return what the parcels since the last call changed."""
+        return {}
+
+    def held(self) -> list[int]:
+        """Return the offsets of the parcels that it has put by for later."""
+        return []
+
+    def tick(self) -> None:
+        """Do what is due between parcels."""
+
+    def close(self) -> None:
+        """End what it has started."""
+
+
+class Term:
+    """Restores a role, gives it messages, and commits its changes with its position.
+
+    Every method may raise `SupersededError` or `UnavailableError`. The term is then over.
+
+    Args:
+        pause: Called again and again while the role waits for another. It may raise.
+    """
+
+    def __init__(
+        self,
+        cluster: Cluster,
+        name: str,
+        partitions: Iterable[int],
+        build: Callable[["Term"], Role[Any]],
+        pause: Callable[[], None] = lambda: None,
+    ) -> None:
+        self.topics, self.store = cluster.topics, cluster.store
+        self._name, self._topic, self._pause = name, INPUTS[name], pause
+        self._stored = {at: self.store.get(checkpoint_key(name, at)) for at in partitions}
+        self._restored = {
+            at: unpack(stored, Checkpoint, f"The {name}'s checkpoint") if stored else Checkpoint()
+            for at, stored in self._stored.items()
+        }
+        self.position: Position = self._first_position()
+        """The next message that it needs, in each partition."""
+        with self._unless_superseded():
+            self._role = build(self)
+        self._assemblers = {at: Assembler(self._role.kind) for at in self.position}
+
+    def _first_position(self) -> Position:
+        start, end = self.topics.start(self._topic), self.topics.end(self._topic)
+        for at, checkpoint in self._restored.items():
+            if checkpoint.next < start[at]:
+                raise self._beyond_retention()
+            if checkpoint.next > end[at]:
+                raise StorageError(
+                    f"Kafka has lost messages of '{self._topic}' that the {self._name} has read. "
+                    "Restore Kafka, or start a new space with another --prefix."
+                )
+        return {
+            at: max(start[at], min([c.next, *c.unfinished])) for at, c in self._restored.items()
+        }
+
+    def _beyond_retention(self) -> FellBehindError:
+        return FellBehindError(
+            f"The {self._name}'s state in Redis is missing, or older than what Kafka keeps of "
+            f"'{self._topic}'. Restore Redis, or start a new space with another --prefix."
+        )
+
+    def take(self, partition: int, offset: int, message: bytes) -> None:
+        """Take the partition's next message."""
+        expected, restored = self.position[partition], self._restored[partition]
+        if offset > expected and self.topics.start(self._topic)[partition] > expected:
+            raise self._beyond_retention()
+        self.position[partition] = offset + 1
+        is_new = offset >= restored.next
+        with self._unless_superseded():
+            try:
+                parcel = self._assemblers[partition].add(offset, message)
+            except UnusableMessageError as error:
+                parcel = None
+                if is_new:
+                    self._reject(partition, offset, message, str(error))
+            if parcel and (is_new or parcel.offset in restored.unfinished):
+                self._role.handle(parcel)
+            if is_new:
+                self._commit(partition)
+
+    def catch_up(self) -> None:
+        """Take all that the topic now holds, for a process that is in no consumer group."""
+        for values, position, at in self.topics.read(self._topic, dict(self.position)):
+            for offset, message in enumerate(values, position[at] - len(values)):
+                self.take(at, offset, message)
+
+    def tick(self) -> None:
+        """Call this now and then, so that even an idle role notices that Redis has changed."""
+        self.verify()
+        self._role.tick()
+
+    def close(self) -> None:
+        self._role.close()
+
+    def publish(self, records: Records) -> Receipt:
+        """Publish records, unless this copy is superseded."""
+        self.verify()
+        return self.topics.publish(records)
+
+    def forward(self, messages: Iterable[Message]) -> None:
+        """Send work to the next role, unless this copy is superseded."""
+        self.verify()
+        self.topics.send(messages)
+
+    def wait(self) -> None:
+        """Give another role a moment to catch up."""
+        self._pause()
+        self.verify()
+
+    def verify(self) -> None:
+        """Check the checkpoints. If they hold, all that was read since is of one state."""
+        for partition, stored in self._stored.items():
+            if self.store.get(checkpoint_key(self._name, partition)) != stored:
+                raise SupersededError
+
+    def _commit(self, partition: int) -> None:
+        unfinished = self._assemblers[partition].unfinished() + self._role.held()
+        checkpoint = pack(Checkpoint(self.position[partition], unfinished, secrets.token_hex(8)))
+        key = checkpoint_key(self._name, partition)
+        with metrics.STAGE_SECONDS.labels("checkpoint").time():
+            changes = self._role.changes() | {key: checkpoint}
+            if not self.store.commit_if(key, self._stored[partition], changes):
+                raise SupersededError
+        self._stored[partition] = checkpoint
+
+    def _reject(self, partition: int, offset: int, message: bytes, reason: str) -> None:
+        reject = Reject(
+            file=f"{self.topics.brokers.name(self._topic)}/{partition}",
+            line=offset,
+            reason=reason,
+            text=message[:1000].decode(errors="replace"),
+        )
+        self.publish({"rejects": [reject_record(reject, utc_now(), backfill=False)]})
+        metrics.REJECTS.inc()
+
+    @contextmanager
+    def _unless_superseded(self) -> Iterator[None]:
+        """State that changes while it is read looks damaged. Blame the change, if there was one."""
+        try:
+            yield
+        except StorageError:
+            self.verify()
+            raise

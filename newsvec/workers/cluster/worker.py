@@ -1,0 +1,142 @@
+"""One role's work loop, apart from how its messages arrive."""
+
+import threading
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import structlog
+
+from newsvec.errors import UnavailableError
+from newsvec.settings import PipelineSettings
+from newsvec.streams.cluster import Cluster
+from newsvec.streams.topics.base import Position
+from newsvec.workers import metrics
+from newsvec.workers.cluster.layout import INPUTS, topic_layout
+from newsvec.workers.cluster.term import Role, SupersededError, Term, taken
+from newsvec.workers.health import Heartbeat
+
+T = TypeVar("T")
+
+_RETRY_SECONDS = 1.0
+_PAUSE_SECONDS = 0.03
+
+log = structlog.get_logger(__name__)
+
+
+class StoppedError(Exception):
+    """The worker was asked to stop while it waited."""
+
+
+def prepare(cluster: Cluster, settings: PipelineSettings) -> None:
+    """Check Redis, and create the topics that do not yet exist."""
+    cluster.store.refuse_eviction()
+    cluster.topics.admin.create(topic_layout(settings))
+
+
+def sleep_or_stop(stop: threading.Event, seconds: float) -> None:
+    """Sleep, but raise `StoppedError` as soon as `stop` is set."""
+    if stop.wait(seconds):
+        raise StoppedError
+
+
+def through_outages(action: Callable[[], T], sleep: Callable[[float], None] = time.sleep) -> T:
+    """Try `action` until Kafka and Redis let it succeed."""
+    while True:
+        try:
+            return action()
+        except UnavailableError as error:
+            log.warning("waiting", why=str(error))
+            sleep(_RETRY_SECONDS)
+
+
+class Worker:
+    """Holds a role's current term, and begins another when that ends. Use it from one thread.
+
+    Attributes:
+        failure: The error that stopped it: a bug, or state that it must not go on from.
+    """
+
+    def __init__(
+        self, cluster: Cluster, name: str, build: Callable[[Term], Role[Any]], stop: threading.Event
+    ) -> None:
+        self.cluster, self.name, self.stop = cluster, name, stop
+        self.heartbeat = Heartbeat()
+        self.failure: Exception | None = None
+        self._build = build
+        self._term: Term | None = None
+
+    def attempt(self, action: Callable[[], T]) -> T | None:
+        """Do `action` unless stopping. If it raises, stop, so that nothing more is committed."""
+        try:
+            return None if self.stop.is_set() else action()
+        except StoppedError:
+            return None
+        except Exception as error:
+            self.failure = error
+            self.stop.set()
+            return None
+
+    def resume(self, partitions: set[int]) -> Position:
+        """Take charge of these partitions and no others, and return where to read them from."""
+        if self._term is None or self._term.position.keys() != partitions:
+            self.resign()
+            if not partitions:
+                log.info("standing by")
+                return {}
+            self._term = through_outages(lambda: self._begin(partitions), self.sleep)
+            log.info("active", position=self._term.position)
+        return dict(self._term.position)
+
+    def _begin(self, partitions: set[int]) -> Term:
+        while True:
+            try:
+                return Term(self.cluster, self.name, sorted(partitions), self._build, self._pause)
+            except SupersededError:
+                self._pause()
+
+    def take(self, partition: int, offset: int, message: bytes) -> bool:
+        """Work on the next message. False says that the term is over: `resume` before the next."""
+        return self._in_term(lambda term: term.take(partition, offset, message))
+
+    def tick(self) -> bool:
+        """Call this between messages, active or not. False means what it does for `take`."""
+        self.heartbeat.beat()
+        return self._term is None or self._in_term(Term.tick)
+
+    def _in_term(self, action: Callable[[Term], None]) -> bool:
+        if self._term is None:
+            return False
+        try:
+            action(self._term)
+        except SupersededError:
+            log.warning("the stored checkpoint has changed; resuming from it")
+        except UnavailableError as error:
+            log.warning("waiting", why=str(error))
+        else:
+            self.heartbeat.beat()
+            return True
+        self.resign()
+        self.sleep(_RETRY_SECONDS)
+        return False
+
+    def resign(self) -> None:
+        """End the term. Nothing is lost, since all that counts is committed."""
+        if self._term:
+            self._term.close()
+        self._term = None
+
+    def sleep(self, seconds: float) -> None:
+        """Wait for something that a restart would not mend, and so stay healthy."""
+        self.heartbeat.beat()
+        sleep_or_stop(self.stop, seconds)
+
+    def _pause(self) -> None:
+        self.sleep(_PAUSE_SECONDS)
+
+    def show_metrics(self) -> None:
+        """Set the gauges from what is stored, so that every copy agrees. Any thread may call it."""
+        store, end = self.cluster.store, self.cluster.topics.end(INPUTS[self.name])
+        lag = sum(end[partition] - taken(store, self.name, partition) for partition in end)
+        metrics.CONSUMER_LAG.labels(self.name).set(max(lag, 0))
+        metrics.show_state(store)
