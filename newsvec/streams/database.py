@@ -11,6 +11,7 @@ from typing import Any
 from newsvec.errors import StorageError
 
 FORMAT = 1
+_EFFECTIVE = os.access in os.supports_effective_ids
 
 _ADVICE = {
     sqlite3.SQLITE_FULL: "the disk is full. Free some space and start again; nothing is lost",
@@ -103,5 +104,5 @@ class Database:
 
 def _read_mode(path: Path) -> str:
     """Reading needs a side file. Where none can be made and none exists, nobody is writing."""
-    frozen = not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
+    frozen = not os.access(path.parent, os.W_OK, effective_ids=_EFFECTIVE) and not Path(f"{path}-wal").exists()
     return "immutable=1" if frozen else "mode=ro"

@@ -23,7 +23,11 @@ class Folder:
 
 def read_folder(path: Path) -> Folder:
     """Open a data folder to read. Any number of readers can, beside its writer."""
-    if (path / _FILE).is_file():
+    try:
+        exists = (path / _FILE).is_file()
+    except OSError as error:
+        raise StorageError(f"Cannot read {path}: {error.strerror}.") from error
+    if exists:
         database = Database(path / _FILE)
         if database.version:
             return Folder(database)

@@ -1,18 +1,20 @@
 """The records that are published, one type for each topic.
 
-Subscribers import this module, so it stays clear of Numba and torch.
+Subscribers and quick commands import this module, so it loads nothing heavy.
 """
 
 from datetime import datetime
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import msgspec
-import numpy as np
-from numpy.typing import NDArray
 
 from newsvec.models.article import Article
 from newsvec.models.match import Match, Story
 from newsvec.streams.slot import Event, Feed, Reject
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 SCHEMA = 1
 
@@ -75,8 +77,10 @@ class VectorRecord(Envelope, kw_only=True):
     vector: bytes
 
     @property
-    def array(self) -> NDArray[np.float32]:
+    def array(self) -> "NDArray[np.float32]":
         """The vector, decoded."""
+        import numpy as np
+
         return np.frombuffer(self.vector, np.dtype(self.dtype).newbyteorder("<")).astype(np.float32)
 
 

@@ -1,10 +1,11 @@
 """A read-only copy of a deployment's model and window, for embedding and searching."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
@@ -30,8 +31,10 @@ from newsvec.streams.stores.models import (
 if TYPE_CHECKING:
     from gensim.models import KeyedVectors
 
+T = TypeVar("T")
+
 _ALL_TIME = (-(1 << 62), 1 << 62)
-_ATTEMPTS = 5
+_RETRIES = 4
 
 
 @dataclass(frozen=True)
@@ -66,12 +69,7 @@ class Replica:
     def refresh(self) -> None:
         """Catch up with the store, reading only what is new."""
         with self._lock:
-            for attempt in reversed(range(_ATTEMPTS)):
-                try:
-                    return self._catch_up()
-                except MissingStateError:  # the writer replaced a key between two of our reads
-                    if not attempt:
-                        raise
+            _retried(self._catch_up)
 
     def _catch_up(self) -> None:
         self._model = self._versions.at()
@@ -145,16 +143,14 @@ class Replica:
         return keyed
 
     def _window(self) -> WindowMatcher:
-        while self._matcher is None:
-            progress = load(self._store, state.PROGRESS, state.Progress) or state.Progress()
-            matcher = WindowMatcher(progress.window_hours, progress.threshold, progress.max_matches)
-            firsts = segment_firsts(self._store)
-            try:
-                matcher.restore(read_segments(self._store, firsts))
-                self._matcher = matcher
-            except MissingStateError:  # a block expired while we read
-                continue
+        self._matcher = self._matcher or _retried(self._read_window)
         return self._matcher
+
+    def _read_window(self) -> WindowMatcher:
+        progress = load(self._store, state.PROGRESS, state.Progress) or state.Progress()
+        matcher = WindowMatcher(progress.window_hours, progress.threshold, progress.max_matches)
+        matcher.restore(read_segments(self._store, segment_firsts(self._store)))
+        return matcher
 
     def _query(self, features: Features, runs: list[Run]) -> Run:
         newest = datetime.fromtimestamp(runs[-1].rows.slots[-1], UTC)
@@ -165,7 +161,7 @@ class Replica:
         matcher = self._window()
         runs = matcher.window.runs
         pairs = candidate_pairs(runs, query, _ALL_TIME)
-        closeness = ((pairs.words + pairs.meaning) / 2).clip(0, 1)
+        closeness = pairs.cosine.clip(0, 1)
         best = np.argsort(-closeness, kind="stable")[:limit]
         found = Selection(runs, pairs.other.numbers[best])
         stories = matcher.stories.current_ids(found.column("stories").tolist())
@@ -179,3 +175,11 @@ class Replica:
                 strict=True,
             )
         ]
+
+
+def _retried(read: Callable[[], T]) -> T:
+    """Read again if the writer replaced a key between two of our reads."""
+    for _ in range(_RETRIES):
+        with suppress(MissingStateError):
+            return read()
+    return read()

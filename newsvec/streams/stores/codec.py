@@ -37,7 +37,7 @@ def _decode_array(_: type, stored: Any) -> Any:
 def pack(value: object) -> bytes:
     """Encode structs, dataclasses, built-in values and arrays."""
     body = msgspec.msgpack.encode(value, enc_hook=_encode_array)
-    return _HEADER.pack(FORMAT, xxh3_64_intdigest(body)) + body
+    return _HEADER.pack(FORMAT, xxh3_64_intdigest(body, seed=FORMAT)) + body
 
 
 def unpack(data: bytes, kind: type[T], name: str) -> T:
@@ -48,7 +48,7 @@ def unpack(data: bytes, kind: type[T], name: str) -> T:
     """
     body = memoryview(data)[_HEADER.size :]
     version, checksum = _HEADER.unpack(data[: _HEADER.size].ljust(_HEADER.size))
-    if checksum != xxh3_64_intdigest(body):
+    if checksum != xxh3_64_intdigest(body, seed=version):
         raise StorageError(f"{name} is damaged. Restore the state from a backup.")
     if version > FORMAT:
         raise StorageError(f"{name} was written by a newer newsvec. Upgrade to open it.")

@@ -1,0 +1,107 @@
+"""What the speed benchmarks share: generated input, timed commands, and tables."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+
+from newsvec.streams.generated.feed import write_slot
+from newsvec.streams.generated.world import World
+from newsvec.streams.slot import SLOT_LENGTH
+
+ARTICLES_A_SLOT = 1150
+HISTORY_SLOTS = 288
+TIMED_SLOTS = 48
+# The timed slots cross midnight, so they pay for a period's end and a training of the Siamese head.
+TIMED_START = datetime(2026, 3, 5, 18, tzinfo=UTC)
+
+
+@dataclass(frozen=True)
+class Timing:
+    """What one command took."""
+
+    seconds: float
+    cpu_seconds: float
+    peak_bytes: int
+
+
+def timed(*arguments: object) -> Timing:
+    """Run `newsvec` as a user would, from the start of the process to its end."""
+    return timed_python("-m", "newsvec", *arguments)
+
+
+def timed_python(*arguments: object) -> Timing:
+    """Run Python, and discard what it prints."""
+    command = [sys.executable, *map(str, arguments)]
+    began = time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    seconds = time.perf_counter() - began
+    if status:
+        raise subprocess.CalledProcessError(status, command)
+    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return Timing(seconds, usage.ru_utime + usage.ru_stime, peak)
+
+
+@dataclass(frozen=True)
+class Workbench:
+    """A folder of generated feeds and data folders. Each is made once, on first use."""
+
+    folder: Path
+    seed: int
+
+    def feed(self, first: int, slots: int, size: int = ARTICLES_A_SLOT) -> Path:
+        """Return a folder of zips, from slot `first` counted from `TIMED_START`.
+
+        History, which is never timed, leaves out the bulky columns that nothing reads.
+        """
+        path = self.folder / f"feed-{self.seed}-{size}-{first}-{slots}"
+        if not path.exists():
+            partial_path = _fresh(path.with_suffix(".partial"))
+            partial_path.mkdir(parents=True)
+            world = World(self.seed, size, rhythm=0)
+            times = [TIMED_START + (first + n) * SLOT_LENGTH for n in range(slots)]
+            with ProcessPoolExecutor() as pool:
+                list(pool.map(partial(_write, world, partial_path), times, chunksize=4))
+            partial_path.rename(path)
+        return path
+
+    def history(self, slots: int = HISTORY_SLOTS) -> Path:
+        """Return a data folder that holds the slots before `TIMED_START`, all in its window."""
+        path = self.folder / f"history-{self.seed}-{slots}"
+        if not path.exists():
+            partial_path = _fresh(path.with_suffix(".partial"))
+            feed = self.feed(-slots, slots)
+            timed("replay", feed, "--data", partial_path, "--window-hours", slots / 4)
+            partial_path.rename(path)
+        return path
+
+    def scratch(self, copy_of: Path | None = None) -> Path:
+        """Return the one data folder to write to: new, or a copy."""
+        path = _fresh(self.folder / "scratch")
+        if copy_of:
+            shutil.copytree(copy_of, path)
+            os.sync()  # or the timed run would wait for the copy's writes
+        return path
+
+
+def _write(world: World, folder: Path, time: datetime) -> None:
+    write_slot(world, time, folder, light=time < TIMED_START, listed=False)
+
+
+def _fresh(path: Path) -> Path:
+    shutil.rmtree(path, ignore_errors=True)
+    return path
+
+
+def print_table(header: tuple[str, ...], rows: list[tuple[str, ...]]) -> None:
+    """Print a table as Markdown, ready for the docs."""
+    print()
+    for row in (header, ("---",) * len(header), *rows):
+        print(f"| {' | '.join(row)} |", flush=True)

@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+from scipy.sparse import csr_array
+
+from newsvec.models.matching import index
+from newsvec.models.matching.index import Run, find_candidates, find_originals
+from newsvec.models.matching.matcher import candidate_pairs
+from newsvec.models.matching.rows import Rows
+from newsvec.models.model import Features
+from newsvec.models.training import Trainer
+from tests.support.news import generated_slots
+
+ALL_TIME = (0, 2**62)
+
+
+@pytest.fixture(scope="module")
+def batches():
+    trainer, rows = Trainer.untrained("space", "day"), []
+    for version, slot in enumerate(generated_slots(6, size=100), 1):
+        features = Features(slot.articles)
+        trainer.learn(features, slot.time, version)
+        rows.append(Rows.of(features, trainer.model.embed(features), slot.time))
+    return rows
+
+
+def runs_of(*groups):
+    runs, first = [], 0
+    for group in groups:
+        runs.append(Run(first, Rows.joined(group)))
+        first += len(runs[-1].rows)
+    return runs
+
+
+def exact_word_cosines(run):
+    _, columns = np.unique(run.rows.keys, return_inverse=True)
+    matrix = csr_array((run.rows.weights / 65535, columns, run.starts))
+    return (matrix @ matrix.T).toarray()
+
+
+def test_the_index_finds_each_articles_closest_others_with_their_exact_cosine(batches):
+    runs = runs_of(batches[:5], batches[5:])
+    cosines = exact_word_cosines(runs_of(batches)[0])[runs[1].first :]
+    np.fill_diagonal(cosines[:, runs[1].first :], 0)
+    pairs = candidate_pairs(runs, runs[1], ALL_TIME)
+    assert pairs.words == pytest.approx(cosines[pairs.query, pairs.other.numbers], abs=1e-4)
+    found = set(zip(pairs.query.tolist(), pairs.other.numbers.tolist(), strict=True))
+    closest = np.argsort(-cosines, axis=1)[:, :10]
+    wanted = {(q, n) for q, row in enumerate(closest) for n in row if cosines[q, n] > 0.2}
+    assert len(wanted) > 50
+    assert wanted <= found
+
+
+def test_candidates_do_not_depend_on_how_the_window_is_split(batches, monkeypatch):
+    monkeypatch.setattr(index, "POSTINGS_AN_ARTICLE", 150)  # so that budgets run out
+    few, many = runs_of(batches[:5], batches[5:]), runs_of(*([batch] for batch in batches))
+    assert np.array_equal(
+        find_candidates(few, few[-1], ALL_TIME), find_candidates(many, many[-1], ALL_TIME)
+    )
+
+
+def test_only_slots_within_reach_give_candidates(batches):
+    runs = runs_of(batches[:5], batches[5:])
+    reach = int(batches[2].slots[0]), int(batches[3].slots[0])
+    slots = candidate_pairs(runs, runs[1], reach).other.column("slots")
+    assert set(slots.tolist()) == set(reach)
+
+
+def test_a_reprint_points_to_the_first_article_with_its_fingerprint(batches):
+    runs = runs_of(batches[:2], batches[2:5], batches[5:])
+    prints = Rows.joined(batches).fingerprints
+    expected = []
+    for number in range(runs[2].first, len(prints)):
+        same = ((prints[:number] == prints[number]) & (prints[number] != 0)).any(axis=1)
+        expected.append(same.argmax() if same.any() else -1)
+    assert max(expected) >= 0
+    assert find_originals(runs, runs[2], ALL_TIME).tolist() == expected
