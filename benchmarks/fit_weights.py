@@ -29,9 +29,10 @@ from newsvec.models.verbatim.terms import Terms, distinct_terms, extract_terms
 
 # A fit starts from these guesses and is drawn back to them. A field's row is as in `weights`.
 FIELD_GUESSES = [[0, 0, -0.5], [-0.7, 0, 0], [-0.25, -0.25, 0], [0, -0.4, 0], [-1, -0.5, 0], [-1, -0.3, 0]]  # fmt: skip  # noqa: E501
-TERM_GUESSES = [[1.0, 0.0], [0.5, 0.0], [0.0, 0.0], [1.0, 1.0]]
-PULL = 0.001
-STEPS = 40
+TERM_GUESSES = [[1.0, 0.0], [0.5, 0.0], [0.0, 0.0], [1.0, 0.5]]
+SITE = 3  # this row stays as guessed: only one set has templates, so no fit without it can tell
+PULL = 0.006
+STEPS = 20
 DAYS_A_SET = 24
 
 Coefficients = Sequence[Tensor]
@@ -147,6 +148,7 @@ def fit(problems: Sequence[Problem]) -> Coefficients:
         strayed = sum(((a - b) ** 2).sum() for a, b in zip(fitted, guesses, strict=True))
         optimiser.zero_grad()
         torch.autograd.backward(PULL * strayed - figures @ shares / shares.sum())
+        fitted[1].grad[SITE] = 0  # type: ignore[index]
         optimiser.step()
         schedule.step()
     return fitted
@@ -159,7 +161,9 @@ def main(folder: Path) -> None:
     problems = {data.name: Problem(data) for data in labelled_sets(folder)}
     fitted = fit(list(problems.values()))
     for name, values in zip(("MENTION", "TERM"), fitted, strict=True):
-        print(f"{name}_COEFFICIENTS = np.array({values.detach().double().numpy().round(2).tolist()})")
+        print(
+            f"{name}_COEFFICIENTS = np.array({values.detach().double().numpy().round(2).tolist()})"
+        )
     print_header("PR-AUC", "Fitted on all", "Fitted on the others")
     for name, problem in problems.items():
         others = [other for other in problems.values() if other is not problem]
