@@ -1,15 +1,20 @@
 """What the speed benchmarks share: generated input, timed commands, and tables."""
 
 import os
+import random
 import shutil
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import partial
+from functools import partial, wraps
 from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import click
 
 from newsvec.streams.generated.feed import write_slot
 from newsvec.streams.generated.world import World
@@ -89,6 +94,25 @@ class Workbench:
             shutil.copytree(copy_of, path)
             os.sync()  # or the timed run would wait for the copy's writes
         return path
+
+
+def with_workbench(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a click command the options that choose its `Workbench`."""
+
+    @click.option("--seed", type=int, help="Of the generated news.  [default: a new one]")
+    @click.option(
+        "--keep",
+        type=click.Path(file_okay=False, path_type=Path),
+        help="Keep feeds and histories here for later runs with the same seed and code.",
+    )
+    @wraps(command)
+    def run(seed: int | None, keep: Path | None, **options: object) -> None:
+        seed = random.randrange(10**6) if seed is None else seed
+        print(f"Seed {seed}, {os.cpu_count()} cores", flush=True)
+        with TemporaryDirectory(prefix="newsvec-bench-") as temporary:
+            command(Workbench(keep or Path(temporary), seed), **options)
+
+    return run
 
 
 def _write(world: World, folder: Path, time: datetime) -> None:

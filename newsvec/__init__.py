@@ -1,17 +1,22 @@
-"""Streaming, event-aware news embeddings and shared-event matches."""
+"""Streaming, event-aware news embeddings and shared-event matches.
 
+`subscribe` follows a topic. `load` opens the current model, to embed, match and search.
+"""
+
+from importlib import import_module
 from typing import TYPE_CHECKING
 
-__all__ = ["subscribe"]
+__all__ = ["load", "subscribe"]
 
 if TYPE_CHECKING:
+    from newsvec.streams.replica import open_replica as load
     from newsvec.streams.subscriber import subscribe
 else:
+    _HOMES = {"load": ("replica", "open_replica"), "subscribe": ("subscriber", "subscribe")}
 
     def __getattr__(name: str) -> object:
-        """Import the client on first use, so that the command line does not wait for it."""
-        if name != "subscribe":
+        """Import on first use, so that neither the command line nor a subscriber waits."""
+        if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from newsvec.streams.subscriber import subscribe
-
-        return subscribe
+        module, attribute = _HOMES[name]
+        return getattr(import_module(f"newsvec.streams.{module}"), attribute)

@@ -1,7 +1,7 @@
 """A data folder: the topics and the state of one machine, in one SQLite file."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from newsvec.errors import StorageError
@@ -61,4 +61,8 @@ def write_folder(path: Path) -> Iterator[Folder]:
 
 def size_in_bytes(path: Path) -> int:
     """Return how much disk a data folder takes."""
-    return sum(file.stat().st_size for file in path.iterdir() if file.is_file())
+    total = 0
+    for file in path.rglob("*"):
+        with suppress(FileNotFoundError):  # SQLite's side files come and go
+            total += file.stat().st_size
+    return total

@@ -1,10 +1,12 @@
 """A read-only copy of a deployment's model and window, for embedding and searching."""
 
+import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
@@ -20,6 +22,8 @@ from newsvec.models.matching.scorer import score
 from newsvec.models.matching.window import Selection
 from newsvec.models.model import Features, Model
 from newsvec.streams import state
+from newsvec.streams.files.own import OwnArticle, own_article
+from newsvec.streams.folder import read_folder
 from newsvec.streams.stores.base import Store, load, require
 from newsvec.streams.stores.models import (
     EntityVectors,
@@ -87,15 +91,16 @@ class Replica:
             raise StorageError("There is no model yet. Wait for the first slot to be published.")
         return self._model
 
-    def embed(self, articles: Sequence[Article]) -> Floats:
+    def embed(self, articles: Iterable[OwnArticle]) -> Floats:
         """Return the articles' vectors in the current space: float32, one unit row each."""
+        features = Features([own_article(article) for article in articles])
         with self._lock:
-            return self.model.embed(Features(articles)).vectors.astype(np.float32)
+            return self.model.embed(features).vectors.astype(np.float32)
 
-    def match(self, article: Article) -> list[Match]:
+    def match(self, article: OwnArticle) -> list[Match]:
         """Return the matches that an article would get if it came with the newest slot."""
         with self._lock:
-            matcher, features = self._window(), Features([article])
+            matcher, features = self._window(), Features([own_article(article)])
             if not (runs := matcher.window.runs):
                 return []
             query = self._query(features, runs)
@@ -175,6 +180,19 @@ class Replica:
                 strict=True,
             )
         ]
+
+
+def open_replica(
+    *, data: str | os.PathLike[str] | None = None, redis: str | None = None, prefix: str = "newsvec"
+) -> Replica:
+    """Load the current model from a data folder (`data=`) or from a cluster's Redis (`redis=`)."""
+    if data is not None and redis is None:
+        return Replica(read_folder(Path(data)).store)
+    if redis is not None and data is None:
+        from newsvec.streams.stores.redis import RedisStore
+
+        return Replica(RedisStore(redis, prefix))
+    raise InputError("Give either data= or redis=.")
 
 
 def _retried(read: Callable[[], T]) -> T:

@@ -1,0 +1,70 @@
+"""Times `newsvec replay` beside MiniLM, on generated GDELT files, in one run.
+
+python -m benchmarks.speed [--seed N]
+"""
+
+from pathlib import Path
+from statistics import median
+
+import click
+
+from benchmarks import minilm
+from benchmarks.harness import (
+    ARTICLES_A_SLOT,
+    TIMED_SLOTS,
+    Timing,
+    Workbench,
+    print_table,
+    timed,
+    with_workbench,
+)
+from newsvec.streams.files import read_slots
+
+_PEER_SAMPLE = 3000
+
+
+def replays(bench: Workbench, history: Path | None, runs: int) -> list[Timing]:
+    """Time the 48 slots, each time into a fresh copy of `history` or an empty folder."""
+    feed = bench.feed(0, TIMED_SLOTS)
+    return [timed("replay", feed, "--data", bench.scratch(history)) for _ in range(runs)]
+
+
+def restart(bench: Workbench) -> Timing:
+    """Time a start that restores everything and then finds nothing new in one slot."""
+    published = sorted(bench.feed(-288, 288).glob("*.zip"))[-3:]
+    return timed("replay", *published, "--data", bench.scratch(bench.history()))
+
+
+@click.command(help=__doc__)
+@click.option("--runs", default=3, show_default=True, help="The median of this many is reported.")
+@with_workbench
+def main(bench: Workbench, runs: int) -> None:
+    """Print the table."""
+    timings = {
+        "after 72 hours of history": replays(bench, bench.history(), runs),
+        "into an empty folder": replays(bench, None, runs),
+    }
+    ready = median(restart(bench).seconds for _ in range(runs))
+    articles = [each for slot in read_slots([bench.feed(0, TIMED_SLOTS)]) for each in slot.articles]
+    sample = articles[:: len(articles) // _PEER_SAMPLE]
+    torch, onnx = (
+        minilm.articles_a_second(load(), sample) for load in (minilm.on_torch, minilm.on_onnx)
+    )
+
+    rows = []
+    for name, each in timings.items():
+        rate = len(articles) / median(timing.seconds for timing in each)
+        spread = f"{min(t.seconds for t in each):.1f} to {max(t.seconds for t in each):.1f}"
+        peak = f"{max(timing.peak_bytes for timing in each) / 1e9:.2f} GB"
+        figures = f"{rate:,.0f}", f"{rate / torch:.1f}", f"{rate / onnx:.1f}", spread, peak
+        rows.append((f"`replay`, {name}", *figures))
+    rows.append(("MiniLM, sentence-transformers", f"{torch:,.0f}", "1", "", "", ""))
+    rows.append(("MiniLM, ONNX Runtime", f"{onnx:,.0f}", "", "1", "", ""))
+    print_table(("", "Articles a second", "× MiniLM", "× ONNX", "Seconds", "Peak memory"), rows)
+    seconds = median(timing.seconds for timing in timings["after 72 hours of history"])
+    slots = ready / (seconds * ARTICLES_A_SLOT / len(articles))
+    print(f"\nA restart with a full window takes {ready:.1f} s, the time of {slots:.1f} slots.")
+
+
+if __name__ == "__main__":
+    main()
