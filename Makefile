@@ -5,7 +5,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints constraints.txt
 PINS := pyproject.toml constraints.txt
 
-.PHONY: demo run test test-quick lint format bench pins
+.PHONY: demo run test test-quick lint format bench docs pins
 
 demo: .venv/.core  ## Play generated news through the pipeline, with the dashboard
 	$(BIN)/newsvec demo $(ARGS)
@@ -31,6 +31,9 @@ format: .venv/.dev
 
 bench: .venv/.bench  ## Measure speed beside MiniLM; see docs/performance.md
 	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+docs: .venv/.dev  ## Rewrite the files that are made from the code
+	$(BIN)/python -m scripts.command_reference > docs/commands.md
 
 pins: $(BIN)/uv  ## Rewrite constraints.txt after a change of dependencies
 	$(BIN)/uv pip compile pyproject.toml --quiet --all-extras --group dev --group bench \

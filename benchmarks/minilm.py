@@ -33,7 +33,7 @@ def on_torch() -> Encoder:
 
 
 def on_onnx() -> Encoder:
-    """Load the same float32 model on ONNX Runtime. Texts are batched by length, as they are above."""
+    """Load the same float32 model on ONNX Runtime. Texts are batched by length here too."""
     from huggingface_hub import hf_hub_download
     from onnxruntime import InferenceSession
     from tokenizers import Tokenizer

@@ -1,0 +1,22 @@
+"""Keep newsvec's vectors in a SQLite file of your own. Run it again, and it goes on from there.
+
+python examples/keep_vectors.py DATA_FOLDER vectors.db [--follow]
+"""
+
+import sqlite3
+import sys
+
+import newsvec
+
+data, out, *flags = sys.argv[1:]
+store = sqlite3.connect(out, isolation_level=None)
+store.execute("PRAGMA journal_mode = WAL")
+store.execute("CREATE TABLE IF NOT EXISTS vectors (id TEXT PRIMARY KEY, url, model, vector BLOB)")
+
+# For a cluster, give kafka="HOST:PORT" instead of data=. The group's position moves past a record
+# only when the next is asked for, so a crash repeats a few records and never skips one.
+added = 0
+for record in newsvec.subscribe("vectors", data=data, group="keeper", follow="--follow" in flags):
+    row = record.id, record.url, record.model, record.array.tobytes()
+    added += store.execute("INSERT OR IGNORE INTO vectors VALUES (?, ?, ?, ?)", row).rowcount
+print(f"Added {added} vectors to {out}")

@@ -1,0 +1,23 @@
+"""Open exported vectors in pandas: the largest stories, and the articles nearest to one of them.
+
+newsvec run --since 2026-07-14 --until-idle
+newsvec export week.parquet
+python examples/open_in_pandas.py week.parquet
+"""
+
+import sys
+
+import numpy as np
+import pandas as pd
+
+articles = pd.read_parquet(sys.argv[1])
+vectors = np.stack(articles["vector"])
+
+stories = articles.groupby("story").agg(articles=("id", "size"), title=("title", "first"))
+largest = stories.nlargest(5, "articles")
+print(largest.to_string(), end="\n\n")
+
+# Vectors have unit length, so a dot product is a cosine.
+first = np.argmax(articles["story"] == largest.index[0])
+articles["cosine"] = vectors @ vectors[first]
+print(articles.nlargest(5, "cosine")[["cosine", "source", "title"]].to_string(index=False))
