@@ -12,7 +12,7 @@ from newsvec.settings import ClusterSettings, FolderSettings
 if TYPE_CHECKING:
     from newsvec.streams.records import Record
 
-TOPIC_NAMES = ("articles", "events", "vectors", "matches", "stories", "slots", "rejects")
+TOPIC_NAMES = ("articles", "events", "vectors", "matches", "stories", "bursts", "slots", "rejects")
 
 
 @click.command()
@@ -60,6 +60,9 @@ def in_words(record: "Record") -> list[str]:
                 else f"{counted(record.sources, 'source')}, {counted(record.reprints, 'reprint')}"
             )
             return [f"{record.last_seen:%d %b %H:%M}  {record.headline}  ({change})"]
+        case records.BurstRecord():
+            terms = "; ".join((record.names + record.themes)[:4])
+            return [f"{record.last_seen:%d %b %H:%M}  {terms}  ({record.sources:,} sources)"]
         case records.ArticleRecord():
             return [f"{record.time:%d %b %H:%M}  {record.title or record.url}  ({record.source})"]
         case records.VectorRecord():

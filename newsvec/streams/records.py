@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal
 import msgspec
 
 from newsvec.models.article import Article
+from newsvec.models.burst import Burst
 from newsvec.models.match import Match, Story
 from newsvec.streams.slot import Event, Feed, Reject
 
@@ -111,6 +112,15 @@ class StoryRecord(Story, kw_only=True):
     backfill: bool
 
 
+class BurstRecord(Burst, kw_only=True):
+    """A burst, in each slot that begins or prolongs it. The highest `revision` is current."""
+
+    revision: int
+    schema: int = SCHEMA
+    published_at: datetime
+    backfill: bool
+
+
 class SlotRecord(Envelope, kw_only=True):
     """The last record of a slot. A slot that is filled late gets a higher `revision`.
 
@@ -146,6 +156,7 @@ Record = (
     | VectorRecord
     | MatchesRecord
     | StoryRecord
+    | BurstRecord
     | SlotRecord
     | RejectRecord
 )
@@ -156,6 +167,7 @@ TOPICS: dict[str, type[Record]] = {
     "vectors": VectorRecord,
     "matches": MatchesRecord,
     "stories": StoryRecord,
+    "bursts": BurstRecord,
     "slots": SlotRecord,
     "rejects": RejectRecord,
 }

@@ -16,6 +16,8 @@ TRAINING = "learner/training/"
 PERIODS = "learner/periods/"
 PROGRESS = "matcher/progress"
 WINDOW = "matcher/window/"
+BURSTS = "matcher/bursts"
+COVERAGE = "matcher/coverage/"
 
 
 class Learning(msgspec.Struct, kw_only=True):

@@ -18,6 +18,7 @@ from newsvec.streams.records import (
     SCHEMA,
     TOPICS,
     ArticleRecord,
+    BurstRecord,
     EventRecord,
     MatchesRecord,
     Record,
@@ -65,6 +66,8 @@ def subscribe(topic: Literal["vectors"], **options: Unpack[Options]) -> Stream[V
 def subscribe(topic: Literal["matches"], **options: Unpack[Options]) -> Stream[MatchesRecord]: ...
 @overload
 def subscribe(topic: Literal["stories"], **options: Unpack[Options]) -> Stream[StoryRecord]: ...
+@overload
+def subscribe(topic: Literal["bursts"], **options: Unpack[Options]) -> Stream[BurstRecord]: ...
 @overload
 def subscribe(topic: Literal["slots"], **options: Unpack[Options]) -> Stream[SlotRecord]: ...
 @overload

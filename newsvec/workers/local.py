@@ -79,8 +79,7 @@ class LocalRuntime:
         records = self._parts.take(step.records) if self._parts else step.records
         topics = self._folder.topics
         offsets = {topic: topics.append(topic, records[topic]) for topic in records}
-        stories = len(records["stories"])
-        record = slot_record(step.batch, step.embedding.model, stories, offsets, self._clock())
+        record = slot_record(step.batch, step.embedding.model, records, offsets, self._clock())
         topics.append("slots", [record])
         return record
 

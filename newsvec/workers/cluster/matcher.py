@@ -49,8 +49,7 @@ class MatcherRole(Role[Embedded]):
         with metrics.STAGE_SECONDS.labels("matcher").time():
             records = self._matcher.match(batch, Features(articles), embedding)
         receipt = sum((part.chunk.receipt for part in parts), self._term.publish(records))
-        stories = len(records["stories"])
-        end = slot_record(batch, embedding.model, stories, receipt.offsets, utc_now())
+        end = slot_record(batch, embedding.model, records, receipt.offsets, utc_now())
         # A record that was too large for Kafka counts as the reject that it became.
         end.counts = {topic: receipt.counts.get(topic, 0) for topic in end.counts}
         self._term.publish({"slots": [end]})

@@ -4,14 +4,16 @@ from datetime import datetime
 
 from msgspec.structs import asdict
 
+from newsvec.models.burst import Burst
 from newsvec.models.matching.matcher import Outcome, WindowMatcher
 from newsvec.models.matching.window import block_of
 from newsvec.models.model import Embedding, Features
 from newsvec.settings import PipelineSettings
 from newsvec.streams import state
-from newsvec.streams.records import MatchesRecord, SlotRecord, StoryRecord
+from newsvec.streams.records import BurstRecord, MatchesRecord, SlotRecord, StoryRecord
 from newsvec.streams.slot import Batch
 from newsvec.streams.stores.base import Changes, Store, load
+from newsvec.streams.stores.bursts import detector_changes, read_detector
 from newsvec.streams.stores.codec import pack
 from newsvec.streams.stores.models import read_segments, segment_firsts, segment_key
 from newsvec.streams.topics.base import Position
@@ -19,7 +21,7 @@ from newsvec.workers.stages import Clock, Records, utc_now
 
 
 class Matcher:
-    """Holds the window and its stories."""
+    """Holds the window, its stories, and the history that bursts are told from."""
 
     def __init__(self, store: Store, settings: PipelineSettings, clock: Clock = utc_now) -> None:
         self._clock = clock
@@ -32,21 +34,23 @@ class Matcher:
         )
         self._firsts = segment_firsts(store)
         self._matcher.restore(read_segments(store, self._firsts))
+        self._bursts = read_detector(store)
         self._changes: Changes = {}
 
     def match(self, batch: Batch, features: Features, embedding: Embedding) -> Records:
-        """Match the next batch, whole, and return its records for `matches` and `stories`."""
-        records: Records = {"matches": [], "stories": []}
+        """Match the next batch, whole, and return its `matches`, `stories` and `bursts`."""
+        records: Records = {"matches": [], "stories": [], "bursts": []}
         if batch.articles:
             outcome = self._matcher.add(features, embedding, batch.time)
             self._save(outcome)
-            records = _records(batch, outcome, self._clock())
-        self._advance(batch, embedding.model, len(records["stories"]))
+            bursts = self._bursts.add(batch.feed, batch.time, features, outcome.segment.rows)
+            records = _records(batch, outcome, bursts, self._clock())
+        self._advance(batch, embedding.model, records)
         return records
 
     def changes(self) -> Changes:
         changes, self._changes = self._changes, {}
-        return changes
+        return changes and changes | detector_changes(self._bursts)
 
     def _save(self, outcome: Outcome) -> None:
         self._firsts.append(outcome.segment.first)
@@ -55,18 +59,18 @@ class Matcher:
         self._changes |= {segment_key(n): None for n in self._firsts if block_of(n) not in kept}
         self._firsts = [first for first in self._firsts if block_of(first) in kept]
 
-    def _advance(self, batch: Batch, model: str, stories: int) -> None:
+    def _advance(self, batch: Batch, model: str, records: Records) -> None:
         progress = self.progress
         progress.batch, progress.model, progress.updated_at = batch.number, model, self._clock()
         progress.window = len(self._matcher.window)
         if not batch.missing:
             progress.last_slot = max(progress.last_slot or batch.time, batch.time)
-        for topic, count in record_counts(batch, stories).items():
+        for topic, count in record_counts(batch, records).items():
             progress.counts[topic] = progress.counts.get(topic, 0) + count
         self._changes[state.PROGRESS] = pack(progress)
 
 
-def _records(batch: Batch, outcome: Outcome, now: datetime) -> Records:
+def _records(batch: Batch, outcome: Outcome, bursts: list[Burst], now: datetime) -> Records:
     rows = outcome.segment.rows
     verdicts = zip(
         batch.articles, rows.stories.tolist(), rows.reprint.tolist(), outcome.matches, strict=True
@@ -93,18 +97,25 @@ def _records(batch: Batch, outcome: Outcome, now: datetime) -> Records:
             )
             for story in outcome.stories
         ],
+        "bursts": [
+            BurstRecord(
+                **asdict(burst), revision=batch.number, published_at=now, backfill=batch.backfill
+            )
+            for burst in bursts
+        ],
     }
 
 
-def record_counts(batch: Batch, stories: int) -> dict[str, int]:
-    """Return how many records a batch adds to each topic, given how many stories it changed."""
+def record_counts(batch: Batch, records: Records) -> dict[str, int]:
+    """Return how many records a batch adds to each topic, given those that the matcher made."""
     events = {event.id for event in batch.events} | {mention.event for mention in batch.mentions}
     counts = dict.fromkeys(("articles", "vectors", "matches"), len(batch.articles))
-    return counts | {"events": len(events), "stories": stories, "rejects": len(batch.rejects)}
+    changed = {topic: len(records[topic]) for topic in ("stories", "bursts")}
+    return counts | {"events": len(events), **changed, "rejects": len(batch.rejects)}
 
 
 def slot_record(
-    batch: Batch, model: str, stories: int, offsets: dict[str, Position], now: datetime
+    batch: Batch, model: str, records: Records, offsets: dict[str, Position], now: datetime
 ) -> SlotRecord:
     """Make the record that ends a batch, once all of its others are published at `offsets`."""
     return SlotRecord(
@@ -113,7 +124,7 @@ def slot_record(
         feed=batch.feed,
         slot=batch.time,
         status="missing" if batch.missing else "complete",
-        counts=record_counts(batch, stories),
+        counts=record_counts(batch, records),
         offsets=offsets,
         model=model,
         published_at=now,
