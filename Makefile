@@ -5,7 +5,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints constraints.txt
 PINS := pyproject.toml constraints.txt
 
-.PHONY: demo run test test-quick lint format bench docs pins
+.PHONY: demo run test test-quick check-deploy lint format bench docs pins
 
 demo: .venv/.core  ## Play generated news through the pipeline, with the dashboard
 	$(BIN)/newsvec demo $(ARGS)
@@ -18,6 +18,9 @@ test: .venv/.dev  ## Run every test
 
 test-quick: .venv/.dev  ## Run the tests that start no process and no server
 	$(BIN)/pytest -m "not slow and not services" $(ARGS)
+
+check-deploy: .venv/.dev  ## Try the manifests, alerts, compose file and image; see docs/deployment.md
+	$(BIN)/pytest tests/deploy $(ARGS)
 
 lint: .venv/.dev  ## Check style, the direction of imports, and types
 	$(BIN)/ruff check .

@@ -1,0 +1,35 @@
+# Holds the window of recent articles in memory. One copy is active, and the other stands by.
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: newsvec-matcher
+spec:
+  replicas: 2
+  selector:
+    matchLabels:
+      app.kubernetes.io/component: matcher
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/component: matcher
+      annotations:
+        prometheus.io/scrape: "true"
+        prometheus.io/port: "8000"
+    spec:
+      containers:
+        - name: newsvec
+          args: [worker, matcher]
+          resources:
+            requests: {cpu: 250m, memory: 2Gi}
+            limits: {cpu: "2", memory: 6Gi}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: newsvec-matcher
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/component: matcher
