@@ -34,11 +34,16 @@ KEYS = {
     "word_count": ("wordcount",),
     "events": ("events", "eventids", "event", "eventid"),
 }
-_MISSING = {"", "-", "n/a", "#n/a", "na", "<na>", "nan", "nat", "none", "null", "\\n"}
+# In these letter cases only: Nan is a province, and Nat a person.
+_MISSING = {
+    *("", "-", "N/A", "n/a", "#N/A", "NA", "<NA>", "NaN", "nan", "NaT"),
+    *("None", "none", "NULL", "null", "\\N"),
+}
 _SEPARATOR = re.compile(r"[;|\n]")
 _SEPARATOR_OR_COMMA = re.compile(r"[;|\n,]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _MAX_LIST_LITERAL_CHARS = 100_000
+_key = lru_cache(maxsize=256)(fields.key_of)
 
 
 def parse_object(line: bytes) -> dict[str, Any]:
@@ -68,7 +73,7 @@ def article_from_json(mapping: Mapping[str, object]) -> Article:
     Raises:
         ValueError: A value is missing, of the wrong kind or ambiguous; the message says which.
     """
-    given = {_key(key): value for key, value in mapping.items() if not is_missing(value)}
+    given = {_key(key[:40]): value for key, value in mapping.items() if not is_missing(value)}
     values = {
         field: next((given[key] for key in keys if key in given), None)
         for field, keys in KEYS.items()
@@ -110,24 +115,17 @@ def article_from_json(mapping: Mapping[str, object]) -> Article:
 def is_missing(value: object) -> bool:
     """Tell whether a value is one of the ways to write that there is none."""
     if isinstance(value, str):
-        return len(value) < 20 and value.strip().lower() in _MISSING
+        return len(value) < 20 and value.strip() in _MISSING
     return value is None or value != value or value == [] or value == {}
 
 
-def _key(key: str) -> str:
-    return _short_key(key[:40])
-
-
-_short_key = lru_cache(maxsize=256)(fields.key_of)
-
-
 def _is_too_deep(value: object) -> bool:
-    level = [value]
+    level: list[Any] = [value]
     for _ in range(limits.MAX_JSON_DEPTH):
         level = [
             item
             for parent in level
-            for item in (parent.values() if isinstance(parent, dict) else parent)  # type: ignore[attr-defined]
+            for item in (parent.values() if isinstance(parent, dict) else parent)
             if isinstance(item, dict | list)
         ]
     return bool(level)
@@ -155,7 +153,7 @@ def _items(value: object, field: str) -> list[str]:
     if isinstance(value, str):
         value = _split(value.strip(), field)
     items = value if isinstance(value, list | tuple) else [value]
-    return [_text(item, field) for item in items if not is_missing(item)]
+    return [_text(item, field) for item in items[: limits.MAX_LIST_ITEMS] if not is_missing(item)]
 
 
 def _split(text: str, field: str) -> object:

@@ -23,7 +23,7 @@ def split_line(text: bytes, delimiter: bytes) -> list[bytes]:
     if b'"' not in text:
         return text.split(delimiter)
     if delimiter == TAB:
-        return [_unquoted(field) for field in text.split(TAB)]
+        return [_unquoted(field) if field[:1] == b'"' else field for field in text.split(TAB)]
     return _split_quoted(iter([text]), delimiter)
 
 
@@ -85,6 +85,6 @@ def _split_quoted(texts: Iterator[bytes], delimiter: bytes) -> list[bytes]:
 
 
 def _unquoted(field: bytes) -> bytes:
-    if field[:1] == b'"' == field[1:][-1:] and b'"' not in field[1:-1].replace(b'""', b""):
+    if field.endswith(b'"', 1) and b'"' not in field[1:-1].replace(b'""', b""):
         return field[1:-1].replace(b'""', b'"')
     return field

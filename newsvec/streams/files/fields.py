@@ -56,7 +56,7 @@ def distinct_names(names: Iterable[str]) -> tuple[str, ...]:
 
 def one_line(text: str, max_chars: int) -> str:
     """Return the start of a text, with single spaces between its words."""
-    return " ".join(text.strip()[:max_chars].split())
+    return " ".join(text.strip()[:max_chars].replace("\0", " ").split())
 
 
 def whole_number(text: str, what: str) -> int:

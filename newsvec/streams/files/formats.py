@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Protocol, TypeVar
 
+import structlog
+
 from newsvec.streams.files.articles import KEYS, article_from_json, is_missing, parse_object
 from newsvec.streams.files.delimited import DELIMITERS, TAB, split_line, split_rows
 from newsvec.streams.files.fields import key_of
@@ -13,6 +15,7 @@ from newsvec.streams.gdelt.tables import GKG, TABLES, Entry, Table
 from newsvec.streams.limits import MAX_BAD_ROWS_RUNNING, MAX_REJECT_CHARS, MAX_ROW_BYTES, MIB
 from newsvec.streams.slot import Reject, slot_of
 
+log = structlog.get_logger()
 T = TypeVar("T")
 
 _NULLS = {b"NULL", b"null", b"NaN", b"nan", b"None", b"N/A", b"#N/A", b"NA", b"<NA>", b"\\N"}
@@ -44,9 +47,13 @@ class Delimited:
 
     def read(self, lines: Iterator[Line], file: str) -> Iterator[Entry | Reject]:
         header = list(self.header)  # it comes again where exports were joined end to end
-        rows = split_rows(lines, self.delimiter, self.width)
+        rows = split_rows(
+            _checking_utf8(lines, file) if header else lines, self.delimiter, self.width
+        )
         body = (row for row in rows if row[0][0] > self.header_line and row[1] != (header or None))
-        return _entries(body, partial(self._entry, "translation" in file.rpartition("/")[2]), file)
+        return _entries(
+            body, partial(self._entry, ".translation." in file.rpartition("/")[2]), file
+        )
 
     def _entry(self, translated: bool, fields: list[bytes]) -> Entry:
         if len(fields) != self.width:
@@ -76,7 +83,7 @@ class JsonLines:
     """Users' articles, or GDELT's tables as BigQuery and pandas write them in JSON."""
 
     def read(self, lines: Iterator[Line], file: str) -> Iterator[Entry | Reject]:
-        rows = ((line, line[1]) for line in lines if line[1].strip(b" \t[]"))
+        rows = ((line, line[1]) for line in _checking_utf8(lines, file) if line[1].strip(b" \t[]"))
         return _entries(rows, self._entry, file)
 
     def _entry(self, text: bytes) -> Entry:
@@ -130,11 +137,11 @@ def _table_with(names: Iterable[str]) -> tuple[Table, tuple[int | None, ...]] | 
 
 
 def _without_header(number: int, fields: list[bytes], delimiter: bytes) -> Delimited | None:
-    """Know a table by its width and its stamp, or by the column numbers that pandas heads it with."""
-    for table in TABLES.values():
+    """Know a table by its width and its stamp, or by a header of column numbers."""
+    for table in sorted(TABLES.values(), key=lambda table: -table.width):
         for index_columns in (0, 1):
             row = fields[index_columns:]
-            if not table.min_width <= len(row) <= table.width:
+            if len(row) < table.min_width or any(row[table.width :]):
                 continue
             width = table.width + index_columns
             positions = tuple(range(1, width)) if index_columns else ()
@@ -143,6 +150,17 @@ def _without_header(number: int, fields: list[bytes], delimiter: bytes) -> Delim
             if table.is_row(row):
                 return Delimited(table, width, delimiter, positions)
     return None
+
+
+def _checking_utf8(lines: Iterator[Line], file: str) -> Iterator[Line]:
+    """Say so, once, if a user's file seems to have been saved in another encoding."""
+    for number, text in lines:
+        yield number, text
+        try:
+            text.decode()
+        except UnicodeDecodeError:
+            log.warning("Bytes that are not UTF-8 were replaced.", file=file, first_line=number)
+            yield from lines
 
 
 def _entries(

@@ -50,6 +50,7 @@ class SlotSorter:
 
     def __init__(self) -> None:
         self._held: dict[tuple[datetime, Feed], Slot] = {}
+        self._sizes: defaultdict[tuple[datetime, Feed], int] = defaultdict(int)
         self._held_bytes = 0
         # With no name, SQLite makes a temporary file when it needs one, and a crash leaves none.
         self._disk = sqlite3.connect("", check_same_thread=False)
@@ -61,7 +62,9 @@ class SlotSorter:
         if slot is None:
             slot = self._held[time, feed] = Slot(feed=feed, time=time)
         add_item(slot, item)
-        self._held_bytes += _ITEM_BYTES + _size(item)
+        size = _ITEM_BYTES + _size(item)
+        self._sizes[time, feed] += size
+        self._held_bytes += size
         if self._held_bytes > _MEMORY_BYTES:
             self._spill()
 
@@ -72,12 +75,10 @@ class SlotSorter:
         keys = {(datetime.fromtimestamp(t, UTC), f) for t, f in self._disk.execute(query, [end])}
         for time, feed in sorted(keys | {key for key in self._held if key[0].timestamp() < end}):
             held = self._held.pop((time, feed), Slot(feed=feed, time=time))
+            self._held_bytes -= self._sizes.pop((time, feed), 0)
             mentions = [m for part in self._parts(held, True) for m in part.mentions]
             yield from _merged(chain(self._parts(held, False), [held]), mentions + held.mentions)
         self._disk.execute("DELETE FROM parts WHERE time < ?", [end])
-        if self._held:  # rows of later slots, in a file that was named for one
-            self._spill()
-        self._held_bytes = 0
 
     def close(self) -> None:
         self._disk.close()
@@ -95,6 +96,7 @@ class SlotSorter:
                 f"The input cannot be sorted by time ({error}). Set TMPDIR to a folder with room."
             ) from error
         self._held, self._held_bytes = {}, 0
+        self._sizes.clear()
 
     def _parts(self, slot: Slot, is_mentions: bool) -> Iterator[Slot]:
         query = "SELECT part FROM parts WHERE (time, feed, is_mentions) = (?, ?, ?) ORDER BY rowid"
@@ -116,7 +118,8 @@ def _merged(parts: Iterable[Slot], mentions: list[Mention]) -> Iterator[Slot]:
     slot, rows = None, 0
     for part in parts:
         slot = slot or Slot(feed=part.feed, time=part.time, mentions=mentions)
-        for item in chain(part.articles, part.events, part.rejects):
+        items: list[Item] = [*part.articles, *part.events, *part.rejects]
+        for item in items:
             if rows == MAX_SLOT_ROWS:
                 unjoined, slot.mentions = join_mentions(slot).mentions, []
                 yield slot

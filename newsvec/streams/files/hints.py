@@ -58,8 +58,6 @@ def explain_bytes(first: bytes) -> str | None:
         return _UNPACK
     if b"\0" in first:
         return "is not UTF-8 text"
-    if b"\r" in first:
-        return "ends its lines with CR alone; save it with LF or CRLF"
     return None
 
 

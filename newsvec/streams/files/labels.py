@@ -8,7 +8,7 @@ from typing import NamedTuple
 from newsvec.errors import InputError
 from newsvec.streams.files.articles import KEYS, is_missing
 from newsvec.streams.files.delimited import DELIMITERS, split_line, split_rows
-from newsvec.streams.files.fields import article_id, checked_url, key_of
+from newsvec.streams.files.fields import article_id, checked_url, key_of, measure
 from newsvec.streams.files.hints import explain_bytes
 from newsvec.streams.files.sources import naming_errors
 from newsvec.streams.files.unpack import Line, UnreadableError, lines, members
@@ -18,8 +18,8 @@ _COLUMNS = (
     ("story", "storyid", "cluster", "clusterid", "label"),
     ("reprint", "isreprint", "duplicate"),
 )
-_YES = {"1", "true", "t", "yes", "y", "x"}
-_NO = {"0", "false", "f", "no", "n"}
+_YES = {"true", "t", "yes", "y", "x"}
+_NO = {"false", "f", "no", "n"}
 _FLOAT_OF_WHOLE = re.compile(r"^(\d+)[.,]0+$")
 
 
@@ -60,14 +60,14 @@ def _find_header(rows: Iterator[Line]) -> tuple[bytes, list[bytes], list[int | N
     cause = None
     for number, text in rows:
         cause = cause or (explain_bytes(text) if number == 1 else None)
+        if b"\0" in text or number > 100:
+            break
         for delimiter in DELIMITERS:
             header = split_line(text[:10_000], delimiter)
             keys = [key_of(field.decode("utf-8", "replace")) for field in header]
             found = [next((keys.index(n) for n in names if n in keys), None) for names in _COLUMNS]
             if None not in found[:2]:
                 return delimiter, header, found
-        if number == 100:
-            break
     raise UnreadableError(cause or "needs a header with the columns url and story")
 
 
@@ -83,11 +83,16 @@ def _cells(fields: list[bytes], width: int, positions: list[int | None]) -> list
         raise ValueError("the text is not UTF-8; save the file as UTF-8") from None
 
 
+def _is_true(reprint: str) -> bool:
+    number = measure(reprint, 1)
+    if number not in (0, 1) and reprint.lower() not in _YES | _NO:
+        raise ValueError(f"reprint is {reprint[:40]!r}; write 0 or 1")
+    return number == 1 or reprint.lower() in _YES
+
+
 def _add(labels: dict[str, Label], url: str, story: str, reprint: str) -> None:
     if is_missing(story):
         return
-    if not is_missing(reprint) and reprint.lower() not in _YES | _NO:
-        raise ValueError(f"reprint is {reprint[:40]!r}; write 0 or 1")
-    label = Label(story, reprint.lower() in _YES)
+    label = Label(story, not is_missing(reprint) and _is_true(reprint))
     if labels.setdefault(article_id(checked_url(url)), label) != label:
         raise ValueError(f"{url[:200]!r} has another label on an earlier line")

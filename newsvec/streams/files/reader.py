@@ -35,6 +35,8 @@ def read_slots(
             yield from map(meter.count_out, sorter.take(before=time))
             _sort_rows(sources[index], sorter, meter)
         yield from map(meter.count_out, sorter.take())
+        if not meter.slots:
+            raise InputError(f"{sources[0].name} has a header but no rows.")
         if progress:
             progress(1.0)
 
@@ -65,7 +67,7 @@ class _Meter:
     def __init__(self, total_bytes: float, report: Callable[[float], None] | None) -> None:
         self._total_bytes, self._report = total_bytes, report
         self._read = self._taken = 0.0
-        self._waiting = 0
+        self._waiting = self.slots = 0
 
     def count_bytes(self, size: float) -> None:
         self._read += size / self._total_bytes
@@ -75,6 +77,7 @@ class _Meter:
         self._waiting += isinstance(item, Article)
 
     def count_out(self, slot: Slot) -> Slot:
+        self.slots += 1
         if slot.articles:
             self._taken += (self._read - self._taken) * len(slot.articles) / self._waiting
             self._waiting -= len(slot.articles)

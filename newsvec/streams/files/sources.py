@@ -23,7 +23,8 @@ from newsvec.streams.slot import Reject
 log = structlog.get_logger()
 
 _HEAD_LINES = 100
-_LITTER = ("__MACOSX", "Thumbs.db", "desktop.ini")
+# Closing an SQLite file drops the process's locks on it, so a data folder's is never opened.
+_LITTER = ("__MACOSX", "desktop.ini", ".db", ".sqlite", "-wal", "-shm", ".lock")
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,7 +111,7 @@ def _copy_of_pipe(path: Path, cleanup: ExitStack) -> Path:
 
 
 def _is_litter(name: str) -> bool:
-    return (name.startswith(".") and name != "..") or name in _LITTER
+    return (name.startswith(".") and name != "..") or name.endswith(_LITTER)
 
 
 def _walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
@@ -137,6 +138,7 @@ def _inspect(path: Path, name: str, *, stray: bool, among_others: bool = False) 
             raise UnreadableError("is an empty zip")
         if any(member.name == "[Content_Types].xml" for member in held):
             held = [Member("", lambda: iter([b"PK\x03\x04"]))]
+        optional = stray or len(held) > 1
         for index, member in enumerate(held):
             if any(map(_is_litter, PurePosixPath(member.name).parts)):
                 continue
@@ -147,9 +149,9 @@ def _inspect(path: Path, name: str, *, stray: bool, among_others: bool = False) 
                 time = slot_file.time if slot_file and slot_file.starts(head[-1][1]) else None
                 size = path.stat().st_size / len(held)
                 sources.append(Source(path, full_name, index, size, found, time))
-            elif is_list_file(head) and (stray or among_others or len(held) > 1):
+            elif is_list_file(head) and (optional or among_others):
                 continue
-            elif (stray or len(held) > 1) and not _must_be_data(full_name, head):
+            elif (optional or (among_others and not head)) and not _must_be_data(full_name, head):
                 log.warning("passed over", file=full_name, cause=explain(head))
             else:
                 raise InputError(f"{full_name} {explain(head)}.")
@@ -158,8 +160,8 @@ def _inspect(path: Path, name: str, *, stray: bool, among_others: bool = False) 
 
 def _must_be_data(name: str, head: list[Line]) -> bool:
     name = PurePosixPath(name).name.lower().removesuffix(".gz").removesuffix(".zip")
-    named_as_data = name.endswith((".jsonl", ".ndjson", ".gkg.csv", ".mentions.csv", ".export.csv"))
-    return named_as_data and bool(head)
+    may_be_empty = (".jsonl", ".ndjson", ".mentions.csv", ".export.csv")
+    return name.endswith(".gkg.csv") or (name.endswith(may_be_empty) and bool(head))
 
 
 def _head(member: Member, seen: list[Line]) -> Iterator[Line]:

@@ -11,9 +11,10 @@ _NUMBER = re.compile(r"(\d+)(\.\d*)?", re.ASCII)
 _ROUNDED = re.compile(r"\d[.,]\d{1,9}e\+?\d+", re.IGNORECASE)
 _DOTTED_DATE = re.compile(r"\d\d?\.\d\d?\.\d{4}")
 _YEAR_FIRST = re.compile(r"\d{4}")
-_FULL_YEAR = re.compile(r"(?<![\d+])(19|2\d)\d\d")
 # dateutil reads "GMT+2" as POSIX does, two hours behind. Everyone else means two hours ahead.
 _ZONE_BEFORE_OFFSET = re.compile(r"(GMT|UTC)(?=[+-]\d)")
+# JavaScript and Java add the zone's name after an offset, which says all that is needed.
+_ZONE_AFTER_OFFSET = re.compile(r"(\d[+-]\d\d:?\d\d| [+-]\d{4}) ?[(\[].*")
 # Only names with one meaning: CST, IST and BST each have several.
 _ZONE_HOURS = {
     **{"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7},
@@ -66,11 +67,11 @@ def _parse(text: str) -> datetime:
     try:
         return datetime.fromisoformat(text)
     except ValueError:
-        return _from_words(_ZONE_BEFORE_OFFSET.sub("", text))
+        return _from_words(_ZONE_AFTER_OFFSET.sub(r"\1", _ZONE_BEFORE_OFFSET.sub("", text)))
 
 
 def _from_number(digits: str, fraction: float) -> datetime:
-    if len(digits) in (8, 12, 14) and digits.startswith(("19", "20")):
+    if len(digits) in (8, 14) or (len(digits) == 12 and digits.startswith(("19", "20"))):
         return datetime.fromisoformat(f"{digits[:8]}T{digits[8:].ljust(6, '0')}")
     if len(digits) not in (9, 10, 12, 13, 15, 16, 18, 19):
         raise _UnclearError("is neither a stamp nor Unix time")
@@ -91,7 +92,7 @@ def _from_words(text: str) -> datetime:
             (datetime(2004, 3, 3, tzinfo=UTC), not _YEAR_FIRST.match(text)),
         )
     )
-    if not _FULL_YEAR.search(text):
+    if str(first.year) not in text:
         raise _UnclearError("has no four-digit year")
     if first == second:
         return first

@@ -4,7 +4,6 @@ import codecs
 import io
 import struct
 import zipfile
-import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -14,11 +13,16 @@ from isal import igzip, isal_zlib
 
 from newsvec.streams.limits import MAX_ROW_BYTES, MAX_UNPACK_RATIO, MAX_UNPACKED_BYTES, MIB
 
-_CHUNK_BYTES = 1 << 18
 _LOCAL_HEADER = struct.Struct("<26xHH")
 _DAMAGE = (
-    *(zipfile.BadZipFile, igzip.BadGzipFile, isal_zlib.error, zlib.error),
-    *(EOFError, struct.error, NotImplementedError, ValueError, OverflowError),
+    zipfile.BadZipFile,
+    igzip.BadGzipFile,
+    isal_zlib.error,
+    EOFError,
+    struct.error,
+    NotImplementedError,
+    OverflowError,
+    ValueError,
 )
 
 # A line's number, from 1, and its bytes without the line end.
@@ -64,13 +68,13 @@ def members(file: IO[bytes], max_bytes: int | None = None) -> list[Member]:
 
 
 def lines(chunks: Iterable[bytes]) -> Iterator[Line]:
-    """Cut bytes at LF or CRLF and nowhere else, dropping byte-order marks.
+    """Cut bytes at LF or CRLF, or at CR if the file has no other line ends. Drop byte-order marks.
 
     A line over the limit is cut short, but is still over it, so that its reader refuses it.
     """
     number, pieces, held = 0, [], 0
-    for chunk in chunks:
-        for piece in io.BytesIO(chunk):  # finds line ends ten times as fast as bytes.split
+    for chunk in _with_line_feeds(chunks):
+        for piece in io.BytesIO(chunk):  # finds line ends faster than bytes.split does
             if piece[-1] != 10:
                 if held <= MAX_ROW_BYTES + len(codecs.BOM_UTF8):
                     pieces.append(piece)
@@ -82,6 +86,14 @@ def lines(chunks: Iterable[bytes]) -> Iterator[Line]:
             yield number, piece.rstrip(b"\r\n").removeprefix(codecs.BOM_UTF8)
     if pieces:
         yield number + 1, b"".join(pieces).rstrip(b"\r").removeprefix(codecs.BOM_UTF8)
+
+
+def _with_line_feeds(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    only_cr = None
+    for chunk in chunks:
+        if only_cr is None:
+            only_cr = b"\n" not in chunk and b"\r" in chunk[:-1]
+        yield chunk.replace(b"\r", b"\n") if only_cr else chunk
 
 
 @contextmanager
@@ -99,13 +111,22 @@ def _check_size(unpacked: int, max_bytes: int) -> None:
 
 def _read_stream(file: IO[bytes], gzipped: bool, max_bytes: int) -> Iterator[bytes]:
     file.seek(0)
-    stream = igzip.IGzipFile(fileobj=file, mode="rb") if gzipped else file
-    unpacked = 0
+    stream = igzip.IGzipFile(fileobj=file, mode="rb") if gzipped else file  # type: ignore[no-untyped-call]
     with _naming_damage():
-        while chunk := stream.read(_CHUNK_BYTES):
-            unpacked += len(chunk)
-            _check_size(unpacked, max_bytes)
-            yield chunk
+        yield from _read_all(stream, max_bytes)
+
+
+def _read_all(stream: IO[bytes] | io.BufferedIOBase, max_bytes: int) -> Iterator[bytes]:
+    size = 0
+    while chunk := stream.read(_chunk_bytes(size)):
+        size += len(chunk)
+        _check_size(size, max_bytes)
+        yield chunk
+
+
+def _chunk_bytes(done: int) -> int:
+    """Start small, for a look at the first row. Then go large: each read gives up the GIL."""
+    return 2 * MIB if done else MIB // 16
 
 
 def _read_member(
@@ -117,20 +138,21 @@ def _read_member(
         raise UnreadableError("is packed by a method other than Deflate; unzip it first")
     with _naming_damage(), archive.open(info) as member:
         if info.compress_type == zipfile.ZIP_STORED:
-            yield from iter(partial(member.read, _CHUNK_BYTES), b"")
+            yield from _read_all(member, info.file_size)
         else:
             yield from _inflate(file, info)
 
 
 def _inflate(file: IO[bytes], info: zipfile.ZipInfo) -> Iterator[bytes]:
-    """Inflate with ISA-L, which is three times as fast as the zlib that zipfile is tied to."""
+    """Inflate with ISA-L, which is faster than the zlib that zipfile is tied to."""
     file.seek(info.header_offset)
     file.seek(sum(_LOCAL_HEADER.unpack(file.read(_LOCAL_HEADER.size))), io.SEEK_CUR)
-    inflater = isal_zlib.decompressobj(-zlib.MAX_WBITS)
+    inflater = isal_zlib.decompressobj(-isal_zlib.MAX_WBITS)
     size = crc = 0
     while not inflater.eof and size <= info.file_size:
-        packed = inflater.unconsumed_tail or file.read(_CHUNK_BYTES // 4)
-        chunk = inflater.decompress(packed, _CHUNK_BYTES)
+        wanted = _chunk_bytes(size)
+        packed = inflater.unconsumed_tail or file.read(wanted // 4)
+        chunk = inflater.decompress(packed, wanted)
         if not packed and not chunk:
             break
         size, crc = size + len(chunk), isal_zlib.crc32(chunk, crc)

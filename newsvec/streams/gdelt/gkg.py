@@ -7,6 +7,7 @@ import html
 import re
 from collections.abc import Sequence
 from datetime import datetime
+from functools import lru_cache
 from operator import itemgetter
 
 from newsvec.models.article import Article, stable_id
@@ -18,12 +19,12 @@ from newsvec.streams.files.fields import (
     one_line,
     site_of,
 )
-from newsvec.streams.limits import MAX_NAME_CHARS, MAX_TITLE_CHARS
+from newsvec.streams.limits import MAX_LIST_ITEMS, MAX_NAME_CHARS, MAX_NAMES, MAX_TITLE_CHARS
 
 _LANGUAGE = re.compile(rb"srclc:([a-z]{3})")
 # Without its semicolon, "&copy" in "R&D&copycats" is text, which html.unescape would replace.
-_REFERENCE = re.compile(r"&#?\w{1,32};")
-_PLACE_PARTS = 9
+_REFERENCE = re.compile(r"(&#?\w{1,32};)")
+_unescape = lru_cache(maxsize=1 << 14)(html.unescape)
 _first = itemgetter(0)
 _second = itemgetter(1)
 
@@ -31,7 +32,7 @@ _second = itemgetter(1)
 def read_article(row: Sequence[bytes], time: datetime, translated: bool) -> Article:
     """Read the 27 columns of a row. Raises ValueError if it has no usable URL."""
     url = checked_url(_text(row[4]))
-    locations, countries = _places(row[10], row[9])
+    locations, countries = _places(row[9], row[10])
     tone, word_count = _tone(row[15])
     return Article(
         # A citation in place of a URL, as broadcasts have, is shared by many articles.
@@ -46,7 +47,7 @@ def read_article(row: Sequence[bytes], time: datetime, translated: bool) -> Arti
         names=_by_offset(row[23]),
         locations=locations,
         countries=countries,
-        # The plain list is already in order of first mention, and a third as long.
+        # The plain list is half as long, and GDELT writes it in order of first mention.
         themes=_listed(row[7]) or _by_offset(row[8]),
         tone=tone,
         word_count=word_count,
@@ -57,37 +58,46 @@ def _text(field: bytes) -> str:
     return field.decode("utf-8", "replace")
 
 
+def _items(field: bytes) -> list[str]:
+    return field.decode("utf-8", "replace").split(";", MAX_LIST_ITEMS)[:MAX_LIST_ITEMS]
+
+
 def _listed(field: bytes) -> tuple[str, ...]:
-    return distinct_names(_text(field).split(";")) if field else ()
+    return distinct_names(_items(field)) if field else ()
+
+
+def _mentions(field: bytes, separator: str, splits: int) -> list[list[str]]:
+    """Return the parts of each item of a list, in order of the offset that ends the item."""
+    mentions = [item.rsplit(separator, splits) for item in _items(field) if item]
+    if len(mentions) > 1:
+        try:  # noqa: SIM105 (`suppress` would take a fifth of this function's time)
+            mentions.sort(key=lambda parts: int(parts[-1]))
+        except ValueError:
+            pass  # with a damaged offset, the order stays as it was written
+    return mentions
 
 
 def _by_offset(field: bytes) -> tuple[str, ...]:
     """Read `name,offset;...`. A name may hold commas."""
-    if not field:
-        return ()
-    mentions = []
-    for item in _text(field).split(";"):
-        name, _, offset = item.rpartition(",")
-        if offset.isdecimal() and len(offset) < 10:
-            mentions.append((int(offset), name.strip()))
-    mentions.sort(key=_first)
-    return distinct_names(map(_second, mentions))
+    return distinct_names(map(_first, _mentions(field, ",", 1))) if field else ()
 
 
-def _places(mentions: bytes, listed: bytes) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """Return the names and the countries of places, from their mentions or else the plain list."""
-    places = []
-    for item in _text(mentions or listed).split(";"):
-        parts = item.split("#")
-        if len(parts) > 2:
-            offset = parts[-1] if len(parts) == _PLACE_PARTS else ""
-            position = int(offset) if offset.isdecimal() and len(offset) < 10 else 0
-            places.append((position, parts[1], parts[2][:2]))
-    if not places:
+def _places(listed: bytes, mentioned: bytes) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Return the names and the countries of places.
+
+    Mentions give the order, but their names are as written, such as "French". The plain list has
+    each place's own name, and the two share a feature id.
+    """
+    if not listed and not mentioned:
         return (), ()
-    places.sort(key=_first)
-    _, names, countries = zip(*places, strict=True)
-    return distinct_names(names), distinct_names(countries)
+    places = {parts[7]: parts for parts in _mentions(mentioned, "#", 8) if len(parts) == 9}
+    for item in _items(listed):
+        if len(parts := item.split("#", 6)) == 7:
+            places[parts[6]] = parts
+    countries = [parts[2] for parts in places.values() if len(parts[2]) == 2]
+    return distinct_names(map(_second, places.values())), tuple(dict.fromkeys(countries))[
+        :MAX_NAMES
+    ]
 
 
 def _tone(field: bytes) -> tuple[float | None, int | None]:
@@ -101,7 +111,9 @@ def _title(extras: bytes) -> str:
     _, _, rest = extras.partition(b"<PAGE_TITLE>")
     title = _text(rest.partition(b"</PAGE_TITLE>")[0][: 10 * MAX_TITLE_CHARS])
     if "&" in title:
-        title = _REFERENCE.sub(lambda reference: html.unescape(reference[0]), title)
+        parts = _REFERENCE.split(title)
+        parts[1::2] = map(_unescape, parts[1::2])
+        title = "".join(parts)
     return one_line(title, MAX_TITLE_CHARS)
 
 

@@ -33,6 +33,7 @@ _SLOTS_AHEAD = 4
 _RETRIES_AT_ONCE = 4
 _TRIES_UNTIL_IDLE = 5
 _TICK_SECONDS = 0.25
+_IDLE_TICK_SECONDS = 1.0
 _DEMO_ADVICE = "Check the network and --feed; `newsvec demo` needs neither."
 
 
@@ -75,7 +76,9 @@ class _Poller:
     ) -> None:
         self._settings, self._ledger, self._stop, self._client = settings, ledger, stop, client
         self._progress = progress or (lambda done, total: None)
-        self._feeds: list[Feed] = ["english", "translation"][: 1 + settings.translation]  # type: ignore[assignment]
+        self._feeds: list[Feed] = (
+            ["english", "translation"] if settings.translation else ["english"]
+        )
         self._first_pause_seconds = min(settings.poll_seconds, 1.0)
         self._listings: dict[Feed, Listing] = {}
         self._in_gap: set[Feed] = set()
@@ -222,7 +225,7 @@ class _Poller:
         end = monotonic() + seconds
         yield None
         while (left := end - monotonic()) > 0:
-            yield from self._tick(min(left, _TICK_SECONDS))
+            yield from self._tick(min(left, _IDLE_TICK_SECONDS))
             yield None
 
 

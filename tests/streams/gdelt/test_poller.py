@@ -255,7 +255,7 @@ def test_an_outage_in_a_backlog_makes_no_holes(feed):
 def test_no_request_is_made_while_the_server_has_asked_for_a_pause(feed):
     feed.retry_after = "200"
     feed.fail("lastupdate.txt", "429", times=1)
-    waits = iter(range(4, -1, -1))
+    waits = iter(range(3, -1, -1))
     Ingest(feed.url).until(lambda _: feed.requests and not next(waits))
     assert feed.requests == ["lastupdate.txt"]
 
