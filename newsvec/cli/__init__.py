@@ -7,7 +7,19 @@ from typing import Any
 
 import click
 
-from newsvec.cli import demo, evaluate, export, read, replay, run, search, serving, status, worker
+from newsvec.cli import (
+    demo,
+    evaluate,
+    export,
+    insights,
+    read,
+    replay,
+    run,
+    search,
+    serving,
+    status,
+    worker,
+)
 from newsvec.cli.terminal import printable
 from newsvec.errors import NewsvecError
 
@@ -36,6 +48,10 @@ main.add_command(read.read)
 main.add_command(export.export)
 main.add_command(export.export_entities)
 main.add_command(search.search)
+main.add_command(insights.trends)
+main.add_command(insights.topics)
+main.add_command(insights.entity)
+main.add_command(insights.news_map)
 main.add_command(serving.serve)
 main.add_command(status.status)
 main.add_command(evaluate.evaluate)

@@ -1,0 +1,86 @@
+"""Articles as TF-IDF rows over their themes, entities and headline words."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+from gensim.parsing.preprocessing import STOPWORDS
+from scipy.sparse import csr_matrix
+
+from newsvec.models.arrays import Floats
+from newsvec.models.article import Article
+from newsvec.models.insights.names import entities_of, theme_name
+from newsvec.models.verbatim.headline import clean_headline
+from newsvec.models.verbatim.words import words_of
+
+Bag = dict[str, float]
+"""An article's terms, in lower case, and how much it makes of each."""
+
+_MOST_TERMS = 4000
+_COMMONEST_SHARE = 0.4
+_THEMES_READ = 30
+_FILLER = STOPWORDS | {"new", "news", "says", "said", "year", "years", "day", "week", "best"}
+
+
+class Vocabulary:
+    """The terms that several sites use and most articles do not.
+
+    Attributes:
+        terms: The commonest first.
+        sample: The rows of the articles that it was made from.
+    """
+
+    def __init__(self, articles: Sequence[Article]) -> None:
+        bags = [bag_of(article) for article in articles]
+        counts = Counter(term for bag in bags for term in bag)
+        by_site = {(a.source, t) for a, bag in zip(articles, bags, strict=True) for t in bag}
+        sites = Counter(term for _, term in by_site)
+        # One site's boilerplate is no topic, unless that site is nearly all that there is.
+        fewest = 1 + min(len({article.source for article in articles}) // 10, 2)
+        most = max(_COMMONEST_SHARE * len(articles), 10)
+        usable = (t for t, n in counts.most_common() if 2 <= n <= most and sites[t] >= fewest)
+        self.terms = list(usable)[:_MOST_TERMS]
+        self.columns = {term: column for column, term in enumerate(self.terms)}
+        self._rarity = np.log((1 + len(articles)) / np.array([counts[t] for t in self.terms]))
+        self._names = {key: name for a in articles for key, name in entities_of(a).items()}
+        self.sample = self.rows(bags)
+
+    def rows(self, bags: Sequence[Bag]) -> csr_matrix:
+        """Return a row for each bag, of length one unless it has few known terms."""
+        known = [[term for term in bag if term in self.columns] for bag in bags]
+        columns = np.array([self.columns[term] for terms in known for term in terms], np.int32)
+        emphasis = [bag[term] for bag, terms in zip(bags, known, strict=True) for term in terms]
+        owners = np.repeat(np.arange(len(bags)), [len(terms) for terms in known])
+        values = self._rarity[columns] * emphasis
+        lengths = np.sqrt(np.bincount(owners, values**2, len(bags)))
+        values /= np.maximum(lengths, np.median(lengths) if len(bags) else 0)[owners]
+        return csr_matrix((values, (owners, columns)), (len(bags), len(self.terms)))
+
+    def label(self, weights: Floats, count: int = 3) -> list[str]:
+        """Return the heaviest terms that are short and repeat no word, as they are written."""
+        chosen: list[str] = []
+        stems: set[str] = set()
+        for column in np.argsort(-weights, kind="stable")[: min(60, int((weights > 0).sum()))]:
+            words = self.terms[column].split()
+            own = {word[:5] for word in words if word not in STOPWORDS}
+            if len(words) <= 3 and not own & stems:
+                chosen.append(self._names.get(self.terms[column], self.terms[column]))
+                stems |= own
+        return chosen[:count]
+
+
+def bag_of(article: Article) -> Bag:
+    """Read an article. Only English headlines count, or each language would be a topic."""
+    themes = list(filter(None, map(theme_name, article.themes[:_THEMES_READ])))
+    bag = {theme: 1 / (1 + rank / 15) for rank, theme in reversed(list(enumerate(themes)))}
+    bag |= dict.fromkeys(entities_of(article), 0.6)
+    if article.language in ("", "eng"):
+        words = map(str.lower, words_of(clean_headline(article.title, article.source)))
+        bag |= {w: 0.8 for w in words if len(w) > 2 and w.isalpha() and w not in _FILLER}
+    return bag
+
+
+def phrase(terms: Sequence[str]) -> str:
+    """Return "Police, crime and Paris"."""
+    text = " and ".join(filter(None, [", ".join(terms[:-1]), *terms[-1:]]))
+    return text[:1].upper() + text[1:]

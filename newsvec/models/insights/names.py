@@ -1,0 +1,75 @@
+"""The names and themes of an article, as a reader would write them."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+import numpy as np
+from anyascii import anyascii
+from rapidfuzz import fuzz, process, utils
+
+from newsvec.models.article import Article
+
+_TAXONOMY = re.compile(
+    r"^(WB_\d+|CRISISLEX(_[A-Z]\d+)?|TAX_(FNCACT|ETHNICITY|WORLD[A-Z]+|DISEASE|WEAPONS|ECON"
+    r"|FOODSTAPLES|MILITARY_TITLE|RELIGION|POLITICAL_PARTY|TERROR_GROUP|AIDGROUPS)|TAX"
+    r"|EPU(_CATS|_POLICY)?|UNGP|USPEC|SOC(_POINTSOFINTEREST)?|ECON|ENV|GENERAL|NATURAL_DISASTER"
+    r"|MEDIA)(_|$)"
+)
+# GDELT sets these on everyday words such as "sea", "fear" and "update".
+_MISLEADING = re.compile(
+    r"^(CRISISLEX_(CRISISLEXREC|T11|T01|C03)|USPEC_|UNGP_FORESTS|EPU_(ECONOMY_HISTORIC|CATS_MIG)"
+    r"|MANMADE_DISASTER_IMPLIED|AFFECT$|MEDIA_MSM|TAX_WORLDLANGUAGES)"
+)
+_CLOSE_SPELLING = 72  # of 100
+_PART_OF_NAME = 80
+
+
+@lru_cache(1 << 13)
+def theme_name(theme: str) -> str:
+    """Return "water" for WB_137_WATER, and "" for a theme that says nothing of its article."""
+    if _MISLEADING.match(theme):
+        return ""
+    return _TAXONOMY.sub("", theme).replace("_", " ").lower()
+
+
+def name_key(name: str) -> str:
+    """Return what two spellings of one name have in common."""
+    return " ".join(name.lower().split())
+
+
+def short_name(place: str) -> str:
+    """Return "Kano" for "Kano, Kano, Nigeria"."""
+    return place.partition(",")[0]
+
+
+def entities_of(article: Article) -> dict[str, str]:
+    """Return an article's people, organisations and places, by `name_key`."""
+    typed = article.persons[:16] + article.organizations[:16]
+    places = map(short_name, article.locations[:12])
+    return {name_key(name): name for name in (*(typed or article.names[:16]), *places) if name}
+
+
+def every_name(article: Article) -> dict[str, str]:
+    """Return all that an article can be found by, by `name_key`."""
+    places = article.locations
+    names = (*article.persons, *article.organizations, *article.names, *places)
+    return {name_key(name): name for name in (*names, *map(short_name, places))}
+
+
+def is_variant(key: str, other: str) -> bool:
+    """Say whether one name is within the other, as "biden" is in "president joe biden"."""
+    return f" {key} " in f" {other} " or f" {other} " in f" {key} "
+
+
+def close_spellings(name: str, known: Iterable[str], limit: int = 5) -> list[str]:
+    """Return the names that `name` may be a misspelling or a part of. Ties keep their order."""
+    names = list(known)
+    plain = [utils.default_process(anyascii(each)) for each in names]
+    query = utils.default_process(anyascii(name))
+    whole = process.cdist([query], plain, scorer=fuzz.token_sort_ratio)[0]
+    surnames = process.cdist([query], [each.rpartition(" ")[2] for each in plain])[0]
+    within = process.cdist([query], plain, scorer=fuzz.token_set_ratio)[0] == 100
+    likeness = np.max([whole, 0.95 * surnames, _PART_OF_NAME * within], axis=0)
+    best = np.argsort(-likeness, kind="stable")[:limit]
+    return [names[at] for at in best if likeness[at] >= _CLOSE_SPELLING]

@@ -1,0 +1,103 @@
+"""The names that keep a name company, and how steadily (Antoniak and Mimno 2018).
+
+A name's vector says which articles have it, and neighbours are the nearest by cosine. Unlike
+trained vectors, these can be made again for every resample in a few milliseconds.
+"""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from newsvec.models.arrays import Floats
+from newsvec.models.article import Article
+from newsvec.models.insights.names import entities_of, every_name, is_variant
+
+NEAREST = 15
+RESAMPLES = 200
+
+_LEAST_STEADINESS = 0.5
+_MOST_CANDIDATES = 400
+_FEWEST_SITES = 10
+
+
+class Neighbour(msgspec.Struct):
+    """A name that stands in the same articles as another.
+
+    Attributes:
+        closeness: The cosine of the two, from 0 to 1.
+        steadiness: The share of resamples in which it was among the 15 nearest, and beyond chance.
+    """
+
+    name: str
+    closeness: float
+    steadiness: float
+
+
+class Sample(NamedTuple):
+    """Some articles, and how many they stand for."""
+
+    articles: Sequence[Article]
+    total: float
+
+
+def neighbours(key: str, naming: Sample, everything: Sample) -> list[Neighbour]:
+    """Return the steady neighbours of a name, nearest first.
+
+    Each site has one vote, and it is sites that are resampled, so a byline is no neighbour.
+
+    Args:
+        key: The name's `name_key`.
+        naming: The articles that have the name, without reprints.
+        everything: All articles of the same period.
+    """
+    by_site = len({article.source for article in everything.articles}) >= _FEWEST_SITES
+    names, votes = _votes(key, naming.articles, by_site)
+    if not names:
+        return []
+    others = [entities_of(a) for a in everything.articles if key not in every_name(a)]
+    counts = Counter(other for entities in others for other in entities)
+    usual = (np.array([counts[other] for other in names]) + 0.5) / (len(others) + 1)
+    elsewhere = usual * max(everything.total - naming.total, 0) / naming.total
+
+    voters = len(votes)
+    draws = np.random.default_rng(0).multinomial(voters, np.full(voters, 1 / voters), RESAMPLES)
+    shares = np.vstack([np.ones(voters), draws]) @ votes / voters  # the first is the sample itself
+    closeness = shares / np.sqrt(np.maximum(shares + elsewhere, 1e-12))
+    witnesses = (draws > 0).astype(np.float32) @ (votes > 0)
+    real = (witnesses > 1) & _beyond_chance(shares[1:] * voters, usual * voters)
+    ranks = np.argsort(np.argsort(-closeness[1:] * real, axis=1, kind="stable"), axis=1)
+    steadiness = (real & (ranks < NEAREST)).mean(axis=0)
+    found = [
+        Neighbour(name, round(float(near), 3), round(float(steady), 2))
+        for name, near, steady in zip(names.values(), closeness[0], steadiness, strict=True)
+        if steady >= _LEAST_STEADINESS
+    ]
+    return sorted(found, key=lambda each: -each.closeness)[:NEAREST]
+
+
+def _votes(key: str, articles: Sequence[Article], by_site: bool) -> tuple[dict[str, str], Floats]:
+    """Return the candidates, and the share of each voter's articles that have each of them."""
+    voters = defaultdict(list)
+    for article in articles:
+        voters[article.source if by_site else article.id].append(entities_of(article))
+    written = {k: name for own in voters.values() for each in own for k, name in each.items()}
+    tallies = [Counter(other for each in own for other in each) for own in voters.values()]
+    support = Counter(other for tally in tallies for other in tally)
+    candidates = [k for k, count in support.most_common() if count > 1 and not is_variant(k, key)]
+    columns = {other: column for column, other in enumerate(candidates[:_MOST_CANDIDATES])}
+    votes = np.zeros((len(voters), len(columns)))
+    for row, (tally, own) in enumerate(zip(tallies, voters.values(), strict=True)):
+        for other in tally.keys() & columns.keys():
+            votes[row, columns[other]] = tally[other] / len(own)
+    return {other: written[other] for other in columns}, votes
+
+
+def _beyond_chance(seen: Floats, expected: Floats) -> np.ndarray:
+    """Test each count against Poisson's, allowing for the number of names that could be tried."""
+    seen = np.maximum(seen, expected)
+    surprise = seen * np.log(seen / expected) - (seen - expected)
+    return np.asarray(surprise > math.log(20 * len(expected)))

@@ -1,0 +1,95 @@
+"""Topics, by gensim's online non-negative matrix factorisation (Zhao and Tan 2016)."""
+
+import math
+from typing import Any
+
+import numpy as np
+from gensim.models.nmf import Nmf
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.sparse import csr_matrix
+
+from newsvec.models.arrays import Floats, Ints, unit_rows
+from newsvec.models.insights.bags import Vocabulary
+from newsvec.models.insights.factors import Factors
+
+FEWEST_ARTICLES = 8
+
+_MOST_FACTORS = 24
+_UPDATES = 40
+_CHUNK_ARTICLES = 1000
+_LEAST_FIT = 0.08
+_SAME_TOPIC = 0.45
+
+
+class _ResumedNmf(Nmf):  # type: ignore[misc]
+    """gensim resumes only from a pickle, and only with the vocabulary that it had."""
+
+    resumed: Floats
+
+    def _setup(self, v: Any) -> None:
+        super()._setup(v)
+        self._W += self.resumed.T  # The random start is faint, and revives a factor that died.
+
+
+class TopicModel:
+    """The topics of a sample of at least `FEWEST_ARTICLES` articles.
+
+    A topic is one factor, or several whose articles are much alike.
+
+    Attributes:
+        factors: What the next model goes on from, so that topics keep their numbers.
+        numbers: Each topic's number.
+        centres: The mean row of each topic's articles, of unit length: (topics, terms).
+    """
+
+    def __init__(self, vocabulary: Vocabulary, before: Factors | None = None) -> None:
+        rows = vocabulary.sample
+        self.factors = _factorised(vocabulary, rows, before)
+        self._topic_of = np.arange(len(self.factors.weights))
+        factor, _ = self.assign(rows)
+        used = np.flatnonzero(np.bincount(factor + 1, minlength=len(self._topic_of) + 1)[1:] > 1)
+        groups = _alike(centres_of(rows, factor, used))
+        _, firsts, topics = np.unique(groups, return_index=True, return_inverse=True)
+        self._topic_of = np.full_like(self._topic_of, -1)
+        self._topic_of[used] = topics
+        self.numbers: list[int] = (used[firsts] + 1).tolist()
+        self.centres = centres_of(rows, self.assign(rows)[0], np.arange(len(firsts)))
+
+    def assign(self, rows: csr_matrix) -> tuple[Ints, Floats]:
+        """Return each row's place in `numbers`, or -1 if no topic fits it, and how well it fits."""
+        fits = rows @ self.factors.weights.T
+        best = fits.max(axis=1)
+        return np.where(best >= _LEAST_FIT, self._topic_of[fits.argmax(axis=1)], -1), best
+
+
+def centres_of(rows: csr_matrix, groups: Ints, wanted: Ints) -> Floats:
+    """Return the mean row of each wanted group, of unit length."""
+    return unit_rows((groups == wanted[:, None]).astype(np.float64) @ rows)
+
+
+def _factorised(vocabulary: Vocabulary, rows: csr_matrix, before: Factors | None) -> Factors:
+    count = min(_MOST_FACTORS, math.isqrt(rows.shape[0] // 2))
+    model = _ResumedNmf(
+        num_topics=count,
+        id2word=dict(enumerate(vocabulary.terms)),
+        chunksize=_CHUNK_ARTICLES,
+        passes=math.ceil(_UPDATES / math.ceil(rows.shape[0] / _CHUNK_ARTICLES)),
+        h_max_iter=10,
+        h_stop_condition=0,  # gensim scales it by the vocabulary, and would stop at once
+        w_max_iter=20,
+        eval_every=0,
+        random_state=0,
+    )
+    model.resumed = np.zeros((count, len(vocabulary.terms)))
+    if before:
+        columns = np.array([vocabulary.columns.get(term, -1) for term in before.terms])
+        kept = before.weights[:count, columns >= 0]
+        model.resumed[: len(kept), columns[columns >= 0]] = kept
+    model.update(rows.T.tocsc())
+    return Factors(vocabulary.terms, unit_rows(model.get_topics(normalize=False)).astype("f4"))
+
+
+def _alike(centres: Floats) -> Ints:
+    if len(centres) < 2:
+        return np.arange(len(centres))
+    return np.asarray(fcluster(linkage(centres, "average", "cosine"), 1 - _SAME_TOPIC, "distance"))

@@ -1,0 +1,75 @@
+"""Keeps the last result of each slow question, as plain data, for whoever asks next."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Generic, TypeVar
+from uuid import uuid4
+
+import msgspec
+
+from newsvec.errors import StorageError
+from newsvec.streams import state
+from newsvec.streams.stores.base import Store, load
+from newsvec.streams.stores.codec import pack, unpack
+
+T = TypeVar("T")
+
+FOLDER = "insights"
+"""Where a data folder keeps these results."""
+
+VERSION = 1
+
+
+class _Entry(msgspec.Struct, Generic[T]):
+    model: str
+    made_at: float
+    result: T
+
+
+class Cache:
+    """Results in `folder`, which processes may share and anyone may delete.
+
+    Args:
+        folder: With None, nothing is kept.
+        store: Says how far the stream is.
+        patience_seconds: How long a result serves after it was made, even if more news has come.
+    """
+
+    def __init__(self, folder: Path | None, store: Store, patience_seconds: float = 0) -> None:
+        self._folder = folder
+        self._store = store
+        self._patience_seconds = patience_seconds
+
+    def get(self, name: str, kind: type[T], make: Callable[[T | None], T]) -> T:
+        """Return the current result. If there is none, `make` is given the last one to go on from."""
+        if self._folder is None:
+            return make(None)
+        progress = load(self._store, state.PROGRESS, state.Progress) or state.Progress()
+        path, model = self._folder / f"{name}.v{VERSION}", progress.model or ""
+        entry: _Entry[T] | None = None
+        with suppress(OSError, StorageError, msgspec.DecodeError):
+            entry = unpack(path.read_bytes(), _Entry[kind], name)  # type: ignore[valid-type]
+        if entry and entry.model.partition("-")[0] != model.partition("-")[0]:
+            entry = None  # of another space, and so of other news
+        if entry and (entry.model == model or self._is_young(entry.made_at)):
+            return entry.result
+        result = make(entry.result if entry else None)
+        _write(path, pack(_Entry(model, time.time(), result)))
+        return result
+
+    def _is_young(self, made_at: float) -> bool:
+        return 0 <= time.time() - made_at < self._patience_seconds
+
+
+def _write(path: Path, data: bytes) -> None:
+    """Replace a file whole. A reader may not be allowed to, and loses only time by that."""
+    partial = path.with_suffix(f".{uuid4().hex}")
+    with suppress(OSError):
+        try:
+            path.parent.mkdir(exist_ok=True)
+            partial.write_bytes(data)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)

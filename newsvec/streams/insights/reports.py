@@ -1,0 +1,91 @@
+"""What is said of topics and of the map. Reading these back from the cache loads no model."""
+
+from datetime import datetime
+
+import msgspec
+import numpy as np
+
+from newsvec.models.article import Article
+from newsvec.models.insights.factors import Factors
+from newsvec.models.match import Story
+
+
+class Topic(msgspec.Struct, kw_only=True):
+    """A subject that many stories share.
+
+    Attributes:
+        id: It stays the same while the topic lasts, and may then go to another.
+        terms: The themes, entities and headline words that mark it, strongest first.
+        share: Of the sampled articles.
+        shares: The same in each step of time, or null where no article was sampled.
+        stories: Those with the most independent sources.
+    """
+
+    id: int
+    label: str
+    terms: list[str]
+    share: float
+    shares: list[float | None]
+    entities: list[str]
+    stories: list[Story]
+
+
+class TopicList(msgspec.Struct, kw_only=True):
+    """The topics of the window, largest first. An article that fits none is in no share.
+
+    Attributes:
+        as_of: The last slot that they take in.
+        sampled: How many articles they were learned from. Reprints are left out.
+        start: Where the first of each topic's `shares` begins.
+    """
+
+    as_of: datetime | None = None
+    sampled: int = 0
+    start: datetime | None = None
+    step_minutes: int = 15
+    topics: list[Topic] = []
+
+
+class Survey(msgspec.Struct):
+    """The topics, with what the next survey and the map are made from.
+
+    Attributes:
+        stories: The window's leading stories.
+        founders: For each of them, the article that began it.
+        blends: For each of them, its cosine with each topic.
+    """
+
+    topics: TopicList
+    factors: Factors | None
+    stories: list[Story]
+    founders: list[Article]
+    blends: np.ndarray
+
+
+class Point(msgspec.Struct):
+    """A story on the map. `region` is a place in `regions`, or null where stories are sparse."""
+
+    id: str
+    headline: str
+    sources: int
+    last_seen: datetime
+    x: float
+    y: float
+    region: int | None
+
+
+class Region(msgspec.Struct):
+    """A dense part of the map, with its middle and its number of stories."""
+
+    label: str
+    x: float
+    y: float
+    stories: int
+
+
+class NewsMap(msgspec.Struct):
+    """The window's leading stories, with like beside like. The axes mean nothing."""
+
+    as_of: datetime | None
+    stories: list[Point]
+    regions: list[Region]
