@@ -100,7 +100,7 @@ class EntityTrainer:
         self.cells.forget(rows)
 
     def _train(self, rows: Ints, pairs: Ints, counts: Floats, rng: np.random.Generator) -> float:
-        """Train the cells that changed and a sample of the rest, moving only the tokens in `rows`."""
+        """Train the cells that changed and a sample of the rest. Only the tokens in `rows` move."""
         vocabulary, weights = self._space.vocabulary, self.weights
         moving = np.zeros(len(weights.vectors), np.bool_)
         moving[rows] = True

@@ -49,7 +49,7 @@ def train(
     pairs, counts, tasks = pairs[order], counts[order], tasks[order]
     targets = np.log(counts)
     emphases = np.minimum(counts / np.float32(X_MAX), 1) ** np.float32(0.75)
-    losses = np.empty_like(counts)
+    losses = np.zeros_like(counts)
 
     def run(span: tuple[int, int]) -> None:
         part = slice(*span)
@@ -86,6 +86,9 @@ def _descend(
             square_i += vectors[i, d] * vectors[i, d]
             square_j += vectors[j, d] * vectors[j, d]
         error = dot + biases[i] + biases[j] - targets[cell]
+        # One broken row must not spread. Reordered sums would optimise np.isfinite away.
+        if not abs(error) + squares[i, 0] + squares[j, 0] < np.inf:
+            continue
         slope = emphases[cell] * error
         losses[cell] = slope * error / 2
         slope_i, slope_j = slope * np.float32(moving[i]), slope * np.float32(moving[j])

@@ -114,7 +114,10 @@ class GistLearner:
         self._probes.add(self.space, tokens, chosen, self._calendar.day)
 
     def note_mentions(self, pairs: Sequence[tuple[int, str]]) -> None:
-        """Keep (event id, article id) pairs that came after their article, for the next head."""
+        """Keep (event id, article id) pairs that came after their article, for the next head.
+
+        Call it after `learn`, so that a slot's mentions cannot shape that slot's own vectors.
+        """
         if pairs:
             self._examples.link(pairs)
 

@@ -5,12 +5,15 @@ import numpy as np
 from newsvec.models.arrays import Floats
 from newsvec.models.gist.head import HEAD_DIM, SIF_DIM, Head, product
 
-STEPS = 300
+STEPS = 200
 BATCH = 128
 RATE = 1.0
 MARGIN = 0.4
-STEADINESS = 0.2
-"""The price of moving an output away from where the head in service puts it."""
+STEADINESS = 0.25
+"""The price of moving an output from where the untrained head puts it.
+
+Tied to its predecessor instead, each head would be a step in a walk that goes anywhere in a week.
+"""
 JUDGED_PAIRS = 1024
 
 
@@ -25,8 +28,8 @@ def train_head(head: Head, pairs: Floats, rng: np.random.Generator) -> Head:
         direct, inner, outer = weights
         return torch.nn.functional.normalize(sif @ direct + (sif @ inner).relu() @ outer, dim=-1)
 
-    serving = [torch.tensor(array) for array in head]
-    weights = [tensor.clone().requires_grad_() for tensor in serving]
+    anchor = [torch.tensor(array) for array in Head.untrained()]
+    weights = [torch.tensor(array, requires_grad=True) for array in head]
     others = 1 - torch.eye(BATCH)
     threads = torch.get_num_threads()
     torch.set_num_threads(1)  # sums, and so the head, would differ with the number of cores
@@ -36,7 +39,7 @@ def train_head(head: Head, pairs: Floats, rng: np.random.Generator) -> Head:
             output = outputs(weights, batch)
             cosines = output[:, 0] @ output[:, 1].T
             triplets = (MARGIN + cosines - cosines.diagonal()[:, None]).relu() * others
-            moved = 1 - (output * outputs(serving, batch)).sum(dim=-1)
+            moved = 1 - (output * outputs(anchor, batch)).sum(dim=-1)
             loss = triplets.mean() + STEADINESS * moved.mean()
             # Plain descent, because importing torch.optim takes longer than all of the training.
             for tensor, gradient in zip(weights, torch.autograd.grad(loss, weights), strict=True):

@@ -16,7 +16,7 @@ from newsvec.models.gist.tokens import NAME_BYTES, Tokens
 DIM = SIF_DIM + HEAD_DIM
 PARTS = {"sif": (0, SIF_DIM), "siamese": (SIF_DIM, DIM)}
 
-SIF_A = 0.005
+SIF_A = 0.01
 """The share of articles at which a token's weight is halved."""
 RARE_COUNT = 50.0
 """Added to that share. Without it, a young model would discount any name that two articles hold."""

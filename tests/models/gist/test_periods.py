@@ -1,0 +1,46 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from newsvec.models.gist.periods import Calendar
+
+MONDAY = datetime(2026, 3, 2, tzinfo=UTC)
+
+
+def closed(days, period="day"):
+    """Play slots on the given days from Monday, reloading each time, and list what they close."""
+    calendar, labels = Calendar(period, {}), []
+    for day in days:
+        labels.append(calendar.closes(MONDAY + timedelta(day)))
+        calendar.advance(MONDAY + timedelta(day))
+        calendar = Calendar(period, calendar.arrays())
+    return [label for label in labels if label]
+
+
+@pytest.mark.parametrize(
+    ("period", "labels"),
+    [
+        ("day", ["2026-03-02", "2026-03-08", "2026-03-09"]),
+        ("week", ["2026-W10", "2026-W11"]),
+        ("month", ["2026-03"]),
+    ],
+)
+def test_a_later_period_closes_the_current_one(period, labels):
+    assert closed([0, 0.5, 6, 7, 30], period) == labels
+
+
+def test_late_slots_close_nothing():
+    assert closed([0, 1, *[0] * 20, 1, -400, 1, 2]) == ["2026-03-02", "2026-03-03"]
+
+
+def test_lone_slots_from_the_far_future_are_not_believed():
+    assert closed([0, 9000, 0, 9001, 0, 1]) == ["2026-03-02"]
+
+
+def test_a_long_gap_is_believed_at_its_second_slot():
+    assert closed([0, 365, 365, 366]) == ["2026-03-02", "2027-03-02"]
+
+
+@pytest.mark.parametrize("wrong", [[9000], [0, 9000, 9000], [0, 30]])
+def test_the_calendar_comes_back_from_a_wrong_date(wrong):
+    assert closed([*wrong, *[1] * 8, 2, 3])[-2:] == ["2026-03-03", "2026-03-04"]
