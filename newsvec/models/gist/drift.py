@@ -15,7 +15,7 @@ class Probes:
     """A few articles of each recent day, with the vectors that they were published with."""
 
     def __init__(self, arrays: Arrays) -> None:
-        empty = {
+        empty: Arrays = {
             "days": np.zeros(0, np.int64),
             "keys": np.zeros((0, MAX_TOKENS), np.uint64),
             "weights": np.zeros((0, MAX_TOKENS), np.float32),

@@ -26,7 +26,7 @@ class Examples:
     """
 
     def __init__(self, arrays: Arrays) -> None:
-        articles = {"keys": np.zeros(0, np.uint64), "sif": np.zeros((0, SIF_DIM), np.int8)}
+        articles: Arrays = {"keys": np.zeros(0, np.uint64), "sif": np.zeros((0, SIF_DIM), np.int8)}
         links = {"events": np.zeros(0, np.int64), "articles": np.zeros(0, np.int64)}
         self._articles = Ring(MAX_ARTICLES, part_of(arrays, "articles") or articles)
         self._links = Ring(MAX_LINKS, part_of(arrays, "links") or links)

@@ -16,7 +16,7 @@ def grow(columns: Arrays, rows: int, bound: int) -> None:
 
 def writable(arrays: Arrays) -> Arrays:
     """Copy those arrays that are read-only, as a store's may be."""
-    return {name: np.require(array, requirements="CAW") for name, array in arrays.items()}
+    return {name: np.require(array, None, ["C", "A", "W"]) for name, array in arrays.items()}
 
 
 class Ring:
@@ -54,7 +54,7 @@ def find(keys: Ints, wanted: Ints) -> Ints:
     """
     places = np.full(len(wanted), -1)
     table = np.full(max(4096, 8 << len(wanted).bit_length()), -1, np.int32)
-    _scan(np.require(keys, requirements="AW"), wanted, table, places)
+    _scan(np.require(keys, None, ["A", "W"]), wanted, table, places)
     return places
 
 
