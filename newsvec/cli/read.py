@@ -28,15 +28,18 @@ def read(
 
     from newsvec.streams.connect import connect
     from newsvec.streams.records import TOPICS
+    from newsvec.streams.subscriber import Seen
 
     decode = msgspec.json.Decoder(TOPICS[topic]).decode
-    at_terminal = sys.stdout.isatty()
+    at_terminal, seen = sys.stdout.isatty(), Seen()
     with connect(folder, cluster) as connection:
-        for page in connection.topics.read(topic, follow=follow):
+        for values, _, _ in connection.topics.read(topic, follow=follow):
+            if cluster.kafka:  # which delivers at least once
+                values = [value for value in values if seen.is_new(decode(value))]
             if not at_terminal:
-                sys.stdout.buffer.write(b"\n".join([*page.values, b""]))
+                sys.stdout.buffer.write(b"\n".join([*values, b""]))
             else:
-                for value in page.values:
+                for value in values:
                     lines = in_words(decode(value)) if follow and not as_json else [value.decode()]
                     print(*map(printable, lines), sep="\n")
             sys.stdout.flush()

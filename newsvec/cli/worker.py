@@ -50,13 +50,19 @@ def _serve_dashboard(
 ) -> None:
     from newsvec.streams.cluster import Cluster
     from newsvec.streams.connect import Connection
-    from newsvec.workers.cluster.worker import StoppedError, prepare, sleep_or_stop, through_outages
+    from newsvec.workers.cluster.worker import (
+        StoppedError,
+        prepare,
+        show_gauges,
+        sleep_or_stop,
+        through_outages,
+    )
 
     with closing(Cluster(servers)) as cluster, suppress(StoppedError):
         through_outages(lambda: prepare(cluster, pipeline), partial(sleep_or_stop, stop))
         connection = Connection(cluster.topics, cluster.store)
         with serving(lambda: connection, server, healthy=lambda: True):
-            stop.wait()
+            show_gauges(cluster, stop)
 
 
 def _free_port_by_default(server: ServerSettings) -> ServerSettings:

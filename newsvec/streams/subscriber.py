@@ -8,14 +8,13 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any, Literal, TypedDict, TypeVar, Unpack, overload
 
-import msgspec
 import structlog
 
-from newsvec.errors import InputError, StorageError, UnavailableError
+from newsvec.errors import InputError, UnavailableError
 from newsvec.settings import ClusterSettings
+from newsvec.streams.decoding import RecordDecoder
 from newsvec.streams.folder import read_folder
 from newsvec.streams.records import (
-    SCHEMA,
     TOPICS,
     ArticleRecord,
     BurstRecord,
@@ -134,44 +133,6 @@ def read_records(
             bookmark.move(position)
     finally:
         bookmark.save()
-
-
-class RecordDecoder:
-    """Decodes one topic's messages. Anyone can write to Kafka, so some may not be records."""
-
-    def __init__(self, topic: str) -> None:
-        self._topic = topic
-        self._decoder = msgspec.json.Decoder(TOPICS[topic])
-
-    def __call__(self, value: bytes) -> Record | None:
-        """Return the record, or log that the message is none.
-
-        Raises:
-            StorageError: A newer newsvec wrote it.
-        """
-        try:
-            record: Record = self._decoder.decode(value)
-        except (ValueError, RecursionError) as error:
-            self._check(_schema_of(value))
-            log.warning("skipped a message that is no record", topic=self._topic, why=str(error))
-            return None
-        self._check(record.schema)
-        return record
-
-    def _check(self, schema: int) -> None:
-        if schema > SCHEMA:
-            raise StorageError(f"A newer newsvec writes '{self._topic}'. Upgrade to read it.")
-
-
-class _Versioned(msgspec.Struct):
-    schema: int
-
-
-def _schema_of(value: bytes) -> int:
-    try:
-        return msgspec.json.decode(value, type=_Versioned).schema
-    except (ValueError, RecursionError):
-        return 0
 
 
 class Seen:

@@ -6,16 +6,23 @@ import os
 import subprocess
 import sys
 from collections import defaultdict
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import httpx
+import numpy as np
 
 from newsvec.errors import UnavailableError
+from newsvec.streams import state
 from newsvec.streams.cluster import Cluster
+from newsvec.streams.folder import read_folder
+from newsvec.streams.records import TOPICS
+from newsvec.streams.stores.snapshots import Snapshot
 from newsvec.workers.cluster.term import matched
+from tests.support.news import published
 from tests.support.services import wait_until
 
 DOWNSTREAM = ("learner", "embedder", "matcher")
+_COMMAND = "\nfrom newsvec.cli import main\nmain()"
 
 
 def environment(settings):
@@ -24,13 +31,12 @@ def environment(settings):
     return os.environ | {f"NEWSVEC_{name.upper()}": str(v) for name, v in values if v}
 
 
-class WorkerProcess:
-    """`newsvec worker ROLE`. `script` is Python to run in the process first."""
+class Process:
+    """A Python script that is pointed at a cluster, and whose output goes to `log`."""
 
-    def __init__(self, role, settings, log, options=(), script=""):
-        self.role, self.options, self.log = role, options, log
-        program = f"{script}\nfrom newsvec.cli import main\nmain()"
-        command = [sys.executable, "-c", program, "worker", role, "--port", "0", *map(str, options)]
+    def __init__(self, script, arguments, settings, log):
+        self.arguments, self.log = arguments, log
+        command = [sys.executable, "-c", script, *map(str, arguments)]
         with log.open("w") as file:
             self.process = subprocess.Popen(
                 command, env=environment(settings), stdout=file, stderr=file, cwd=log.parent
@@ -70,6 +76,7 @@ class Deployment:
         self.settings, self.folder = settings, folder
         self.cluster = Cluster(settings)
         self.workers = []
+        self._replaced = set()
 
     def __enter__(self):
         return self
@@ -80,9 +87,19 @@ class Deployment:
         self.cluster.close()
 
     def start(self, role, *options, script=""):
-        log = self.folder / f"{len(self.workers)}-{role}.log"
-        self.workers.append(WorkerProcess(role, self.settings, log, options, script))
+        """Start `newsvec worker ROLE`, in a process that runs `script` first."""
+        return self.start_script(script + _COMMAND, "worker", role, "--port", 0, *options)
+
+    def start_script(self, script, *arguments):
+        log = self.folder / f"{len(self.workers)}-{arguments[1] if arguments else 'script'}.log"
+        self.workers.append(Process(script, arguments, self.settings, log))
         return self.workers[-1]
+
+    def replace(self, worker):
+        """Kill a worker with SIGKILL, and start another like it, but with no script."""
+        worker.kill()
+        self._replaced.add(worker)
+        return self.start_script(_COMMAND, *worker.arguments)
 
     def start_all(self, roles=DOWNSTREAM):
         return [self.start(role) for role in roles]
@@ -91,8 +108,8 @@ class Deployment:
         """Wait until the matcher has committed it, and fail at once if a worker does."""
 
         def done():
-            for worker in self.workers:
-                assert (worker.process.poll() or 0) <= 0, worker.log.read_text()[-3000:]
+            for worker in set(self.workers) - self._replaced:
+                assert not worker.process.poll(), worker.log.read_text()[-3000:]
             with suppress(UnavailableError):
                 return matched(self.cluster.store) >= number
 
@@ -105,9 +122,26 @@ def distinct(records):
     for record in records:
         kept = {key: record[key] for key in record if key not in ("published_at", "offsets")}
         copies[record["id"], record.get("revision")].append(kept)
-    assert [same for same in copies.values() if same.count(same[0]) < len(same)] == []
+    for same in copies.values():
+        assert same.count(same[0]) == len(same), same
     return {key: same[0] for key, same in copies.items()}
 
 
 def records_of(topics, topic):
     return [json.loads(value) for page in topics.read(topic) for value in page.values]
+
+
+def assert_same_as_folder(cluster, folder, *, but=()):
+    """Check a cluster's records, and its learner's counts and vectors, against one machine's."""
+    for topic in TOPICS.keys() - but:
+        ours = distinct(records_of(cluster.topics, topic))
+        theirs = distinct(published(folder, topic))
+        unlike = [key for key in ours | theirs if ours.get(key) != theirs.get(key)]
+        assert not unlike, (topic, len(unlike), ours.get(unlike[0]), theirs.get(unlike[0]))
+    with closing(read_folder(folder).store) as store:
+        for prefix in (state.MODEL, state.TRAINING):
+            ours, theirs = Snapshot(cluster.store, prefix), Snapshot(store, prefix)
+            ours.move_to()
+            theirs.move_to()
+            assert ours.version == theirs.version > 0
+            np.testing.assert_equal(ours.arrays, theirs.arrays)

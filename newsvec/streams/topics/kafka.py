@@ -14,7 +14,8 @@ from kafka import KafkaConsumer, KafkaProducer, OffsetSpec, TopicPartition, erro
 from newsvec.errors import FellBehindError
 from newsvec.models.article import stable_id
 from newsvec.settings import ClusterSettings
-from newsvec.streams.records import Record, RejectRecord
+from newsvec.streams.decoding import RecordDecoder
+from newsvec.streams.records import TOPICS, Record, RejectRecord
 from newsvec.streams.topics.admin import Admin
 from newsvec.streams.topics.base import Page, Position
 from newsvec.streams.topics.brokers import Brokers
@@ -172,7 +173,8 @@ def _message(topic: str, record: Record) -> Message:
 
 
 def _poll(consumer: KafkaConsumer, topic: str, position: Position) -> Iterator[Page]:
-    """Yield what one fetch brings. Compaction leaves gaps in the offsets, which end a page."""
+    """Yield what one fetch brings, less what is no record. A gap in the offsets ends a page."""
+    is_record = RecordDecoder(topic) if topic in TOPICS else lambda _: True
     try:
         fetched: dict[TopicPartition, list[Any]] = consumer.poll(timeout_ms=200)
     except (errors.OffsetOutOfRangeError, errors.LogTruncationError):
@@ -181,7 +183,11 @@ def _poll(consumer: KafkaConsumer, topic: str, position: Position) -> Iterator[P
             "Read from the start or under a new group, and raise the topic's retention.ms."
         ) from None
     for (_, partition), messages in fetched.items():
-        for _, run in groupby(enumerate(messages), lambda item: item[1].offset - item[0]):
+        kept = [message for message in messages if is_record(message.value or b"")]
+        for _, run in groupby(enumerate(kept), lambda item: item[1].offset - item[0]):
             page = [message for _, message in run]
             position = position | {partition: page[-1].offset + 1}
             yield Page([message.value or b"" for message in page], position, partition)
+        if position[partition] <= messages[-1].offset:
+            position = position | {partition: messages[-1].offset + 1}
+            yield Page([], position, partition)

@@ -18,6 +18,7 @@ from typing import Any, TypeVar
 import faust
 import structlog
 from aiokafka.errors import KafkaError
+from faust.app import BootStrategy
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, Message, StreamT
 
@@ -35,6 +36,10 @@ _TICK_SECONDS = 0.25
 log = structlog.get_logger(__name__)
 
 
+class _ConsumerOnly(BootStrategy):
+    enable_kafka_producer = False  # the worker publishes from its own thread
+
+
 class _App(faust.App):
     """Runs a worker on its own thread, off the event loop, one call at a time.
 
@@ -44,9 +49,7 @@ class _App(faust.App):
     """
 
     logger = logging.getLogger("faust.app")
-
-    class BootStrategy(faust.App.BootStrategy):
-        enable_kafka_producer = False  # the worker publishes from its own thread
+    BootStrategy = _ConsumerOnly
 
     def __init__(self, worker: Worker, thread: ThreadPoolExecutor) -> None:
         brokers = worker.cluster.topics.brokers
@@ -85,7 +88,11 @@ class _Consumer(driver.Consumer):
     """Fetches from the worker's position, one round of messages at a time."""
 
     app: _App
-    logger = driver.logger
+    logger = logging.getLogger("faust.consumer")  # or its chatter would count as ours
+
+    async def on_partitions_assigned(self, assigned: set[TP], generation_id: int = 0) -> None:
+        self.app.cast_off()  # a copy that is left with nothing must resign
+        await super().on_partitions_assigned(assigned, generation_id)
 
     async def perform_seek(self) -> None:
         """Faust calls this after a rebalance, to go to the group's offsets, which we never use."""

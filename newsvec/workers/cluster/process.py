@@ -13,15 +13,19 @@ from typing import Any
 import structlog
 from threadpoolctl import threadpool_limits
 
-from newsvec.errors import StorageError
 from newsvec.settings import ClusterSettings, FeedSettings, PipelineSettings, ServerSettings
 from newsvec.streams.cluster import Cluster
 from newsvec.workers.cluster.app import consume
 from newsvec.workers.cluster.probes import serve_probes
 from newsvec.workers.cluster.term import Role, Term
-from newsvec.workers.cluster.worker import StoppedError, Worker, prepare, through_outages
+from newsvec.workers.cluster.worker import (
+    StoppedError,
+    Worker,
+    prepare,
+    show_gauges,
+    through_outages,
+)
 
-_GAUGE_SECONDS = 2.0
 _GRACE_SECONDS = 20.0
 
 log = structlog.get_logger(__name__)
@@ -47,8 +51,8 @@ def run_worker(
             suppress(StoppedError),
         ):
             log.info("started", role=name, host=server.host, port=port)
-            for task in (_show_gauges, _end_by_force):
-                threading.Thread(target=task, args=(worker,), daemon=True).start()
+            threading.Thread(target=show_gauges, args=(cluster, stop, name), daemon=True).start()
+            threading.Thread(target=_end_by_force, args=(worker,), daemon=True).start()
             through_outages(partial(prepare, cluster, pipeline), worker.sleep)
             asyncio.run(consume(worker))
     if worker.failure:
@@ -78,13 +82,6 @@ def _role(
     from newsvec.workers.cluster.matcher import MatcherRole
 
     return partial(MatcherRole, settings=pipeline)
-
-
-def _show_gauges(worker: Worker) -> None:
-    while not worker.stop.is_set():
-        with suppress(StorageError):  # the work loop reports it
-            worker.show_metrics()
-        worker.stop.wait(_GAUGE_SECONDS)
 
 
 def _end_by_force(worker: Worker) -> None:

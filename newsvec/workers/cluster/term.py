@@ -154,8 +154,9 @@ class Term:
     def catch_up(self) -> None:
         """Take all that the topic now holds, for a process that is in no consumer group."""
         for values, position, at in self.topics.read(self._topic, dict(self.position)):
-            for offset, message in enumerate(values, position[at] - len(values)):
-                self.take(at, offset, message)
+            if at in self.position:
+                for offset, message in enumerate(values, position[at] - len(values)):
+                    self.take(at, offset, message)
 
     def tick(self) -> None:
         """Call this now and then, so that even an idle role notices that Redis has changed."""

@@ -3,11 +3,12 @@
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import structlog
 
-from newsvec.errors import UnavailableError
+from newsvec.errors import StorageError, UnavailableError
 from newsvec.settings import PipelineSettings
 from newsvec.streams.cluster import Cluster
 from newsvec.streams.topics.base import Position
@@ -20,6 +21,7 @@ T = TypeVar("T")
 
 _RETRY_SECONDS = 1.0
 _PAUSE_SECONDS = 0.03
+_GAUGE_SECONDS = 3.0
 
 log = structlog.get_logger(__name__)
 
@@ -48,6 +50,18 @@ def through_outages(action: Callable[[], T], sleep: Callable[[float], None] = ti
         except UnavailableError as error:
             log.warning("waiting", why=str(error))
             sleep(_RETRY_SECONDS)
+
+
+def show_gauges(cluster: Cluster, stop: threading.Event, role: str | None = None) -> None:
+    """Until `stop`, set the gauges from what is stored, so that every copy of a role agrees."""
+    while not stop.is_set():
+        with suppress(StorageError):  # the work loop reports it
+            metrics.show_state(cluster.store)
+            if role:
+                end = cluster.topics.end(INPUTS[role])
+                lag = sum(end[at] - taken(cluster.store, role, at) for at in end)
+                metrics.CONSUMER_LAG.labels(role).set(max(lag, 0))
+        stop.wait(_GAUGE_SECONDS)
 
 
 class Worker:
@@ -133,10 +147,3 @@ class Worker:
 
     def _pause(self) -> None:
         self.sleep(_PAUSE_SECONDS)
-
-    def show_metrics(self) -> None:
-        """Set the gauges from what is stored, so that every copy agrees. Any thread may call it."""
-        store, end = self.cluster.store, self.cluster.topics.end(INPUTS[self.name])
-        lag = sum(end[partition] - taken(store, self.name, partition) for partition in end)
-        metrics.CONSUMER_LAG.labels(self.name).set(max(lag, 0))
-        metrics.show_state(store)

@@ -1,0 +1,163 @@
+"""Workers and commands as an operator meets them."""
+
+import json
+import signal
+import socket
+from dataclasses import replace
+
+import httpx
+import pyarrow.parquet as pq
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from newsvec.errors import InputError
+from newsvec.settings import ClusterSettings, ServerSettings
+from newsvec.streams.generated import World, write_feed, write_slot
+from newsvec.streams.slot import SLOT_LENGTH
+from newsvec.streams.topics.kafka import Message
+from newsvec.workers.cluster.probes import serve_probes
+from newsvec.workers.health import Heartbeat
+from tests.support.cluster import Deployment, assert_same_as_folder, environment, records_of
+from tests.support.faulty_feed import DAMAGE, FaultyFeed
+from tests.support.news import START, newsvec
+from tests.support.services import PASSWORD, USERNAME, free_port, wait_until
+
+WORLD = World(seed=5, articles_per_slot=60)
+
+
+def gauges(worker):
+    families = text_string_to_metric_families(worker.get("/metrics").text)
+    return {sample.name: sample.value for family in families for sample in family.samples}
+
+
+@pytest.mark.parametrize(("patience", "status"), [(300, 200), (0, 503)])
+def test_health_follows_the_heartbeat(patience, status):
+    with serve_probes(ServerSettings(port=0), Heartbeat(patience)) as port:
+        assert httpx.get(f"http://127.0.0.1:{port}/healthz").status_code == status
+        assert httpx.get(f"http://127.0.0.1:{port}/other").status_code == 404
+        with pytest.raises(InputError, match="Choose another"):
+            serve_probes(ServerSettings(port=port), Heartbeat()).__enter__()
+
+
+@pytest.mark.slow
+def test_a_worker_waits_for_servers_that_are_down_and_stops_cleanly(tmp_path):
+    closed = f"127.0.0.1:{free_port()}"
+    settings = ClusterSettings(kafka=closed, redis=f"redis://:{PASSWORD}@{closed}")
+    with Deployment(settings, tmp_path) as deployment:
+        worker = deployment.start("ingest")
+        assert "Cannot reach Redis" in worker.wait_for("waiting")["why"]
+        assert worker.get("/healthz").status_code == 200
+        assert worker.terminate() == 0
+    assert PASSWORD not in worker.log.read_text()
+
+
+@pytest.mark.services
+@pytest.mark.slow
+def test_the_commands_feed_and_read_a_cluster_over_tls_and_sasl(
+    cluster_settings, kafka_server, tmp_path
+):
+    secure = replace(
+        cluster_settings,
+        kafka=kafka_server.secure_address,
+        kafka_ca=kafka_server.ca_file,
+        kafka_username=USERNAME,
+        kafka_password=PASSWORD,
+    )
+
+    def command(*arguments):
+        return newsvec(*arguments, env=environment(secure))
+
+    files, local = tmp_path / "files", tmp_path / "local"
+    with Deployment(secure, tmp_path) as deployment:
+        learner, _, matcher = deployment.start_all()
+        count = write_feed(WORLD, files, START, 2)
+        assert f"Sent {count} articles" in command("replay", files).stderr  # with no ingest worker
+        deployment.wait_for_batch(2)
+
+        ingest = deployment.start("ingest")
+        ingest.wait_for("active")
+        count = write_feed(WORLD, files, START, 3)
+        command("replay", files)
+        deployment.wait_for_batch(3)
+        assert gauges(ingest)["newsvec_stage_seconds_count"] > 0
+        newsvec("replay", files, "--data", local)
+        assert_same_as_folder(deployment.cluster, local)
+
+        topics = deployment.cluster.topics
+        again = json.dumps(records_of(topics, "matches")[0]).encode()
+        topics.send(Message("matches", b"key", value) for value in (again, b"poison"))
+        assert len(command("read", "matches").stdout.splitlines()) == count
+        command("export", tmp_path / "out.parquet")
+        assert pq.read_metadata(tmp_path / "out.parquet").num_rows == count
+        assert json.loads(command("status", "--json").stdout)["counts"]["matches"] == count
+
+        port = free_port()
+        deployment.start("dashboard", "--port", port)
+
+        def stories():
+            with socket.socket() as probe:
+                up = probe.connect_ex(("127.0.0.1", port)) == 0
+            url = f"http://127.0.0.1:{port}/api/stories"
+            return up and "headline" in httpx.get(url, timeout=60).text
+
+        wait_until(stories, "stories on the dashboard")
+        wait_until(lambda: gauges(learner)["newsvec_model_version"] == 3, "the model's gauge")
+        wait_until(lambda: gauges(matcher)["newsvec_consumer_lag"] == 0, "no lag")
+        assert gauges(matcher)["newsvec_articles_total"] == count
+        assert [worker.terminate() for worker in deployment.workers] == [0] * 5
+        for worker in deployment.workers:
+            assert PASSWORD not in worker.log.read_text()
+
+
+@pytest.mark.services
+@pytest.mark.slow
+def test_a_standby_takes_over_a_faulty_feed_from_a_frozen_copy(cluster_settings, tmp_path):
+    def publish(number):
+        folder = tmp_path / f"slot-{number}"
+        written = write_slot(WORLD, START + number * SLOT_LENGTH, folder, listed=False)
+        feed.publish({file.name: file for file in folder.iterdir()})
+        ids.update(each.article.id for each in written)
+
+    def statuses():
+        slots = sorted(records_of(topics, "slots"), key=lambda record: record["revision"])
+        return [(record["slot"][11:16], record["status"]) for record in slots]
+
+    ids, hole = set(), f"{START + SLOT_LENGTH:%Y%m%d%H%M%S}.*"
+    with FaultyFeed() as feed, Deployment(cluster_settings, tmp_path) as deployment:
+        topics = deployment.cluster.topics
+        for fault in ("503", "reset", *DAMAGE):
+            feed.fail(f"{START:%Y%m%d%H%M%S}.gkg.*", fault, times=1)
+        feed.fail(hole, "404")
+        for number in range(3):
+            publish(number)
+        options = ["--feed", feed.url, "--since", START.isoformat(), "--poll-seconds", 0.05]
+        first = deployment.start("ingest", *options)
+        first.wait_for("active")
+        deployment.start_all()
+        wait_until(lambda: {("22:00", "complete"), ("22:30", "complete")} <= {*statuses()}, "slots")
+        assert ("22:15", "missing") in statuses()
+
+        second = deployment.start("ingest", *options)
+        second.wait_for("standing by", "active")
+        active, standby = (second, first) if second.events("active") else (first, second)
+        active.process.send_signal(signal.SIGSTOP)
+        feed.mend()
+        publish(3)
+        wait_until(lambda: {("22:15", "complete"), ("22:45", "complete")} <= {*statuses()}, "slots")
+
+        stood_by = {copy: len(copy.events("standing by")) for copy in (active, standby)}
+        active.process.send_signal(signal.SIGCONT)
+        wait_until(
+            lambda: any(copy.events("standing by")[stood_by[copy] :] for copy in stood_by),
+            "one to resign",
+        )
+        publish(4)
+        wait_until(lambda: ("23:00", "complete") in statuses(), "a slot after the thaw")
+        assert len(dict(statuses())) == 5
+        assert set(dict(statuses()).values()) == {"complete"}
+        assert sorted(record["id"] for record in records_of(topics, "matches")) == sorted(ids)
+        assert (active.terminate(), standby.terminate()) == (0, 0)
+
+        publish(5)
+        assert deployment.start("ingest", *options, "--until-idle").process.wait(180) == 0
+        wait_until(lambda: ("23:15", "complete") in statuses(), "the last slot")

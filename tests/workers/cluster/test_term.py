@@ -1,0 +1,263 @@
+"""The order of commits, on real Kafka and Redis, with the roles driven by hand in this process."""
+
+import os
+from contextlib import closing, suppress
+from datetime import timedelta
+from functools import partial
+
+import pytest
+from kafka import KafkaAdminClient, TopicPartition
+from msgspec.structs import replace
+
+from newsvec.errors import FellBehindError, StorageError
+from newsvec.settings import PipelineSettings
+from newsvec.streams import state
+from newsvec.streams.cluster import Cluster
+from newsvec.streams.gdelt.ledger import Ledger
+from newsvec.streams.stores.base import load
+from newsvec.streams.topics.kafka import Message
+from newsvec.workers.cluster import learner
+from newsvec.workers.cluster.embedder import EmbedderRole
+from newsvec.workers.cluster.ingest import IngestRole, send_to_inbox
+from newsvec.workers.cluster.layout import INPUTS, Arrival
+from newsvec.workers.cluster.matcher import MatcherRole
+from newsvec.workers.cluster.parcels import fragments
+from newsvec.workers.cluster.term import SupersededError, Term, matched
+from newsvec.workers.cluster.worker import prepare
+from tests.support.cluster import assert_same_as_folder, records_of
+from tests.support.news import START, article, generated_slots, publish, slot
+
+pytestmark = [pytest.mark.services, pytest.mark.slow]
+
+SLOTS = generated_slots(3, size=50)
+
+
+class WaitingError(Exception):
+    """The role waits for another."""
+
+
+class CrashError(Exception):
+    pass
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("unbroken")
+    publish(folder, SLOTS)
+    return folder
+
+
+@pytest.fixture
+def cluster(cluster_settings, monkeypatch):
+    monkeypatch.setattr(learner, "CHUNK_ARTICLES", 20)
+    with closing(Cluster(cluster_settings)) as cluster:
+        prepare(cluster, PipelineSettings())
+        yield cluster
+
+
+def begin(cluster, name, partitions=None, **options):
+    def waiting():
+        raise WaitingError
+
+    settings = PipelineSettings(**options)
+    roles = {"ingest": IngestRole, "learner": learner.LearnerRole, "matcher": MatcherRole}
+    build = partial(roles[name], settings=settings) if name in roles else EmbedderRole
+    return Term(cluster, name, partitions or cluster.topics.end(INPUTS[name]), build, waiting)
+
+
+def work(cluster, names=INPUTS, **options):
+    """Start each role from its checkpoint, and let it do all that it can."""
+    for name in names:
+        with suppress(WaitingError):
+            begin(cluster, name, **options).catch_up()
+
+
+def send(cluster, slots):
+    for each in slots:
+        send_to_inbox(cluster.topics, each, from_feed=False)
+
+
+def crash_before_write(cluster, patch, number):
+    """Fail instead of making the given write, to Kafka or to Redis, counted from 0."""
+    writes = iter(range(1000))
+
+    def write(real, *arguments):
+        if next(writes) == number:
+            raise CrashError
+        return real(*arguments)
+
+    patch.setattr(cluster.topics, "send", partial(write, cluster.topics.send))
+    patch.setattr(cluster.store, "commit_if", partial(write, cluster.store.commit_if))
+
+
+def everything_in(store):
+    return {key: store.get(key) for key in store.keys("")}
+
+
+def set_back(store, to):
+    store.commit(dict.fromkeys(store.keys("")) | to)
+
+
+def test_a_crash_before_each_write_of_each_role_changes_no_result(cluster, unbroken, monkeypatch):
+    send(cluster, SLOTS)
+    for name in INPUTS:
+        crashes = 0
+        while True:
+            with monkeypatch.context() as patch, suppress(CrashError):
+                crash_before_write(cluster, patch, crashes % 4)
+                work(cluster, [name])
+                break
+            crashes += 1
+        assert crashes >= 4
+    assert_same_as_folder(cluster, unbroken)
+
+
+def test_a_batch_keeps_its_number_though_other_news_comes_before_the_restart(
+    cluster, unbroken, monkeypatch
+):
+    send(cluster, SLOTS[:1])
+    with monkeypatch.context() as patch:
+        crash_before_write(cluster, patch, 2)  # the records and the batch are out
+        with pytest.raises(CrashError):
+            work(cluster, ["ingest"])
+    work(cluster, ["learner", "embedder", "matcher"])
+    assert (matched(cluster.store), cluster.store.keys("ingest/")) == (1, [])
+    send(cluster, [SLOTS[1], SLOTS[0], SLOTS[2]])
+    work(cluster)
+    assert_same_as_folder(cluster, unbroken)
+
+
+@pytest.mark.parametrize("name", INPUTS)
+def test_a_copy_deposed_in_mid_batch_cannot_commit_and_its_strays_do_no_harm(
+    cluster, unbroken, monkeypatch, name
+):
+    send(cluster, SLOTS[:2])
+    work(cluster, list(INPUTS)[: list(INPUTS).index(name)])
+    deposed, really_send, states = begin(cluster, name), cluster.topics.send, []
+
+    def send_after_a_long_freeze(messages):
+        monkeypatch.setattr(cluster.topics, "send", really_send)
+        work(cluster)
+        states.append(everything_in(cluster.store))
+        return really_send(messages)
+
+    monkeypatch.setattr(cluster.topics, "send", send_after_a_long_freeze)
+    with pytest.raises(SupersededError):
+        deposed.catch_up()
+    assert states == [everything_in(cluster.store)]
+    send(cluster, SLOTS[2:])
+    work(cluster)
+    assert_same_as_folder(cluster, unbroken)
+
+
+def test_a_slot_is_matched_only_when_whole_and_its_record_says_where_it_ends(cluster, unbroken):
+    send(cluster, SLOTS)
+    work(cluster, ["ingest", "learner"])
+    for partition in (5, 4, 3, 2):  # all but the first chunk of the first batch, and backwards
+        begin(cluster, "embedder", [partition]).catch_up()
+    work(cluster, ["matcher"])
+    assert records_of(cluster.topics, "matches") == []
+    work(cluster)
+    assert_same_as_folder(cluster, unbroken)
+    ends = {}
+    for record in records_of(cluster.topics, "slots"):
+        for partition, offset in record["offsets"]["vectors"].items():
+            ends[int(partition)] = max(offset, ends.get(int(partition), 0))
+    assert ends == cluster.topics.end("vectors")
+
+
+def test_the_learner_waits_for_the_matcher_and_keeps_the_versions_it_is_owed(
+    cluster, unbroken, monkeypatch
+):
+    monkeypatch.setattr(learner, "LEAD_BATCHES", 2)
+    monkeypatch.setattr("newsvec.streams.stores.snapshots._LONGEST_CHAIN", 1)
+    send(cluster, SLOTS)
+    work(cluster, ["ingest", "learner"])
+    assert load(cluster.store, state.LEARNING, state.Learning).version == 2
+    assert len(cluster.store.keys(state.MODEL)) == 2
+    work(cluster)
+    work(cluster)
+    assert len(cluster.store.keys(state.MODEL)) == 1
+    assert_same_as_folder(cluster, unbroken)
+
+
+@pytest.mark.parametrize("batches_kept", [1, 0], ids=["stale", "empty"])
+def test_state_that_redis_lost_is_noticed_and_rebuilt_from_kafka(cluster, unbroken, batches_kept):
+    send(cluster, SLOTS[:batches_kept])
+    work(cluster)
+    backup = everything_in(cluster.store)
+    send(cluster, SLOTS[batches_kept:2])
+    work(cluster)
+    running = [begin(cluster, name) for name in INPUTS]
+    set_back(cluster.store, backup)
+    for term in running:
+        with pytest.raises(SupersededError):
+            term.tick()
+    send(cluster, SLOTS[2:])
+    work(cluster, reversed(INPUTS))
+    work(cluster)
+    assert_same_as_folder(cluster, unbroken)
+
+
+def test_state_that_kafka_can_no_longer_rebuild_stops_the_role(cluster):
+    send(cluster, SLOTS[:2])
+    work(cluster, ["ingest", "learner"])
+    with closing(KafkaAdminClient(**cluster.topics.brokers.client_options())) as admin:
+        admin.delete_records({TopicPartition(cluster.topics.brokers.name("batches"), 0): 1})
+    begin(cluster, "learner")
+    set_back(cluster.store, {})
+    with pytest.raises(FellBehindError, match="Restore Redis, or start a new space"):
+        begin(cluster, "learner")
+
+
+def test_a_rebuild_with_another_period_is_never_matched_with_the_old_space(cluster):
+    send(cluster, SLOTS[:1])
+    work(cluster)
+    set_back(cluster.store, {})
+    work(cluster, ["matcher"])
+    send(cluster, SLOTS[1:2])
+    with pytest.raises(StorageError, match="new vector space"):
+        work(cluster, period="week")
+    assert len({r["model"].split("-")[0] for r in records_of(cluster.topics, "vectors")}) == 2
+    assert matched(cluster.store) == 1
+
+
+def test_poison_on_any_work_topic_goes_to_rejects_and_the_rest_goes_on(cluster, unbroken):
+    send(cluster, SLOTS[:1])
+    for topic in INPUTS.values():
+        poison = [Message(topic, b"key", value, 0) for value in (b"\xff{poison", None)]
+        cluster.topics.send([*poison, *fragments(topic, "of another kind")])
+    send(cluster, SLOTS[1:])
+    work(cluster)
+    work(cluster)
+    rejects = records_of(cluster.topics, "rejects")
+    places = [f"{cluster.topics.brokers.name(topic)}/0" for topic in INPUTS.values()]
+    assert sorted(reject["file"] for reject in rejects) == sorted(places * 3)
+    assert sum(reject["text"] == "\ufffd{poison" for reject in rejects) == 4
+    assert_same_as_folder(cluster, unbroken, but={"rejects"})
+
+
+def test_articles_that_fill_many_messages_arrive_across_a_restart_in_mid_parcel(cluster, tmp_path):
+    large = slot(*(article(f"Long read {n}", text=os.urandom(400_000).hex()) for n in range(6)))
+    first, *rest = fragments("inbox", Arrival(large, START + timedelta(days=9), from_feed=False))
+    assert len(rest) > 1
+    cluster.topics.send([first])
+    send(cluster, SLOTS[:1])
+    work(cluster)
+    cluster.topics.send(rest)
+    work(cluster)
+    publish(tmp_path, [SLOTS[0], large])
+    assert_same_as_folder(cluster, tmp_path)
+
+
+def test_the_stored_ledger_stops_retrying_a_hole_after_two_days(cluster):
+    def holes_after(each, hours):
+        arrival = Arrival(each, START + timedelta(hours=hours), from_feed=True)
+        cluster.topics.send(fragments("inbox", arrival))
+        work(cluster, ["ingest"])
+        holes = load(cluster.store, state.LEDGER, Ledger).feeds["english"].holes
+        return [hole.first_tried is not None for hole in holes]
+
+    assert holes_after(replace(SLOTS[0], articles=[], missing=True), 0) == [True]
+    assert holes_after(SLOTS[1], 47) == [True]
+    assert holes_after(SLOTS[2], 50) == [False]
