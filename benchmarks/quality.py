@@ -117,7 +117,7 @@ def score_peer(peer: Peer, data: LabelledSet) -> Figures:
     for day, places in groupby(range(len(rows)), days.__getitem__):
         held = list(places)
         block = vectors[[rows[at] for at in held]]
-        block = block.toarray() if sparse.issparse(block) else block
+        block = block.toarray() if isinstance(block, sparse.csr_matrix) else block
         found += nearest_centroid(block, threshold)
         for at, vector in zip(held, block, strict=True):
             pairs.add(day, vector, (true[at],))
