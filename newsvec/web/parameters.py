@@ -1,9 +1,11 @@
 """The parameters that several routes take, with their limits."""
 
-from typing import Annotated, Any
+from difflib import get_close_matches
+from typing import Annotated, Any, get_args
 
-from fastapi import Depends, Path, Query
+from fastapi import Depends, Path, Query, Request
 
+from newsvec.errors import InputError
 from newsvec.streams.catalog import Filters
 from newsvec.streams.catalog.terms import Facet
 from newsvec.streams.files.languages import language_code
@@ -21,7 +23,16 @@ def _values(description: str) -> Any:
     return Query(default_factory=list, max_length=MAX_VALUES, description=description)
 
 
+def _refuse_near_misses(request: Request) -> None:
+    """A misspelt filter would otherwise pass every story, and look as if it had worked."""
+    known = [prefix + facet for prefix in ("", "not_") for facet in get_args(Facet)]
+    for name in request.query_params:
+        if name not in known and (close := get_close_matches(name.lower()[:40], known, 1, 0.7)):
+            raise InputError(f"There is no filter {name[:40]!r}. Did you mean {close[0]!r}?")
+
+
 async def _facets(
+    request: Request,
     entity: Annotated[list[str], _values("A person, organisation or place, by its whole name.")],
     theme: Annotated[list[str], _values("A GDELT theme, such as `ELECTION`.")],
     source: Annotated[list[str], _values("A site, such as `example.com`.")],
@@ -33,6 +44,7 @@ async def _facets(
     not_country: Annotated[list[str], _values("Leave out stories that name this country.")],
     not_language: Annotated[list[str], _values("Leave out stories told in this language.")],
 ) -> Filters:
+    _refuse_near_misses(request)
     return Filters(
         include=_by_facet(entity, theme, source, country, language),
         exclude=_by_facet(not_entity, not_theme, not_source, not_country, not_language),
@@ -40,13 +52,15 @@ async def _facets(
 
 
 def _by_facet(*lists: list[str]) -> dict[Facet, list[str]]:
-    entity, theme, source, country, language = ([v for v in vs if v.strip()] for vs in lists)
+    entity, theme, source, country, language = (
+        [" ".join(value.split()) for value in values if value.strip()] for values in lists
+    )
     return {
         "entity": entity,
         "theme": theme,
         "source": source,
         "country": country,
-        "language": [language_code(name.strip()) or name for name in language],
+        "language": [language_code(name) or name for name in language],
     }
 
 

@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import msgspec
 
 from newsvec.models.article import Article
-from newsvec.models.match import Match
+from newsvec.models.match import Evidence, Match
 from newsvec.streams.catalog.database import Database, as_json, select
 
 
@@ -36,9 +36,13 @@ class Report(Headline, kw_only=True):
     reprints: list[Headline]
 
 
-class _Matches(msgspec.Struct):
+class _StoredMatch(NamedTuple):
     id: str
-    matches: list[Match]
+    score: float
+    kind: Literal["reprint", "same-event"]
+    names: tuple[str, ...]
+    words: tuple[str, ...]
+    events: tuple[int, ...]
 
 
 class _Member(NamedTuple):
@@ -58,9 +62,8 @@ def headlines(db: Database, ids: Sequence[str]) -> dict[str, Headline]:
     rows = select(
         db,
         tuple[str, bool, Headline],
-        """SELECT printf('[%s,%d,%s]', json_quote(story), reprint,
-                         coalesce(articles.record, members.record)) item
-           FROM members LEFT JOIN articles USING (id)
+        """SELECT printf('[%s,%d,%s]', json_quote(story), reprint, record) item
+           FROM members JOIN articles USING (id)
            WHERE id IN (SELECT value FROM json_each(:ids))""",
         {"ids": as_json(ids)},
     )
@@ -72,9 +75,23 @@ def headlines(db: Database, ids: Sequence[str]) -> dict[str, Headline]:
 
 
 def matches(db: Database, ids: Sequence[str]) -> dict[str, list[Match]]:
-    """Return the published matches of each of the articles that is known."""
-    query = "SELECT record item FROM members WHERE id IN (SELECT value FROM json_each(:ids))"
-    return {r.id: r.matches for r in select(db, _Matches, query, {"ids": as_json(ids)})}
+    """Return the published matches of each known article, but for those that are no longer kept."""
+    rows = select(
+        db,
+        tuple[str, list[_StoredMatch]],
+        """SELECT printf('[%s,%s]', json_quote(id), matches) item FROM members
+           WHERE id IN (SELECT value FROM json_each(:ids))""",
+        {"ids": as_json(ids)},
+    )
+    others = headlines(db, list({match.id for _, stored in rows for match in stored}))
+    return {
+        id: [
+            Match(m.id, others[m.id].url, m.score, m.kind, Evidence(m.names, m.words, m.events))
+            for m in stored
+            if m.id in others
+        ]
+        for id, stored in rows
+    }
 
 
 def list_articles(db: Database, limit: int, after: int | None) -> tuple[list[Headline], int | None]:
@@ -100,7 +117,8 @@ def reports(db: Database, story: str, limit: int, offset: int = 0) -> tuple[list
     members = select(
         db,
         _Member,
-        """SELECT json_array(id, reprint, repeats) item FROM members WHERE story = :story
+        """SELECT json_array(id, reprint, repeats) item FROM members
+           WHERE story = :story AND id IN (SELECT id FROM articles)
            ORDER BY time, id != story, n""",
         {"story": story},
     )

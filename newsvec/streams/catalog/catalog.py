@@ -1,9 +1,10 @@
 """Keeps the catalog up with the topics, and lends out connections to read it."""
 
+import math
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Event
@@ -12,14 +13,18 @@ import msgspec
 import structlog
 
 from newsvec.errors import FellBehindError, StorageError
-from newsvec.streams.catalog.database import VERSION, Database, create, open_database
+from newsvec.streams.catalog.database import VERSION, Database, open_database
 from newsvec.streams.catalog.intake import INTAKE, file_terms
+from newsvec.streams.catalog.opening import open_or_replace
 from newsvec.streams.catalog.pruning import prune, stream_time
 from newsvec.streams.topics.base import Position, Topics
 
 _RECORDS_A_STEP = 5000
 _POLL_SECONDS = 0.5
 _RETRY_SECONDS = 3.0
+_BULK_RECORDS = 2000
+_QUIET_SECONDS = 5.0
+_WATCHED_SECONDS = 120.0
 _PRUNE_EVERY_SECONDS = 3600  # of stream time
 
 log = structlog.get_logger()
@@ -31,7 +36,7 @@ class Catalog:
     Attributes:
         build: Names this copy. Change numbers of different builds cannot be compared.
         version: Goes up whenever the catalog has changed.
-        behind: How many records were still to be read at the last step.
+        behind: How many published records are still to be read.
         problem: Why the last step failed, if it did.
 
     Raises:
@@ -44,18 +49,21 @@ class Catalog:
         self._idle_readers: SimpleQueue[Database] = SimpleQueue()
         self._pruned_at = 0
         try:
-            self._writer = _open_or_replace(self._path)
+            self._writer = open_or_replace(self._path, topics)
         except (OSError, sqlite3.Error) as error:
             raise StorageError(f"Cannot keep the catalog in {folder}: {error}.") from error
         self.build: str = self._writer.execute("SELECT id FROM build").fetchone()[0]
         self.version = 0
         self.behind = 0
         self.problem: str | None = None
-        self._positions: dict[str, Position] = {}
+        self._positions = self._saved_positions()
+        self._ends: dict[str, Position] = {}
+        self._grew_at = self._read_at = -math.inf
 
     @contextmanager
     def reading(self) -> Iterator[Database]:
         """Lend a connection that sees one moment of the catalog. It never blocks the writer."""
+        self.keep_current()
         try:
             db = self._idle_readers.get_nowait()
         except Empty:
@@ -67,11 +75,23 @@ class Catalog:
             db.rollback()
             self._idle_readers.put(db)
 
+    def keep_current(self) -> None:
+        """Say that someone is watching, so that `follow` does not wait for a pause."""
+        self._read_at = time.monotonic()
+
     def follow(self, stop: Event) -> None:
-        """Keep up until `stop` is set. A failure is shown in `problem`, and tried again."""
+        """Keep up until `stop` is set. A failure is shown in `problem`, and tried again.
+
+        While nobody is watching, it waits until records stop coming in bulk, so that a backfill has
+        the machine to itself.
+        """
         while not stop.is_set():
             try:
-                self.step()
+                self._look()
+                now = time.monotonic()
+                due = now < self._read_at + _WATCHED_SECONDS or now > self._grew_at + _QUIET_SECONDS
+                if due:
+                    self._step()
             except Exception as error:
                 if self.problem != str(error):
                     log.exception("the catalog cannot follow the topics")
@@ -79,31 +99,38 @@ class Catalog:
                 stop.wait(_RETRY_SECONDS)
             else:
                 self.problem = None
-                stop.wait(0 if self.behind else _POLL_SECONDS)
+                stop.wait(0 if due and self.behind else _POLL_SECONDS)
 
     def catch_up(self) -> None:
         """Take in all that has been published."""
-        self.step()
+        self._look()
         while self.behind:
-            self.step()
+            self._step()
 
-    def step(self) -> None:
-        """Take in some of each topic, in one transaction with the positions reached."""
+    def _look(self) -> None:
         ends = {topic: self._topics.end(topic) for topic in INTAKE}
-        if ends == self._positions:
+        if _distance(ends, self._positions):
+            raise StorageError("The topics are shorter than they were. Restart this server.")
+        if self._ends and _distance(self._ends, ends) >= _BULK_RECORDS:
+            self._grew_at = time.monotonic()
+        self._ends = ends
+        self.behind = _distance(self._positions, ends)
+
+    def _step(self) -> None:
+        """Take in some of each topic, in one transaction with the positions reached."""
+        if not self.behind:
             return
-        self.behind = self.behind or _distance(self._saved_positions(), ends)
         with self._writer as db:
             db.execute("BEGIN IMMEDIATE")
             positions = self._saved_positions()
-            for topic, end in ends.items():
+            for topic, end in self._ends.items():
                 positions[topic] = self._take(topic, positions.get(topic), end)
             file_terms(db)
             self._prune()
         if positions != self._positions:
             self._positions = positions
             self.version += 1
-        self.behind = _distance(positions, ends)
+        self.behind = _distance(positions, self._ends)
 
     def close(self) -> None:
         """Close the file. Nothing may be following or reading."""
@@ -124,8 +151,8 @@ class Catalog:
             log.warning("the catalog skips records that are no longer kept", topic=topic)
             values, position = self._read(topic, None, end)
         INTAKE[topic](self._writer, values)
-        saved = msgspec.json.encode(position)
-        self._writer.execute("INSERT OR REPLACE INTO positions VALUES (?, ?)", [topic, saved])
+        saved = [topic, msgspec.json.encode(position), values[-1] if values else None]
+        self._writer.execute("INSERT OR REPLACE INTO positions VALUES (?, ?, ?)", saved)
         return position
 
     def _read(
@@ -153,23 +180,3 @@ def _distance(positions: dict[str, Position], ends: dict[str, Position]) -> int:
         for topic, end in ends.items()
         for partition, offset in end.items()
     )
-
-
-def _open_or_replace(path: Path) -> Database:
-    """Open the catalog, clearing away other versions of it, and this one if it is damaged."""
-    try:
-        create(path)
-    except sqlite3.OperationalError:
-        raise  # Locked, full or forbidden: a new file would fare no better.
-    except sqlite3.DatabaseError:
-        log.warning("the catalog is damaged, and will be rebuilt")
-        for file in path.parent.glob(f"{path.name}*"):
-            file.unlink()
-        create(path)
-    for file in path.parent.glob("v[0-9]*.sqlite*"):
-        if not file.name.startswith(path.name):
-            with suppress(FileNotFoundError):
-                file.unlink()
-    db = open_database(path)
-    db.execute("PRAGMA cache_size = -32768")
-    return db

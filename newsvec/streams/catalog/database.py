@@ -16,7 +16,7 @@ import msgspec
 T = TypeVar("T")
 Database = sqlite3.Connection
 
-VERSION = 1
+VERSION = 3
 _ROWS_A_STATEMENT = 1000
 
 # Times are seconds since 1970. `record` is the record as it was published.
@@ -24,15 +24,16 @@ _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS build (id TEXT);
 INSERT INTO build SELECT lower(hex(randomblob(4))) WHERE NOT EXISTS (SELECT 1 FROM build);
-CREATE TABLE IF NOT EXISTS positions (topic TEXT PRIMARY KEY, position BLOB);
+CREATE TABLE IF NOT EXISTS positions (topic TEXT PRIMARY KEY, position BLOB, last BLOB);
 
 CREATE TABLE IF NOT EXISTS articles (id TEXT UNIQUE, time INT, record BLOB);
 CREATE INDEX IF NOT EXISTS articles_time ON articles (time);
 
 -- From `matches`. `story` follows merges; `repeats` lists the articles that a reprint copies.
+-- A match is [id, score, kind, names, words, events], which is a third of its published size.
 CREATE TABLE IF NOT EXISTS members (
     n INTEGER PRIMARY KEY, id TEXT UNIQUE, story TEXT, time INT, reprint INT, repeats TEXT,
-    record BLOB);
+    matches BLOB);
 CREATE INDEX IF NOT EXISTS members_story ON members (story, time);
 CREATE INDEX IF NOT EXISTS members_time ON members (time);
 
@@ -84,7 +85,7 @@ def create(path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with closing(open_database(path)) as db:
         if db.execute("PRAGMA user_version").fetchone() != (VERSION,):
-            db.executescript("PRAGMA journal_mode = WAL;" + _SCHEMA)
+            db.executescript("PRAGMA page_size = 16384; PRAGMA journal_mode = WAL;" + _SCHEMA)
 
 
 def insert(db: Database, statement: str, rows: Sequence[tuple[Any, ...]]) -> None:

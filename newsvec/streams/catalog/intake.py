@@ -48,12 +48,15 @@ def _add_articles(db: Database, values: list[bytes]) -> None:
 
 def _add_matches(db: Database, values: list[bytes]) -> None:
     rows = []
-    for r, value in _decoded(MatchesRecord, values):
+    for r, _ in _decoded(MatchesRecord, values):
         repeats = " ".join([m.id for m in r.matches if m.kind == "reprint"]) if r.reprint else ""
-        rows.append((r.id, r.story, _seconds(r.time), r.reprint, repeats, value))
+        matches = msgspec.json.encode(
+            [(m.id, m.score, m.kind, *msgspec.structs.astuple(m.evidence)) for m in r.matches]
+        )
+        rows.append((r.id, r.story, _seconds(r.time), r.reprint, repeats, matches))
     insert(
         db,
-        """INSERT OR IGNORE INTO members (id, story, time, reprint, repeats, record)
+        """INSERT OR IGNORE INTO members (id, story, time, reprint, repeats, matches)
            SELECT column1, coalesce(merged_into, column2), column3, column4, column5, column6
            FROM ({values}) LEFT JOIN stories ON stories.id = column2""",
         rows,
@@ -157,10 +160,10 @@ def file_terms(db: Database) -> None:
            GROUP BY story.n ORDER BY story.n""",
     )
     grown = []
-    for n, _, added, before in ready:
+    for n, rows, added, before in ready:
         if before is None:
-            grown.append((n, added))
-        elif new := set(added.split()).difference(before.split()):
+            grown.append((n, added if len(rows) == 1 else " ".join(set(added.split(" ")))))
+        elif new := set(added.split(" ")).difference(before.split(" ")):
             grown.append((n, f"{before} {' '.join(new)}"))
     insert(db, "INSERT OR REPLACE INTO terms (rowid, text) {values}", grown)
     filed = as_json([row for _, rows, _, _ in ready for row in rows])

@@ -13,6 +13,8 @@ from newsvec.streams.slot import Event
 _MOST_ARTICLES = 5000
 _MOST_VALUES = 40
 _MOST_EVENTS = 40
+# Countries' domains that are mostly sold to sites elsewhere.
+_BORROWED_DOMAINS = {"ai", "cc", "co", "fm", "io", "ly", "me", "nu", "to", "tv", "ws"}
 
 
 class Count(msgspec.Struct):
@@ -36,12 +38,14 @@ class Profile(msgspec.Struct):
     Attributes:
         first: The first sites to have it, in order.
         countries: The FIPS 10-4 codes of the countries that its articles name.
+        published_in: The ISO 3166-1 codes of its sites' countries, where their domains tell.
     """
 
     first: list[Arrival]
     sources: list[Count]
     languages: list[Count]
     countries: list[Count]
+    published_in: list[Count]
     themes: list[Count]
 
 
@@ -62,12 +66,21 @@ def profile(db: Database, story: str) -> tuple[Profile, list[tuple[Event, int]]]
         sources=_commonest(a.source for a in articles),
         languages=_commonest(a.language for a in articles),
         countries=_commonest(country for a in articles for country in a.countries),
+        published_in=_commonest(_country_of(a.source) for a in articles),
         themes=_commonest(theme for a in articles for theme in a.themes),
     ), _events(db, articles)
 
 
 def _commonest(values: Iterable[str]) -> list[Count]:
     return [Count(*pair) for pair in Counter(filter(None, values)).most_common(_MOST_VALUES)]
+
+
+def _country_of(site: str) -> str:
+    name, _, domain = site.lower().rpartition(".")
+    borrowed = domain in _BORROWED_DOMAINS and not name.endswith(".com")
+    if not name or borrowed or len(domain) != 2 or not (domain.isascii() and domain.isalpha()):
+        return ""
+    return "GB" if domain == "uk" else domain.upper()
 
 
 def _events(db: Database, articles: list[Article]) -> list[tuple[Event, int]]:

@@ -8,7 +8,7 @@ from newsvec.streams.slot import SLOT_LENGTH
 
 Sort = Literal["rising", "largest", "newest"]
 
-_HALF_LIFE_SECONDS = 2 * 3600
+_HALF_LIFE_SECONDS = 3600
 
 
 class Rank(NamedTuple):
@@ -45,7 +45,7 @@ def rank(story: StoryRecord, before: Rank | None) -> Rank:
     return Rank(
         weight=weight,
         heat=heat,
-        rising=heat - 0.3 * math.log2(max(weight, 1)),  # The same gain is more to a small story.
+        rising=heat - 0.5 * math.log2(max(weight, 1)),  # The same gain is more to a small story.
         largest=size,
         newest=min(story.first_seen.timestamp(), seen) + size / (size + 1),
     )

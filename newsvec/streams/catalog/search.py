@@ -48,9 +48,9 @@ def by_story(hits: Sequence["Hit"], headlines: Mapping[str, Headline]) -> list[G
     groups: dict[str, Group] = {}
     for hit in hits:
         if headline := headlines.get(hit.id):
-            fields = msgspec.structs.asdict(headline) | {"story": hit.story, "score": hit.score}
+            fields = msgspec.structs.asdict(msgspec.structs.replace(headline, story=hit.story))
             group = groups.setdefault(hit.story, Group(id=hit.story, score=hit.score, articles=[]))
-            group.articles.append(Found(**fields))
+            group.articles.append(Found(**fields, score=hit.score))
     return list(groups.values())
 
 

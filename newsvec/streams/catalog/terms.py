@@ -2,12 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache, partial
 from typing import Literal
-
-from xxhash import xxh3_64_intdigest
 
 from newsvec.models.article import Article
 
@@ -20,7 +17,9 @@ _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
 # Thai to Myanmar, Khmer, kana and Han. `\w` leaves out the vowel signs of Indic scripts too.
 _UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc\u3400-\u9fff"
 _RUNS = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0970-\u0dff])+)")
-_ASCII_WORDS = re.compile("[a-z0-9]+")
+_PUNCTUATION = bytes(byte for byte in range(1, 128) if not chr(byte).isalnum())
+_WORD_BYTES = bytes.maketrans(b"\0" + _PUNCTUATION, b" " * (len(_PUNCTUATION) + 1))
+_TAG_BYTES = bytes.maketrans(_PUNCTUATION, b"_" * len(_PUNCTUATION))
 
 
 def _fold(text: str) -> str:
@@ -33,48 +32,38 @@ def words(text: str) -> list[str]:
     """Split text, without case or accents. Unspaced scripts give characters and their pairs."""
     text = _fold(text)
     if text.isascii():
-        return _ASCII_WORDS.findall(text)
+        return text.encode().translate(_WORD_BYTES).decode().split()
     found = []
     for run, word in _RUNS.findall(text):
         found += [word] if word else [*run, *(run[i : i + 2] for i in range(len(run) - 1))]
     return found
 
 
-def tag(facet: Facet, value: str) -> str:
-    """Return the term for one value. It is all digits, which the stemmer leaves alone."""
-    key = f"{facet} {' '.join(_fold(value).split())}".encode(errors="replace")
-    return f"_{xxh3_64_intdigest(key) >> 24}"
+def tags(facet: Facet, values: Iterable[str]) -> str:
+    """Return a term for each value, spaced: "Jean-Luc Roy" is `_e_jean_luc_roy_`.
 
-
-def _name_terms(name: str) -> str:
-    # A place is found by "Kano" as well as by "Kano, Kano, Nigeria".
-    tags = [tag("entity", form) for form in {name, name.partition(",")[0]}]
-    return " ".join(tags + words(name))
-
-
-def _cached(function: Callable[[str], str]) -> Callable[[str], str]:
-    return lru_cache(maxsize=1 << 15)(function)
-
-
-_name = _cached(_name_terms)
-_theme = _cached(partial(tag, "theme"))
-_source = _cached(partial(tag, "source"))
-_country = _cached(partial(tag, "country"))
-_language = _cached(partial(tag, "language"))
+    The whole list goes through each string method at once, which is what keeps this cheap. The
+    underscores set tags apart from words, and keep the stemmer off them.
+    """
+    opening = f"_{facet[0]}_"
+    joined = _fold("\0".join(values)).encode(errors="replace").translate(_TAG_BYTES).decode()
+    return opening + joined.replace("\0", f"_ {opening}") + "_"
 
 
 def terms_of(article: Article) -> str:
     """Return an article's terms, with spaces between them. Some may repeat."""
     names = {*article.persons, *article.organizations, *article.names, *article.locations}
+    # A place is found by "Kano" as well as by "Kano, Kano, Nigeria".
+    places = [place.partition(",")[0] for place in article.locations]
     return " ".join(
         [
             EVERY_STORY,
-            _source(article.source),
-            _language(article.language),
-            *map(_country, article.countries),
-            *map(_theme, article.themes),
-            *map(_name, names),
-            *words(article.title or article.url),
+            tags("source", [article.source]),
+            tags("language", [article.language]),
+            tags("country", article.countries),
+            tags("theme", article.themes),
+            tags("entity", names.union(places)),
+            *set(words(" ".join([article.title or article.url, *names]))),
         ]
     )
 
@@ -98,8 +87,8 @@ class Filters:
         wanted = [_any_of([word]) for word in dict.fromkeys(words(self.text))]
         if self.text.strip() and not wanted:
             return '""'  # Only punctuation, which no story has.
-        wanted += [_any_of(tag(f, v) for v in vs) for f, vs in self.include.items() if vs]
-        unwanted = [tag(facet, v) for facet, values in self.exclude.items() for v in values]
+        wanted += [_any_of(tags(f, vs).split(" ")) for f, vs in self.include.items() if vs]
+        unwanted = [tag for f, vs in self.exclude.items() if vs for tag in tags(f, vs).split(" ")]
         if not unwanted:
             return " AND ".join(wanted) or None
         return f"({' AND '.join(wanted) or _any_of([EVERY_STORY])}) NOT {_any_of(unwanted)}"

@@ -32,13 +32,13 @@ class ArticleDetail(Article, kw_only=True):
 
 
 class TitledMatch(Match):
-    """A match. `article` is null once the other article is too old to be kept."""
+    """A match. `article` is null if this server has yet to read the other article."""
 
     article: Headline | None
 
 
 class Matches(msgspec.Struct):
-    """An article's matches as they were published, best first."""
+    """An article's matches as they were published, best first, but for any too old to be kept."""
 
     matches: list[TitledMatch]
 

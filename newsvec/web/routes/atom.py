@@ -38,7 +38,7 @@ def atom_feed(
     with site.catalog.reading() as db:
         page, _ = stories.list_stories(db, filters, sort, limit)
     home, query = str(request.base_url), sorted(request.query_params.multi_items())
-    watched = ", ".join(f"{k} {v}".replace("_", " ", 1 if "_" in k else 0) for k, v in query)
+    watched = ", ".join(f"{k.replace('_', ' ')} {v}" for k, v in query if k != "limit")
     name = "newsvec (generated news)" if site.generated else "newsvec"
     feed = Element("feed", xmlns="http://www.w3.org/2005/Atom")
     _add(feed, "id", f"urn:newsvec:feed:{stable_id(urlencode(query))}")

@@ -45,6 +45,7 @@ def feed_status(site: Site) -> FeedStatus:
         StorageError: The store cannot be read.
     """
     status, catalog = read_status(site.connection.store), site.catalog
+    catalog.keep_current()
     if site.generated and status.updated_at:
         # Generated news keeps a calendar of its own, so it is fresh as long as slots keep coming.
         status.stale = datetime.now(UTC) - status.updated_at > STALE_AFTER

@@ -98,6 +98,7 @@ async def stream(
     await run_in_threadpool(reader.seek, last_event_id)
     told, status_due = None, 0.0
     while not site.closing.is_set():
+        site.catalog.keep_current()
         latest = (site.catalog.version, site.catalog.behind, site.catalog.problem)
         if latest != told or time.monotonic() > status_due:
             try:

@@ -6,13 +6,21 @@ import { placeName } from "./names.js";
 
 const ENTITIES_SHOWN = 4;
 
-export const headlineOf = (story) => story.headline || story.entities.join(", ") || "Untitled story";
+export const headlineOf = (story) =>
+  story.headline || story.entities.join(", ") || "Untitled story";
 
-export const placeOf = ({ places: [place] }, query) =>
-  place && h("span.place", null, filterLink("entity", place, query, placeName(place)));
+/** The place that the headline names, or else the one that most articles do. */
+export function placeOf({ places, headline }, query) {
+  const place = places.find((each) => headline.includes(each.split(",")[0])) ?? places[0];
+  return place && h("span.place", null, filterLink("entity", place, query, placeName(place)));
+}
 
 export const entitiesOf = (names, query) =>
-  h("ul.entities", null, names.map((name) => h("li", null, filterLink("entity", name, query))));
+  h(
+    "ul.entities",
+    null,
+    names.map((name) => h("li", null, filterLink("entity", name, query))),
+  );
 
 /** The part of a card that changes as its story grows. Its size is fixed, so nothing moves. */
 export const figures = (story) =>

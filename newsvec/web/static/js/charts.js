@@ -3,16 +3,18 @@ import { DAY, HOUR, SLOT, counted, dayAndClock, number, span } from "./format.js
 import { streamTime } from "./live.js";
 
 const SPARK_BARS = 24;
-const SPARK_SPANS = [6 * HOUR, DAY, 3 * DAY, 7 * DAY];
+const SPARK_SPANS = [6 * HOUR, 12 * HOUR, DAY, 3 * DAY, 7 * DAY];
 
 /**
  * Draw `bars`, each `{ value, kind, title }`. One of the kind "missing" is a gap, drawn full height.
  * `floor` is the least value that reaches the top, so that one article does not look like many.
+ * `stub` is the height of an empty bar, in percent.
  */
-function barChart(bars, label, floor = 1) {
+function barChart(bars, label, { floor = 1, stub = 2 }) {
   const top = Math.max(floor, ...bars.map(({ value }) => value));
   const rects = bars.map(({ value, kind, title }, x) => {
-    const height = kind === "missing" ? 100 : Math.max((100 * value) / top, value ? 9 : 3);
+    const height =
+      kind === "missing" ? 100 : Math.max((100 * value) / top, stub * (value ? 2.5 : 1));
     const shape = { x: x + 0.14, width: 0.72, y: 100 - height, height };
     const look = { "data-kind": kind ?? (value ? "complete" : "unread") };
     return svg("rect", { ...shape, ...look }, title && svg("title", null, title));
@@ -38,7 +40,7 @@ export function sparkline(story) {
   const age = now - Date.parse(story.first_seen);
   const length = SPARK_SPANS.find((each) => each > age) ?? SPARK_SPANS.at(-1);
   const bins = binned(story.coverage, now, length / SPARK_BARS, SPARK_BARS);
-  const chart = barChart(bins, `Articles over the last ${span(length)}`, 4);
+  const chart = barChart(bins, `Articles over the last ${span(length)}`, { floor: 4, stub: 6 });
   return h("div.spark", null, chart, h("span", { "aria-hidden": true }, span(length)));
 }
 
@@ -49,8 +51,12 @@ function figure(bars, label, floor) {
     "figure.chart",
     null,
     h("figcaption", null, h("span", null, label), h("span", null, `Peak ${number(peak)}`)),
-    barChart(bars, label, floor),
-    h("div.axis", null, ticks.map(({ time }) => h("span", null, dayAndClock(time)))),
+    barChart(bars, label, { floor }),
+    h(
+      "div.axis",
+      null,
+      ticks.map(({ time }) => h("span", null, dayAndClock(time))),
+    ),
   );
 }
 

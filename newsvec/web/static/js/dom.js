@@ -4,7 +4,8 @@ function fill(element, classes, attributes, children) {
   element.classList.add(...classes);
   for (const [name, value] of Object.entries(attributes ?? {})) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
-    else if (name === "style") Object.assign(element.style, value); // The CSP forbids the attribute.
+    else if (name === "style")
+      Object.assign(element.style, value); // The CSP forbids the attribute.
     else if (value != null && value !== false) element.setAttribute(name, value);
   }
   element.append(...nodes(children));

@@ -47,9 +47,23 @@ function chip(query, [parameter, value]) {
 
 function editor(query, facets, suggest) {
   const option = (value, label) => h("option", { value }, label);
-  const facet = h("select", { "aria-label": "Filter by" }, facets.map((f) => option(f, FACETS[f].label)));
-  const mode = h("select", { "aria-label": "Include or exclude" }, option("", "is"), option("not_", "is not"));
-  const value = h("input", { "aria-label": "Value", list: "suggestions", dir: "auto", required: true });
+  const facet = h(
+    "select",
+    { "aria-label": "Filter by" },
+    facets.map((f) => option(f, FACETS[f].label)),
+  );
+  const mode = h(
+    "select",
+    { "aria-label": "Include or exclude" },
+    option("", "is"),
+    option("not_", "is not"),
+  );
+  const value = h("input", {
+    "aria-label": "Value",
+    list: "suggestions",
+    dir: "auto",
+    required: true,
+  });
   const suggestions = h("datalist", { id: "suggestions" });
   const prepare = () => {
     const { example, name } = FACETS[facet.value];
@@ -86,7 +100,15 @@ export function filterControls(query, stories, { words = true } = {}) {
     button.setAttribute("aria-expanded", String(!form.hidden));
     form.querySelector("input").focus();
   });
-  const active = [...query].filter((entry) => isFilter(entry) && facets.includes(facetOf(entry[0])));
-  const chips = active.length > 0 && h("div.chips", null, active.map((entry) => chip(query, entry)));
+  const active = [...query].filter(
+    (entry) => isFilter(entry) && facets.includes(facetOf(entry[0])),
+  );
+  const chips =
+    active.length > 0 &&
+    h(
+      "div.chips",
+      null,
+      active.map((entry) => chip(query, entry)),
+    );
   return { button, panel: [form, chips] };
 }

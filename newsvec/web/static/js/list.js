@@ -51,7 +51,8 @@ export async function storyList(query, size, whenEmpty) {
   function drawWhenUnread() {
     clearTimeout(timer);
     if (!waiting || !element.isConnected) return;
-    if (isBeingRead() || list.matches(":has(:focus-visible)")) timer = setTimeout(drawWhenUnread, 2000);
+    if (isBeingRead() || list.matches(":has(:focus-visible)"))
+      timer = setTimeout(drawWhenUnread, 2000);
     else draw(waiting);
   }
 
@@ -70,7 +71,9 @@ export async function storyList(query, size, whenEmpty) {
     const same = page.stories.every(({ id }, i) => id === stories[i]?.id);
     waiting = same && page.stories.length >= Math.min(stories.length, limit) ? null : page;
     offer.hidden = !waiting;
-    offer.textContent = added ? `Show ${counted(added, "new story", "new stories")}` : "Show the new order";
+    offer.textContent = added
+      ? `Show ${counted(added, "new story", "new stories")}`
+      : "Show the new order";
     drawWhenUnread();
   }
 

@@ -38,16 +38,20 @@ function pulse({ connected, status }) {
 function notices({ connected, status }) {
   const { problem, stale, generated, behind, last_slot: slot, lag_seconds: age } = status ?? {};
   return nodes(
-    !connected && { disconnected: ["Disconnected.", "This page will catch up when the server is back."] },
+    !connected && {
+      disconnected: ["Disconnected.", "This page will catch up when the server is back."],
+    },
     connected && problem && { disconnected: ["The server cannot read new stories.", problem] },
     stale && {
       stale: [
         "The feed is stale.",
-        `Nothing has arrived for ${span(age * 1000)}. Stories are as of ${fullTime(slot)}.`,
+        `Its last slot is ${span(age * 1000)} old, so stories are as of ${fullTime(slot)}.`,
       ],
     },
     behind > CATCHING_UP_RECORDS && { info: ["Catching up.", `${number(behind)} records to go.`] },
-    generated && { info: ["This news is generated.", "Every person, place and site is fictional."] },
+    generated && {
+      info: ["This news is generated.", "Every person, place and site is fictional."],
+    },
   ).flatMap(Object.entries);
 }
 

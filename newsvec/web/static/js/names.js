@@ -38,10 +38,12 @@ const OTHER_PLACES = new Map(
 const regions = new Intl.DisplayNames("en", { type: "region" });
 const languages = new Intl.DisplayNames("en", { type: "language" });
 
+export const regionName = (iso) => regions.of(iso);
+
 export function countryName(fips) {
   const code = fips.toUpperCase();
   if (!/^[A-Z]{2}$/.test(code)) return fips;
-  return OTHER_PLACES.get(code) ?? regions.of(ISO.get(code) ?? code);
+  return OTHER_PLACES.get(code) ?? regionName(ISO.get(code) ?? code);
 }
 
 /** The code of a country that was typed by name. Anything else is taken to be a code already. */
@@ -57,7 +59,8 @@ export const languageName = (code) =>
 
 /** "WB_137_WATER" is "Water": a theme starts with the name of its taxonomy. */
 export function themeName(theme) {
-  const taxonomy = /^(WB_\d+|CRISISLEX(_[A-Z]\d+)?|TAX(_[A-Z]+)?|EPU(_CATS)?|UNGP|USPEC|SOC|ECON|ENV)_/;
+  const taxonomy =
+    /^(WB_\d+|CRISISLEX(_[A-Z]\d+)?|TAX(_[A-Z]+)?|EPU(_CATS)?|UNGP|USPEC|SOC|ECON|ENV)_/;
   const words = theme.replace(taxonomy, "").replace(/\d+$/, "").replaceAll("_", " ") || theme;
   return words[0].toUpperCase() + words.slice(1).toLowerCase();
 }

@@ -11,17 +11,18 @@ const EVIDENCE_SHOWN = 5;
 
 export const titleOf = (article) => outLink(article.url, article.title || article.url);
 
-export const likeLink = (article) => h("a", { href: `/search?like=${article.id}` }, "More like this");
+export const likeLink = (article) =>
+  h("a", { href: `/search?like=${article.id}` }, "More like this");
 
 function why({ score, kind, evidence: { names, words, events } }) {
-  const shared = [...new Set([...names, ...words])].slice(0, EVIDENCE_SHOWN);
+  const shared = [...new Set([...names, ...words])].slice(0, EVIDENCE_SHOWN).map(foreign);
+  if (events.length) shared.push(counted(events.length, "GDELT event"));
+  const title = "How likely it is that this and its best match in the story report one event";
   return h(
     "p.why",
     null,
-    h("b", null, `${percent(score)} ${kind === "reprint" ? "the same text" : "the same event"}`),
-    shared.length || events.length ? "Shares" : "Close in meaning",
-    shared.map((term) => h("mark", null, foreign(term))),
-    events.length > 0 && h("mark", null, counted(events.length, "GDELT event")),
+    h("b", { title }, kind === "reprint" ? "Same text" : `${percent(score)} match`),
+    shared.length ? shared.map((term, i) => [i ? ", " : "Shares ", term]) : "Close in meaning",
   );
 }
 
@@ -33,7 +34,9 @@ const reprints = (copies) =>
     h(
       "ul",
       null,
-      copies.map((copy) => h("li", null, outLink(copy.url, foreign(copy.source)), timeOf(copy.time))),
+      copies.map((copy) =>
+        h("li", null, outLink(copy.url, foreign(copy.source)), timeOf(copy.time)),
+      ),
     ),
   );
 
@@ -67,7 +70,12 @@ export async function reportList(storyId) {
     const page = await fetchFrom(offset, PAGE);
     offset += page.articles.length;
     list.append(...page.articles.filter(({ id }) => !shown.has(id) && shown.add(id)).map(report));
-    return page.next;
+    if (page.next != null || shown.size >= page.total) return page.next;
+    // A merge has put articles among those already shown, so start again.
+    offset = 0;
+    shown.clear();
+    list.replaceChildren();
+    return load();
   }
 
   async function update() {

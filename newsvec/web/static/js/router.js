@@ -70,6 +70,7 @@ async function update() {
   try {
     await (view.failed ? show() : view.update?.());
     view.version = version;
+    refreshAges();
   } catch (error) {
     console.warn("The view will be updated later.", error);
   }

@@ -16,7 +16,12 @@ export function failure(error) {
   const home = h("a", { href: "/" }, "See the current stories");
   if (error.status === 404) return empty("Nothing here", error.message, " ", home);
   const reason = error.status ? error.message : "The server did not answer.";
-  return h("div.empty.failed", null, h("h2", null, "This could not be loaded"), h("p", null, reason));
+  return h(
+    "div.empty.failed",
+    null,
+    h("h2", null, "This could not be loaded"),
+    h("p", null, reason),
+  );
 }
 
 /** Stand in for slow content, so that the rest of a page need not wait for it. */

@@ -39,6 +39,12 @@ const legend = () =>
     ),
   );
 
+const model = ({ model: version, learning }) =>
+  facts({
+    Version: h("code", null, version),
+    ...(learning && { Period: learning.period, "Names and themes": number(learning.vocabulary) }),
+  });
+
 async function report() {
   const [status, { slots }] = await Promise.all([
     get("/api/status"),
@@ -55,17 +61,30 @@ async function report() {
   });
   totals.classList.add("large");
   const counts = Object.entries(status.counts).map(([topic, count]) => [topic, number(count)]);
-  const verdict = status.stale ? "The feed has stopped" : "The feed is live";
+  const verdict = status.stale ? "The feed is behind" : "The feed is live";
   return columns(
     [
-      h("header.lead", null, h("p.meta", null, `As of ${fullTime(status.last_slot)}`), h("h1", null, verdict)),
+      h(
+        "header.lead",
+        null,
+        h("p.meta", null, `As of ${fullTime(status.last_slot)}`),
+        h("h1", null, verdict),
+      ),
       h("div.overview", null, totals, slotChart(slots, SLOTS_SHOWN), legend()),
       section("Gaps in the last 24 hours of the feed", gapList(slots)),
     ],
     [
-      section("Model", facts({ Version: h("code", null, status.model) })),
+      section("Model", model(status)),
       section("Records published", facts(Object.fromEntries(counts))),
-      section("For monitoring", h("p.buttons", null, h("a.button", { href: "/metrics" }, "Metrics"), h("a.button", { href: "/api/status" }, "JSON"))),
+      section(
+        "For monitoring",
+        h(
+          "p.buttons",
+          null,
+          h("a.button", { href: "/metrics" }, "Metrics"),
+          h("a.button", { href: "/api/status" }, "JSON"),
+        ),
+      ),
     ],
   );
 }

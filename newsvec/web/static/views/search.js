@@ -27,7 +27,9 @@ function closest(query, first, seen) {
   const add = (page) => {
     for (const { story, articles } of page.stories.filter(({ id }) => !seen.has(id))) {
       seen.add(story.id);
-      list.append(card(story, null, h("ul.hits", null, articles.slice(0, ARTICLES_SHOWN).map(hit))));
+      list.append(
+        card(story, null, h("ul.hits", null, articles.slice(0, ARTICLES_SHOWN).map(hit))),
+      );
     }
     return (next = page.next);
   };
@@ -41,7 +43,13 @@ const search = (query, offset) => get("/api/search", query, { limit: CLOSE_PAGE,
 
 function page(kicker, title, filters, ...content) {
   const text = h("div", null, h("p.label", null, kicker), title);
-  return h("div.narrow", null, h("header.toolbar.titled", null, text, filters.button), filters.panel, content);
+  return h(
+    "div.narrow",
+    null,
+    h("header.toolbar.titled", null, text, filters.button),
+    filters.panel,
+    content,
+  );
 }
 
 async function byArticle(query) {
@@ -81,5 +89,8 @@ export default function render({ query }) {
   const words = query.get("q")?.trim() ?? "";
   if (query.has("like") || /^https?:\/\/\S+$/i.test(words)) return byArticle(query);
   if (words) return byWords(query, words);
-  return { title: "Search", content: empty("Search the news", "Type words above, or paste an article’s URL.") };
+  return {
+    title: "Search",
+    content: empty("Search the news", "Type words above, or paste an article’s URL."),
+  };
 }

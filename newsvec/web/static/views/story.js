@@ -4,7 +4,7 @@ import { shares, timeline } from "../js/charts.js";
 import { columns, facts, foreign, h, nodes, outLink, section } from "../js/dom.js";
 import { filterLink } from "../js/filters.js";
 import { ageOf, counted, dayAndClock, number, span, toneOf } from "../js/format.js";
-import { placeName, themeName } from "../js/names.js";
+import { placeName, regionName, themeName } from "../js/names.js";
 import { reportList } from "../js/reports.js";
 import { later } from "../js/states.js";
 
@@ -12,13 +12,20 @@ const ROWS_SHOWN = 6;
 const THEMES_SHOWN = 10;
 
 // Themes that head a whole taxonomy are on most articles, and say nothing of one.
-const VAGUE_THEME = /^(TAX_[A-Z]+|CRISISLEX_CRISISLEXREC|EPU_POLICY|SOC_POINTSOFINTEREST|USPEC_.*)$/;
+const VAGUE_THEME =
+  /^(TAX_[A-Z]+|CRISISLEX_CRISISLEXREC|EPU_POLICY|SOC_POINTSOFINTEREST|USPEC_.*)$/;
 
 const heading = (story) =>
   h(
     "header.lead",
     null,
-    h("p.meta", null, placeOf(story), h("span", null, "updated ", ageOf(story.last_seen)), toneOf(story.tone)),
+    h(
+      "p.meta",
+      null,
+      placeOf(story),
+      h("span", null, "updated ", ageOf(story.last_seen)),
+      toneOf(story.tone),
+    ),
     h("h1", { dir: "auto" }, headlineOf(story)),
     entitiesOf(story.entities),
   );
@@ -50,9 +57,22 @@ function spread(title, facet, counts, story) {
   const rows = counts
     .slice(0, ROWS_SHOWN)
     .map(({ value, articles }) => ({ label: filterLink(facet, value), value: articles }));
-  const others = counts.slice(ROWS_SHOWN).map(({ value }) => h("li", null, filterLink(facet, value)));
+  const others = counts
+    .slice(ROWS_SHOWN)
+    .map(({ value }) => h("li", null, filterLink(facet, value)));
   const rest = others.length > 0 && h("ul.entities", null, others);
   return rows.length > 0 && section(title, shares(rows, story.articles), rest);
+}
+
+function publishedIn({ profile, articles: total }) {
+  const rows = profile.published_in.map(({ value, articles }) => ({
+    label: h("span", null, regionName(value)),
+    value: articles,
+  }));
+  const note = h("p.note", null, "By the sites’ domains. Those such as .com do not tell.");
+  return (
+    rows.length > 0 && section("Published in", shares(rows.slice(0, 2 * ROWS_SHOWN), total), note)
+  );
 }
 
 function themes({ themes: counts }) {
@@ -63,15 +83,24 @@ function themes({ themes: counts }) {
 }
 
 function events(coded) {
-  const distinct = coded.filter((event, i) => coded.findIndex((e) => e.description === event.description) === i);
-  const rows = distinct.slice(0, ROWS_SHOWN).map(({ description, place, mentions }) =>
-    h(
-      "li",
-      null,
-      foreign(description),
-      h("p.meta", null, place && foreign(placeName(place)), h("span", null, counted(mentions, "article"))),
-    ),
+  const distinct = coded.filter(
+    (event, i) => coded.findIndex((e) => e.description === event.description) === i,
   );
+  const rows = distinct
+    .slice(0, ROWS_SHOWN)
+    .map(({ description, place, mentions }) =>
+      h(
+        "li",
+        null,
+        foreign(description),
+        h(
+          "p.meta",
+          null,
+          place && foreign(placeName(place)),
+          h("span", null, counted(mentions, "article")),
+        ),
+      ),
+    );
   const note = h("p.note", null, "Machine-coded by GDELT from the text, and often wrong.");
   return rows.length > 0 && section("Events", note, h("ul.events", null, rows));
 }
@@ -90,6 +119,7 @@ export default async function render({ path: [id = ""] }) {
   const side = nodes(
     firstToReport(story.profile),
     spread("Languages", "language", story.profile.languages, story),
+    publishedIn(story),
     spread("Countries named", "country", story.profile.countries, story),
     events(story.events),
     themes(story.profile),

@@ -1,0 +1,178 @@
+import re
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from newsvec.streams.slot import Event
+from newsvec.web import cameo
+from tests.support.news import published
+from tests.support.web import MARKUP, Served
+
+pytestmark = pytest.mark.slow
+
+ATOM = {"": "http://www.w3.org/2005/Atom"}
+
+
+@pytest.fixture
+def flood(old_news):
+    return old_news.get("/api/stories")["stories"][0]
+
+
+def test_the_story_with_most_sources_leads(flood):
+    assert "Marrowby" in flood["headline"]
+    assert (flood["sources"], flood["reprints"], flood["coverage"]["counts"]) == (3, 1, [4])
+
+
+@pytest.mark.parametrize("sort", ["rising", "largest", "newest"])
+def test_following_next_gives_every_story_once(old_news, sort):
+    pages = [old_news.get("/api/stories", sort=sort, limit=2)]
+    while after := pages[-1]["next"]:
+        pages.append(old_news.get("/api/stories", sort=sort, limit=2, after=after))
+    paged = [story for page in pages for story in page["stories"]]
+    assert paged == old_news.get("/api/stories", sort=sort)["stories"]
+    assert len(paged) == 5
+
+
+@pytest.mark.parametrize(
+    ("query", "count"),
+    [
+        ({"language": ["French", "ar"]}, 2),
+        ({"not_language": "fra", "not_entity": " orla  VENN "}, 3),
+        ({"q": "harbour", "country": "GM", "theme": "natural_disaster_flood"}, 1),
+        ({"source": "copy.example", "not_source": "one.example"}, 0),
+        ({"entity": ""}, 5),
+        ({"entity": '"\0*'}, 0),
+    ],
+)
+def test_the_list_and_the_atom_feed_take_the_same_filters(old_news, query, count):
+    listed = [story["id"] for story in old_news.get("/api/stories", **query)["stories"]]
+    feed = ElementTree.fromstring(old_news.client.get("/feed.atom", params=query).content)
+    assert [entry.text[-16:] for entry in feed.findall("entry/id", ATOM)] == listed
+    assert len(listed) == count
+
+
+def test_markup_and_control_characters_stay_text_in_the_atom_feed(old_news):
+    feed = ElementTree.fromstring(old_news.client.get("/feed.atom?source=evil.example").content)
+    title = feed.find("entry/title", ATOM)
+    assert title.text.startswith(MARKUP[:60])
+    assert (len(title), title.attrib) == (0, {})
+
+
+def test_a_story_has_its_events_in_words_and_its_reprints_folded(old_news, flood):
+    [event] = old_news.get(f"/api/stories/{flood['id']}")["events"]
+    assert (event["description"], event["mentions"]) == ("Coastguard sent relief to Villager", 4)
+    page = old_news.get(f"/api/stories/{flood['id']}/articles")
+    assert sorted(len(report["reprints"]) for report in page["articles"]) == [0, 0, 1]
+    assert all(report["match"]["kind"] == "same-event" for report in page["articles"])
+
+
+@pytest.mark.parametrize(
+    ("actors", "action", "words"),
+    [
+        (("POLICE", ""), "173", "Police arrested or charged someone"),
+        (("", "ELOVIA"), "1411", "Someone marched or rallied against Elovia"),
+        (("ELOVIA", ""), "010", "Elovia spoke"),
+        (("A", "B"), "99", "A dealt with B"),
+    ],
+)
+def test_an_event_reads_as_a_sentence_whatever_it_lacks(actors, action, words):
+    assert cameo.in_words(Event(id=1, actors=actors, action=action)) == words
+
+
+def test_articles_and_matches_are_as_published(old_news):
+    first = old_news.get("/api/articles", limit=5)
+    rest = old_news.get("/api/articles", after=first["next"])
+    records = published(old_news.path, "matches")
+    assert [a["id"] for a in first["articles"] + rest["articles"]] == [
+        record["id"] for record in reversed(records)
+    ]
+    for record in records:
+        assert old_news.get(f"/api/articles/{record['id']}")["story"] == record["story"]
+        matches = old_news.get(f"/api/articles/{record['id']}/matches")["matches"]
+        assert all(match.pop("article")["id"] == match["id"] for match in matches)
+        assert matches == record["matches"]
+
+
+def test_search_takes_words_a_url_or_an_id(old_news, flood):
+    best = old_news.get("/api/search", q="port flooded in Marrowby")["stories"][0]
+    assert (best["id"], len(best["articles"])) == (flood["id"], 4)
+    known = best["articles"][0]
+    by_url = old_news.get("/api/search", q=known["url"])
+    assert by_url == old_news.get("/api/search", like=known["id"])
+    assert (by_url["article"]["id"], len(by_url["stories"][0]["articles"])) == (known["id"], 3)
+    filtered = old_news.get("/api/search", q="Marrowby", not_country="GM")["stories"]
+    assert flood["id"] not in [result["id"] for result in filtered]
+
+
+def test_related_stories_are_other_stories(old_news, flood):
+    related = old_news.get(f"/api/stories/{flood['id']}/related")["stories"]
+    assert flood["id"] not in [result["id"] for result in related]
+
+
+def test_a_callers_article_is_embedded_and_matched_but_not_kept(old_news, flood):
+    mine = {"title": "Floods shut Marrowby harbour as river bursts", "persons": ["Orla Venn"]}
+    answer = old_news.client.post("/api/embed", json=mine).raise_for_status().json()
+    assert answer["model"] == old_news.get("/api/status")["model"]
+    assert np.linalg.norm(answer["vector"]) == pytest.approx(1, abs=0.01)
+    assert {match["article"]["story"] for match in answer["matches"]} == {flood["id"]}
+    assert len(old_news.get("/api/articles")["articles"]) == 8
+
+
+@pytest.mark.parametrize(
+    ("path", "status", "words"),
+    [
+        ("/api/stories?limit=101", 422, "limit"),
+        ("/api/stories?sort=loudest", 422, "rising"),
+        ("/api/stories?after=nan_1", 422, "after"),
+        ("/api/stories?" + "entity=a&" * 51, 422, "entity"),
+        ("/api/stories?entities=Orla", 422, "entity"),
+        ("/feed.atom?sources=one.example", 422, "source"),
+        ("/api/stories/xyz", 422, "id"),
+        ("/api/stories/0123456789abcdef", 404, "no such story"),
+        ("/api/search", 422, "either"),
+        ("/api/search?q=https://unknown.example/", 404, "not among"),
+        ("/api/nothing", 404, "/docs"),
+    ],
+)
+def test_a_bad_request_is_told_why(old_news, path, status, words):
+    response = old_news.client.get(path)
+    assert response.status_code == status
+    assert words in response.json()["detail"]
+
+
+@pytest.mark.parametrize(
+    ("body", "status"),
+    [
+        (b"{}", 422),
+        (b"[1]", 422),
+        (b"{", 422),
+        (b'{"title": true}', 422),
+        (b'{"title": "x", "time": "soon"}', 422),
+        (b'{"text": "' + b"x" * 300_000 + b'"}', 413),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_a_bad_article_is_refused(old_news, body, status):
+    headers = {"Content-Type": "application/json"}
+    assert old_news.client.post("/api/embed", content=body, headers=headers).status_code == status
+
+
+def test_every_schema_that_openapi_names_is_there(old_news):
+    response = old_news.client.get("/openapi.json")
+    named = set(re.findall(r'"#/components/schemas/(\w+)"', response.text))
+    assert "StoryCard" in named
+    assert named <= set(response.json()["components"]["schemas"])
+
+
+def test_old_news_is_stale_unless_it_is_being_generated(old_news):
+    assert old_news.get("/api/status")["stale"]
+    with Served(old_news.path, generated=True) as demo:
+        assert not demo.get("/api/status")["stale"]
+
+
+def test_before_the_first_slot_everything_is_empty(tmp_path):
+    with Served(tmp_path / "data") as served:
+        assert served.get("/api/stories") == {"stories": [], "next": None}
+        assert served.get("/api/slots") == {"slots": []}
+        assert served.get("/api/search", q="floods")["stories"] == []

@@ -1,0 +1,81 @@
+import json
+import shutil
+import time
+from contextlib import ExitStack, contextmanager
+
+import pytest
+
+from newsvec.streams.slot import SLOT_LENGTH
+from newsvec.web.routes import live
+from tests.support.news import START, publish
+from tests.support.web import Served, first_slot, later_slot
+
+pytestmark = pytest.mark.slow
+
+
+@contextmanager
+def events(served, last_id=None, **query):
+    headers = {"Last-Event-ID": last_id} if last_id else {}
+    with served.client.stream("GET", "/api/stream", params=query, headers=headers) as response:
+        yield parsed(response.raise_for_status().iter_lines())
+
+
+def parsed(lines):
+    event = {}
+    for line in lines:
+        name, _, value = line.partition(": ")
+        if line:
+            event[name] = json.loads(value) if name == "data" else value
+        elif "data" in event:
+            yield event
+            event = {}
+
+
+def next_story(stream):
+    return next(event for event in stream if event["event"] == "story")
+
+
+def test_a_reader_hears_only_of_new_stories_that_pass_its_filters(tmp_path):
+    with Served(tmp_path / "data") as served, events(served, q="comet") as stream:
+        assert next(stream)["event"] == "status"
+        publish(served.path, [first_slot(START), later_slot(START + SLOT_LENGTH)])
+        assert "Comet" in next_story(stream)["data"]["headline"]
+
+
+def test_a_reader_resumes_across_a_restart_and_a_rebuilt_catalog(tmp_path):
+    served = Served(tmp_path / "data", first_slot(START))
+    with served, events(served.wait_for(8)) as stream:
+        last_id = next(stream)["id"]
+    publish(served.path, [later_slot(START + SLOT_LENGTH)])
+    with served, events(served, last_id) as stream:
+        assert "Comet" in next_story(stream)["data"]["headline"]
+    shutil.rmtree(served.path / "catalog")
+    with served, events(served, last_id) as stream:
+        heard = [next_story(stream)["data"]["headline"] for _ in range(6)]
+    assert "Comet" in heard[-1]
+
+
+def test_resuming_in_the_middle_of_a_slot_gives_the_rest_of_it(old_news):
+    with events(old_news, "00000000-0-0") as stream:
+        whole = [next_story(stream) for _ in range(5)]
+    with events(old_news, whole[1]["id"]) as stream:
+        assert [next_story(stream) for _ in range(3)] == whole[2:]
+
+
+def test_streams_are_limited_and_a_closed_one_frees_its_place(old_news, monkeypatch):
+    monkeypatch.setattr(live, "MAX_STREAMS", 2)
+
+    def status_of_another():
+        with served.client.stream("GET", "/api/stream") as response:
+            return response.status_code
+
+    with Served(old_news.path) as served:
+        with ExitStack() as stack:
+            for _ in range(2):
+                stack.enter_context(events(served))
+            assert status_of_another() == 429
+        assert any(time.sleep(0.05) or status_of_another() == 200 for _ in range(600))
+
+
+def test_an_id_that_was_never_sent_is_refused(old_news):
+    assert old_news.client.get("/api/stream", headers={"Last-Event-ID": "7"}).status_code == 422
