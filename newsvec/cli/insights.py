@@ -14,8 +14,7 @@ if TYPE_CHECKING:
     from newsvec.models.match import Story
     from newsvec.streams.connect import Connection
     from newsvec.streams.insights.cache import Cache
-    from newsvec.streams.insights.entity import Entity
-    from newsvec.streams.insights.reports import NewsMap, TopicList
+    from newsvec.streams.insights.reports import Entity, NewsMap, TopicList
     from newsvec.streams.insights.trends import Trends
     from newsvec.streams.insights.unnamed import ArticleEntities
 
@@ -169,7 +168,8 @@ def _map_lines(found: "NewsMap") -> Iterator[str]:
 
 def _entity_lines(found: "Entity") -> Iterator[str]:
     for company in found.periods:
-        yield f"{found.name}, {company.period}: in {company.articles:,} of {company.read:,} articles"
+        read = counted(company.read, "article")
+        yield f"{found.name}, {company.period}: in {company.articles:,} of {read}"
         if company.neighbours:
             yield "  Close  Steady  Neighbour"
         elif company.articles:

@@ -39,6 +39,7 @@ def serving(
         InputError: The port is taken, or the host is open to others with no token or `public`.
     """
     from newsvec.streams.catalog import Catalog
+    from newsvec.streams.insights.cache import FOLDER
     from newsvec.web.server import listen, running, url_of
     from newsvec.web.site import Site
 
@@ -48,7 +49,9 @@ def serving(
         parent = data or Path(stack.enter_context(TemporaryDirectory(prefix="newsvec-")))
         catalog = stack.enter_context(closing(Catalog(parent / "catalog", connection.topics)))
         url = url_of(listener)
-        with running(Site(connection, catalog, healthy, generated), server, listener):
+        with running(
+            Site(connection, catalog, healthy, generated, parent / FOLDER), server, listener
+        ):
             note(f"The dashboard is at {url}")
             yield url
 

@@ -12,13 +12,14 @@ from newsvec.errors import InputError, NewsvecError
 from newsvec.settings import ServerSettings
 from newsvec.web import structs
 from newsvec.web.guard import Guard
-from newsvec.web.routes import articles, atom, health, live, pages, search, stories
+from newsvec.web.routes import articles, atom, health, insights, live, pages, search, stories
 from newsvec.web.site import Site
 
 ROUTERS = [
     stories.router,
     articles.router,
     search.router,
+    insights.router,
     live.router,
     atom.router,
     health.router,

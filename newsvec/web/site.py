@@ -1,8 +1,11 @@
 """What routes work with."""
 
+import asyncio
 import threading
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from fastapi import Depends, Request
@@ -21,6 +24,8 @@ class Site:
     Attributes:
         healthy: Whether the process's own work is turning.
         generated: The news is fictional, and its clock is not the wall's.
+        insights: The folder that keeps the last topics and map.
+        turns: A lock for each slow route.
         closing: Set when the server stops. Streams and background work end with it.
     """
 
@@ -28,6 +33,8 @@ class Site:
     catalog: Catalog
     healthy: Callable[[], bool]
     generated: bool = False
+    insights: Path | None = None
+    turns: dict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
     closing: threading.Event = field(default_factory=threading.Event)
     open_streams: int = 0
     _replica: "Replica | None" = None

@@ -71,5 +71,9 @@ def close_spellings(name: str, known: Iterable[str], limit: int = 5) -> list[str
     surnames = process.cdist([query], [each.rpartition(" ")[2] for each in plain])[0]
     within = process.cdist([query], plain, scorer=fuzz.token_set_ratio)[0] == 100
     likeness = np.max([whole, 0.95 * surnames, _PART_OF_NAME * within], axis=0)
-    best = np.argsort(-likeness, kind="stable")[:limit]
-    return [names[at] for at in best if likeness[at] >= _CLOSE_SPELLING]
+    close = np.flatnonzero(likeness >= _CLOSE_SPELLING)
+    chosen: list[int] = []
+    for at in close[np.argsort(-likeness[close], kind="stable")].tolist():
+        if len(chosen) < limit and not any(is_variant(plain[at], plain[c]) for c in chosen):
+            chosen.append(at)
+    return [names[at] for at in chosen]

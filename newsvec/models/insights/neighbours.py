@@ -11,10 +11,12 @@ from typing import NamedTuple
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
-from newsvec.models.arrays import Floats
 from newsvec.models.article import Article
 from newsvec.models.insights.names import entities_of, every_name, is_variant
+
+Floats = NDArray[np.float64]  # `models.arrays` would load Numba with the web server
 
 NEAREST = 15
 RESAMPLES = 200

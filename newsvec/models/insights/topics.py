@@ -1,7 +1,8 @@
 """Topics, by gensim's online non-negative matrix factorisation (Zhao and Tan 2016)."""
 
 import math
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from gensim.models.nmf import Nmf
@@ -9,16 +10,18 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.sparse import csr_matrix
 
 from newsvec.models.arrays import Floats, Ints, unit_rows
-from newsvec.models.insights.bags import Vocabulary
+from newsvec.models.article import Article
+from newsvec.models.insights.bags import Vocabulary, bag_of
 from newsvec.models.insights.factors import Factors
+from newsvec.models.insights.smoothing import Smoother
 
 FEWEST_ARTICLES = 8
 
 _MOST_FACTORS = 24
-_UPDATES = 40
+_UPDATES = 30
 _CHUNK_ARTICLES = 1000
-_LEAST_FIT = 0.08
-_SAME_TOPIC = 0.45
+_LEAST_FIT = 0.2
+_SAME_TOPIC = 0.55
 
 
 class _ResumedNmf(Nmf):  # type: ignore[misc]
@@ -31,6 +34,18 @@ class _ResumedNmf(Nmf):  # type: ignore[misc]
         self._W += self.resumed.T  # The random start is faint, and revives a factor that died.
 
 
+class Filing(NamedTuple):
+    """Where some articles belong.
+
+    Attributes:
+        topics: Each one's place in `TopicModel.numbers`, or -1 if no topic fits it.
+        blends: Its cosine with each topic: (articles, topics).
+    """
+
+    topics: Ints
+    blends: Floats
+
+
 class TopicModel:
     """The topics of a sample of at least `FEWEST_ARTICLES` articles.
 
@@ -40,26 +55,34 @@ class TopicModel:
         factors: What the next model goes on from, so that topics keep their numbers.
         numbers: Each topic's number.
         centres: The mean row of each topic's articles, of unit length: (topics, terms).
+        sample: Where the articles of the sample belong.
     """
 
-    def __init__(self, vocabulary: Vocabulary, before: Factors | None = None) -> None:
-        rows = vocabulary.sample
-        self.factors = _factorised(vocabulary, rows, before)
-        self._topic_of = np.arange(len(self.factors.weights))
-        factor, _ = self.assign(rows)
-        used = np.flatnonzero(np.bincount(factor + 1, minlength=len(self._topic_of) + 1)[1:] > 1)
-        groups = _alike(centres_of(rows, factor, used))
+    def __init__(
+        self, sample: Sequence[Article], vocabulary: Vocabulary, before: Factors | None = None
+    ) -> None:
+        self._vocabulary = vocabulary
+        self._smoother = Smoother(sample, vocabulary.sample)
+        self.factors = _factorised(vocabulary, self._smoother.sample, before)
+        factor = self._best_factors(self._smoother.sample)
+        used = np.unique(factor[factor >= 0])
+        groups = _alike(centres_of(vocabulary.sample, factor, used))
         _, firsts, topics = np.unique(groups, return_index=True, return_inverse=True)
-        self._topic_of = np.full_like(self._topic_of, -1)
+        self._topic_of = np.full(len(self.factors.weights) + 1, -1)  # the last is for no factor
         self._topic_of[used] = topics
         self.numbers: list[int] = (used[firsts] + 1).tolist()
-        self.centres = centres_of(rows, self.assign(rows)[0], np.arange(len(firsts)))
+        self.sample: Ints = self._topic_of[factor]
+        self.centres = centres_of(vocabulary.sample, self.sample, np.arange(len(firsts)))
 
-    def assign(self, rows: csr_matrix) -> tuple[Ints, Floats]:
-        """Return each row's place in `numbers`, or -1 if no topic fits it, and how well it fits."""
+    def file(self, articles: Sequence[Article]) -> Filing:
+        """Find the topics of other articles."""
+        own = self._vocabulary.rows([bag_of(article) for article in articles])
+        rows = self._smoother.smoothed(articles, own)
+        return Filing(self._topic_of[self._best_factors(rows)], rows @ self.centres.T)
+
+    def _best_factors(self, rows: csr_matrix) -> Ints:
         fits = rows @ self.factors.weights.T
-        best = fits.max(axis=1)
-        return np.where(best >= _LEAST_FIT, self._topic_of[fits.argmax(axis=1)], -1), best
+        return np.where(fits.max(axis=1) >= _LEAST_FIT, fits.argmax(axis=1), -1)
 
 
 def centres_of(rows: csr_matrix, groups: Ints, wanted: Ints) -> Floats:
@@ -74,7 +97,7 @@ def _factorised(vocabulary: Vocabulary, rows: csr_matrix, before: Factors | None
         id2word=dict(enumerate(vocabulary.terms)),
         chunksize=_CHUNK_ARTICLES,
         passes=math.ceil(_UPDATES / math.ceil(rows.shape[0] / _CHUNK_ARTICLES)),
-        h_max_iter=10,
+        h_max_iter=6,
         h_stop_condition=0,  # gensim scales it by the vocabulary, and would stop at once
         w_max_iter=20,
         eval_every=0,

@@ -43,7 +43,7 @@ class Cache:
         self._patience_seconds = patience_seconds
 
     def get(self, name: str, kind: type[T], make: Callable[[T | None], T]) -> T:
-        """Return the current result. If there is none, `make` is given the last one to go on from."""
+        """Return the current result, or have `make` go on from the last one."""
         if self._folder is None:
             return make(None)
         progress = load(self._store, state.PROGRESS, state.Progress) or state.Progress()

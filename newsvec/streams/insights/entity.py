@@ -1,6 +1,7 @@
 """A name: its neighbours in the last few periods, and its stories."""
 
 from collections import Counter, defaultdict
+from itertools import pairwise
 from typing import NamedTuple, cast
 
 import msgspec
@@ -8,13 +9,14 @@ import msgspec
 from newsvec.errors import InputError
 from newsvec.models.article import Article
 from newsvec.models.gist.periods import Calendar, Period
-from newsvec.models.insights.names import close_spellings, every_name, name_key
-from newsvec.models.insights.neighbours import Neighbour, Sample, neighbours
+from newsvec.models.insights.names import close_spellings, every_name, name_key, short_name
+from newsvec.models.insights.neighbours import Sample, neighbours
 from newsvec.models.insights.originals import originals
 from newsvec.models.match import Story
 from newsvec.streams import state
 from newsvec.streams.connect import Connection
 from newsvec.streams.insights.archive import ID, Archive, Sampler, article_count, newest
+from newsvec.streams.insights.reports import Company, Entity
 from newsvec.streams.limits import MAX_NAME_CHARS
 from newsvec.streams.records import SlotRecord
 from newsvec.streams.stores.base import load
@@ -25,40 +27,6 @@ _SAMPLED_NAMING = 1000
 _SAMPLED_OTHERS = 3000
 _STORIES = 10
 _STORIES_FOR_SPELLINGS = 5000
-
-
-class Company(msgspec.Struct, kw_only=True):
-    """A name in one period.
-
-    Attributes:
-        articles: How many of those `read` have it. Over 1,000, it is an estimate.
-        neighbours: The steady ones, nearest first.
-        gained: The neighbours that it did not have in the last earlier period that names it.
-        lost: Those that it had then, and no longer has.
-    """
-
-    period: str
-    read: int
-    articles: int
-    neighbours: list[Neighbour]
-    gained: list[str] = []
-    lost: list[str] = []
-
-
-class Entity(msgspec.Struct):
-    """A person, an organisation or a place.
-
-    Attributes:
-        periods: The current one first.
-        stories: The largest in the window that have it as a main name, or that began with it.
-        suggestions: If no article has the name, others that may have been meant.
-    """
-
-    name: str
-    found: bool
-    periods: list[Company]
-    stories: list[Story]
-    suggestions: list[str]
 
 
 class _Reading(NamedTuple):
@@ -100,10 +68,16 @@ def entity(connection: Connection, name: str) -> Entity:
         return Entity(name, False, [], [], close_spellings(name, _known_names(archive, sample)))
     [(written, _)] = Counter(every_name(article)[key] for article in naming).most_common(1)
     founders = {article.id.encode() for article in naming}
-    stories = archive.leading_stories(_STORIES, lambda v: v[ID] in founders or finder(v))
+    stories = archive.leading_stories(5 * _STORIES, lambda v: v[ID] in founders or finder(v))
+    stories.sort(key=lambda story: not _is_about(story, key))
     companies = [_company(label, key, reading) for label, reading in readings.items()]
     _compare([company for company in companies if company.articles])
-    return Entity(written, True, companies, stories, [])
+    return Entity(written, True, companies, stories[:_STORIES], [])
+
+
+def _is_about(story: Story, key: str) -> bool:
+    leading = (*story.entities[:3], *map(short_name, story.places[:2]))
+    return key in map(name_key, leading) or key.rpartition(" ")[2] in story.headline.lower().split()
 
 
 def _periods(connection: Connection, archive: Archive) -> dict[str, list[SlotRecord]]:
@@ -138,7 +112,7 @@ def _company(period: str, key: str, reading: _Reading) -> Company:
 
 
 def _compare(companies: list[Company]) -> None:
-    for later, earlier in zip(companies, companies[1:], strict=False):
+    for later, earlier in pairwise(companies):
         now, then = ({name_key(n.name): n.name for n in c.neighbours} for c in (later, earlier))
         later.gained = [name for key, name in now.items() if key not in then]
         later.lost = [name for key, name in then.items() if key not in now]

@@ -40,7 +40,7 @@ def _vectors(survey: Survey, replica: Replica) -> Floats:
     The rest of a published vector is rare words, which set any two stories equally far apart.
     """
     meaning = replica.embed(survey.founders)[:, slice(*PARTS["meaning"])]
-    blends = _TOPIC_WEIGHT * unit_rows(survey.blends**2)
+    blends = _TOPIC_WEIGHT * unit_rows(survey.blends**3)
     return unit_rows(np.hstack([unit_rows(meaning), blends]))
 
 

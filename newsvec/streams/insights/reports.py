@@ -1,4 +1,4 @@
-"""What is said of topics and of the map. Reading these back from the cache loads no model."""
+"""What is said of topics, of a name and of the map. Importing these loads no model."""
 
 from datetime import datetime
 
@@ -7,6 +7,7 @@ import numpy as np
 
 from newsvec.models.article import Article
 from newsvec.models.insights.factors import Factors
+from newsvec.models.insights.neighbours import Neighbour
 from newsvec.models.match import Story
 
 
@@ -18,7 +19,7 @@ class Topic(msgspec.Struct, kw_only=True):
         terms: The themes, entities and headline words that mark it, strongest first.
         share: Of the sampled articles.
         shares: The same in each step of time, or null where no article was sampled.
-        stories: Those with the most independent sources.
+        stories: Its leading ones, by their independent sources and how well they fit.
     """
 
     id: int
@@ -60,6 +61,40 @@ class Survey(msgspec.Struct):
     stories: list[Story]
     founders: list[Article]
     blends: np.ndarray
+
+
+class Company(msgspec.Struct, kw_only=True):
+    """A name in one period.
+
+    Attributes:
+        articles: How many of those `read` have it. Over 1,000, it is an estimate.
+        neighbours: The steady ones, nearest first.
+        gained: The neighbours that it did not have in the last earlier period that names it.
+        lost: Those that it had then, and no longer has.
+    """
+
+    period: str
+    read: int
+    articles: int
+    neighbours: list[Neighbour]
+    gained: list[str] = []
+    lost: list[str] = []
+
+
+class Entity(msgspec.Struct):
+    """A person, an organisation or a place.
+
+    Attributes:
+        periods: The current one first.
+        stories: The window's largest that are about it, then those that mention it.
+        suggestions: If no article has the name, others that may have been meant.
+    """
+
+    name: str
+    found: bool
+    periods: list[Company]
+    stories: list[Story]
+    suggestions: list[str]
 
 
 class Point(msgspec.Struct):

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from newsvec.models.arrays import Ints
 from newsvec.models.article import Article
-from newsvec.models.insights.bags import Vocabulary, bag_of, phrase
+from newsvec.models.insights.bags import Vocabulary, phrase
 from newsvec.models.insights.factors import Factors
 from newsvec.models.insights.names import entities_of
 from newsvec.models.insights.originals import originals
@@ -21,7 +21,7 @@ from newsvec.streams.insights.archive import ID, Archive, Sampler, decoded
 from newsvec.streams.insights.reports import Survey, Topic, TopicList
 from newsvec.streams.slot import SLOT_LENGTH, slot_of
 
-_SAMPLED_ARTICLES = 6000
+_SAMPLED_ARTICLES = 5000
 _LEADING_STORIES = 1000
 _MOST_STEPS = 24
 _SHOWN = 10
@@ -37,17 +37,16 @@ def survey(archive: Archive, before: Factors | None) -> Survey:
         nothing = TopicList(as_of=as_of, sampled=len(sample))
         return Survey(nothing, before, stories, founders, np.zeros((len(stories), 0)))
     with threadpool_limits(1, "blas"):
-        model = TopicModel(vocabulary, before)
-    of_article, _ = model.assign(vocabulary.sample)
-    story_rows = vocabulary.rows([bag_of(founder) for founder in founders])
-    of_story, fits = model.assign(story_rows)
+        model = TopicModel(sample, vocabulary, before)
+        of_story, blends = model.file(founders)
     # A story that is only just in a topic is a poor example of it, however large.
-    ranked = np.argsort(-fits * np.sqrt([story.sources for story in stories]), kind="stable")
+    standing = blends**2 * np.sqrt([story.sources for story in stories])[:, None]
     start, slots_a_step, steps = _steps(sample)
     everyone = Counter(name for article in sample for name in entities_of(article).values())
     topics = []
     for place, number in enumerate(model.numbers):
-        members, terms = of_article == place, vocabulary.label(model.centres[place], _SHOWN)
+        members, terms = model.sample == place, vocabulary.label(model.centres[place], _SHOWN)
+        ranked = np.argsort(-standing[:, place], kind="stable")
         topic = Topic(
             id=number,
             label=phrase(terms[:3]),
@@ -55,7 +54,7 @@ def survey(archive: Archive, before: Factors | None) -> Survey:
             share=round(float(members.mean()), 4),
             shares=_shares(steps, steps[members]),
             entities=_leading([sample[at] for at in np.flatnonzero(members)], everyone),
-            stories=[stories[at] for at in sorted(ranked[of_story[ranked] == place][:_SHOWN])],
+            stories=[stories[at] for at in ranked[of_story[ranked] == place][:_SHOWN]],
         )
         topics.append(topic)
     found = TopicList(
@@ -65,7 +64,7 @@ def survey(archive: Archive, before: Factors | None) -> Survey:
         step_minutes=slots_a_step * SLOT_LENGTH.seconds // 60,
         topics=sorted(topics, key=lambda topic: -topic.share),
     )
-    return Survey(found, model.factors, stories, founders, story_rows @ model.centres.T)
+    return Survey(found, model.factors, stories, founders, blends)
 
 
 def _read(archive: Archive, stories: Sequence[Story]) -> tuple[list[Article], list[Article]]:
@@ -82,7 +81,7 @@ def _read(archive: Archive, stories: Sequence[Story]) -> tuple[list[Article], li
 def _founder(story: Story, first: Article | None) -> Article:
     """Return a story's first article, or what its record says if that has left the window."""
     if first:
-        return first
+        return replace(first, title=story.headline or first.title)
     stand_in = Article(id=story.id, url="", time=story.first_seen, title=story.headline)
     return replace(stand_in, names=story.entities, locations=story.places)
 

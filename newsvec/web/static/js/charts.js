@@ -10,7 +10,7 @@ const SPARK_SPANS = [6 * HOUR, 12 * HOUR, DAY, 3 * DAY, 7 * DAY];
  * `floor` is the least value that reaches the top, so that one article does not look like many.
  * `stub` is the height of an empty bar, in percent.
  */
-function barChart(bars, label, { floor = 1, stub = 2 }) {
+export function barChart(bars, label, { floor = 1, stub = 2 }) {
   const top = Math.max(floor, ...bars.map(({ value }) => value));
   const rects = bars.map(({ value, kind, title }, x) => {
     const height =

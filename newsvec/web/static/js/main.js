@@ -10,6 +10,10 @@ import { loading } from "./states.js";
 // Each is the name of a file in views/, its label, and its address.
 const SECTIONS = [
   ["stories", "Stories", "/"],
+  ["trends", "Trends", "/trends"],
+  ["topics", "Topics", "/topics"],
+  ["entity", "Entities", "/entity"],
+  ["map", "Map", "/map"],
   ["health", "Feed health", "/health"],
 ];
 

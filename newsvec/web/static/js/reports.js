@@ -52,6 +52,7 @@ const report = (article) =>
       !["", "eng"].includes(article.language) && h("span", null, languageName(article.language)),
       article.reprint && h("span", null, "reprint"),
       h("span", null, likeLink(article)),
+      h("span", null, h("a", { href: `/article/${article.id}` }, "Entities")),
     ),
     h("h3.headline", { dir: "auto" }, titleOf(article)),
     article.match && why(article.match),

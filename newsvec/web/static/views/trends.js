@@ -1,0 +1,103 @@
+import { get } from "../js/api.js";
+import { sparkline } from "../js/charts.js";
+import { columns, h, nodes, section } from "../js/dom.js";
+import { filterLink } from "../js/filters.js";
+import { clock, counted, dayAndClock, fullTime, number } from "../js/format.js";
+import { entityLink, heading, jsonButton, tags } from "../js/insights.js";
+import { placeName, themeName } from "../js/names.js";
+import { empty } from "../js/states.js";
+
+const NAMES_SHOWN = 8;
+const THEMES_SHOWN = 3;
+
+function burstCard(burst, known) {
+  const stories = [
+    ...new Map(nodes(burst.stories.map((id) => known[id])).map((s) => [s.id, s])).values(),
+  ];
+  const [main] = stories;
+  const title = burst.headline || burst.names.join(", ") || burst.themes.map(themeName).join(", ");
+  const names = burst.names
+    .slice(0, NAMES_SHOWN)
+    .map((name) => entityLink(name.split(",")[0], placeName(name)));
+  const themes = burst.themes
+    .slice(0, THEMES_SHOWN)
+    .map((theme) => h("span", null, filterLink("theme", theme)));
+  const when = burst.active
+    ? `Since ${dayAndClock(burst.first_seen)}`
+    : `${dayAndClock(burst.first_seen)} to ${clock(burst.last_seen)}`;
+  const usual = burst.expected < 1 ? "under 1" : number(Math.round(burst.expected));
+  return h(
+    "article.card",
+    { "data-burst": burst.id },
+    h(
+      "div.about",
+      null,
+      h(
+        "p.meta",
+        null,
+        h("span.place", null, when),
+        stories.length > 1 && h("span", null, counted(stories.length, "story", "stories")),
+        themes,
+      ),
+      h(
+        "h3.headline",
+        { dir: "auto" },
+        main ? h("a", { href: `/story/${main.id}` }, title) : title,
+      ),
+      tags(names),
+    ),
+    h(
+      "div.figures",
+      null,
+      h(
+        "p",
+        { title: "Sites that ran an article of their own, in the burst’s busiest hour" },
+        h("span", null, h("b", null, number(burst.sources)), " sources an hour"),
+        h("span", null, `${usual} expected`),
+      ),
+      main && sparkline(main),
+    ),
+  );
+}
+
+function lists({ has_history, bursts, stories }) {
+  if (!has_history) {
+    return empty(
+      "No history yet",
+      "Bursts are told from what came before, which takes over an hour of news.",
+    );
+  }
+  if (!bursts.length)
+    return empty(
+      "Nothing is bursting",
+      "No name or theme has been far above its usual coverage in the last day.",
+    );
+  const part = (title, active) => {
+    const cards = bursts
+      .filter((burst) => burst.active === active)
+      .map((burst) => burstCard(burst, stories));
+    return cards.length > 0 && section(title, h("div", null, cards));
+  };
+  return [part("Bursting now", true), part("Earlier in the day", false)];
+}
+
+export default async function render() {
+  const main = h("div");
+  async function update() {
+    const trends = await get("/api/trends");
+    const meta = [trends.as_of && `As of ${fullTime(trends.as_of)}`];
+    main.replaceChildren(...nodes(heading(meta, "Trends"), lists(trends)));
+  }
+  await update();
+  const about = section(
+    "What makes a burst",
+    h(
+      "p.note",
+      null,
+      "A name or a theme has far more sources than its own history makes likely at that time of day. Those that rise in the same articles are one event.",
+    ),
+    h("p.note.gap", null, "Reprints do not count, so one wire story on many sites is no burst."),
+    jsonButton("/api/trends"),
+  );
+  return { title: "Trends", content: columns(main, about), update };
+}
