@@ -100,7 +100,7 @@ def _with_line_feeds(chunks: Iterable[bytes]) -> Iterator[bytes]:
 def _naming_damage() -> Iterator[None]:
     try:
         yield
-    except _DAMAGE as error:
+    except _DAMAGE as error:  # type: ignore[misc]  # the stub mistypes isal_zlib.error
         raise UnreadableError(f"is damaged or cut off ({error})") from error
 
 

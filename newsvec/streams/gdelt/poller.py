@@ -93,10 +93,8 @@ class _Poller:
         failures = 0
         while True:
             trouble = yield from self._read_lists()
-            if failures and not trouble:
-                log.info("The feed can be reached again.")
-            elif trouble and not failures and not self._settings.until_idle:
-                log.warning(f"{self._unreachable(trouble)} Retrying.")
+            if bool(trouble) != bool(failures) and not self._settings.until_idle:
+                self._log_reach(trouble)
             failures = failures + 1 if trouble else 0
             if (yield from self._take_backlog()) and not trouble:
                 continue  # more may have come meanwhile
@@ -109,6 +107,12 @@ class _Poller:
             yield None
         if trouble:
             raise NewsvecError(self._unreachable(trouble))
+
+    def _log_reach(self, trouble: str | None) -> None:
+        if trouble:
+            log.warning(f"{self._unreachable(trouble)} Retrying.")
+        else:
+            log.info("The feed can be reached again.")
 
     def _unreachable(self, trouble: str) -> str:
         return f"Cannot reach the feed at {self._client.address} ({trouble}). {_DEMO_ADVICE}"
