@@ -134,6 +134,7 @@ def main(slots: int, seed: int) -> None:
     """Print both tables."""
     torch.set_num_threads(1)
     torch.manual_seed(seed)
+    torch.sparse.check_sparse_tensor_invariants.disable()  # the default, but it warns unless told
     stream = list(generated_slots(World(seed, ARTICLES_A_SLOT, rhythm=0), START, slots))
     race(Problem(stream[:RACE_SLOTS]))
     update_against_retraining(stream)
