@@ -15,6 +15,7 @@ from newsvec.errors import InputError, MissingStateError, StorageError
 from newsvec.models.arrays import Floats
 from newsvec.models.article import Article, stable_id
 from newsvec.models.match import Match
+from newsvec.models.matching.density import density_of
 from newsvec.models.matching.index import Run
 from newsvec.models.matching.matcher import WindowMatcher, candidate_pairs
 from newsvec.models.matching.rows import Rows
@@ -105,7 +106,8 @@ class Replica:
                 return []
             query = self._query(features, runs)
             pairs = candidate_pairs(runs, query, _ALL_TIME)
-            [matches] = matcher.best_matches(runs, query, features.terms, pairs, score(pairs))
+            scores = score(pairs, density_of(runs))
+            [matches] = matcher.best_matches(runs, query, features.terms, pairs, scores)
             return matches
 
     def search(self, text: str, limit: int = 50) -> list[Hit]:

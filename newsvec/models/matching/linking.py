@@ -1,4 +1,11 @@
-"""Decides which story each article joins, and when two stories are one."""
+"""Decides which story each article joins, and when two stories are one.
+
+A batch's articles and the stories that they match are clustered together, by their mean score.
+Stories remember their scores with each other, so a merge rests on all of their articles, and a
+single article that touches on two events cannot chain them.
+
+In the clustering, an article's group is its row in the batch, and a story's is below zero.
+"""
 
 from collections.abc import Sequence
 
@@ -6,63 +13,113 @@ import numpy as np
 
 from newsvec.models.arrays import Floats, Ints
 from newsvec.models.article import Article
+from newsvec.models.matching.grouping import Grouping
 from newsvec.models.matching.index import Run
 from newsvec.models.matching.pairs import Pairs
 from newsvec.models.matching.stories import StoryBook, StoryState
 
-_FAINTEST_LINK = 0.1
-_JOIN = 0.4
-_MERGE = 0.8
-_SAMPLE = 8
+_FAINTEST_LINK = 0.04
+# The mean score that joins, at a density of 0 and of 1. In a sparse stream most articles are alone.
+_JOIN = (0.35, 0.2)
+
+_Link = tuple[int, int, float]
+"""An article's row, the group of an earlier article, and their score."""
+
+
+class _OpenStories:
+    """The stories that a batch can join, numbered as groups when they are first met."""
+
+    def __init__(self, book: StoryBook, time: float) -> None:
+        self.states: dict[int, StoryState] = {}
+        self._groups: dict[int, int | None] = {}
+        self._book = book
+        self._time = time
+
+    def group_of(self, story: int) -> int | None:
+        """Return the group of a story as it is after merges, unless it has closed."""
+        if story not in self._groups:
+            state = self._book.find(story)
+            if state is None or not state.is_open_at(self._time):
+                self._groups[story] = None
+            elif state.id != story:
+                self._groups[story] = self.group_of(state.id)
+            else:
+                self._groups[story] = group = -1 - len(self.states)
+                self.states[group] = state
+        return self._groups[story]
+
+    def grouping(self) -> Grouping:
+        """Return the stories that were met, with what they remember of each other."""
+        grouping = Grouping()
+        for group, state in self.states.items():
+            grouping.sizes[group] = max(state.articles - state.reprints, 1)
+            for story, score in state.ties.items():
+                if (other := self._groups.get(story)) not in (None, group):
+                    grouping.tie(group, other, score)
+        return grouping
 
 
 def link(
-    articles: Sequence[Article], queries: Run, pairs: Pairs, scores: Floats, book: StoryBook
-) -> Ints:
-    """Put a batch's articles into stories, one after another, and return their stories' ids.
+    articles: Sequence[Article], queries: Run, pairs: Pairs, scores: Floats, density: float,
+    book: StoryBook,
+) -> Ints:  # fmt: skip
+    """Put a batch's articles into stories, and return their stories' ids."""
+    known = _OpenStories(book, max(article.time for article in articles).timestamp())
+    links, originals = _links(queries, pairs, scores, known)
+    grouping = known.grouping()
+    for row, group, score in links:
+        grouping.tie(row, group, score)
+    grouping.join_above(float(np.interp(density, (0, 1), _JOIN)))
 
-    An article joins the story whose best few articles it matches best on average. A reprint follows
-    the article that it repeats. Two stories merge when one article matches both that well.
+    stories: dict[int, StoryState] = {}
+    homes: dict[int, int] = {}
+    for group, state in known.states.items():
+        homes[group] = home = grouping.group_of(group)
+        stories[home] = book.merge(stories[home], state) if home in stories else state
+    for row in range(len(articles)):
+        homes[row] = homes[originals[row]] if row in originals else grouping.group_of(row)
+
+    support = _support(links, homes)
+    for row, reprint in enumerate(queries.rows.reprint.tolist()):
+        story = stories.get(homes[row])
+        stories[homes[row]] = book.join(story, articles[row], reprint=reprint, support=support[row])
+    for row, group, score in links:
+        if homes[row] != homes[group]:
+            stories[homes[row]].tie(stories[homes[group]].id, score)
+    return np.array([stories[homes[row]].id for row in range(len(articles))], np.uint64)
+
+
+def _links(
+    queries: Run, pairs: Pairs, scores: Floats, known: _OpenStories
+) -> tuple[list[_Link], dict[int, int]]:
+    """Return the links between articles that are not reprints, and the group each reprint repeats.
+
+    A reprint follows its original and counts for nothing else, so syndication moves no story.
     """
-    earlier = (pairs.other.numbers < queries.first + pairs.query) & (scores >= _FAINTEST_LINK)
-    ends = np.cumsum(np.bincount(pairs.query[earlier], minlength=len(articles))).tolist()
-    links = list(
-        zip(
-            (pairs.other.numbers[earlier] - queries.first).tolist(),
-            pairs.other.column("stories")[earlier].tolist(),
-            scores[earlier].tolist(),
-            pairs.reprint[earlier].tolist(),
-            strict=True,
-        )
-    )
-    joined: list[int] = []
-    reprints = queries.rows.reprint.tolist()
-    for article, reprint, start, end in zip(articles, reprints, [0, *ends], ends, strict=False):
-        votes: dict[int, tuple[StoryState, list[float]]] = {}
-        time, followed = article.time.timestamp(), None
-        for row, stored, score, repeats in links[start:end]:
-            story = book.find(joined[row] if row >= 0 else stored)
-            if story is not None and story.is_open_at(time):
-                votes.setdefault(story.id, (story, []))[1].append(score)
-                followed = story if repeats else followed
-        chosen, support = (followed, 0.0) if followed else _choose(list(votes.values()), book)
-        joined.append(book.join(chosen, article, reprint=reprint, support=support).id)
-    return np.array(joined, np.uint64)
+    telling = (scores >= _FAINTEST_LINK) & ~pairs.other.column("reprint")
+    held = np.flatnonzero(pairs.earlier & (telling | pairs.reprint))
+    links, originals = [], {}
+    for row, other, story, score, repeats in zip(
+        pairs.query[held].tolist(),
+        (pairs.other.numbers[held] - queries.first).tolist(),
+        pairs.other.column("stories")[held].tolist(),
+        scores[held].tolist(),
+        pairs.reprint[held].tolist(),
+        strict=True,
+    ):
+        group = other if other >= 0 else known.group_of(story)
+        if group is not None and repeats:
+            originals[row] = group
+        elif group is not None:
+            links.append((row, group, score))
+    return [each for each in links if each[0] not in originals], originals
 
 
-def _choose(
-    votes: list[tuple[StoryState, list[float]]], book: StoryBook
-) -> tuple[StoryState | None, float]:
-    ranked = sorted(
-        (
-            (sum(sorted(scores)[-_SAMPLE:]) / min(story.articles, _SAMPLE), sum(scores), story)
-            for story, scores in votes
-        ),
-        key=lambda vote: -vote[0],
-    )
-    if not ranked or ranked[0][0] < _JOIN:
-        return None, 0.0
-    _, support, chosen = ranked[0]
-    if len(ranked) > 1 and ranked[1][0] >= _MERGE:
-        chosen = book.merge(chosen, ranked[1][2])
-    return chosen, support
+def _support(links: list[_Link], homes: dict[int, int]) -> dict[int, float]:
+    """Return the sum of each group's scores with the rest of its story."""
+    support = dict.fromkeys(homes, 0.0)
+    for row, group, score in links:
+        if homes[row] == homes[group]:
+            support[row] += score
+            support[group] += score
+    return support

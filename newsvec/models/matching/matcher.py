@@ -10,6 +10,7 @@ import numpy as np
 
 from newsvec.models.arrays import Floats, Ints
 from newsvec.models.match import Match, Story
+from newsvec.models.matching.density import count_close, density_of
 from newsvec.models.matching.evidence import explained_matches
 from newsvec.models.matching.index import Run, find_candidates, find_originals
 from newsvec.models.matching.linking import link
@@ -55,17 +56,28 @@ class WindowMatcher:
 
     def add(self, features: Features, embedding: Embedding, slot: datetime) -> Outcome:
         """Match a batch, which must not be empty, with itself and the window, and keep it."""
-        batch = Run(self.window.end, Rows.of(features, embedding, slot))
-        runs, reach = [*self.window.runs, batch], self.window.reach(int(slot.timestamp()))
-        batch.rows.reprint[:] = find_originals(runs, batch, reach) >= 0
-        pairs = candidate_pairs(runs, batch, reach)
-        scores = score(pairs)
+        runs, pairs, density = self.measure(features, embedding, slot)
+        batch, scores = runs[-1], score(pairs, density)
         matches = self.best_matches(runs, batch, features.terms, pairs, scores)
-        batch.rows.stories[:] = link(features.articles, batch, pairs, scores, self.stories)
+        batch.rows.stories[:] = link(features.articles, batch, pairs, scores, density, self.stories)
         changed, encoded = self.stories.take_changes()
         self._keep(batch, encoded)
         self._expire()
         return Outcome(matches, changed, Segment(batch.first, batch.rows, encoded))
+
+    def measure(
+        self, features: Features, embedding: Embedding, slot: datetime
+    ) -> tuple[list[Run], Pairs, float]:
+        """Return the window's runs with the batch's last, the batch's pairs, and the density."""
+        batch = Run(self.window.end, Rows.of(features, embedding, slot))
+        runs, reach = [*self.window.runs, batch], self.window.reach(int(slot.timestamp()))
+        batch.rows.reprint[:] = find_originals(runs, batch, reach) >= 0
+        pairs = candidate_pairs(runs, batch, reach)
+        # Fingerprints only raise the suspicion; the pairs confirm it.
+        batch.rows.reprint[:] = False
+        batch.rows.reprint[pairs.query[pairs.reprint & pairs.earlier]] = True
+        batch.rows.close[:] = count_close(batch, pairs)
+        return runs, pairs, density_of(runs)
 
     def restore(self, segments: Iterable[Segment]) -> None:
         """Take in the segments that `add` returned and that have not expired, in order."""

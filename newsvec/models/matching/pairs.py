@@ -11,6 +11,7 @@ from newsvec.models.verbatim.terms import Kind
 
 # Pages that share only a site's standing title, or its sidebar, share a fingerprint too.
 _REPRINT_COSINE = 0.65
+_SAME_SITE_REPRINT_COSINE = 0.85
 
 _Terms = tuple[Ints, Ints, Ints, Ints]
 
@@ -26,6 +27,8 @@ class Pairs:
         words: The part of that which comes from shared terms.
         masses: For the query and the other, the squared weight of each `Kind` of term: (p, 2, 4).
         shared: How much of that is in terms that both have.
+        sizes: How many terms each of the two has: (p, 2).
+        earlier: The other came first. Within a batch, most pairs are there both ways round.
         hours_apart: Between their slots.
         reprint: They share a fingerprint, and are much alike.
     """
@@ -36,6 +39,8 @@ class Pairs:
     words: Floats
     masses: Floats
     shared: Floats
+    sizes: Ints
+    earlier: Bools
     same_site: Bools
     hours_apart: Floats
     reprint: Bools
@@ -55,6 +60,8 @@ def compare(queries: Run, query: Ints, other: Selection) -> Pairs:
     cosine = words + meaning + gist
     prints = ours.fingerprints[query]
     same_print = ((prints == other.column("fingerprints")) & (prints != 0)).any(axis=1)
+    same_site = ours.sites[query] == other.column("sites")
+    alike = cosine >= np.where(same_site, _SAME_SITE_REPRINT_COSINE, _REPRINT_COSINE)
     return Pairs(
         query=query,
         other=other,
@@ -62,9 +69,11 @@ def compare(queries: Run, query: Ints, other: Selection) -> Pairs:
         words=words,
         masses=np.stack([ours.masses[query], other.column("masses")], axis=1),
         shared=shared,
-        same_site=ours.sites[query] == other.column("sites"),
+        sizes=np.column_stack([ours.sizes[query], other.column("sizes")]),
+        earlier=other.numbers < queries.first + query,
+        same_site=same_site,
         hours_apart=np.abs(ours.slots[query] - other.column("slots")) / 3600,
-        reprint=same_print & (cosine >= _REPRINT_COSINE),
+        reprint=same_print & alike,
     )
 
 

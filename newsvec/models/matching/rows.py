@@ -29,6 +29,7 @@ class Rows(msgspec.Struct, kw_only=True):
         gist: The gist part, in the same way.
         fingerprints: See `Terms`.
         reprint: Whether it repeats an article that came before it.
+        close: How many earlier articles are close to it, as `density.count_close` says: uint8.
         stories: The story that it joined, before any merge: uint64.
     """
 
@@ -48,6 +49,7 @@ class Rows(msgspec.Struct, kw_only=True):
     gist_scale: np.ndarray
     fingerprints: np.ndarray
     reprint: np.ndarray
+    close: np.ndarray
     stories: np.ndarray
 
     def __len__(self) -> int:
@@ -55,7 +57,7 @@ class Rows(msgspec.Struct, kw_only=True):
 
     @classmethod
     def of(cls, features: Features, embedding: Embedding, slot: datetime) -> Self:
-        """Make rows for a batch. The matcher fills in `reprint` and `stories`."""
+        """Make rows for a batch. The matcher fills in `reprint`, `close` and `stories`."""
         articles, terms = features.articles, features.terms
         meaning, meaning_scale = _in_bytes(embedding.part("meaning"))
         gist, gist_scale = _in_bytes(embedding.part("gist"))
@@ -76,6 +78,7 @@ class Rows(msgspec.Struct, kw_only=True):
             gist_scale=gist_scale,
             fingerprints=terms.fingerprints,
             reprint=np.zeros(len(articles), np.bool_),
+            close=np.zeros(len(articles), np.uint8),
             stories=np.zeros(len(articles), np.uint64),
         )
 

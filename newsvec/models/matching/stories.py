@@ -14,6 +14,7 @@ QUIET_SECONDS = 36 * 3600
 LONGEST_SECONDS = 7 * 24 * 3600
 
 _TALLY_LIMIT = 64
+_TIES_KEPT = 8
 _SHOWN = 8
 
 
@@ -23,6 +24,7 @@ class StoryState(msgspec.Struct, array_like=True, gc=False):
     Attributes:
         support: How well the article that gave the headline matched the rest of the story.
         sources: The sites that ran an article that was not a reprint.
+        ties: For other stories, the sum of the scores of its articles with their earlier ones.
     """
 
     id: int
@@ -39,6 +41,7 @@ class StoryState(msgspec.Struct, array_like=True, gc=False):
     languages: dict[str, int] = {}
     tone_sum: float = 0.0
     tones: int = 0
+    ties: dict[int, float] = {}
     merged_into: int | None = None
 
     @property
@@ -68,6 +71,12 @@ class StoryState(msgspec.Struct, array_like=True, gc=False):
         if article.title and support > 2.5 * self.support:
             self.headline, self.support = clean_headline(article.title, article.source), support
 
+    def tie(self, story: int, score: float) -> None:
+        """Remember a likeness to another story. Only the strongest few are kept."""
+        if len(self.ties) > 2 * _TIES_KEPT:
+            self.ties = dict(nlargest(_TIES_KEPT, self.ties.items(), key=lambda item: item[1]))
+        self.ties[story] = self.ties.get(story, 0) + score
+
     def absorb(self, other: "StoryState") -> None:
         """Take over the articles of a story that proved to be this one."""
         other.merged_into = self.id
@@ -77,7 +86,7 @@ class StoryState(msgspec.Struct, array_like=True, gc=False):
         self.reprints += other.reprints
         self.sources |= other.sources
         self.tone_sum, self.tones = self.tone_sum + other.tone_sum, self.tones + other.tones
-        for name in ("entities", "places", "countries", "languages"):
+        for name in ("entities", "places", "countries", "languages", "ties"):
             tally = getattr(self, name)
             for item, count in getattr(other, name).items():
                 tally[item] = tally.get(item, 0) + count

@@ -25,6 +25,8 @@ PROPER = 3  # capitalised, and hardly known in lower case
 
 # Names are spelled most freely at their ends: Zelensky, Zelenskyy, Zelenskiy.
 _STEM_LETTERS = 7
+# What the stemmer leaves between a country and its people: Canada, Canadian; China, Chinese.
+_NATIONAL_ENDING = re.compile(r"(?<=....)(?:ian|an|ia|es|[aio])$")
 _LAST_LATIN = "\u024f"
 
 # `\w` leaves out the vowel signs of Indian scripts, and would cut their words into letters.
@@ -78,10 +80,12 @@ def spell_word(word: str) -> bytes:
     if _UNSPACED.match(word):
         return _spelling(word, "")
     latin = anyascii(word).replace("'", "")
-    stem = _stem(latin.lower())[:_STEM_LETTERS] if latin.isalpha() else latin.lower()
+    stem = latin.lower().replace(",", "")
+    if stem.isalpha():
+        stem = _NATIONAL_ENDING.sub("", _stem(stem))[:_STEM_LETTERS]
     # To the static table, all the words of another script mean much the same.
     meaning = latin if word[0] <= _LAST_LATIN else ""
-    return _spelling(stem.replace(",", ""), meaning, slight=len(latin) < 4 and word.isalpha())
+    return _spelling(stem, meaning, slight=len(latin) < 4 and word.isalpha())
 
 
 @lru_cache(1 << 16)
@@ -102,7 +106,7 @@ def _spelling(key: str, meaning: str, *, slight: bool = False) -> bytes:
     shape = SLIGHT if slight and not (len(meaning) > 1 and meaning.isupper()) else PLAIN
     if shape == PLAIN and meaning[:1].isupper():
         # The tokenizer has learned the usual form of a word whole, and spells out any other.
-        is_proper = len(pieces_of(meaning.lower())) > min(len(pieces), 2)
-        shape = PROPER if is_proper else CAPITALISED
+        seldom_lower = len(pieces_of(meaning.lower())) > min(len(pieces), 2)
+        shape = PROPER if seldom_lower or not meaning.istitle() else CAPITALISED
     padded = (pieces + [NO_PIECE] * MAX_PIECES)[:MAX_PIECES]
     return _pack(xxh32_intdigest(key.encode()), *padded, shape)
