@@ -20,7 +20,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 def kernel(function: F) -> F:
     """Compile `function` with Numba. It releases the GIL, and is cached on disk.
 
-    Sums may be reordered so that they vectorise; NaN and infinity keep their meaning.
+    Sums may be reordered so that they vectorise. That defeats `np.isfinite` inside a kernel: test
+    `abs(x) < np.inf` instead.
     """
     flags = {"reassoc", "contract", "nsz", "arcp"}
     compiler = numba.njit(nogil=True, cache=True, fastmath=flags, error_model="numpy")
