@@ -65,7 +65,7 @@ class PipelineSettings:
         "day", "The span of one set of GloVe counts. It shapes the vectors, so it cannot change."
     )
     window_hours: float = setting(72.0, "How far back articles are matched.", min=0.25)
-    threshold: float = setting(0.6, "The lowest score that is published as a match.", min=0, max=1)
+    threshold: float = setting(0.5, "The lowest score that is published as a match.", min=0, max=1)
     max_matches: int = setting(25, "The most matches published for one article.", min=1, max=64)
     retention_days: float = setting(
         14.0, "How long records are kept and URLs remembered, by the wall clock.", min=0

@@ -13,8 +13,8 @@ from newsvec.models.matching.pairs import Pairs
 from newsvec.models.verbatim.terms import Kind
 
 # For each of `likeness_measures`, and each of `conflict_measures`.
-LIKENESS_COEFFICIENTS = np.array([-0.8, 15.0, 2.4, -1.2, -1.5, -1.0])
-CONFLICT_COEFFICIENTS = np.array([2.6, -3.5, -3.5])
+LIKENESS_COEFFICIENTS = np.array([-0.55, 14.52, 2.63, -1.54, -1.43, -0.67])
+CONFLICT_COEFFICIENTS = np.array([2.92, -3.6, -3.71])
 
 FAINTEST_COSINE = 0.12
 """Below this a pair scores zero. Most candidates do, so few need measuring."""
