@@ -1,6 +1,8 @@
 """`newsvec demo`."""
 
+import os
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
@@ -37,6 +39,7 @@ def demo(data: Path | None, server: ServerSettings) -> None:
 
     if data and data.exists() and any(data.iterdir()):
         raise InputError(f"{data} is not empty. Give generated news a new folder of its own.")
+    os.environ["no_proxy"] = "*"  # the feed is on loopback, where no proxy could reach it
     note("This news is generated: every person, place and site is fictional. Ctrl-C stops.")
     with TemporaryDirectory(prefix="newsvec-demo-") as scratch:
         files, folder = Path(scratch, "feed"), FolderSettings(data=data or Path(scratch, "data"))
@@ -51,18 +54,20 @@ def _story_printer(folder: FolderSettings) -> Callable[["SlotRecord"], None]:
     """Return a function that prints each story when it has formed, and whenever it doubles."""
     import msgspec
 
-    from newsvec.settings import ClusterSettings
-    from newsvec.streams.connect import connect
+    from newsvec.streams.folder import read_folder
     from newsvec.streams.records import StoryRecord
+    from newsvec.streams.topics.base import Position
 
-    position: dict[int, int] | None = None
+    position: Position | None = None
     printed: dict[str, int] = {}
 
     def print_stories(_: "SlotRecord") -> None:
         nonlocal position
-        with connect(folder, ClusterSettings()) as connection:
-            for values, position, _at in connection.topics.read("stories", position):  # noqa: B007, B020
-                for story in (msgspec.json.decode(value, type=StoryRecord) for value in values):
+        with closing(read_folder(folder.data).topics) as topics:
+            for page in topics.read("stories", position):
+                position = page.position
+                for value in page.values:
+                    story = msgspec.json.decode(value, type=StoryRecord)
                     worth = max(_SOURCES_WORTH_PRINTING, 2 * printed.get(story.id, 0))
                     if story.sources >= worth and not story.merged_into:
                         printed[story.id] = story.sources

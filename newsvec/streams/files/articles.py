@@ -67,15 +67,17 @@ def parse_object(line: bytes) -> dict[str, Any]:
     return value
 
 
-def article_from_json(mapping: Mapping[str, object]) -> Article:
+def article_from_json(mapping: Mapping[str, object], **defaults: str) -> Article:
     """Read an article that has a `url` and a `time`. docs/input.md lists the other keys.
+
+    `defaults` stand in for fields that the mapping lacks.
 
     Raises:
         ValueError: A value is missing, of the wrong kind or ambiguous; the message says which.
     """
     given = {_key(key[:40]): value for key, value in mapping.items() if not is_missing(value)}
     values = {
-        field: next((given[key] for key in keys if key in given), None)
+        field: next((given[key] for key in keys if key in given), defaults.get(field))
         for field, keys in KEYS.items()
     }
 

@@ -21,11 +21,9 @@ def own_article(given: OwnArticle) -> Article:
     """
     if isinstance(given, Article):
         return given
-    fields = {"title": given} if isinstance(given, str) else dict(given)
+    fields = {"title": given} if isinstance(given, str) else given
     try:
-        article = article_from_json(
-            {"url": _NO_URL, "time": datetime.now(UTC).isoformat()} | fields
-        )
+        article = article_from_json(fields, url=_NO_URL, time=datetime.now(UTC).isoformat())
     except ValueError as error:
         raise InputError(f"The article cannot be read: {error}.") from error
     names = article.persons + article.organizations + article.names + article.locations
