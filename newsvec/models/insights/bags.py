@@ -1,5 +1,6 @@
 """Articles as TF-IDF rows over their themes, entities and headline words."""
 
+import calendar
 from collections import Counter
 from collections.abc import Sequence
 
@@ -11,7 +12,8 @@ from newsvec.models.arrays import Floats
 from newsvec.models.article import Article
 from newsvec.models.insights.names import entities_of, theme_name
 from newsvec.models.verbatim.headline import clean_headline
-from newsvec.models.verbatim.words import words_of
+from newsvec.models.verbatim.static import word_lengths
+from newsvec.models.verbatim.words import SPELLING, spell_word, words_of
 
 Bag = dict[str, float]
 """An article's terms, in lower case, and how much it makes of each."""
@@ -19,7 +21,13 @@ Bag = dict[str, float]
 _MOST_TERMS = 4000
 _COMMONEST_SHARE = 0.4
 _THEMES_READ = 30
-_FILLER = STOPWORDS | {"new", "news", "says", "said", "year", "years", "day", "week", "best"}
+_CANDIDATES = 40
+_TELLING_LENGTH = 14
+_FILLER = (
+    STOPWORDS
+    | {"new", "news", "says", "said", "year", "years", "day", "week", "best"}
+    | {day.lower() for day in calendar.day_name}
+)
 
 
 class Vocabulary:
@@ -56,17 +64,32 @@ class Vocabulary:
         values /= np.maximum(lengths, np.median(lengths) if len(bags) else 0)[owners]
         return csr_matrix((values, (owners, columns)), (len(bags), len(self.terms)))
 
-    def label(self, weights: Floats, count: int = 3) -> list[str]:
-        """Return the heaviest terms that are short and repeat no word, as they are written."""
+    def label(self, weights: Floats, count: int) -> list[str]:
+        """Return the heaviest terms that are short, say something and repeat no word."""
+        heaviest = np.argsort(-weights, kind="stable")[
+            : min(_CANDIDATES, np.count_nonzero(weights))
+        ]
+        terms = [self.terms[column] for column in heaviest]
+        # "Sri Lanka" is better than "sri".
+        parts = {
+            word for term in terms if " " in term and term in self._names for word in term.split()
+        }
         chosen: list[str] = []
         stems: set[str] = set()
-        for column in np.argsort(-weights, kind="stable")[: min(60, int((weights > 0).sum()))]:
-            words = self.terms[column].split()
-            own = {word[:5] for word in words if word not in STOPWORDS}
-            if len(words) <= 3 and not own & stems:
-                chosen.append(self._names.get(self.terms[column], self.terms[column]))
+        for at in np.argsort(-weights[heaviest] * _substance(terms), kind="stable"):
+            words = terms[at].split()
+            own = {word[:4] for word in words if word not in STOPWORDS}
+            if len(words) <= 3 and terms[at] not in parts and not own & stems:
+                chosen.append(self._names.get(terms[at], terms[at]))
                 stems |= own
         return chosen[:count]
+
+
+def _substance(terms: Sequence[str]) -> Floats:
+    """Return how much each term says alone, up to 1: little for "goes", much for "election"."""
+    spellings = np.frombuffer(b"".join(map(spell_word, terms)), SPELLING)
+    lengths = word_lengths(spellings["pieces"].copy())
+    return np.where(lengths > 0, np.minimum(lengths / _TELLING_LENGTH, 1) ** 2, 1)
 
 
 def bag_of(article: Article) -> Bag:
@@ -81,6 +104,6 @@ def bag_of(article: Article) -> Bag:
 
 
 def phrase(terms: Sequence[str]) -> str:
-    """Return "Police, crime and Paris"."""
-    text = " and ".join(filter(None, [", ".join(terms[:-1]), *terms[-1:]]))
-    return text[:1].upper() + text[1:]
+    """Return "Police, crime, Paris"."""
+    text = ", ".join(terms) or "other news"
+    return text[0].upper() + text[1:]

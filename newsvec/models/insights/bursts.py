@@ -15,7 +15,6 @@ from newsvec.models.article import stable_id
 from newsvec.models.burst import Burst
 from newsvec.models.insights.history import History, Tally
 from newsvec.models.insights.rises import FEWEST_SOURCES, Coverage, Rises, Watch, group
-from newsvec.models.matching.rows import Rows
 from newsvec.models.model import Features
 from newsvec.models.verbatim.headline import clean_headline
 from newsvec.models.verbatim.terms import Kind
@@ -52,11 +51,13 @@ class BurstDetector:
         self.watching = watching
         self.histories: dict[str, History] = defaultdict(History)
 
-    def add(self, feed: str, slot: datetime, features: Features, rows: Rows) -> list[Burst]:
+    def add(
+        self, feed: str, slot: datetime, features: Features, reprint: Bools, stories: Ints
+    ) -> list[Burst]:
         """Take in a batch that was matched, and return the bursts that it began or went on with."""
-        if rows.reprint.all():
+        if reprint.all():
             return []
-        batch = _Batch(slot, features, rows)
+        batch = _Batch(slot, features, ~reprint, stories)
         watch = self.watching.feeds.setdefault(feed, Watch())
         watch.advance(batch.coverage, self.histories[feed])
         still_open = [o for o in self.watching.open if abs(slot - o.burst.last_seen) <= _OPEN_FOR]
@@ -86,16 +87,16 @@ class BurstDetector:
 class _Batch:
     """The newest batch, which alone can say how a term is written."""
 
-    def __init__(self, slot: datetime, features: Features, rows: Rows) -> None:
+    def __init__(self, slot: datetime, features: Features, original: Bools, stories: Ints) -> None:
         self.slot, self._features = slot, features
-        terms, original = features.terms, ~rows.reprint
+        terms = features.terms
         self._originals = np.flatnonzero(original)
-        owners = np.repeat(np.arange(len(rows)), rows.sizes)
+        owners = np.repeat(np.arange(len(original)), np.diff(terms.starts))
         self._entries = np.flatnonzero((terms.kinds != Kind.WORD) & original[owners])
         keys, sites = terms.keys[self._entries], terms.sites[original]
         owners = (np.cumsum(original, dtype=np.int32) - 1)[owners[self._entries]]
         tally = Tally.of(keys, owners, sites)
-        stories = rows.stories[original]
+        stories = stories[original]
         self.coverage = Coverage(int(slot.timestamp()), keys, owners, sites, stories, tally)
 
     def is_name(self, keys: Ints) -> Bools:

@@ -115,4 +115,5 @@ def _factorised(vocabulary: Vocabulary, rows: csr_matrix, before: Factors | None
 def _alike(centres: Floats) -> Ints:
     if len(centres) < 2:
         return np.arange(len(centres))
-    return np.asarray(fcluster(linkage(centres, "average", "cosine"), 1 - _SAME_TOPIC, "distance"))
+    distances = np.maximum(1 - centres @ centres.T, 0)[np.triu_indices(len(centres), 1)]
+    return np.asarray(fcluster(linkage(distances, "average"), 1 - _SAME_TOPIC, "distance"))

@@ -51,5 +51,5 @@ def _named(survey: Survey, places: Floats, region_of: Ints) -> list[Region]:
     for region, centre in enumerate(centres):
         own = places[region_of == region]
         x, y = np.median(own, axis=0).round(2).tolist()
-        named.append(Region(phrase(vocabulary.label(centre, 2)) or "Other news", x, y, len(own)))
+        named.append(Region(phrase(vocabulary.label(centre, 2)), x, y, len(own)))
     return named

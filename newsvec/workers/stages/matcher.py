@@ -43,7 +43,8 @@ class Matcher:
         if batch.articles:
             outcome = self._matcher.add(features, embedding, batch.time)
             self._save(outcome)
-            bursts = self._bursts.add(batch.feed, batch.time, features, outcome.segment.rows)
+            rows = outcome.segment.rows
+            bursts = self._bursts.add(batch.feed, batch.time, features, rows.reprint, rows.stories)
             records = _records(batch, outcome, bursts, self._clock())
         self._advance(batch, embedding.model, records)
         return records

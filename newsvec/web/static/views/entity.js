@@ -13,7 +13,7 @@ function lookUp(name = "") {
   const field = h("input", {
     value: name,
     "aria-label": "Name",
-    placeholder: "A person, organisation or place",
+    placeholder: "A name or a place",
     dir: "auto",
     required: true,
   });

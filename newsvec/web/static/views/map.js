@@ -6,7 +6,6 @@ import { heading } from "../js/insights.js";
 import { empty } from "../js/states.js";
 
 const [WIDTH, HEIGHT, MARGIN] = [800, 640, 36];
-const [LETTER_WIDTH, LINE_HEIGHT] = [6.8, 18];
 const STORIES_SHOWN = 8;
 
 /** Return the function that takes a place on the map to one in the drawing. */
@@ -45,21 +44,22 @@ function dot(story, [cx, cy], colour, widest) {
   return svg("a", link, svg("circle", { cx, cy, r, style: { color: colour } }));
 }
 
-/** Name the regions, largest first, leaving out a name that would cover another. */
-function labels(regions, project) {
+/** Name the regions, largest first, above or below their stories, wherever there is room. */
+function labels(regions, stories, project) {
+  const size = matchMedia("(max-width: 40rem)").matches ? 22 : 12.5;
   const taken = [];
   return regions.map((region) => {
-    const half = (region.label.length * LETTER_WIDTH) / 2;
-    const [middle, centre] = project(region);
-    const x = Math.min(Math.max(middle, half + 4), WIDTH - half - 4);
+    const half = region.label.length * size * 0.28;
+    const x = Math.min(Math.max(project(region)[0], half + 4), WIDTH - half - 4);
+    const own = stories.filter((story) => story.region === region.number);
+    const heights = own.map((story) => project(story)[1]).sort((a, b) => a - b);
+    const strays = Math.floor(own.length / 20);
     const isFree = (y) =>
-      taken.every((t) => Math.abs(t.x - x) > t.half + half || Math.abs(t.y - y) >= LINE_HEIGHT);
-    const y = [centre, centre - LINE_HEIGHT, centre + LINE_HEIGHT].find(isFree);
-    return (
-      y != null &&
-      taken.push({ x, y, half }) &&
-      svg("text", { x, y, "data-region": region.number }, region.label)
-    );
+      taken.every((t) => Math.abs(t.x - x) > t.half + half || Math.abs(t.y - y) > 1.3 * size);
+    const y = [heights[strays] - size, heights.at(-1 - strays) + size].find(isFree);
+    if (y == null) return null;
+    taken.push({ x, y, half });
+    return svg("text", { x, y, "font-size": size, "data-region": region.number }, region.label);
   });
 }
 
@@ -74,14 +74,14 @@ function drawing({ stories, regions }, bySize) {
     role: "group",
     "aria-label": "Stories, with like beside like",
   };
-  const hint = "Point at a story to read its headline, and click to open it.";
+  const hint = "Point at a story, and click to open it.";
   const caption = h("figcaption", { dir: "auto" }, hint);
   const onpointerover = ({ target }) =>
     (caption.textContent = target.closest("a")?.getAttribute("aria-label") ?? hint);
   return h(
     "figure.map",
     { onpointerover },
-    svg("svg", frame, dots, labels(bySize, project)),
+    svg("svg", frame, dots, labels(bySize, stories, project)),
     caption,
   );
 }

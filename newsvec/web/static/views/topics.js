@@ -34,15 +34,19 @@ const tile = (topic, list) =>
       h("h2.headline", null, topicLink(topic)),
       h("b", { title: "Share of articles" }, percent(topic.share)),
     ),
-    shareChart(topic, list),
     h(
-      "ul.lines",
+      "div",
       null,
-      topic.stories
-        .slice(0, STORIES_SHOWN)
-        .map((story) =>
-          h("li", null, h("a", { href: `/story/${story.id}`, dir: "auto" }, headlineOf(story))),
-        ),
+      shareChart(topic, list),
+      h(
+        "ul.lines",
+        null,
+        topic.stories
+          .slice(0, STORIES_SHOWN)
+          .map((story) =>
+            h("li", null, h("a", { href: `/story/${story.id}`, dir: "auto" }, headlineOf(story))),
+          ),
+      ),
     ),
     entityTags(topic.entities.slice(0, ENTITIES_SHOWN)),
   );
