@@ -28,8 +28,8 @@ from newsvec.settings import PipelineSettings
 
 # A fit is drawn towards these guesses. Only one set has templates and only one has true times, so
 # the pull on those two coefficients is strong.
-GUESSES = np.array([0, 15, 2.5, 0, -2, -1, 3, -5, -5])
-PULLS = np.array([0.1, 0.1, 0.1, 0.1, 20, 20, 0.1, 5, 5]) / 1000
+GUESSES = np.array([0, 15, 2.5, 0, -2, -1, 3, -5, -5, -5])
+PULLS = np.array([0.1, 0.1, 0.1, 0.1, 20, 20, 0.1, 5, 5, 5]) / 1000
 SETTINGS = PipelineSettings()
 
 Edit = Callable[[Article], Article]
@@ -72,7 +72,7 @@ def replay(data: LabelledSet, edit: Edit) -> Iterator[Examples]:
         held = np.flatnonzero(judged & scored)
         yield Examples(
             scorer.likeness_measures(pairs, held, density),
-            scorer.conflict_measures(pairs, held),
+            scorer.conflict_measures(pairs, held, density),
             (stories[ours] == stories[theirs])[held],
             np.ones(len(held)),
         )

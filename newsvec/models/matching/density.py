@@ -16,7 +16,7 @@ _CLOSE_COSINE = 0.5
 _SPAN_SECONDS = 72 * 3600
 # The share of close pairs in a slot of GDELT and in a news aggregator. Nothing is known beyond.
 _SHARES = (5e-4, 6e-3)
-_PRIOR_CLOSE, _PRIOR_PAIRS = 2, 1000
+_ENOUGH_ARTICLES = 100  # a stream is sparse until it shows otherwise
 
 
 def count_close(queries: Run, pairs: Pairs) -> Ints:
@@ -33,5 +33,6 @@ def density_of(runs: Sequence[Run]) -> float:
         counted = (np.abs(run.rows.slots - now) <= _SPAN_SECONDS) & ~run.rows.reprint
         close += int(run.rows.close.sum(where=counted))
         articles += int(np.count_nonzero(counted))
-    share = (close + _PRIOR_CLOSE) / (articles**2 / 2 + _PRIOR_PAIRS)
-    return float(np.interp(np.log(share), np.log(_SHARES), (0, 1)))
+    share = max(2 * close / max(articles, 1) ** 2, _SHARES[0])
+    trust = min(articles / _ENOUGH_ARTICLES, 1)
+    return trust * float(np.interp(np.log(share), np.log(_SHARES), (0, 1)))

@@ -13,8 +13,11 @@ from newsvec.models.matching.pairs import Pairs
 from newsvec.models.verbatim.terms import Kind
 
 # For each of `likeness_measures`, and each of `conflict_measures`.
-LIKENESS_COEFFICIENTS = np.array([-0.55, 14.52, 2.63, -1.54, -1.43, -0.67])
-CONFLICT_COEFFICIENTS = np.array([2.92, -3.6, -3.71])
+LIKENESS_COEFFICIENTS = np.array([-0.16, 16.42, 2.61, -1.88, -0.86, -0.63])
+CONFLICT_COEFFICIENTS = np.array([2.61, -2.95, -3.66, -2.67])
+
+_NAMES = [Kind.NAME, Kind.PLACE]
+_SLIGHT_MASS = 0.003
 
 FAINTEST_COSINE = 0.12
 """Below this a pair scores zero. Most candidates do, so few need measuring."""
@@ -25,7 +28,7 @@ def score(pairs: Pairs, density: float) -> Floats:
     scores = np.zeros(len(pairs.query), np.float32)
     held = np.flatnonzero(pairs.cosine >= FAINTEST_COSINE)
     alike = np.einsum("ip,i->p", likeness_measures(pairs, held, density), LIKENESS_COEFFICIENTS)
-    agree = np.einsum("ip,i->p", conflict_measures(pairs, held), CONFLICT_COEFFICIENTS)
+    agree = np.einsum("ip,i->p", conflict_measures(pairs, held, density), CONFLICT_COEFFICIENTS)
     scores[held] = expit(alike) * expit(agree)
     scores[pairs.reprint] = 1
     return scores
@@ -37,10 +40,12 @@ def likeness_measures(pairs: Pairs, held: Ints, density: float) -> Floats:
     full = np.maximum(pairs.masses[held, :, Kind.THEME] > 0, (pairs.sizes[held] - 16) / 20).clip(
         0, 1
     )
+    # Outside English there are only words to go by, and two reports share less of those.
+    words_only = ((pairs.masses[held].sum(axis=2).min(axis=1) - 0.6) / 0.3).clip(0, 1)
     return np.array(
         [
             np.ones(len(held)),
-            pairs.cosine[held] - 0.4,
+            pairs.cosine[held] + 0.35 * words_only * pairs.words[held] - 0.4,
             np.full(len(held), density),
             (full[:, 0] + full[:, 1]) / 2,
             pairs.same_site[held] * (1 - density),  # a feed of top stories has no templates
@@ -49,16 +54,22 @@ def likeness_measures(pairs: Pairs, held: Ints, density: float) -> Floats:
     )
 
 
-def conflict_measures(pairs: Pairs, held: Ints) -> Floats:
-    """Return (3, pairs held): one, and how far their names, and their places alone, differ."""
+def conflict_measures(pairs: Pairs, held: Ints, density: float) -> Floats:
+    """Return (4, pairs held): one, other names, other places, and other names in the same words.
+
+    A measure nears 1 where both articles have such terms, and neither has any of the other's.
+    """
     masses, shared = pairs.masses[held].T, pairs.shared[held].T
-    names = masses[Kind.NAME] + masses[Kind.PLACE], shared[Kind.NAME] + shared[Kind.PLACE]
-    places = masses[Kind.PLACE], shared[Kind.PLACE]
-    return np.array([np.ones(len(held)), _conflict(*names, 0.02), _conflict(*places, 0.005)])
+    named, names = _overlap(masses[_NAMES].sum(axis=0), shared[_NAMES].sum(axis=0))
+    placed, places = _overlap(masses[Kind.PLACE], shared[Kind.PLACE])
+    worded, words = _overlap(masses[Kind.WORD], shared[Kind.WORD])
+    template = named * worded * np.maximum(words - names, 0)
+    conflicts = np.array([named * (1 - names) ** 3, placed * (1 - places) ** 3, template])
+    # Where few events are in the news, articles that are alike are of one, whatever they name.
+    return np.vstack([np.ones(len(held)), conflicts * (1 - density / 2)])
 
 
-def _conflict(masses: Floats, shared: Floats, slight_mass: float) -> Floats:
-    """Return nearly 1 where both articles have such terms, and neither has any of the other's."""
-    present, covered = masses / (masses + slight_mass), shared / (masses + 1e-9)
-    missing = 1 - np.maximum(covered[0], covered[1])
-    return np.asarray(np.minimum(present[0], present[1]) * missing * missing * missing)
+def _overlap(masses: Floats, shared: Floats) -> tuple[Floats, Floats]:
+    """Return how surely both articles have such terms, and the most that one has of the other's."""
+    least = np.minimum(*masses)
+    return least / (least + _SLIGHT_MASS), np.maximum(*(shared / (masses + 1e-9)))

@@ -12,9 +12,8 @@ from newsvec.models.article import Article
 from newsvec.models.verbatim.headline import clean_headline
 from newsvec.models.verbatim.static import NO_PIECE
 from newsvec.models.verbatim.words import (
-    CAPITALISED,
-    PLAIN,
-    PROPER,
+    CAPITAL,
+    COMMON,
     SPELLING,
     slug_words,
     spell_name,
@@ -57,10 +56,11 @@ class Mentions:
 
     def proper_nouns(self) -> Bools:
         """Say which words of English headlines and lead text are names."""
-        shape, in_headline = self.spellings["shape"], self.field == HEADLINE
-        lower = np.bincount(self.article, in_headline & (shape == PLAIN), len(self.headlines))
-        capitals_tell = (self.rank > 0) & ((lower >= 2)[self.article] | ~in_headline)
-        proper = (shape == PROPER) | ((shape == CAPITALISED) & capitals_tell)
+        traits, in_headline = self.spellings["traits"], self.field == HEADLINE
+        lower = np.bincount(self.article, in_headline & (traits == COMMON), len(self.headlines))
+        # A capital says nothing at the start, or in a headline that gives every word one.
+        telling = (self.rank > 0) & (lower >= 2)[self.article]
+        proper = (traits == CAPITAL) | ((traits == CAPITAL | COMMON) & telling & in_headline)
         return np.asarray(proper & (in_headline | (self.field == TEXT)) & ~self.foreign)
 
 
@@ -85,8 +85,9 @@ def find_mentions(articles: Sequence[Article]) -> Mentions:
     item = np.repeat(np.arange(len(items)), words_an_item)
     holder = np.repeat(np.arange(len(sizes)), sizes)[item]
     field, article = np.divmod(holder, max(len(articles), 1))
-    foreign = np.array([a.language not in ("", "eng") for a in articles], np.bool_)
     spellings = np.frombuffer(b"".join(spelled), SPELLING)
+    prose = (field == HEADLINE) | (field == TEXT)
+    foreign = _not_english(articles, article[prose], spellings["traits"][prose])
     return Mentions(
         article=article,
         field=field,
@@ -98,6 +99,14 @@ def find_mentions(articles: Sequence[Article]) -> Mentions:
         items=items,
         headlines=headlines,
     )
+
+
+def _not_english(articles: Sequence[Article], article: Ints, traits: Ints) -> Bools:
+    """Go by an article's language or, if it gives none, by its longer words in lower case."""
+    known = np.bincount(article, traits & ~np.uint8(CAPITAL) == COMMON, len(articles))
+    unknown = np.bincount(article, traits == 0, len(articles))
+    languages = np.array([each.language for each in articles], np.str_)
+    return np.where(languages == "", unknown > 2 * known + 1, languages != "eng")
 
 
 def _lead_words(text: str) -> list[str]:

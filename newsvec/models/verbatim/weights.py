@@ -8,7 +8,7 @@ import numpy as np
 
 from newsvec.models.arrays import Bools, Floats
 from newsvec.models.verbatim.mentions import Mentions
-from newsvec.models.verbatim.words import SLIGHT
+from newsvec.models.verbatim.words import SHORT
 
 # For each of `FIELDS`, and each of `mention_measures`. No labelled set has lead text, so its row is
 # not fitted: it makes a paragraph count about as much as the headline.
@@ -23,7 +23,7 @@ MENTION_COEFFICIENTS = np.array(
     ]
 )
 # For each of `term_measures`.
-TERM_COEFFICIENTS = np.array([[1.06, 0.18], [0.73, -0.09], [0.24, -0.54], [1.0, 0.5]])
+TERM_COEFFICIENTS = np.array([[1.06, 0.18], [0.73, -0.09], [0.24, -0.54], [1.0, 0.6]])
 
 TYPICAL_LENGTH = 15.0
 """The length of an ordinary content word's static vector."""
@@ -31,7 +31,7 @@ TYPICAL_LENGTH = 15.0
 _TYPICAL_IDF = 6.0
 _PRIOR_ARTICLES = 300
 _FOREIGN = np.array([0.8, 0.0])  # the static table knows English, and other languages by their look
-_FOREIGN_AND_SLIGHT = 0.25
+_FOREIGN_AND_SHORT = 0.25
 
 
 def mention_measures(mentions: Mentions) -> Floats:
@@ -43,7 +43,7 @@ def mention_measures(mentions: Mentions) -> Floats:
 def language_discounts(mentions: Mentions) -> Floats:
     """Return (m, 2) factors that keep articles from matching by their language alone."""
     discounts = np.where(mentions.foreign[:, None], _FOREIGN, 1.0)
-    discounts[mentions.foreign & (mentions.spellings["shape"] == SLIGHT)] *= _FOREIGN_AND_SLIGHT
+    discounts[mentions.foreign & (mentions.spellings["traits"] & SHORT > 0)] *= _FOREIGN_AND_SHORT
     return discounts
 
 
@@ -71,7 +71,8 @@ def term_measures(
     salience = np.where(lengths > 0, lengths.clip(1, 25) / TYPICAL_LENGTH, 1)
     rarity = np.log1p((articles + _PRIOR_ARTICLES) / holders) / _TYPICAL_IDF
     of_words = np.column_stack([np.log(salience), np.log(rarity), 1 / holders]) * ~is_theme[:, None]
-    return np.column_stack([of_words, np.log1p(-share_of_site)])
+    # The second factor spares a site's own big story, and silences what stands on all its pages.
+    return np.column_stack([of_words, np.log((1 - share_of_site) * (1 - share_of_site**3))])
 
 
 def term_factors(measures: Floats) -> Floats:
@@ -84,4 +85,4 @@ def doubt(sizes: Floats) -> Floats:
 
     It is a few percent of an ordinary article, and most of one that says next to nothing.
     """
-    return 0.7 + (4 / np.maximum(sizes, 1)) ** 2
+    return 0.55 + (6 / np.maximum(sizes, 1)) ** 2

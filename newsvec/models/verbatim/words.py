@@ -4,7 +4,8 @@ import html
 import re
 import struct
 import unicodedata
-from functools import lru_cache
+from functools import cache, lru_cache
+from importlib.resources import files
 from urllib.parse import unquote
 
 import numpy as np
@@ -15,13 +16,13 @@ from xxhash import xxh32_intdigest
 from newsvec.models.verbatim.static import NO_PIECE, pieces_of
 
 MAX_PIECES = 6
-SPELLING = np.dtype([("key", "<u4"), ("pieces", "<u2", MAX_PIECES), ("shape", "u1")])
-"""A word's hash, its rows of the static table padded with `NO_PIECE`, and one of these shapes."""
+SPELLING = np.dtype([("key", "<u4"), ("pieces", "<u2", MAX_PIECES), ("traits", "u1")])
+"""A word's hash, its rows of the static table padded with `NO_PIECE`, and which of these it is."""
 
-PLAIN = 0
-SLIGHT = 1  # as short as most languages' articles and prepositions
-CAPITALISED = 2
-PROPER = 3  # capitalised, and hardly known in lower case
+CAPITAL = 1  # it starts with one
+COMMON = 2  # in lower case, it is an ordinary English word
+SHORT = 4  # like most languages' articles and prepositions
+NUMBER = 8
 
 # Names are spelled most freely at their ends: Zelensky, Zelenskyy, Zelenskiy.
 _STEM_LETTERS = 7
@@ -85,7 +86,7 @@ def spell_word(word: str) -> bytes:
         stem = _NATIONAL_ENDING.sub("", _stem(stem))[:_STEM_LETTERS]
     # To the static table, all the words of another script mean much the same.
     meaning = latin if word[0] <= _LAST_LATIN else ""
-    return _spelling(stem, meaning, slight=len(latin) < 4 and word.isalpha())
+    return _spelling(stem, meaning, _traits(word, latin))
 
 
 @lru_cache(1 << 16)
@@ -101,12 +102,23 @@ def spell_theme(theme: str) -> bytes:
     return _spelling(f"#{theme}", theme.rpartition("_")[2][:40].lower())
 
 
-def _spelling(key: str, meaning: str, *, slight: bool = False) -> bytes:
+def _traits(word: str, latin: str) -> int:
+    if not latin[:1].isalpha():
+        return NUMBER
+    is_acronym = len(word) > 1 and word.isupper()
+    return (
+        CAPITAL * word[0].isupper()
+        | COMMON * (word.lower() in _common_words() and not (is_acronym and len(word) < 4))
+        | SHORT * (len(latin) < 4 and not is_acronym)
+    )
+
+
+@cache
+def _common_words() -> frozenset[str]:
+    return frozenset(files(__package__).joinpath("common_words.txt").read_text().split())
+
+
+def _spelling(key: str, meaning: str, traits: int = 0) -> bytes:
     pieces = pieces_of(meaning) if meaning else []
-    shape = SLIGHT if slight and not (len(meaning) > 1 and meaning.isupper()) else PLAIN
-    if shape == PLAIN and meaning[:1].isupper():
-        # The tokenizer has learned the usual form of a word whole, and spells out any other.
-        seldom_lower = len(pieces_of(meaning.lower())) > min(len(pieces), 2)
-        shape = PROPER if seldom_lower or not meaning.istitle() else CAPITALISED
     padded = (pieces + [NO_PIECE] * MAX_PIECES)[:MAX_PIECES]
-    return _pack(xxh32_intdigest(key.encode()), *padded, shape)
+    return _pack(xxh32_intdigest(key.encode()), *padded, traits)
