@@ -101,11 +101,6 @@ def _country(number: int) -> Place:
     return Place(name, name, code, number * 4.0 - 50, number * 37 % 340 - 170.0, 0)
 
 
-def countries() -> list[Place]:
-    """Return every country."""
-    return [_country(number) for number in range(_COUNTRIES)]
-
-
 def country_of(place: Place) -> Place:
     """Return the country that a place lies in."""
     return _country(ord(place.country[1]) - ord("A"))
