@@ -14,7 +14,8 @@ import structlog
 
 from newsvec.errors import FellBehindError, StorageError
 from newsvec.streams.catalog.database import VERSION, Database, open_database
-from newsvec.streams.catalog.intake import INTAKE, file_terms
+from newsvec.streams.catalog.filing import file_terms
+from newsvec.streams.catalog.intake import INTAKE
 from newsvec.streams.catalog.opening import open_or_replace
 from newsvec.streams.catalog.pruning import prune, stream_time
 from newsvec.streams.topics.base import Position, Topics

@@ -16,7 +16,7 @@ import msgspec
 T = TypeVar("T")
 Database = sqlite3.Connection
 
-VERSION = 3
+VERSION = 4
 _ROWS_A_STATEMENT = 1000
 
 # Times are seconds since 1970. `record` is the record as it was published.
@@ -49,10 +49,12 @@ CREATE INDEX IF NOT EXISTS stories_last_seen ON stories (last_seen);
 -- Each story's latest change, in order, for live streams.
 CREATE TABLE IF NOT EXISTS changes (number INTEGER PRIMARY KEY AUTOINCREMENT, n INT UNIQUE);
 
--- One row a story, by `stories.n`. An article's terms wait in `unfiled` until its story is known.
+-- See filing.py. A rowid of `terms` is a story's `n`.
 CREATE VIRTUAL TABLE IF NOT EXISTS terms USING fts5 (
-    text, detail = none, columnsize = 0, tokenize = "porter ascii tokenchars '_'");
+    text, content = '', detail = none, columnsize = 0, tokenize = "porter ascii tokenchars '_'");
 CREATE TABLE IF NOT EXISTS unfiled (id TEXT, time INT, text TEXT);
+CREATE TABLE IF NOT EXISTS filed (n INT, time INT, text TEXT);
+CREATE INDEX IF NOT EXISTS filed_story ON filed (n, time);
 
 CREATE TABLE IF NOT EXISTS events (id INTEGER PRIMARY KEY, time INT, record BLOB);
 CREATE INDEX IF NOT EXISTS events_time ON events (time);
@@ -85,7 +87,7 @@ def create(path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with closing(open_database(path)) as db:
         if db.execute("PRAGMA user_version").fetchone() != (VERSION,):
-            db.executescript("PRAGMA page_size = 16384; PRAGMA journal_mode = WAL;" + _SCHEMA)
+            db.executescript("PRAGMA page_size = 8192; PRAGMA journal_mode = WAL;" + _SCHEMA)
 
 
 def insert(db: Database, statement: str, rows: Sequence[tuple[Any, ...]]) -> None:

@@ -100,7 +100,11 @@ def _add_stories(db: Database, values: list[bytes]) -> None:
         list(rows.values()),
     )
     _merge(db, merges)
-    _note_changes(db, "id", list(rows))
+    db.execute(
+        """INSERT OR REPLACE INTO changes (n) SELECT n FROM stories
+           WHERE id IN (SELECT value FROM json_each(?)) ORDER BY revision""",
+        [as_json(list(rows))],
+    )
 
 
 def _merge(db: Database, merges: list[tuple[str, str]]) -> None:
@@ -130,8 +134,8 @@ def _merge(db: Database, merges: list[tuple[str, str]]) -> None:
         "UPDATE stories SET merged_into = column2 FROM ({values}) WHERE merged_into = column1",
         "UPDATE stories SET merged_into = column2 FROM ({values}) WHERE id = column1",
         # The merged story keeps its terms too, so that a filtered stream hears of the merge.
-        """INSERT INTO unfiled SELECT id, last_seen, text FROM ({values})
-           JOIN stories ON id = column1 JOIN terms ON terms.rowid = n""",
+        """INSERT INTO unfiled SELECT id, time, text FROM ({values})
+           JOIN stories ON id = column1 JOIN filed USING (n)""",
     ):
         insert(db, statement, moves)
 
@@ -143,40 +147,6 @@ def _add_slots(db: Database, values: list[bytes]) -> None:
         for articles in [s.counts.get("articles", 0)]
     ]
     insert(db, "INSERT OR IGNORE INTO slots {values}", rows)
-
-
-def file_terms(db: Database) -> None:
-    """Add waiting terms to their stories, wherever the article's story has arrived."""
-    ready = select(
-        db,
-        tuple[int, list[int], str, str | None],
-        """SELECT json_array(story.n, json_group_array(unfiled.rowid),
-                             group_concat(unfiled.text, ' '),
-                             (SELECT text FROM terms WHERE rowid = story.n)) item
-           FROM unfiled
-           LEFT JOIN members ON members.id = unfiled.id
-           CROSS JOIN stories story ON story.id = coalesce(members.story,
-               (SELECT merged_into FROM stories WHERE id = unfiled.id))
-           GROUP BY story.n ORDER BY story.n""",
-    )
-    grown = []
-    for n, rows, added, before in ready:
-        if before is None:
-            grown.append((n, added if len(rows) == 1 else " ".join(set(added.split(" ")))))
-        elif new := set(added.split(" ")).difference(before.split(" ")):
-            grown.append((n, f"{before} {' '.join(new)}"))
-    insert(db, "INSERT OR REPLACE INTO terms (rowid, text) {values}", grown)
-    filed = as_json([row for _, rows, _, _ in ready for row in rows])
-    db.execute("DELETE FROM unfiled WHERE rowid IN (SELECT value FROM json_each(?))", [filed])
-    _note_changes(db, "n", [n for n, *_ in ready])
-
-
-def _note_changes(db: Database, column: str, stories: list[str] | list[int]) -> None:
-    db.execute(
-        f"""INSERT OR REPLACE INTO changes (n) SELECT n FROM stories
-            WHERE {column} IN (SELECT value FROM json_each(?)) ORDER BY revision""",
-        [as_json(stories)],
-    )
 
 
 INTAKE: dict[str, Callable[[Database, list[bytes]], None]] = {

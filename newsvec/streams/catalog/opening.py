@@ -25,7 +25,7 @@ def open_or_replace(path: Path, topics: Topics) -> Database:
         log.warning("the catalog does not match the topics, and will be rebuilt")
         create(path)
     db = open_database(path)
-    db.execute("PRAGMA cache_size = -32768")
+    db.execute("PRAGMA cache_size = -65536")
     return db
 
 

@@ -99,5 +99,5 @@ def _events(db: Database, articles: list[Article]) -> list[tuple[Event, int]]:
         "SELECT record item FROM events WHERE id IN (SELECT value FROM json_each(:ids))",
         {"ids": as_json(list(counts))},
     )
-    events.sort(key=lambda event: (-counts[event.id], event.id))
+    events.sort(key=lambda event: (not any(event.actors), -counts[event.id], event.id))
     return [(event, counts[event.id]) for event in events[:_MOST_EVENTS]]

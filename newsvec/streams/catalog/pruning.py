@@ -1,6 +1,7 @@
 """Drops old news, so that the catalog levels off."""
 
 from newsvec.streams.catalog.database import Database
+from newsvec.streams.catalog.filing import forget_terms
 
 STORY_SECONDS = 72 * 3600
 """How long a story is kept after its last article, in stream time."""
@@ -15,7 +16,6 @@ _OLD_STORIES = """SELECT n FROM stories old WHERE last_seen < :stories AND NOT E
     SELECT 1 FROM stories WHERE id = old.merged_into AND last_seen >= :stories)"""
 
 _DELETIONS = (
-    f"DELETE FROM terms WHERE rowid IN ({_OLD_STORIES})",
     f"DELETE FROM changes WHERE n IN ({_OLD_STORIES})",
     f"DELETE FROM stories WHERE n IN ({_OLD_STORIES})",
     """DELETE FROM members WHERE time < :stories
@@ -42,3 +42,4 @@ def prune(db: Database, now: int) -> None:
     limits = {"stories": now - STORY_SECONDS, "articles": now - ARTICLE_SECONDS}
     for statement in _DELETIONS:
         db.execute(statement, limits)
+    forget_terms(db, limits["articles"])

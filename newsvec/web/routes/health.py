@@ -1,6 +1,7 @@
 """How the feed and the process are doing."""
 
 from datetime import UTC, datetime
+from functools import cache
 from typing import Annotated
 
 import msgspec
@@ -21,12 +22,14 @@ class FeedStatus(Status, kw_only=True):
 
     Attributes:
         generated: The news is fictional.
+        fictional_countries: The names of its countries, by code, if it is.
         version: Changes whenever the answers of this server may have changed.
         behind: How many published records this server has still to read.
         problem: Why this server cannot read the topics just now, if it cannot.
     """
 
     generated: bool
+    fictional_countries: dict[str, str]
     version: str
     behind: int
     problem: str | None
@@ -36,6 +39,13 @@ class SlotList(msgspec.Struct):
     """Recent slots, oldest first."""
 
     slots: list[SlotCount]
+
+
+@cache
+def _fictional_countries() -> dict[str, str]:
+    from newsvec.streams.generated.names import country_of, town
+
+    return {place.country: country_of(place).name for place in map(town, range(1000))}
 
 
 def feed_status(site: Site) -> FeedStatus:
@@ -52,6 +62,7 @@ def feed_status(site: Site) -> FeedStatus:
     return FeedStatus(
         **msgspec.structs.asdict(status),
         generated=site.generated,
+        fictional_countries=_fictional_countries() if site.generated else {},
         version=f"{catalog.build}.{catalog.version}",
         behind=catalog.behind,
         problem=catalog.problem,

@@ -2,6 +2,7 @@ import threading
 from contextlib import closing
 from datetime import timedelta
 from itertools import permutations
+from random import Random
 
 import pytest
 from msgspec.structs import asdict
@@ -232,12 +233,38 @@ def test_it_levels_off_and_a_wrong_date_does_not_empty_it(news, monkeypatch):
     for day in range(12):
         time = START + day * 24 * HOUR
         news.publish(*(records(article(f"day {day} {n}", time=time)) for n in range(2)))
-        tables = ("articles", "members", "stories", "terms", "changes", "unfiled")
+        tables = ("articles", "members", "stories", "filed", "changes", "unfiled")
         with news.catalog.reading() as db:
             sizes.append([db.execute(f"SELECT count(*) FROM {t}").fetchone()[0] for t in tables])
     assert sizes[4] == sizes[-1] == [8, 8, 8, 8, 8, 0]
+    indexed = "SELECT count(*) FROM terms('day')"
+    assert news.ask(lambda db: db.execute(indexed).fetchone()) == (8,)
     news.publish(records(article("typo", time=START + 200 * 24 * HOUR)))
     assert len(news.listed()) == 9
+
+
+def test_a_story_that_goes_on_forgets_only_its_oldest_articles(news, monkeypatch):
+    monkeypatch.setattr(pruning, "WITNESSES", 1)
+    days = [article(f"saga part{n}", time=START + n * 24 * HOUR) for n in range(12)]
+    for n, day in enumerate(days):
+        change = [story(days[0], n, last_seen=day.time)]
+        news.publish(records(day) | {"matches": [placed(day, days[0])], "stories": change})
+    found = [n for n in range(12) if news.listed(text=f"saga part{n}")]
+    assert found == list(range(4, 12))
+    assert news.ask(articles.reports, days[0].id, 99)[1] == 8
+
+
+def test_the_index_stays_right_as_stories_grow_over_many_steps(news):
+    random, firsts = Random(0), [article(f"story{n}") for n in range(12)]
+    news.publish(*map(records, firsts))
+    told = {word: set() for word in ("ant", "bee", "cod", "doe", "elk", "fox")}
+    for step in range(80):
+        first, word = random.choice(firsts), random.choice(list(told))
+        one = article(f"{word} {step}")
+        news.publish({"articles": records(one)["articles"], "matches": [placed(one, first)]})
+        told[word].add(first.title)
+    for a, b in permutations(told, 2):
+        assert set(news.listed(text=f"{a} {b}")) == told[a] & told[b]
 
 
 def test_a_restart_goes_on_where_it_stopped(news):
@@ -286,7 +313,7 @@ def test_it_is_rebuilt_when_the_topics_are_not_those_that_it_read(news, tmp_path
 def test_it_follows_kafkas_partitions(cluster_settings, tmp_path, monkeypatch):
     monkeypatch.setattr(follower, "_RECORDS_A_STEP", 5)
     with closing(KafkaTopics(cluster_settings)) as topics:
-        topics.create(dict.fromkeys(INTAKE, (3, {})))
+        topics.admin.create(dict.fromkeys(INTAKE, (3, {})))
         news = Deployment(tmp_path, topics)
         with closing(news.catalog):
             news.publish(*(records(article(f"lone {n}")) for n in range(8)), records(FLOOD, CRUE))

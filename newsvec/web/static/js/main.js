@@ -14,7 +14,7 @@ const SECTIONS = [
   ["topics", "Topics", "/topics"],
   ["entity", "Entities", "/entity"],
   ["map", "Map", "/map"],
-  ["health", "Feed health", "/health"],
+  ["health", "Health", "/health"],
 ];
 
 const CATCHING_UP_RECORDS = 30_000;

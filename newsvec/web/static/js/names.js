@@ -1,5 +1,7 @@
 // Readable names for GDELT's codes. The browser knows countries and languages by their ISO codes.
 
+import { live } from "./live.js";
+
 // FIPS 10-4, then ISO 3166-1, wherever the two differ.
 const ISO = new Map(
   `AA:AW AC:AG AG:DZ AJ:AZ AN:AD AQ:AS AS:AU AU:AT AV:AI AY:AQ BA:BH BC:BW BD:BM BF:BS BG:BD BH:BZ
@@ -42,7 +44,8 @@ export const regionName = (iso) => regions.of(iso);
 
 export function countryName(fips) {
   const code = fips.toUpperCase();
-  if (!/^[A-Z]{2}$/.test(code)) return fips;
+  // No FIPS code starts with X, so generated news gives those to its fictional countries.
+  if (!/^[A-WYZ][A-Z]$/.test(code)) return live.status?.fictional_countries?.[code] ?? fips;
   return OTHER_PLACES.get(code) ?? regionName(ISO.get(code) ?? code);
 }
 

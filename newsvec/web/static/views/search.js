@@ -1,6 +1,6 @@
 import { address, get } from "../js/api.js";
 import { card } from "../js/card.js";
-import { foreign, h, section } from "../js/dom.js";
+import { foreign, h, outLink, section } from "../js/dom.js";
 import { filterControls } from "../js/filters.js";
 import { percent, timeOf } from "../js/format.js";
 import { storyList } from "../js/list.js";
@@ -12,24 +12,35 @@ const CLOSE_PAGE = 10;
 const ARTICLES_SHOWN = 2;
 const MAX_WORDS_CHARS = 300;
 
-const hit = (article) =>
-  h(
+function hit(article, story) {
+  const title = article.title !== story.headline && [foreign(titleOf(article)), " "];
+  const source = outLink(article.url, foreign(article.source));
+  return h(
     "li",
     null,
     h("b", { title: "Closeness" }, percent(article.score)),
-    h("span", null, h("bdi", null, titleOf(article)), " ", h("small", null, likeLink(article))),
+    h("span", null, title, h("small", null, source, " · ", likeLink(article))),
   );
+}
+
+/** The closest few articles of a story, leaving out those that repeat a headline. */
+function hits({ story, articles }) {
+  const distinct = articles.filter((a, i) => articles.findIndex((b) => b.title === a.title) === i);
+  return h(
+    "ul.hits",
+    null,
+    distinct.slice(0, ARTICLES_SHOWN).map((article) => hit(article, story)),
+  );
+}
 
 /** Draw the closest stories from `first`, the first page, but for those in `seen`. */
 function closest(query, first, seen) {
   const list = h("div.cards");
   let next;
   const add = (page) => {
-    for (const { story, articles } of page.stories.filter(({ id }) => !seen.has(id))) {
-      seen.add(story.id);
-      list.append(
-        card(story, null, h("ul.hits", null, articles.slice(0, ARTICLES_SHOWN).map(hit))),
-      );
+    for (const result of page.stories.filter(({ id }) => !seen.has(id))) {
+      seen.add(result.id);
+      list.append(card(result.story, null, hits(result)));
     }
     return (next = page.next);
   };

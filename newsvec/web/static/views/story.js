@@ -58,7 +58,7 @@ function spread(title, facet, counts, story) {
     .slice(0, ROWS_SHOWN)
     .map(({ value, articles }) => ({ label: filterLink(facet, value), value: articles }));
   const others = counts
-    .slice(ROWS_SHOWN)
+    .slice(ROWS_SHOWN, 3 * ROWS_SHOWN)
     .map(({ value }) => h("li", null, filterLink(facet, value)));
   const rest = others.length > 0 && h("ul.entities", null, others);
   return rows.length > 0 && section(title, shares(rows, story.articles), rest);
