@@ -35,8 +35,8 @@ from newsvec.streams.connect import Connection
 from newsvec.streams.files import read_slots
 from newsvec.streams.folder import write_folder
 from newsvec.streams.generated import World
+from newsvec.streams.insights.answers import news_map
 from newsvec.streams.insights.cache import FOLDER, Cache
-from newsvec.streams.insights.topics import news_map
 from newsvec.streams.insights.unnamed import article_entities
 from newsvec.streams.records import BurstRecord
 from newsvec.streams.replica import Replica
@@ -226,10 +226,10 @@ def speed(data: Path, name: str) -> None:
     """Time each command on a data folder, from an empty cache."""
     shutil.rmtree(data / FOLDER, ignore_errors=True)
     rows = []
-    for command in (["trends"], ["topics"], ["topics"], ["map"], ["map"], ["entity", name]):
-        took = timed(*command, "--data", data)
-        rows.append((command[0], f"{took.cpu_seconds:.1f}"))
-    print_table(("Command", "CPU seconds"), rows)
+    for command in (["trends"], ["topics"], ["map"], ["entity", name]):
+        first, again = (timed(*command, "--data", data).cpu_seconds for _ in range(2))
+        rows.append((command[0], f"{first:.1f}", f"{again:.1f}"))
+    print_table(("Command", "CPU seconds", "Again"), rows)
 
 
 if __name__ == "__main__":

@@ -45,7 +45,7 @@ def trends(as_json: bool, folder: FolderSettings, cluster: ClusterSettings) -> N
 def topics(as_json: bool, folder: FolderSettings, cluster: ClusterSettings) -> None:
     """Show the window's topics, each with its share over time, its entities and its stories."""
     from newsvec.streams.connect import connect
-    from newsvec.streams.insights.topics import topics
+    from newsvec.streams.insights.answers import topics
 
     with connect(folder, cluster) as connection:
         _show(topics(connection, _cache(connection, folder, cluster)), _topic_lines, as_json)
@@ -57,7 +57,7 @@ def topics(as_json: bool, folder: FolderSettings, cluster: ClusterSettings) -> N
 def news_map(as_json: bool, folder: FolderSettings, cluster: ClusterSettings) -> None:
     """Show the regions of the map of the news. With --json, every story's place as well."""
     from newsvec.streams.connect import connect
-    from newsvec.streams.insights.topics import news_map
+    from newsvec.streams.insights.answers import news_map
     from newsvec.streams.replica import Replica
 
     with connect(folder, cluster) as connection:
@@ -78,14 +78,14 @@ def entity(
     """
     from newsvec.streams.catalog.search import url_id
     from newsvec.streams.connect import connect
-    from newsvec.streams.insights.entity import entity
+    from newsvec.streams.insights.answers import entity
 
     query = click.format_filename(" ".join(name))  # replaces bytes that are not UTF-8
     with connect(folder, cluster) as connection:
         if article := url_id(query):
             _show(_article_entities(connection, article), _article_lines, as_json)
             return
-        found = entity(connection, query)
+        found = entity(connection, _cache(connection, folder, cluster), query)
     _show(found, _entity_lines, as_json)
     if not found.found:
         advice = f" Did you mean {', '.join(found.suggestions)}?" if found.suggestions else ""

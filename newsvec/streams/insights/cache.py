@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from typing import Generic, TypeVar
 from uuid import uuid4
@@ -23,7 +24,9 @@ VERSION = 1
 
 
 class _Entry(msgspec.Struct, Generic[T]):
-    model: str
+    space: str
+    stream_at: datetime | None
+    question: str
     made_at: float
     result: T
 
@@ -42,21 +45,24 @@ class Cache:
         self._store = store
         self._patience_seconds = patience_seconds
 
-    def get(self, name: str, kind: type[T], make: Callable[[T | None], T]) -> T:
-        """Return the current result, or have `make` go on from the last one."""
+    def get(self, name: str, kind: type[T], make: Callable[[T | None], T], question: str = "") -> T:
+        """Return the current result, or have `make` go on from the last one.
+
+        Each `name` keeps the result for one `question`.
+        """
         if self._folder is None:
             return make(None)
         progress = load(self._store, state.PROGRESS, state.Progress) or state.Progress()
-        path, model = self._folder / f"{name}.v{VERSION}", progress.model or ""
+        path, space = self._folder / f"{name}.v{VERSION}", (progress.model or "").partition("-")[0]
         entry: _Entry[T] | None = None
         with suppress(OSError, StorageError, msgspec.DecodeError):
             entry = unpack(path.read_bytes(), _Entry[kind], name)  # type: ignore[valid-type]
-        if entry and entry.model.partition("-")[0] != model.partition("-")[0]:
-            entry = None  # of another space, and so of other news
-        if entry and (entry.model == model or self._is_young(entry.made_at)):
+        if entry and (entry.space, entry.question) != (space, question):
+            entry = None
+        if entry and (entry.stream_at == progress.updated_at or self._is_young(entry.made_at)):
             return entry.result
         result = make(entry.result if entry else None)
-        _write(path, pack(_Entry(model, time.time(), result)))
+        _write(path, pack(_Entry(space, progress.updated_at, question, time.time(), result)))
         return result
 
     def _is_young(self, made_at: float) -> bool:

@@ -21,7 +21,7 @@ from newsvec.streams.insights.archive import ID, Archive, Sampler, decoded
 from newsvec.streams.insights.reports import Survey, Topic, TopicList
 from newsvec.streams.slot import SLOT_LENGTH, slot_of
 
-_SAMPLED_ARTICLES = 5000
+_SAMPLED_ARTICLES = 4000
 _LEADING_STORIES = 1000
 _MOST_STEPS = 24
 _SHOWN = 10

@@ -11,7 +11,7 @@ from newsvec.models.article import Article
 from newsvec.models.match import Story
 from newsvec.streams.catalog import articles, stories
 from newsvec.streams.catalog.stories import StoryCard
-from newsvec.streams.insights import topics, trends
+from newsvec.streams.insights import answers, trends
 from newsvec.streams.insights.cache import Cache
 from newsvec.streams.insights.reports import Entity, NewsMap, TopicList
 from newsvec.streams.insights.unnamed import ArticleEntities, article_entities
@@ -52,7 +52,7 @@ def list_trends(site: CurrentSite) -> TrendPage:
 @json_route(router, "/topics", dependencies=_IN_TURN)
 def list_topics(site: CurrentSite) -> TopicList:
     """The window's topics. The first request after new slots takes a few seconds."""
-    found = topics.topics(site.connection, _cache(site))
+    found = answers.topics(site.connection, _cache(site))
     for topic in found.topics:
         topic.stories = _current(site, topic.stories)
     return found
@@ -61,7 +61,7 @@ def list_topics(site: CurrentSite) -> TopicList:
 @json_route(router, "/map", dependencies=_IN_TURN)
 def get_map(site: CurrentSite) -> NewsMap:
     """The window's leading stories on a plane. The first request after new slots is slow."""
-    return topics.news_map(site.connection, _cache(site), site.replica)
+    return answers.news_map(site.connection, _cache(site), site.replica)
 
 
 @json_route(router, "/entities", dependencies=_IN_TURN)
@@ -70,9 +70,7 @@ def get_entity(
     name: Annotated[str, Query(max_length=MAX_NAME_CHARS, description="A whole name.")],
 ) -> Entity:
     """A name's neighbours over the last periods and its stories, or names that may be meant."""
-    from newsvec.streams.insights.entity import entity  # loads the models
-
-    found = entity(site.connection, name)
+    found = answers.entity(site.connection, _cache(site), name)
     found.stories = _current(site, found.stories)
     return found
 

@@ -7,10 +7,10 @@ from newsvec.errors import InputError
 from newsvec.settings import ClusterSettings, FolderSettings
 from newsvec.streams.connect import connect
 from newsvec.streams.folder import write_folder
+from newsvec.streams.insights import answers
+from newsvec.streams.insights.answers import news_map, topics
 from newsvec.streams.insights.archive import Archive, Sampler
 from newsvec.streams.insights.cache import Cache
-from newsvec.streams.insights.entity import entity
-from newsvec.streams.insights.topics import news_map, topics
 from newsvec.streams.insights.trends import trends
 from newsvec.streams.replica import Replica
 from newsvec.streams.slot import SLOT_LENGTH
@@ -22,6 +22,10 @@ SLOTS = news_with_a_burst()
 
 def opened(path):
     return connect(FolderSettings(data=path), ClusterSettings())
+
+
+def entity(connection, name):
+    return answers.entity(connection, Cache(None, connection.store), name)
 
 
 @pytest.fixture(scope="module")
@@ -117,14 +121,15 @@ def test_scant_news_gives_an_answer_and_no_error(tmp_path, articles):
 
 
 def test_a_result_is_made_again_only_for_new_slots_and_goes_on_from_the_last(copy):
-    def ask(patience=0):
+    def ask(patience=0, question=""):
         with opened(copy) as connection:
             cache = Cache(copy / "cache", connection.store, patience)
-            return cache.get("count", int, lambda before: (before or 0) + 1)
+            return cache.get("count", int, lambda before: (before or 0) + 1, question)
 
     assert [ask(), ask()] == [1, 1]
     publish(copy, [slot(*reports(1, BREAKS_AT + 2 * SLOT_LENGTH, **CAST))])
     assert [ask(patience=3600), ask(), ask()] == [1, 2, 2]
+    assert ask(question="another") == 1
     [file] = (copy / "cache").iterdir()
     file.write_bytes(b"damaged")
     assert ask() == 1

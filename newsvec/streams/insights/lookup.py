@@ -6,7 +6,6 @@ from typing import NamedTuple, cast
 
 import msgspec
 
-from newsvec.errors import InputError
 from newsvec.models.article import Article
 from newsvec.models.gist.periods import Calendar, Period
 from newsvec.models.insights.names import close_spellings, every_name, name_key, short_name
@@ -17,7 +16,6 @@ from newsvec.streams import state
 from newsvec.streams.connect import Connection
 from newsvec.streams.insights.archive import ID, Archive, Sampler, article_count, newest
 from newsvec.streams.insights.reports import Company, Entity
-from newsvec.streams.limits import MAX_NAME_CHARS
 from newsvec.streams.records import SlotRecord
 from newsvec.streams.stores.base import load
 
@@ -50,15 +48,8 @@ class _Finder:
         return False
 
 
-def entity(connection: Connection, name: str) -> Entity:
-    """Look a name up, in any case.
-
-    Raises:
-        InputError: The name is empty, or longer than any can be.
-    """
-    name = " ".join(name.split())
-    if not 0 < len(name) <= MAX_NAME_CHARS:
-        raise InputError(f"Give a name of 1 to {MAX_NAME_CHARS} characters.")
+def look_up(connection: Connection, name: str) -> Entity:
+    """Read the latest periods for a name."""
     archive, key, finder = Archive(connection), name_key(name), _Finder(name)
     periods = _periods(connection, archive)
     readings = {label: _read(archive, batches, key, finder) for label, batches in periods.items()}

@@ -1,12 +1,15 @@
-"""The window's topics and its map, each made again only when there is more news."""
+"""Topics, the map and names, each made again only when there is more news."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from newsvec.errors import InputError
+from newsvec.models.article import stable_id
 from newsvec.streams.connect import Connection
 from newsvec.streams.insights.archive import Archive
 from newsvec.streams.insights.cache import Cache
-from newsvec.streams.insights.reports import NewsMap, Survey, TopicList
+from newsvec.streams.insights.reports import Entity, NewsMap, Survey, TopicList
+from newsvec.streams.limits import MAX_NAME_CHARS
 
 if TYPE_CHECKING:
     from newsvec.streams.replica import Replica
@@ -26,6 +29,25 @@ def news_map(connection: Connection, cache: Cache, replica: Callable[[], "Replic
         return draw_map(_survey(connection, cache), replica, before)
 
     return cache.get("map", NewsMap, make)
+
+
+def entity(connection: Connection, cache: Cache, name: str) -> Entity:
+    """Look a name up, in any case.
+
+    Raises:
+        InputError: The name is empty, or longer than any can be.
+    """
+    name = " ".join(name.split())
+    if not 0 < len(name) <= MAX_NAME_CHARS:
+        raise InputError(f"Give a name of 1 to {MAX_NAME_CHARS} characters.")
+
+    def make(_: Entity | None) -> Entity:
+        from newsvec.streams.insights.lookup import look_up
+
+        return look_up(connection, name)
+
+    # Names share 256 files, however many are asked for.
+    return cache.get(f"entity-{stable_id(name)[:2]}", Entity, make, name)
 
 
 def _survey(connection: Connection, cache: Cache) -> Survey:
