@@ -13,8 +13,8 @@ from newsvec.models.matching.pairs import Pairs
 from newsvec.models.verbatim.terms import Kind
 
 # For each of `likeness_measures`, and each of `conflict_measures`.
-LIKENESS_COEFFICIENTS = np.array([-0.16, 16.42, 2.61, -1.88, -0.86, -0.63])
-CONFLICT_COEFFICIENTS = np.array([2.61, -2.95, -3.66, -2.67])
+LIKENESS_COEFFICIENTS = np.array([-0.15, 14.99, 2.28, -1.77, -1.38, -0.6])
+CONFLICT_COEFFICIENTS = np.array([2.87, -3.4, -3.84, -2.56])
 
 _NAMES = [Kind.NAME, Kind.PLACE]
 _SLIGHT_MASS = 0.003

@@ -2,7 +2,7 @@
 
 import re
 
-_SEPARATOR = re.compile(r"(\s+(?:[-\u2013\u2014\u2022\u00b7\u00bb~]+|::)\s+|\s*[|\uff5c]+\s*)")
+_SEPARATOR = re.compile(r"( (?:[-\u2013\u2014\u2022\u00b7\u00bb~|]+|::) | ?[|\uff5c]+ ?)")
 _LETTERS = re.compile(r"[^\W_]+")
 _MAX_CHARACTERS = 400
 _MAX_LABEL_WORDS = 6
@@ -16,7 +16,7 @@ def clean_headline(title: str, source: str) -> str:
         source: The site, such as "dailyplanet.example".
     """
     pieces = _SEPARATOR.split(" ".join(title[:_MAX_CHARACTERS].split()))
-    host = "".join(_LETTERS.findall(source.lower()))
+    host = source.lower().replace("-", "")
     while len(pieces) > 1:
         if _is_label(pieces[-1], pieces[-2], pieces[:-2], host):
             del pieces[-2:]

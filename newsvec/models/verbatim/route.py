@@ -68,7 +68,7 @@ class Verbatim:
         articles = _HALF_LIFE_ARTICLES * (1 - 0.5**clock) / np.log(2)
         repeats = read_counts(self._state["site_terms"], _site_keys(terms), clock)
         pages = np.repeat(read_counts(tally, terms.sites, clock), np.diff(terms.starts))
-        share = np.maximum(repeats - 1, 0) / (np.maximum(pages, repeats) + 1)
+        share = np.maximum(repeats - 1, 0) / (np.maximum(pages, repeats) + 2)
         holders = read_counts(tally, terms.keys, clock)
         return term_measures(terms.lengths, terms.kinds == Kind.THEME, share, holders, articles)
 

@@ -37,8 +37,7 @@ _ELIDED = re.compile(r"['\u2019](?:[sStdm]|re|ve|ll)\b|\.(?<=\b[A-Z]\.)(?!\w\w)|
 _IDEOGRAPHS = "\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff"
 _UNSPACED_LETTERS = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"  # Thai, Lao, Burmese and Khmer
 _UNSPACED = re.compile(f"([{_IDEOGRAPHS}]+)|[{_UNSPACED_LETTERS}]+")
-_PATH = re.compile(r"//[^/?#]*/([^?#]*?)(?:\.\w{2,5})?(?:[?#]|$)")
-_SLUG_WORD = re.compile(rf"\b(?:(?:[^\W\d]|[{_MARKS}]){{1,40}}|\w{{1,3}})(?![\w{_MARKS}])")
+_EXTENSION = re.compile(r"\.\w{2,5}$")
 
 _stem = Stemmer("english", 0).stemWord
 _pack = struct.Struct(f"<I{MAX_PIECES}HB").pack
@@ -62,17 +61,20 @@ def _overlapping_runs(found: re.Match[str]) -> str:
 
 def slug_words(url: str) -> list[str]:
     """Return the words of the part of a URL's path that reads like a headline, if one does."""
-    path = _PATH.search(url[:1000])
-    if not path:
-        return []
-    parts = unquote(path[1]).replace("_", "-").split("/")
-    worded = [_SLUG_WORD.findall(part) for part in parts if "-" in part]
-    words: list[str] = max(worded, key=_count_spelled_out, default=[])
-    return words if _count_spelled_out(words) > 1 else []
+    address = _EXTENSION.sub("", url[:1000].partition("?")[0].partition("#")[0])
+    parts = unquote(address).replace("_", "-").replace("+", "-").split("/")[3:]
+    best: list[str] = []
+    for part in parts:
+        if part.count("-") >= max(len(best), 1):
+            words = [word for word in part.split("-") if _is_slug_word(word)]
+            if len(words) > len(best) and sum(map(str.isdigit, words)) < len(words) - 1:
+                best = words
+    return best
 
 
-def _count_spelled_out(words: list[str]) -> int:
-    return len(words) - sum(map(str.isdigit, words))
+def _is_slug_word(word: str) -> bool:
+    """Longer runs with digits in them are ids."""
+    return len(word) <= 40 if word.isalpha() else len(word) < 4 and word.isalnum()
 
 
 @lru_cache(1 << 17)
