@@ -20,7 +20,7 @@ from newsvec.models.matching.stories import StoryBook, StoryState
 
 _FAINTEST_LINK = 0.04
 # The mean score that joins, at a density of 0 and of 1. In a sparse stream most articles are alone.
-_JOIN = (0.35, 0.2)
+_JOIN = (0.35, 0.25)
 
 _Link = tuple[int, int, float]
 """An article's row, the group of an earlier article, and their score."""
