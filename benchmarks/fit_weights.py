@@ -28,7 +28,7 @@ from newsvec.models.verbatim.mentions import find_mentions
 from newsvec.models.verbatim.terms import Terms, distinct_terms, extract_terms
 
 # A fit starts from these guesses and is drawn back to them. A field's row is as in `weights`.
-FIELD_GUESSES = [[0, 0, -0.5], [-0.7, 0, 0], [-0.25, -0.25, 0], [0, -0.4, 0], [-1, -0.5, 0], [-1, -0.3, 0]]  # fmt: skip  # noqa: E501
+FIELD_GUESSES = [[0, 0, -0.5], [-0.7, 0, 0], [0, -0.25, 0], [0, -0.4, 0], [-1, -0.5, 0], [-1, -0.3, 0]]  # fmt: skip  # noqa: E501
 TERM_GUESSES = [[1.0, 0.0], [0.5, 0.0], [0.0, 0.0], [1.0, 0.4]]
 SITE = 3  # this row stays as guessed: only one set has templates, so no fit without it can tell
 PULL = 0.006

@@ -13,8 +13,8 @@ from newsvec.models.matching.pairs import Pairs
 from newsvec.models.verbatim.terms import Kind
 
 # For each of `likeness_measures`, and each of `conflict_measures`.
-LIKENESS_COEFFICIENTS = np.array([-0.15, 14.99, 2.28, -1.77, -1.38, -0.6])
-CONFLICT_COEFFICIENTS = np.array([2.87, -3.4, -3.84, -2.56])
+LIKENESS_COEFFICIENTS = np.array([-0.24, 14.93, 2.34, -1.7, -1.37, -0.6])
+CONFLICT_COEFFICIENTS = np.array([2.87, -3.44, -3.87, -2.51])
 
 _NAMES = [Kind.NAME, Kind.PLACE]
 _SLIGHT_MASS = 0.003
@@ -36,10 +36,9 @@ def score(pairs: Pairs, density: float) -> Floats:
 
 def likeness_measures(pairs: Pairs, held: Ints, density: float) -> Floats:
     """Return (6, pairs held): one, cosine, density, fullness, same site and time apart."""
-    # Themes and lead text make any two articles on one subject more alike than their headlines.
-    full = np.maximum(pairs.masses[held, :, Kind.THEME] > 0, (pairs.sizes[held] - 16) / 20).clip(
-        0, 1
-    )
+    # Themes, and lead text less so, make two articles on one subject more alike than headlines are.
+    has_themes = pairs.masses[held, :, Kind.THEME] > 0
+    full = np.where(has_themes, 1, ((pairs.sizes[held] - 16) / 40).clip(0, 0.5))
     # Outside English there are only words to go by, and two reports share less of those.
     words_only = ((pairs.masses[held].sum(axis=2).min(axis=1) - 0.6) / 0.3).clip(0, 1)
     return np.array(

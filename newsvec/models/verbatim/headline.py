@@ -2,7 +2,9 @@
 
 import re
 
-_SEPARATOR = re.compile(r"( (?:[-\u2013\u2014\u2022\u00b7\u00bb~|]+|::) | ?[|\uff5c]+ ?)")
+_SEPARATOR = re.compile(
+    r"( (?:[-\u2013\u2014\u2022\u00b7\u00bb~|]+|::) | ?[|\uff5c]+ ?|_(?=[^ -~]))"
+)
 _LETTERS = re.compile(r"[^\W_]+")
 _MAX_CHARACTERS = 400
 _MAX_LABEL_WORDS = 6
@@ -34,7 +36,7 @@ def _is_label(part: str, separator: str, rest: list[str], host: str) -> bool:
         return True
     if len(words) > _MAX_LABEL_WORDS:
         return False
-    if separator.strip()[0] in "|\uff5c" and len(part) < max(map(len, rest)):
+    if separator.strip()[0] in "|\uff5c_" and len(part) < max(map(len, rest)):
         return True
     letters = sum(map(len, words))
     in_host = sum(len(word) for word in words if len(word) > 2 and word in host)

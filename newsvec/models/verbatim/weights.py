@@ -11,12 +11,12 @@ from newsvec.models.verbatim.mentions import Mentions
 from newsvec.models.verbatim.words import SHORT
 
 # For each of `FIELDS`, and each of `mention_measures`. No labelled set has lead text, so its row is
-# not fitted: it makes a paragraph count about as much as the headline.
+# not fitted: it makes a paragraph count somewhat more than the headline.
 MENTION_COEFFICIENTS = np.array(
     [
         [[-0.2, 0.1], [-0.22, -0.08], [-0.69, -0.61]],
         [[-0.63, -0.49], [-0.09, 0.07], [-0.2, -0.06]],
-        [[-0.25, -0.25], [-0.25, -0.25], [0.0, 0.0]],
+        [[0.0, 0.0], [-0.25, -0.25], [0.0, 0.0]],
         [[0.06, -0.33], [-0.6, -0.53], [0.46, 0.1]],
         [[-0.9, -0.89], [-0.47, -0.54], [-0.05, -0.06]],
         [[-0.96, -0.85], [-0.23, -0.13], [-0.0, -0.08]],
