@@ -8,6 +8,7 @@ from fastapi import Depends, Path, Query, Request
 from newsvec.errors import InputError
 from newsvec.streams.catalog import Filters
 from newsvec.streams.catalog.terms import Facet
+from newsvec.streams.files.fields import site_of
 from newsvec.streams.files.languages import language_code
 
 MAX_PAGE = 100
@@ -55,10 +56,12 @@ def _by_facet(*lists: list[str]) -> dict[Facet, list[str]]:
     entity, theme, source, country, language = (
         [" ".join(value.split()) for value in values if value.strip()] for values in lists
     )
+    if wrong := [code for code in country if len(code) != 2]:
+        raise InputError(f"Give {wrong[0][:40]!r} by its FIPS 10-4 code, such as GM for Germany.")
     return {
         "entity": entity,
         "theme": theme,
-        "source": source,
+        "source": source + [site_of(s if "://" in s else f"https://{s}") or s for s in source],
         "country": country,
         "language": [language_code(name) or name for name in language],
     }

@@ -58,6 +58,18 @@ def test_a_lost_server_shows_and_the_page_catches_up_by_itself(page, tmp_path):
         expect(page.locator("#notices")).to_be_empty()
 
 
+def test_a_view_first_opened_while_the_server_is_away_loads_once_it_is_back(page, old_news):
+    served = Served(old_news.path)
+    with served:
+        page.goto(served.url)
+        expect(page.locator(".card")).to_have_count(5)
+    expect(page.locator("#pulse")).to_have_text("Disconnected")
+    page.locator(".headline a").first.click()
+    expect(page.get_by_text("The server did not answer.")).to_be_visible()
+    with served:
+        expect(page.locator(".report")).to_have_count(3)
+
+
 def test_a_stopped_feed_shows_as_stale_with_its_gap(page, tmp_path):
     start = this_slot() - 8 * SLOT_LENGTH
     gap = Slot(feed="english", time=start + SLOT_LENGTH, missing=True)

@@ -63,6 +63,11 @@ def test_every_answer_carries_the_content_security_policy(data):
             assert "unsafe" not in policy
 
 
+def test_monitors_and_feed_readers_may_ask_with_head(data):
+    with Served(data) as served:
+        assert {served.client.head(p).status_code for p in ("/", "/healthz", "/feed.atom")} == {200}
+
+
 def test_the_probe_fails_when_the_work_is_stuck(data):
     with Served(data, healthy=lambda: False) as served:
         assert served.client.get("/healthz").status_code == 503

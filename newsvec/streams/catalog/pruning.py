@@ -30,11 +30,14 @@ _DELETIONS = (
 
 def stream_time(db: Database, wall_time: float) -> int | None:
     """Return how far the stream has surely come, in seconds, or None while it is still short."""
-    row = db.execute(
-        "SELECT time FROM members WHERE time <= ? ORDER BY time DESC LIMIT 1 OFFSET ?",
-        [wall_time, WITNESSES - 1],
-    ).fetchone()
-    return int(row[0]) if row else None
+    query = "SELECT {0} FROM {1} WHERE {0} <= ? ORDER BY {0} DESC LIMIT 1 OFFSET ?"
+    # Stories count too, since a backfill to Parquet publishes no articles.
+    times = [
+        time
+        for source in (("time", "members"), ("last_seen", "stories"))
+        for (time,) in db.execute(query.format(*source), [wall_time, WITNESSES - 1])
+    ]
+    return max(times, default=None)
 
 
 def prune(db: Database, now: int) -> None:

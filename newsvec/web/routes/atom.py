@@ -26,6 +26,7 @@ class AtomResponse(Response):
     media_type = "application/atom+xml"
 
 
+@router.head("/feed.atom", include_in_schema=False)
 @router.get("/feed.atom", response_class=AtomResponse)
 def atom_feed(
     site: CurrentSite,

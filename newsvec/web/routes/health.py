@@ -82,6 +82,7 @@ def list_slots(site: CurrentSite, limit: Annotated[int, Query(ge=1, le=672)] = 9
         return SlotList(recent_slots(db, limit))
 
 
+@router.head("/healthz", include_in_schema=False)
 @router.get("/healthz", response_class=PlainTextResponse)
 async def check_health(site: CurrentSite) -> PlainTextResponse:
     """200 while the process's work is turning, and 503 when it is stuck. It needs no token."""

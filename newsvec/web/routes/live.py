@@ -52,9 +52,8 @@ class _Reader:
             return
         build, change, revision = event_id.split("-")
         self.revision = int(revision)
-        if build == self.catalog.build:
-            self.change = int(change)
-        else:
+        self.change = int(change) if build == self.catalog.build else 0
+        if not self.change:
             self.from_revision = self.revision
 
     def read(self) -> list[ServerSentEvent]:

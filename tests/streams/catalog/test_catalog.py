@@ -243,6 +243,12 @@ def test_it_levels_off_and_a_wrong_date_does_not_empty_it(news, monkeypatch):
     assert len(news.listed()) == 9
 
 
+def test_stories_are_pruned_even_when_no_articles_are_published(news, monkeypatch):
+    monkeypatch.setattr(pruning, "WITNESSES", 1)
+    news.publish({"stories": [story(FLOOD), story(article("new", time=START + 99 * HOUR))]})
+    assert news.listed() == ["new"]
+
+
 def test_a_story_that_goes_on_forgets_only_its_oldest_articles(news, monkeypatch):
     monkeypatch.setattr(pruning, "WITNESSES", 1)
     days = [article(f"saga part{n}", time=START + n * 24 * HOUR) for n in range(12)]

@@ -8,11 +8,15 @@ export function address(path, query, changes = {}) {
   return merged.size ? `${path}?${merged}` : path;
 }
 
+export const refusal = (message, status) => Object.assign(new Error(message), { status });
+export const unreachable = () => refusal("The server did not answer.", 503);
+
 /** Fetch JSON. A refusal throws the server's own explanation, with its `status`. */
 export async function get(path, query, changes) {
   // A relative URL would inherit any password in the page's own, which fetch refuses.
-  const response = await fetch(location.origin + address(path, query, changes));
+  const response = await fetch(location.origin + address(path, query, changes)).catch(() => null);
+  if (!response) throw unreachable();
   if (response.ok) return response.json();
   const { detail } = await response.json().catch(() => ({ detail: response.statusText }));
-  throw Object.assign(new Error(detail), { status: response.status });
+  throw refusal(detail, response.status);
 }

@@ -4,6 +4,7 @@
 // URLSearchParams. It returns `{ title, content, update }`. If there is an `update`, it is called
 // whenever the server has news while the view is shown.
 
+import { refusal, unreachable } from "./api.js";
 import { nodes } from "./dom.js";
 import { refreshAges } from "./format.js";
 import { live } from "./live.js";
@@ -16,7 +17,7 @@ const SERVER_PATHS = /^\/(api\/|static\/|docs$|feed\.atom$|metrics$)/;
 
 const main = document.getElementById("view");
 const kept = new Map(); // By history entry, so that Back finds a view just as it was left.
-let shown, wanted, updating;
+let shown, wanted, updating, importWasCutOff;
 
 export const currentView = () => location.pathname.split("/")[1] || "stories";
 
@@ -26,12 +27,23 @@ export function navigate(url) {
   return show();
 }
 
-async function build() {
-  const version = live.status?.version;
+async function viewModule() {
   try {
-    const { default: render } = await import(`../views/${currentView()}.js`).catch(() => {
-      throw Object.assign(new Error("There is no such page."), { status: live.connected && 404 });
-    });
+    return await import(`../views/${currentView()}.js`);
+  } catch (error) {
+    const page = await fetch(location.origin + location.pathname).catch(() => null);
+    if (page?.status === 404) throw refusal("There is no such page.", 404);
+    if (page && !importWasCutOff) throw error;
+    if (page) location.reload(); // Browsers never try a failed import again.
+    importWasCutOff = true;
+    throw unreachable();
+  }
+}
+
+async function build() {
+  const version = live.connected ? live.status.version : null;
+  try {
+    const { default: render } = await viewModule();
     const path = location.pathname.split("/").slice(2).map(decodeURIComponent);
     return { ...(await render({ path, query: new URLSearchParams(location.search) })), version };
   } catch (error) {
@@ -96,7 +108,8 @@ export function start() {
   document.addEventListener("click", followLink);
   addEventListener("popstate", show);
   live.addEventListener("change", () => {
-    if (!live.connected && shown?.failed) shown.version = null; // Try again on reconnecting.
+    // A server that comes back may have restarted, and counts its versions afresh.
+    if (!live.connected) for (const view of nodes(shown, [...kept.values()])) view.version = null;
     update();
   });
   show();

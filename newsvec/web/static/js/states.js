@@ -15,7 +15,7 @@ export const empty = (title, ...advice) =>
 export function failure(error) {
   const home = h("a", { href: "/" }, "See the current stories");
   if (error.status === 404) return empty("Nothing here", error.message, " ", home);
-  const reason = error.status ? error.message : "The server did not answer.";
+  const reason = error.status ? error.message : "The page has a fault. Reload it to try again.";
   return h(
     "div.empty.failed",
     null,
