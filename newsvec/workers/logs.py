@@ -6,12 +6,30 @@ from typing import Any
 
 import structlog
 
+_REPEAT_SECONDS = 30
+
 
 class _Stderr(logging.Handler):
     """Looks standard error up for each line, because a progress bar stands in for it."""
 
     def emit(self, record: logging.LogRecord) -> None:
         print(self.format(record), file=sys.stderr, flush=True)
+
+
+class _Seldom(logging.Filter):
+    """While a broker is down, Kafka's clients log dozens of lines a second. Keep one of each."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._logged_at: dict[tuple[str, int], float] = {}
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if record.name.startswith(("kafka", "aiokafka")):
+            place = (record.pathname, record.lineno)
+            if record.created < self._logged_at.get(place, 0) + _REPEAT_SECONDS:
+                return False
+            self._logged_at[place] = record.created
+        return True
 
 
 def configure_logs() -> None:
@@ -36,12 +54,12 @@ def configure_logs() -> None:
     )
     formatter = structlog.stdlib.ProcessorFormatter
     handler = _Stderr()
+    handler.addFilter(_Seldom())
     handler.setFormatter(
         formatter(foreign_pre_chain=shared, processors=[formatter.remove_processors_meta, *render])
     )
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
-    for part in ("transport", "connection", "selector"):  # kafka.net.manager says what matters
-        logging.getLogger(f"kafka.net.{part}").setLevel(logging.CRITICAL)
+    logging.getLogger("kafka.net.selector").setLevel(logging.ERROR)  # it warns of any busy moment
     logging.getLogger("newsvec").setLevel(logging.INFO)
     structlog.configure(
         processors=[*shared, formatter.wrap_for_formatter],

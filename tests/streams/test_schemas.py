@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from newsvec.streams.records import TOPICS
 from newsvec.streams.schemas import schema_of
 from newsvec.streams.slot import Reject
+from tests.support.insights import news_with_a_burst
 from tests.support.news import generated_slots, publish, published
 
 SCHEMAS = Path(__file__).parents[2] / "schemas"
@@ -19,9 +20,9 @@ def shipped(topic):
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    path, (first, second) = tmp_path_factory.mktemp("data"), generated_slots(2)
+    path, [first] = tmp_path_factory.mktemp("data"), generated_slots(1)
     reject = Reject(file="a.csv", line=3, reason="too short", text="x")
-    publish(path, [first, replace(second, rejects=[reject])])
+    publish(path, [*news_with_a_burst(), replace(first, rejects=[reject])])
     return path
 
 

@@ -137,7 +137,8 @@ class Kafka(Server):
         self.address = f"127.0.0.1:{self.port}"
         self.secure_address = f"127.0.0.1:{free_port()}"
         self.ca_file = self.folder / "ca.pem"
-        self._java = [program("java"), "-Xmx512m", "-XX:+UseSerialGC", "-cp", f"{kafka_jars()}/*"]
+        frugal = ["-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
+        self._java = [program("java"), *frugal, "-cp", f"{kafka_jars()}/*"]
         self._properties = self.folder / "server.properties"
         self._properties.write_text("".join(f"{k}={v}\n" for k, v in self._settings().items()))
         storage = ["kafka.tools.StorageTool", "format", "-t", "newsvec-test-cluster-A"]

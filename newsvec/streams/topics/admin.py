@@ -81,10 +81,11 @@ class Admin:
 
         self._ask(save)
 
-    def members(self, role: str) -> int:
-        """Return how many workers are in a role's consumer group."""
-        group = self._brokers.name(role)
-        return len(self._ask(lambda client: client.describe_groups([group]))[group]["members"])
+    def has_workers(self, role: str) -> bool:
+        """Say whether any worker is in a role's consumer group."""
+        groups = self._ask(lambda client: client.list_groups())
+        states = {group["group_id"]: group["group_state"] for group in groups}
+        return states.get(self._brokers.name(role), "Empty") not in ("Empty", "Dead")
 
     def _ask(self, question: Callable[[KafkaAdminClient], T]) -> T:
         """Ask again for a while if Kafka says to, as it does while it elects a leader."""

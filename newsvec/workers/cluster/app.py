@@ -154,6 +154,7 @@ def _settings(brokers: Brokers) -> dict[str, Any]:
         "broker_max_poll_interval": 86_400.0,  # a role may wait long; /healthz finds a stuck one
         "broker_max_poll_records": 500,
         "consumer_max_fetch_size": 4 << 20,
+        "consumer_metadata_max_age_ms": 10_000,  # a starting broker can hide a topic from the group
         "stream_wait_empty": False,
         "stream_recovery_delay": 0.0,
         "topic_allow_declare": False,
@@ -163,11 +164,10 @@ def _settings(brokers: Brokers) -> dict[str, Any]:
 
 
 async def consume(worker: Worker) -> None:
-    """Run the worker until it is stopped. If Faust gives up on Kafka, start Faust again."""
+    """Run the worker until it is stopped, or until Faust gives up on Kafka."""
     with ThreadPoolExecutor(1, worker.name) as thread:
-        while not worker.stop.is_set():
-            await _run(_App(worker, thread))
-            await asyncio.wrap_future(thread.submit(worker.resign))
+        await _run(_App(worker, thread))
+    worker.resign()
 
 
 async def _run(app: _App) -> None:
@@ -175,7 +175,6 @@ async def _run(app: _App) -> None:
     while not (app.worker.stop.is_set() or app.should_stop):
         if starting.done() and starting.exception():
             log.warning("waiting", why=f"Faust could not start: {starting.exception()!r}")
-            await asyncio.sleep(1)
             break
         if not await app.call(app.worker.tick):
             app.cast_off()

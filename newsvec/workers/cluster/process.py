@@ -27,6 +27,7 @@ from newsvec.workers.cluster.worker import (
 )
 
 _GRACE_SECONDS = 20.0
+_RESTART_SECONDS = 1.0
 
 log = structlog.get_logger(__name__)
 
@@ -51,10 +52,13 @@ def run_worker(
             suppress(StoppedError),
         ):
             log.info("started", role=name, host=server.host, port=port)
-            threading.Thread(target=show_gauges, args=(cluster, stop, name), daemon=True).start()
             threading.Thread(target=_end_by_force, args=(worker,), daemon=True).start()
             through_outages(partial(prepare, cluster, pipeline), worker.sleep)
-            asyncio.run(consume(worker))
+            threading.Thread(target=show_gauges, args=(cluster, stop, name), daemon=True).start()
+            while True:
+                asyncio.run(consume(worker))
+                worker.sleep(_RESTART_SECONDS)  # raises if it ended because of `stop`
+                through_outages(partial(prepare, cluster, pipeline), worker.sleep)
     if worker.failure:
         raise worker.failure
     log.info("stopped")

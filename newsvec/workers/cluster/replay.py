@@ -45,7 +45,7 @@ class _StandIn:
     def ingest(self) -> int:
         """Empty the inbox unless a worker is there to, and return how far it is ingested."""
         term, self._term = self._term, None  # a term that fails is not kept
-        if not self._cluster.topics.admin.members("ingest"):
+        if not self._cluster.topics.admin.has_workers("ingest"):
             with suppress(SupersededError):
                 term = term or Term(self._cluster, "ingest", [0], self._role)
                 term.catch_up()

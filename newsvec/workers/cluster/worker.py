@@ -1,9 +1,9 @@
 """One role's work loop, apart from how its messages arrive."""
 
+import gc
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, TypeVar
 
 import structlog
@@ -55,12 +55,15 @@ def through_outages(action: Callable[[], T], sleep: Callable[[float], None] = ti
 def show_gauges(cluster: Cluster, stop: threading.Event, role: str | None = None) -> None:
     """Until `stop`, set the gauges from what is stored, so that every copy of a role agrees."""
     while not stop.is_set():
-        with suppress(StorageError):  # the work loop reports it
+        try:
             metrics.show_state(cluster.store)
             if role:
                 end = cluster.topics.end(INPUTS[role])
                 lag = sum(end[at] - taken(cluster.store, role, at) for at in end)
                 metrics.CONSUMER_LAG.labels(role).set(max(lag, 0))
+        except StorageError as error:  # an idle worker would not hear of it from Faust
+            log.warning("waiting", why=str(error))
+            gc.collect()  # kafka-python leaves each socket that it could not connect in a cycle
         stop.wait(_GAUGE_SECONDS)
 
 

@@ -11,15 +11,17 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from newsvec.errors import InputError
-from newsvec.settings import ClusterSettings, ServerSettings
+from newsvec.settings import ClusterSettings, PipelineSettings, ServerSettings
 from newsvec.streams.generated import World, write_feed, write_slot
 from newsvec.streams.slot import SLOT_LENGTH
 from newsvec.streams.topics.kafka import Message
+from newsvec.workers.cluster.layout import INPUTS
 from newsvec.workers.cluster.probes import serve_probes
+from newsvec.workers.cluster.replay import replay_into
 from newsvec.workers.health import Heartbeat
 from tests.support.cluster import Deployment, assert_same_as_folder, environment, records_of
 from tests.support.faulty_feed import DAMAGE, FaultyFeed
-from tests.support.news import START, newsvec
+from tests.support.news import START, generated_slots, newsvec, publish
 from tests.support.services import PASSWORD, USERNAME, free_port, wait_until
 
 WORLD = World(seed=5, articles_per_slot=60)
@@ -112,7 +114,7 @@ def test_the_commands_feed_and_read_a_cluster_over_tls_and_sasl(
 @pytest.mark.services
 @pytest.mark.slow
 def test_a_standby_takes_over_a_faulty_feed_from_a_frozen_copy(cluster_settings, tmp_path):
-    def publish(number):
+    def offer(number):
         folder = tmp_path / f"slot-{number}"
         written = write_slot(WORLD, START + number * SLOT_LENGTH, folder, listed=False)
         feed.publish({file.name: file for file in folder.iterdir()})
@@ -129,7 +131,7 @@ def test_a_standby_takes_over_a_faulty_feed_from_a_frozen_copy(cluster_settings,
             feed.fail(f"{START:%Y%m%d%H%M%S}.gkg.*", fault, times=1)
         feed.fail(hole, "404")
         for number in range(3):
-            publish(number)
+            offer(number)
         options = ["--feed", feed.url, "--since", START.isoformat(), "--poll-seconds", 0.05]
         first = deployment.start("ingest", *options)
         first.wait_for("active")
@@ -142,7 +144,7 @@ def test_a_standby_takes_over_a_faulty_feed_from_a_frozen_copy(cluster_settings,
         active, standby = (second, first) if second.events("active") else (first, second)
         active.process.send_signal(signal.SIGSTOP)
         feed.mend()
-        publish(3)
+        offer(3)
         wait_until(lambda: {("22:15", "complete"), ("22:45", "complete")} <= {*statuses()}, "slots")
 
         stood_by = {copy: len(copy.events("standing by")) for copy in (active, standby)}
@@ -151,13 +153,31 @@ def test_a_standby_takes_over_a_faulty_feed_from_a_frozen_copy(cluster_settings,
             lambda: any(copy.events("standing by")[stood_by[copy] :] for copy in stood_by),
             "one to resign",
         )
-        publish(4)
+        offer(4)
         wait_until(lambda: ("23:00", "complete") in statuses(), "a slot after the thaw")
         assert len(dict(statuses())) == 5
         assert set(dict(statuses()).values()) == {"complete"}
         assert sorted(record["id"] for record in records_of(topics, "matches")) == sorted(ids)
         assert (active.terminate(), standby.terminate()) == (0, 0)
 
-        publish(5)
+        offer(5)
         assert deployment.start("ingest", *options, "--until-idle").process.wait(180) == 0
         wait_until(lambda: ("23:15", "complete") in statuses(), "the last slot")
+
+
+@pytest.mark.services
+@pytest.mark.slow
+def test_running_workers_rebuild_when_redis_is_emptied_under_them(cluster_settings, tmp_path):
+    slots = generated_slots(4)
+    with Deployment(cluster_settings, tmp_path) as deployment:
+        cluster = deployment.cluster
+        deployment.start_all(INPUTS)
+        replay_into(cluster, PipelineSettings(), slots[:3])
+        deployment.wait_for_batch(3)
+        cluster.store.commit(dict.fromkeys(cluster.store.keys("")))
+        replay_into(cluster, PipelineSettings(), slots[3:])
+        deployment.wait_for_batch(4)
+        publish(tmp_path / "local", slots)
+        assert_same_as_folder(cluster, tmp_path / "local")
+        for worker in deployment.workers:
+            assert worker.events("the stored checkpoint has changed")
