@@ -27,9 +27,9 @@ from newsvec.models.training import Trainer
 from newsvec.settings import PipelineSettings
 
 # A fit is drawn towards these guesses. Only one set has templates and only one has true times, so
-# the pull on those two coefficients is strong.
-GUESSES = np.array([0, 15, 2.5, 0, -2, -1, 3, -5, -5, -5])
-PULLS = np.array([0.1, 0.1, 0.1, 0.1, 20, 20, 0.1, 5, 5, 5]) / 1000
+# the pull on those coefficients is strong.
+GUESSES = np.array([0, 15, 2.5, 0, -2, -1, 3, -5, -5, -5, -5])
+PULLS = np.array([0.1, 0.1, 0.1, 0.1, 20, 20, 0.1, 5, 5, 5, 20]) / 1000
 SETTINGS = PipelineSettings()
 
 Edit = Callable[[Article], Article]

@@ -18,7 +18,7 @@ from newsvec.models.matching.index import Run
 from newsvec.models.matching.pairs import Pairs
 from newsvec.models.matching.stories import StoryBook, StoryState
 
-_FAINTEST_LINK = 0.04
+_FAINTEST_LINK = 0.08
 # The mean score that joins, at a density of 0 and of 1. In a sparse stream most articles are alone.
 _JOIN = (0.35, 0.25)
 

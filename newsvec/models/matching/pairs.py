@@ -28,6 +28,7 @@ class Pairs:
         masses: For the query and the other, the squared weight of each `Kind` of term: (p, 2, 4).
         shared: How much of that is in terms that both have.
         sizes: How many terms each of the two has: (p, 2).
+        common: How many they share.
         earlier: The other came first. Within a batch, most pairs are there both ways round.
         hours_apart: Between their slots.
         reprint: They share a fingerprint, and are much alike.
@@ -40,6 +41,7 @@ class Pairs:
     masses: Floats
     shared: Floats
     sizes: Ints
+    common: Floats
     earlier: Bools
     same_site: Bools
     hours_apart: Floats
@@ -48,11 +50,13 @@ class Pairs:
 
 def compare(queries: Run, query: Ints, other: Selection) -> Pairs:
     """Measure the pairs of `queries`' rows `query` with the articles `other`."""
-    ours = queries.rows
-    words, meaning, gist = np.zeros((3, len(query)), np.float32)
+    ours, directory = queries.rows, _directory(queries)
+    words, common, meaning, gist = np.zeros((4, len(query)), np.float32)
     shared = np.zeros((len(query), 2, len(Kind)), np.float32)
     for run, places, rows in other.by_run():
-        _sparse_dots(_terms(queries), _terms(run), query, rows, places, words, shared)
+        _sparse_dots(
+            _terms(queries), directory, _terms(run), query, rows, places, words, common, shared
+        )
         _dense_dots(ours.meaning, run.rows.meaning, query, rows, places, meaning)
         _dense_dots(ours.gist, run.rows.gist, query, rows, places, gist)
     meaning *= ours.meaning_scale[query] * other.column("meaning_scale")
@@ -70,6 +74,7 @@ def compare(queries: Run, query: Ints, other: Selection) -> Pairs:
         masses=np.stack([ours.masses[query], other.column("masses")], axis=1),
         shared=shared,
         sizes=np.column_stack([ours.sizes[query], other.column("sizes")]),
+        common=common,
         earlier=other.numbers < queries.first + query,
         same_site=same_site,
         hours_apart=np.abs(ours.slots[query] - other.column("slots")) / 3600,
@@ -81,25 +86,36 @@ def _terms(run: Run) -> _Terms:
     return run.starts, run.rows.keys, run.rows.weights, run.rows.kinds
 
 
+def _directory(run: Run) -> Ints:
+    """Return, for each row and each top byte of a key, the last entry with that byte, or -1."""
+    directory = np.full(len(run.rows) << 8, -1, np.int32)
+    places = np.repeat(np.arange(len(run.rows)) << 8, run.rows.sizes) + (run.rows.keys >> 24)
+    np.maximum.at(directory, places, np.arange(len(places), dtype=np.int32))
+    return directory.reshape(-1, 256)
+
+
 @kernel
 def _sparse_dots(
-    our_terms: _Terms, their_terms: _Terms,
-    query: Ints, rows: Ints, places: Ints, dots: Floats, shared: Floats,
+    our_terms: _Terms, directory: Ints, their_terms: _Terms,
+    query: Ints, rows: Ints, places: Ints, dots: Floats, common: Floats, shared: Floats,
 ) -> None:  # fmt: skip
     our_starts, our_keys, our_weights, our_kinds = our_terms
     their_starts, their_keys, their_weights, their_kinds = their_terms
     for pair, place in enumerate(places):
-        ours, our_end = our_starts[query[place]], our_starts[query[place] + 1]
-        theirs, their_end = their_starts[rows[pair]], their_starts[rows[pair] + 1]
-        while ours < our_end and theirs < their_end:
-            our_key, their_key = our_keys[ours], their_keys[theirs]
-            if our_key == their_key:
+        row = query[place]
+        for theirs in range(their_starts[rows[pair]], their_starts[rows[pair] + 1]):
+            key = their_keys[theirs]
+            ours = directory[row, key >> 24]
+            if ours < 0:
+                continue
+            while ours > our_starts[row] and our_keys[ours] > key:
+                ours -= 1
+            if our_keys[ours] == key:
                 a, b = our_weights[ours] / 65535, their_weights[theirs] / 65535
                 dots[place] += a * b
+                common[place] += 1
                 shared[place, 0, our_kinds[ours]] += a * a
                 shared[place, 1, their_kinds[theirs]] += b * b
-            ours += our_key <= their_key
-            theirs += their_key <= our_key
 
 
 @kernel

@@ -13,8 +13,8 @@ from newsvec.models.matching.pairs import Pairs
 from newsvec.models.verbatim.terms import Kind
 
 # For each of `likeness_measures`, and each of `conflict_measures`.
-LIKENESS_COEFFICIENTS = np.array([-0.24, 14.93, 2.34, -1.7, -1.37, -0.6])
-CONFLICT_COEFFICIENTS = np.array([2.87, -3.44, -3.87, -2.51])
+LIKENESS_COEFFICIENTS = np.array([-0.28, 14.83, 2.32, -1.68, -1.26, -0.6])
+CONFLICT_COEFFICIENTS = np.array([3.06, -3.61, -3.92, -2.43, -4.6])
 
 _NAMES = [Kind.NAME, Kind.PLACE]
 _SLIGHT_MASS = 0.003
@@ -54,21 +54,34 @@ def likeness_measures(pairs: Pairs, held: Ints, density: float) -> Floats:
 
 
 def conflict_measures(pairs: Pairs, held: Ints, density: float) -> Floats:
-    """Return (4, pairs held): one, other names, other places, and other names in the same words.
+    """Return (5, pairs held): one, and four signs of two events, each from 0 to 1.
 
-    A measure nears 1 where both articles have such terms, and neither has any of the other's.
+    They are: no name in common; no place in common; fewer names than words in common; and one
+    site's wording, filled in with different names.
     """
     masses, shared = pairs.masses[held].T, pairs.shared[held].T
-    named, names = _overlap(masses[_NAMES].sum(axis=0), shared[_NAMES].sum(axis=0))
+    name_masses, shared_names = masses[_NAMES].sum(axis=0), shared[_NAMES].sum(axis=0)
+    named, names = _overlap(name_masses, shared_names)
     placed, places = _overlap(masses[Kind.PLACE], shared[Kind.PLACE])
     worded, words = _overlap(masses[Kind.WORD], shared[Kind.WORD])
-    template = named * worded * np.maximum(words - names, 0)
-    conflicts = np.array([named * (1 - names) ** 3, placed * (1 - places) ** 3, template])
+    # Terms are counted here, not weighed, since a site's boilerplate has lost its weight.
+    wording = (pairs.common[held] / np.maximum(*pairs.sizes[held].T).clip(1, None) - 0.3) / 0.3
+    signs = [
+        named * (1 - names) ** 3,
+        placed * (1 - places) ** 3,
+        named * worded * np.maximum(words - names, 0),
+        pairs.same_site[held] * wording.clip(0, 1) * _both_have(name_masses - shared_names),
+    ]
     # Where few events are in the news, articles that are alike are of one, whatever they name.
-    return np.vstack([np.ones(len(held)), conflicts * (1 - density / 2)])
+    return np.vstack([np.ones(len(held)), np.array(signs) * (1 - density / 2)])
 
 
 def _overlap(masses: Floats, shared: Floats) -> tuple[Floats, Floats]:
-    """Return how surely both articles have such terms, and the most that one has of the other's."""
-    least = np.minimum(*masses)
-    return least / (least + _SLIGHT_MASS), np.maximum(*(shared / (masses + 1e-9)))
+    """Return `_both_have`, and the larger share of either article's mass that the other has."""
+    return _both_have(masses), np.maximum(*(shared / (masses + 1e-9)))
+
+
+def _both_have(masses: Floats) -> Floats:
+    """Return nearly 1 where both articles have more than a slight mass."""
+    least = np.maximum(np.minimum(*masses), 0)
+    return np.asarray(least / (least + _SLIGHT_MASS))

@@ -95,7 +95,10 @@ def spell_word(word: str) -> bytes:
 def spell_name(name: str) -> bytes:
     """Return the `SPELLING` of each word of a name, or of a place's most specific part."""
     own = name[:100].partition(",")[0]
-    return b"".join(map(spell_word, words_of(own.title() if own.islower() else own)[:6]))
+    if own.islower() or own.isupper():
+        own = own.title()
+    is_plain = own.isascii() and own.replace(" ", "").isalpha()  # most are, and most are new
+    return b"".join(map(spell_word, (own.split() if is_plain else words_of(own))[:6]))
 
 
 @lru_cache(1 << 13)
