@@ -36,7 +36,7 @@ Edit = Callable[[Article], Article]
 
 
 class Examples(NamedTuple):
-    """Judged pairs: their measures, (measures, pairs), whether they are of one story, and a weight."""
+    """Judged pairs: their measures, (measures, pairs), whether each is of one story, and weights."""
 
     likeness: Floats
     conflict: Floats
@@ -68,8 +68,8 @@ def replay(data: LabelledSet, edit: Edit) -> Iterator[Examples]:
         matcher.window.add(runs[-1])
         ours, theirs = runs[-1].first + pairs.query, pairs.other.numbers
         judged = (stories[ours] != "") & (stories[theirs] != "") & (days[ours] == days[theirs])
-        scored = pairs.earlier & ~pairs.reprint & (pairs.cosine >= scorer.FAINTEST_COSINE)
-        held = np.flatnonzero(judged & scored)
+        held = scorer.worth_scoring(pairs, density)
+        held = held[(judged & pairs.earlier & ~pairs.reprint)[held]]
         yield Examples(
             scorer.likeness_measures(pairs, held, density),
             scorer.conflict_measures(pairs, held, density),
