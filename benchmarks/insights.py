@@ -212,7 +212,7 @@ def generated() -> None:
 @click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 def suggestions(paths: tuple[Path, ...]) -> None:
     """Score suggested entities on each GKG file."""
-    rows = []
+    rows: list[tuple[str, ...]] = []
     for path in paths:
         articles, ours, popular = suggestion_recall([path])
         rows.append((path.name, str(articles), f"{ours:.3f}", f"{popular:.3f}"))
@@ -225,7 +225,7 @@ def suggestions(paths: tuple[Path, ...]) -> None:
 def speed(data: Path, name: str) -> None:
     """Time each command on a data folder, from an empty cache."""
     shutil.rmtree(data / FOLDER, ignore_errors=True)
-    rows = []
+    rows: list[tuple[str, ...]] = []
     for command in (["trends"], ["topics"], ["map"], ["entity", name]):
         first, again = (timed(*command, "--data", data).cpu_seconds for _ in range(2))
         rows.append((command[0], f"{first:.1f}", f"{again:.1f}"))

@@ -4,6 +4,8 @@ import pytest
 from click.testing import CliRunner
 
 from newsvec.cli import main
+from newsvec.cli.read import in_words
+from newsvec.streams.subscriber import subscribe
 from tests.support.insights import BREAKS_AT, news_with_a_burst
 from tests.support.news import article, publish
 
@@ -11,13 +13,18 @@ UNNAMED = article("Wave wrecks Marrowby harbour \x1b[2J", "late.example", BREAKS
 
 
 @pytest.fixture(scope="module")
-def run(tmp_path_factory):
+def data(tmp_path_factory):
     path, slots = tmp_path_factory.mktemp("insights"), news_with_a_burst()
     for each in slots[9].articles[-40:]:
         each.title += " \x1b[2J"
     slots[9].articles.append(UNNAMED)
     publish(path, slots)
-    return lambda *words: CliRunner().invoke(main, [*words, "--data", str(path)], color=True)
+    return path
+
+
+@pytest.fixture
+def run(data):
+    return lambda *words: CliRunner().invoke(main, [*words, "--data", str(data)], color=True)
 
 
 @pytest.mark.parametrize(
@@ -35,6 +42,12 @@ def test_each_command_answers_in_words_and_in_json(run, command, shown, field):
     assert (words.exit_code, "\x1b" in words.stdout) == (0, False)
     assert shown in words.stdout
     assert json.loads(run(*command, "--json").stdout)[field]
+
+
+def test_a_subscriber_gets_each_revision_of_a_burst_and_can_put_it_in_words(data):
+    first, second = subscribe("bursts", data=data, follow=False)
+    assert (first.id, first.revision) == (second.id, second.revision - 1)
+    assert f"({first.sources} sources)" in in_words(first)[0]
 
 
 def test_a_misspelt_name_fails_with_suggestions(run):

@@ -50,7 +50,7 @@ class Vocabulary:
         self.terms = list(usable)[:_MOST_TERMS]
         self.columns = {term: column for column, term in enumerate(self.terms)}
         self._rarity = np.log((1 + len(articles)) / np.array([counts[t] for t in self.terms]))
-        self._names = {key: name for a in articles for key, name in entities_of(a).items()}
+        self._names = _proper_spellings(articles)
         self.sample = self.rows(bags)
 
     def rows(self, bags: Sequence[Bag]) -> csr_matrix:
@@ -93,14 +93,26 @@ def _substance(terms: Sequence[str]) -> Floats:
 
 
 def bag_of(article: Article) -> Bag:
-    """Read an article. Only English headlines count, or each language would be a topic."""
+    """Read an article. A theme counts for less the later it comes."""
     themes = list(filter(None, map(theme_name, article.themes[:_THEMES_READ])))
     bag = {theme: 1 / (1 + rank / 15) for rank, theme in reversed(list(enumerate(themes)))}
     bag |= dict.fromkeys(entities_of(article), 0.6)
-    if article.language in ("", "eng"):
-        words = map(str.lower, words_of(clean_headline(article.title, article.source)))
-        bag |= {w: 0.8 for w in words if len(w) > 2 and w.isalpha() and w not in _FILLER}
-    return bag
+    words = map(str.lower, _headline_words(article))
+    return bag | {w: 0.8 for w in words if len(w) > 2 and w.isalpha() and w not in _FILLER}
+
+
+def _headline_words(article: Article) -> list[str]:
+    """Only English headlines count, or each language would be a topic."""
+    is_english = article.language in ("", "eng")
+    return words_of(clean_headline(article.title, article.source)) if is_english else []
+
+
+def _proper_spellings(articles: Sequence[Article]) -> dict[str, str]:
+    """Return how names are written, and the headline words that are never in lower case."""
+    words = dict.fromkeys(word for article in articles for word in _headline_words(article))
+    common = {*words, *map(theme_name, {theme for a in articles for theme in a.themes})}
+    spellings = {word.lower(): word for word in words if word.lower() not in common}
+    return spellings | {key: name for a in articles for key, name in entities_of(a).items()}
 
 
 def phrase(terms: Sequence[str]) -> str:

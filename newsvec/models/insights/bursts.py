@@ -91,7 +91,7 @@ class _Batch:
         self.slot, self._features = slot, features
         terms = features.terms
         self._originals = np.flatnonzero(original)
-        owners = np.repeat(np.arange(len(original)), np.diff(terms.starts))
+        owners: Ints = np.repeat(np.arange(len(original)), np.diff(terms.starts))
         self._entries = np.flatnonzero((terms.kinds != Kind.WORD) & original[owners])
         keys, sites = terms.keys[self._entries], terms.sites[original]
         owners = (np.cumsum(original, dtype=np.int32) - 1)[owners[self._entries]]

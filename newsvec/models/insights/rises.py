@@ -122,7 +122,7 @@ def group(incidence: Bools, can_lead: Bools, is_name: Bools) -> list[tuple[Ints,
     or two fires on one day would be one event.
     """
     sizes, free = incidence.sum(axis=1), np.ones(len(incidence), np.bool_)
-    groups = []
+    groups: list[tuple[Ints, Bools]] = []
     for leader in [*np.flatnonzero(can_lead & is_name), *np.flatnonzero(can_lead & ~is_name)]:
         if not free[leader]:
             continue

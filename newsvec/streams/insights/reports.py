@@ -15,7 +15,7 @@ class Topic(msgspec.Struct, kw_only=True):
     """A subject that many stories share.
 
     Attributes:
-        id: It stays the same while the topic lasts, and may then go to another.
+        id: It mostly stays the same while the topic lasts, and may then go to another.
         terms: The themes, entities and headline words that mark it, strongest first.
         share: Of the sampled articles.
         shares: The same in each step of time, or null where no article was sampled.

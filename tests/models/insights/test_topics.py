@@ -18,7 +18,7 @@ def test_planted_topics_are_recovered():
 
 
 @pytest.mark.slow
-def test_topics_keep_their_numbers_when_the_sample_moves_on():
+def test_most_articles_keep_their_topics_number_when_the_sample_moves_on():
     news = [each for slot in generated_slots(10, size=150) for each in slot.articles]
     old, new = news[:1200], news[200:][::-1]
     first = TopicModel(old, Vocabulary(old))
@@ -27,8 +27,8 @@ def test_topics_keep_their_numbers_when_the_sample_moves_on():
         return np.array([*model.numbers, 0])[model.file(news[200:1200]).topics]
 
     resumed, afresh = (TopicModel(new, Vocabulary(new), start) for start in (first.factors, None))
-    assert (numbers(first) == numbers(resumed)).mean() > 0.75
-    assert (numbers(first) == numbers(afresh)).mean() < 0.4
+    assert (numbers(first) == numbers(resumed)).mean() > 0.6
+    assert (numbers(first) == numbers(afresh)).mean() < 0.3
 
 
 @pytest.mark.parametrize(

@@ -44,19 +44,20 @@ function dot(story, [cx, cy], colour, widest) {
   return svg("a", link, svg("circle", { cx, cy, r, style: { color: colour } }));
 }
 
-/** Name the regions, largest first, above or below their stories, wherever there is room. */
+/** Name the regions, largest first, above, below or over their stories, wherever there is room. */
 function labels(regions, stories, project) {
   const size = matchMedia("(max-width: 40rem)").matches ? 22 : 12.5;
   const taken = [];
   return regions.map((region) => {
     const half = region.label.length * size * 0.28;
-    const x = Math.min(Math.max(project(region)[0], half + 4), WIDTH - half - 4);
+    const [middle, centre] = project(region);
+    const x = Math.min(Math.max(middle, half + 4), WIDTH - half - 4);
     const own = stories.filter((story) => story.region === region.number);
     const heights = own.map((story) => project(story)[1]).sort((a, b) => a - b);
     const strays = Math.floor(own.length / 20);
     const isFree = (y) =>
       taken.every((t) => Math.abs(t.x - x) > t.half + half || Math.abs(t.y - y) > 1.3 * size);
-    const y = [heights[strays] - size, heights.at(-1 - strays) + size].find(isFree);
+    const y = [heights[strays] - size, heights.at(-1 - strays) + size, centre].find(isFree);
     if (y == null) return null;
     taken.push({ x, y, half });
     return svg("text", { x, y, "font-size": size, "data-region": region.number }, region.label);
