@@ -167,7 +167,7 @@ class Replica:
     def _closest(self, query: Run, limit: int) -> list[Hit]:
         matcher = self._window()
         runs = matcher.window.runs
-        pairs = candidate_pairs(runs, query, _ALL_TIME)
+        pairs = candidate_pairs(runs, query, _ALL_TIME, strong=0)
         closeness = pairs.cosine.clip(0, 1)
         best = np.argsort(-closeness, kind="stable")[:limit]
         found = Selection(runs, pairs.other.numbers[best])

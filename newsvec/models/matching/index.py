@@ -12,14 +12,20 @@ import numpy as np
 from newsvec.models.arrays import Bools, Ints, kernel
 from newsvec.models.matching.rows import Rows
 
+POSTINGS_AN_ARTICLE = 30_000
+STRONG_WORDS = 0.08
+"""The cosine from shared words that makes a strong candidate. Most articles have none."""
+FEWEST_CANDIDATES = 32
+"""Weak candidates fill up to this many. They hold the paraphrases."""
+
+# Where each query's three heaps begin and end: strong originals, strong reprints, and the weak.
 # Reprints compete only with each other, so that a wire story on 200 sites crowds out nothing.
-ORIGINAL_CANDIDATES = 48
-REPRINT_CANDIDATES = 16
-POSTINGS_AN_ARTICLE = 12_000
+_HEAPS = (0, 160, 288, 288 + FEWEST_CANDIDATES)
 
 _ROW_BITS = 20
 _WEIGHT_BITS = 12
 _ORDINAL_BITS = 39
+_HIGHEST_SCORE = 4**_WEIGHT_BITS - 1
 MAX_RUN_ROWS = 1 << _ROW_BITS
 
 
@@ -60,21 +66,23 @@ def _postings(keys: Ints, rows: Ints, weights: Ints) -> Postings:
     return Postings(entries, directory, 32 - bits)
 
 
-def find_originals(runs: Sequence[Run], queries: Run, reach: tuple[int, int]) -> Ints:
-    """Return the number of the first earlier article that each query repeats, or -1.
+def find_repeats(runs: Sequence[Run], queries: Run, reach: tuple[int, int]) -> Bools:
+    """Say which queries share a fingerprint with an earlier article.
 
     Only articles whose slot is within `reach`, both ends included, count.
     """
-    found = np.full(len(queries.rows), -1, np.int64)
+    found = np.zeros(len(queries.rows), np.bool_)
     for run in runs:
-        _find_originals(
+        _find_repeats(
             run.fingerprints, run.rows.fingerprints, run.rows.slots, run.first,
             queries.rows.fingerprints, queries.first, reach, found,
         )  # fmt: skip
     return found
 
 
-def find_candidates(runs: Sequence[Run], queries: Run, reach: tuple[int, int]) -> tuple[Ints, Ints]:
+def find_candidates(
+    runs: Sequence[Run], queries: Run, reach: tuple[int, int], strong: float = STRONG_WORDS
+) -> tuple[Ints, Ints]:
     """Return pairs (row of `queries`, number of an article) that share the most weight of words.
 
     Each article may visit `POSTINGS_AN_ARTICLE` postings, shared among its terms by their weight
@@ -82,15 +90,19 @@ def find_candidates(runs: Sequence[Run], queries: Run, reach: tuple[int, int]) -
     """
     weights = queries.rows.weights.astype(np.int64) >> (16 - _WEIGHT_BITS)
     budgets = POSTINGS_AN_ARTICLE * weights**2 >> 2 * _WEIGHT_BITS
-    best = np.zeros((len(queries.rows), ORIGINAL_CANDIDATES + REPRINT_CANDIDATES), np.int64)
+    best = np.zeros((len(queries.rows), _HEAPS[-1]), np.int64)
     for run in reversed(runs):
         if run.slots[-1] >= reach[0] and run.slots[0] <= reach[1]:
+            in_reach = (reach[0] <= run.rows.slots) & (run.rows.slots <= reach[1])
             _search(
-                run.terms, run.rows.slots, run.rows.reprint, run.first,
-                queries.starts, queries.rows.keys, weights, queries.first, reach, budgets, best,
+                run.terms, in_reach, run.rows.reprint, run.first,
+                queries.starts, queries.rows.keys, weights, queries.first,
+                int(strong * 4**_WEIGHT_BITS), budgets, best,
             )  # fmt: skip
     best.sort(axis=1)
-    query, place = np.nonzero(best)
+    strong_ones = np.count_nonzero(best >= int(strong * 4**_WEIGHT_BITS) << _ORDINAL_BITS, axis=1)
+    wanted = np.arange(_HEAPS[-1], 0, -1) <= np.maximum(strong_ones, FEWEST_CANDIDATES)[:, None]
+    query, place = np.nonzero(wanted & (best > 0))
     return query, best[query, place] & ((1 << _ORDINAL_BITS) - 1)
 
 
@@ -103,17 +115,15 @@ def _fill_directory(entries: Ints, shift: int, directory: Ints) -> None:
 
 
 @kernel
-def _span(postings: Postings, key: np.int64) -> tuple[int, int]:
-    """Return where the entries of a key start and end."""
-    entries, bucket = postings.entries, key >> postings.shift
-    start, end = int(postings.directory[bucket]), int(postings.directory[bucket + 1])
-    low = np.uint64(key) << np.uint64(32)
-    high = low | np.uint64(0xFFFFFFFF)
-    if start < end and entries[start] < low:
-        start += int(np.searchsorted(entries[start:end], low))
-    if start < end and entries[end - 1] > high:
-        end = start + int(np.searchsorted(entries[start:end], high))
-    return start, end
+def _end_of(entries: Ints, start: int, end: int, key: np.uint64) -> int:
+    """Return the first place from `start` to `end` whose key is above `key`."""
+    while start < end:
+        middle = (start + end) // 2
+        if entries[middle] >> np.uint64(32) > key:
+            end = middle
+        else:
+            start = middle + 1
+    return start
 
 
 @kernel
@@ -122,67 +132,72 @@ def _row_of(entry: np.uint64) -> int:
 
 
 @kernel
-def _find_originals(
+def _find_repeats(
     postings: Postings, prints: Ints, slots: Ints, first: int,
-    query_prints: Ints, query_first: int, reach: tuple[int, int], found: Ints,
+    query_prints: Ints, query_first: int, reach: tuple[int, int], found: Bools,
 ) -> None:  # fmt: skip
     for query in range(len(query_prints)):
         for column in range(query_prints.shape[1]):
             fingerprint = query_prints[query, column]
-            start, end = _span(postings, np.int64(fingerprint >> np.uint64(32)))
-            for at in range(start, end):
+            bucket = np.int64(fingerprint >> np.uint64(32)) >> postings.shift
+            for at in range(postings.directory[bucket], postings.directory[bucket + 1]):
                 row = _row_of(postings.entries[at])
-                if first + row >= (found[query] if found[query] >= 0 else query_first + query):
-                    break
                 same = fingerprint != 0 and prints[row, column] == fingerprint
                 if same and reach[0] <= slots[row] <= reach[1]:
-                    found[query] = first + row
+                    found[query] |= first + row < query_first + query
+                    break
 
 
 @kernel
 def _search(
-    postings: Postings, slots: Ints, reprint: Bools, first: int,
-    starts: Ints, keys: Ints, weights: Ints, query_first: int, reach: tuple[int, int],
-    budgets: Ints, best: Ints,
+    postings: Postings, in_reach: Bools, reprint: Bools, first: int,
+    starts: Ints, keys: Ints, weights: Ints, query_first: int,
+    strong: int, budgets: Ints, best: Ints,
 ) -> None:  # fmt: skip
-    """Add one run's articles to `best`: two heaps a query, of score and then article number."""
-    scores = np.zeros(len(slots), np.int32)
-    touched = np.empty(len(slots) + 1, np.int32)
+    """Add one run's articles to the heaps in `best`, ranked by score and then by number."""
+    scores = np.zeros(len(in_reach), np.int32)
+    touched = np.empty(len(in_reach) + 1, np.uint32)
+    lows, highs = np.zeros((2, np.diff(starts).max()), np.int64)
     for query in range(len(starts) - 1):
-        count = 0
-        for term in range(starts[query], starts[query + 1]):
-            budget, weight = budgets[term], weights[term]
-            if budget == 0:
-                continue
-            start, at = _span(postings, np.int64(keys[term]))
-            while at > start and budget > 0:
+        own, count = range(starts[query], starts[query + 1]), 0
+        # Looking all of the terms up first lets the processor wait for their memory at once.
+        for place, term in enumerate(own):
+            bucket = np.int64(keys[term]) >> postings.shift if budgets[term] else 0
+            lows[place], highs[place] = postings.directory[bucket], postings.directory[bucket + 1]
+        for place, term in enumerate(own):
+            key, budget, weight = np.uint64(keys[term]), budgets[term], weights[term]
+            at = highs[place]
+            while at > lows[place] and budget > 0:
                 at -= 1
-                row = _row_of(postings.entries[at])
-                if reach[0] <= slots[row] <= reach[1]:
+                entry = postings.entries[np.uint64(at)]
+                row = np.uint64(_row_of(entry))
+                if entry >> np.uint64(32) != key:
+                    if entry >> np.uint64(32) < key:
+                        break
+                    at = _end_of(postings.entries, lows[place], at, key)
+                elif in_reach[row]:
                     budget -= 1
-                    touched[count] = row
+                    touched[np.uint64(count)] = row
                     count += scores[row] == 0
-                    theirs = np.int64(postings.entries[at]) & ((1 << _WEIGHT_BITS) - 1)
-                    scores[row] += weight * theirs + 1
+                    scores[row] += weight * (np.int64(entry) & ((1 << _WEIGHT_BITS) - 1)) + 1
             budgets[term] = budget
-        heaps = best[query]
-        for row in touched[:count]:
-            ranked = np.int64(scores[row] >> 2) << _ORDINAL_BITS | (first + row)
-            scores[row] = 0
-            root = ORIGINAL_CANDIDATES if reprint[row] else 0
-            if ranked > heaps[root] and first + row != query_first + query:
-                size = REPRINT_CANDIDATES if reprint[row] else ORIGINAL_CANDIDATES
-                _replace_least(heaps, root, size, ranked)
+        for at in range(count):
+            other = touched[at]
+            score, scores[other] = scores[other], 0
+            ranked = np.int64(min(score, _HIGHEST_SCORE)) << _ORDINAL_BITS | (first + other)
+            heap = 2 if score < strong else 1 if reprint[other] else 0
+            if ranked > best[query, _HEAPS[heap]] and first + other != query_first + query:
+                _replace_least(best, query, _HEAPS[heap], _HEAPS[heap + 1] - _HEAPS[heap], ranked)
 
 
 @kernel
-def _replace_least(heaps: Ints, root: int, size: int, value: np.int64) -> None:
+def _replace_least(heaps: Ints, row: int, root: int, size: int, value: np.int64) -> None:
     at, child = 0, 1
     while child < size:
-        if child + 1 < size and heaps[root + child + 1] < heaps[root + child]:
+        if child + 1 < size and heaps[row, root + child + 1] < heaps[row, root + child]:
             child += 1
-        if heaps[root + child] >= value:
+        if heaps[row, root + child] >= value:
             break
-        heaps[root + at] = heaps[root + child]
+        heaps[row, root + at] = heaps[row, root + child]
         at, child = child, 2 * child + 1
-    heaps[root + at] = value
+    heaps[row, root + at] = value

@@ -15,9 +15,10 @@ from newsvec.models.arrays import Floats, Ints
 from newsvec.models.article import Article
 from newsvec.models.matching.grouping import Grouping
 from newsvec.models.matching.index import Run
-from newsvec.models.matching.pairs import Pairs
+from newsvec.models.matching.pairs import Pairs, strongest
 from newsvec.models.matching.stories import StoryBook, StoryState
 
+_MOST_LINKS = 48
 _FAINTEST_LINK = 0.08
 # The mean score that joins, at a density of 0 and of 1. In a sparse stream most articles are alone.
 _JOIN = (0.35, 0.25)
@@ -96,8 +97,8 @@ def _links(
 
     A reprint follows its original and counts for nothing else, so syndication moves no story.
     """
-    telling = (scores >= _FAINTEST_LINK) & ~pairs.other.column("reprint")
-    held = np.flatnonzero(pairs.earlier & (telling | pairs.reprint))
+    telling = pairs.earlier & (pairs.reprint | ~pairs.other.column("reprint"))
+    held = strongest(pairs, scores * telling, _FAINTEST_LINK, _MOST_LINKS)
     links, originals = [], {}
     for row, other, story, score, repeats in zip(
         pairs.query[held].tolist(),

@@ -6,15 +6,14 @@ from datetime import datetime
 from itertools import groupby
 
 import msgspec
-import numpy as np
 
-from newsvec.models.arrays import Floats, Ints
+from newsvec.models.arrays import Floats
 from newsvec.models.match import Match, Story
 from newsvec.models.matching.density import count_close, density_of
 from newsvec.models.matching.evidence import explained_matches
-from newsvec.models.matching.index import Run, find_candidates, find_originals
+from newsvec.models.matching.index import STRONG_WORDS, Run, find_candidates, find_repeats
 from newsvec.models.matching.linking import link
-from newsvec.models.matching.pairs import Pairs, compare
+from newsvec.models.matching.pairs import Pairs, compare, strongest
 from newsvec.models.matching.rows import Rows
 from newsvec.models.matching.scorer import score
 from newsvec.models.matching.stories import StoryBook
@@ -71,7 +70,7 @@ class WindowMatcher:
         """Return the window's runs with the batch's last, the batch's pairs, and the density."""
         batch = Run(self.window.end, Rows.of(features, embedding, slot))
         runs, reach = [*self.window.runs, batch], self.window.reach(int(slot.timestamp()))
-        batch.rows.reprint[:] = find_originals(runs, batch, reach) >= 0
+        batch.rows.reprint[:] = find_repeats(runs, batch, reach)
         pairs = candidate_pairs(runs, batch, reach)
         # Fingerprints only raise the suspicion; the pairs confirm it.
         batch.rows.reprint[:] = False
@@ -109,15 +108,9 @@ class WindowMatcher:
         )
 
 
-def candidate_pairs(runs: list[Run], batch: Run, reach: tuple[int, int]) -> Pairs:
+def candidate_pairs(
+    runs: list[Run], batch: Run, reach: tuple[int, int], strong: float = STRONG_WORDS
+) -> Pairs:
     """Find and measure the candidates of each article of `batch`."""
-    query, numbers = find_candidates(runs, batch, reach)
+    query, numbers = find_candidates(runs, batch, reach, strong)
     return compare(batch, query, Selection(runs, numbers))
-
-
-def strongest(pairs: Pairs, scores: Floats, threshold: float, limit: int) -> Ints:
-    """Return the places of each query's best pairs above the threshold, by query and then score."""
-    above = np.flatnonzero(scores >= threshold)
-    order = above[np.lexsort((-pairs.other.numbers[above], -scores[above], pairs.query[above]))]
-    query = pairs.query[order]
-    return order[np.arange(len(order)) - np.searchsorted(query, query) < limit]

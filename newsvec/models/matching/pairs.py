@@ -82,6 +82,14 @@ def compare(queries: Run, query: Ints, other: Selection) -> Pairs:
     )
 
 
+def strongest(pairs: Pairs, scores: Floats, threshold: float, limit: int) -> Ints:
+    """Return the places of each query's best pairs above the threshold, by query and then score."""
+    above = np.flatnonzero(scores >= threshold)
+    order = above[np.lexsort((-pairs.other.numbers[above], -scores[above], pairs.query[above]))]
+    query = pairs.query[order]
+    return order[np.arange(len(order)) - np.searchsorted(query, query) < limit]
+
+
 def _terms(run: Run) -> _Terms:
     return run.starts, run.rows.keys, run.rows.weights, run.rows.kinds
 

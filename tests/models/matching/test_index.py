@@ -3,7 +3,7 @@ import pytest
 from scipy.sparse import csr_array
 
 from newsvec.models.matching import index
-from newsvec.models.matching.index import Run, find_candidates, find_originals
+from newsvec.models.matching.index import Run, find_candidates, find_repeats
 from newsvec.models.matching.matcher import candidate_pairs
 from newsvec.models.matching.rows import Rows
 from newsvec.models.model import Features
@@ -65,12 +65,12 @@ def test_only_slots_within_reach_give_candidates(batches):
     assert set(slots.tolist()) == set(reach)
 
 
-def test_a_reprint_points_to_the_first_article_with_its_fingerprint(batches):
+def test_a_repeat_is_an_article_whose_fingerprint_came_before(batches):
     runs = runs_of(batches[:2], batches[2:5], batches[5:])
     prints = Rows.joined(batches).fingerprints
     expected = []
     for number in range(runs[2].first, len(prints)):
         same = ((prints[:number] == prints[number]) & (prints[number] != 0)).any(axis=1)
-        expected.append(same.argmax() if same.any() else -1)
-    assert max(expected) >= 0
-    assert find_originals(runs, runs[2], ALL_TIME).tolist() == expected
+        expected.append(same.any())
+    assert any(expected)
+    assert find_repeats(runs, runs[2], ALL_TIME).tolist() == expected
