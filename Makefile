@@ -2,7 +2,8 @@
 
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints constraints.txt
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python \
+	--constraints constraints.txt --build-constraints constraints.txt
 PINS := pyproject.toml constraints.txt
 
 .PHONY: demo run test test-quick check-deploy lint format bench docs pins
@@ -33,10 +34,13 @@ format: .venv/.dev
 	$(BIN)/ruff format .
 
 bench: .venv/.bench  ## Measure speed beside MiniLM; see docs/performance.md
-	$(BIN)/python -m benchmarks.speed $(ARGS)
+	for name in speed scaling recall commands; do \
+		$(BIN)/python -m benchmarks.$$name $(ARGS) || exit; \
+	done
 
 docs: .venv/.dev  ## Rewrite the files that are made from the code
 	$(BIN)/python -m scripts.command_reference > docs/commands.md
+	$(BIN)/python -m newsvec.streams.schemas schemas
 
 pins: $(BIN)/uv  ## Rewrite constraints.txt after a change of dependencies
 	$(BIN)/uv pip compile pyproject.toml --quiet --all-extras --group dev --group bench \
@@ -48,7 +52,8 @@ $(BIN)/uv:
 
 # A short generated feed compiles the kernels here, so that no command waits for that.
 .venv/.core: $(PINS) | $(BIN)/uv
-	$(INSTALL) --compile-bytecode --editable .
+	$(INSTALL) --editable .
+	$(BIN)/python -m compileall -q newsvec
 	$(BIN)/python -m newsvec.workers.warm_up
 	touch $@
 
