@@ -36,7 +36,7 @@ Edit = Callable[[Article], Article]
 
 
 class Examples(NamedTuple):
-    """Judged pairs: their measures, (measures, pairs), whether each is of one story, and weights."""
+    """Judged pairs: their measures, (measures, pairs), whether each is true, and their weights."""
 
     likeness: Floats
     conflict: Floats
