@@ -3,6 +3,8 @@
 import json
 import signal
 import socket
+import subprocess
+import sys
 from dataclasses import replace
 
 import httpx
@@ -181,3 +183,13 @@ def test_running_workers_rebuild_when_redis_is_emptied_under_them(cluster_settin
         assert_same_as_folder(cluster, tmp_path / "local")
         for worker in deployment.workers:
             assert worker.events("the stored checkpoint has changed")
+
+
+@pytest.mark.slow
+def test_a_kafka_client_that_repeats_itself_is_logged_once():
+    script = (
+        "import logging, newsvec.workers.logs as logs; logs.configure_logs()\n"
+        "for name in ['aiokafka.client', 'newsvec.worker'] * 3: logging.getLogger(name).error(name)"
+    )
+    log = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
+    assert (log.count("aiokafka.client"), log.count("newsvec.worker")) == (1, 3)
