@@ -3,8 +3,8 @@
 from collections import defaultdict
 from heapq import heapify, heappop, heappush
 
-# An article is compared with only its few dozen closest, so it cannot match all of a larger group.
-_LARGEST_SAMPLE = 40
+# The index gives an article at most 160 candidates, so it cannot match all of a larger group.
+_LARGEST_SAMPLE = 128
 
 
 class Grouping:

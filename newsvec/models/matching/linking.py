@@ -21,7 +21,7 @@ from newsvec.models.matching.stories import StoryBook, StoryState
 _MOST_LINKS = 48
 _FAINTEST_LINK = 0.08
 # The mean score that joins, at a density of 0 and of 1. In a sparse stream most articles are alone.
-_JOIN = (0.35, 0.25)
+_JOIN = (0.35, 0.22)
 
 _Link = tuple[int, int, float]
 """An article's row, the group of an earlier article, and their score."""

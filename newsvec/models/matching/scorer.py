@@ -16,8 +16,8 @@ from newsvec.models.matching.pairs import Pairs
 from newsvec.models.verbatim.terms import Kind
 
 # For each of `likeness_measures`, and each of `conflict_measures`.
-LIKENESS_COEFFICIENTS = np.array([-0.12, 16.63, 2.51, -2.0, -1.63, -0.64])
-CONFLICT_COEFFICIENTS = np.array([2.8, -2.74, -3.49, -3.07, -4.53])
+LIKENESS_COEFFICIENTS = np.array([-0.09, 16.88, 2.55, -2.06, -1.62, -0.7])
+CONFLICT_COEFFICIENTS = np.array([2.74, -2.64, -3.42, -3.12, -4.52])
 
 _NAMES = [Kind.NAME, Kind.PLACE]
 _SLIGHT_MASS = 0.003

@@ -23,8 +23,8 @@ def test_it_agrees_with_scipys_average_linkage(seed):
         assert (grouping.group_of(a) == grouping.group_of(b)) == (expected[a] == expected[b])
 
 
-@pytest.mark.parametrize(("total", "joins"), [(3, False), (30, True)])
-def test_an_article_joins_a_huge_group_only_by_matching_dozens_of_it(total, joins):
+@pytest.mark.parametrize(("total", "joins"), [(30, False), (100, True)])
+def test_an_article_joins_a_huge_group_only_by_matching_most_of_its_candidates(total, joins):
     grouping = Grouping()
     grouping.sizes[0] = 5000
     grouping.tie(0, 1, total)
