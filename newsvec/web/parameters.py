@@ -61,10 +61,21 @@ def _by_facet(*lists: list[str]) -> dict[Facet, list[str]]:
     return {
         "entity": entity,
         "theme": theme,
-        "source": source + [site_of(s if "://" in s else f"https://{s}") or s for s in source],
+        "source": [site for value in source for site in _sites(value)],
         "country": country,
         "language": [language_code(name) or name for name in language],
     }
+
+
+def _sites(value: str) -> list[str]:
+    """Return the sources that a site's name or a URL may be stored under.
+
+    GDELT files a page of news.yahoo.com under yahoo.com, so a URL stands for its parent sites too.
+    """
+    host = site_of(value if "://" in value else f"https://{value}")
+    labels = host.split(".") if "/" in value else []
+    parents = [".".join(labels[-count:]) for count in (2, 3, 4) if count < len(labels)]
+    return [value, host or value, *parents]
 
 
 Facets = Annotated[Filters, Depends(_facets)]

@@ -42,6 +42,8 @@ def test_following_next_gives_every_story_once(old_news, sort):
         ({"q": "harbour", "country": "GM", "theme": "natural_disaster_flood"}, 1),
         ({"source": "copy.example", "not_source": "one.example"}, 0),
         ({"source": ["www.vote.example", "https://art.example/", "[", "/"]}, 2),
+        ({"source": ["https://news.vote.example/a", "m.art.example/b"]}, 2),
+        ({"source": "news.vote.example"}, 0),
         ({"entity": ""}, 5),
         ({"entity": '"\0*'}, 0),
     ],
@@ -118,6 +120,15 @@ def test_a_callers_article_is_embedded_and_matched_but_not_kept(old_news, flood)
     assert np.linalg.norm(answer["vector"]) == pytest.approx(1, abs=0.01)
     assert {match["article"]["story"] for match in answer["matches"]} == {flood["id"]}
     assert len(old_news.get("/api/articles")["articles"]) == 8
+
+
+def test_a_callers_article_may_use_any_key_that_a_file_may(old_news):
+    def embed(**fields):
+        return old_news.client.post("/api/embed", json=fields)
+
+    url = "https://mine.example/floods-shut-marrowby-harbour"
+    assert embed(link=url).json()["vector"] == embed(url=url).json()["vector"]
+    assert embed(title="Floods", published="no time at all").status_code == 422
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """What needs the model: closeness to words or to an article, and embedding a caller's article."""
 
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
@@ -11,7 +10,7 @@ from newsvec.streams.catalog import Filters, articles, stories
 from newsvec.streams.catalog.articles import Headline
 from newsvec.streams.catalog.search import MAX_QUERY_CHARS, MOST_HITS, Group, by_story, url_id
 from newsvec.streams.catalog.stories import StoryCard
-from newsvec.streams.files.articles import article_from_json
+from newsvec.streams.files.own import own_article
 from newsvec.web.parameters import ID_PATTERN, Facets, Id, Limit, Offset
 from newsvec.web.routes.articles import TitledMatch, known_article, titled
 from newsvec.web.routes.stories import current_story
@@ -23,7 +22,6 @@ if TYPE_CHECKING:
 
 router = APIRouter(prefix="/api", tags=["Search"])
 
-_NO_URL = "https://unpublished.invalid/"
 _EXAMPLE = {"title": "Floods close the port of Examplia", "locations": ["Examplia"]}
 
 
@@ -100,15 +98,7 @@ def embed(
 
     `url` and `time` may be left out.
     """
-    try:
-        article = article_from_json(
-            {"url": _NO_URL, "time": datetime.now(UTC).isoformat()} | fields
-        )
-    except ValueError as error:
-        raise InputError(f"The article cannot be read: {error}.") from error
-    names = article.persons + article.organizations + article.names + article.locations
-    if not (article.title or article.text or names or article.themes or article.url != _NO_URL):
-        raise InputError("The article is empty. Give it a title, text or names.")
+    article = own_article(fields)
     replica = site.replica()
     model, [vector], matches = replica.model.name, replica.embed([article]), replica.match(article)
     with site.catalog.reading() as db:
