@@ -26,7 +26,8 @@ def news_map(connection: Connection, cache: Cache, replica: Callable[[], "Replic
     def make(before: NewsMap | None) -> NewsMap:
         from newsvec.streams.insights.mapping import draw_map
 
-        return draw_map(_survey(connection, cache), replica, before)
+        # The map is kept as current, so what it is drawn from must be current too.
+        return draw_map(_survey(connection, cache.impatient()), replica, before)
 
     return cache.get("map", NewsMap, make)
 

@@ -65,6 +65,10 @@ class Cache:
         _write(path, pack(_Entry(space, progress.updated_at, question, time.time(), result)))
         return result
 
+    def impatient(self) -> "Cache":
+        """Return a cache of the same results that serves none from before the latest news."""
+        return Cache(self._folder, self._store)
+
     def _is_young(self, made_at: float) -> bool:
         return 0 <= time.time() - made_at < self._patience_seconds
 

@@ -138,6 +138,17 @@ def test_a_result_is_made_again_only_for_new_slots_and_goes_on_from_the_last(cop
     assert ask() == 1
 
 
+def test_a_map_is_never_drawn_from_topics_that_are_out_of_date(copy):
+    with opened(copy) as connection:
+        before = topics(connection, Cache(copy / "cache", connection.store))
+    publish(copy, [slot(*reports(1, BREAKS_AT + 2 * SLOT_LENGTH, **CAST))])
+    with opened(copy) as connection:
+        cache = Cache(copy / "cache", connection.store, patience_seconds=3600)
+        assert topics(connection, cache).as_of == before.as_of
+        drawn = news_map(connection, cache, lambda: Replica(connection.store))
+        assert drawn.as_of == topics(connection, Cache(None, connection.store)).as_of > before.as_of
+
+
 def test_the_window_is_read_by_stream_time_whatever_the_order_of_arrival(tmp_path):
     old, new, newest = generated_slots(3, size=10, step=timedelta(hours=50))
     publish(tmp_path, [new, old, newest])
