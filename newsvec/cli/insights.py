@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypeVar
 import click
 
 from newsvec.cli.options import option, settings
-from newsvec.cli.terminal import counted, printable
+from newsvec.cli.terminal import counted, print_json, printable
 from newsvec.errors import InputError
 from newsvec.settings import ClusterSettings, FolderSettings
 
@@ -109,7 +109,10 @@ def _cache(connection: "Connection", folder: FolderSettings, cluster: ClusterSet
 def _show(report: T, in_words: Callable[[T], Iterable[str]], as_json: bool) -> None:
     import msgspec
 
-    for line in [msgspec.json.encode(report).decode()] if as_json else in_words(report):
+    if as_json:
+        print_json(msgspec.json.encode(report))
+        return
+    for line in in_words(report):
         print(printable(line))
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from newsvec.cli.options import option, settings
-from newsvec.cli.terminal import counted, printable
+from newsvec.cli.terminal import counted, print_json, printable
 from newsvec.settings import ClusterSettings, FolderSettings
 
 if TYPE_CHECKING:
@@ -31,18 +31,16 @@ def read(
     from newsvec.streams.subscriber import Seen
 
     decode = msgspec.json.Decoder(TOPICS[topic]).decode
-    at_terminal, seen = sys.stdout.isatty(), Seen()
+    as_words, seen = follow and not as_json and sys.stdout.isatty(), Seen()
     with connect(folder, cluster) as connection:
         for values, _, _ in connection.topics.read(topic, follow=follow):
             if cluster.kafka:  # which delivers at least once
                 values = [value for value in values if seen.is_new(decode(value))]
-            if not at_terminal:
-                sys.stdout.buffer.write(b"\n".join([*values, b""]))
-            else:
+            if as_words:
                 for value in values:
-                    lines = in_words(decode(value)) if follow and not as_json else [value.decode()]
-                    print(*map(printable, lines), sep="\n")
-            sys.stdout.flush()
+                    print(*map(printable, in_words(decode(value))), sep="\n", flush=True)
+            else:
+                print_json(*values)
 
 
 def in_words(record: "Record") -> list[str]:

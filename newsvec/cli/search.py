@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from newsvec.cli.options import option, settings
-from newsvec.cli.terminal import counted, note, printable
+from newsvec.cli.terminal import counted, note, print_json, printable
 from newsvec.errors import InputError
 from newsvec.settings import ClusterSettings, FolderSettings
 
@@ -38,7 +38,7 @@ def search(
     with connect(folder, cluster) as connection:
         groups = _closest(connection, query)[:limit]
     if as_json:
-        print(printable(msgspec.json.encode({"stories": groups}).decode()))
+        print_json(msgspec.json.encode({"stories": groups}))
     elif groups:
         print("\n\n".join("\n".join(map(printable, _in_words(group))) for group in groups))
     else:

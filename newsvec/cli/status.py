@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from newsvec.cli.options import option, settings
-from newsvec.cli.terminal import counted, size, span
+from newsvec.cli.terminal import counted, print_json, size, span
 from newsvec.cli.writing import NO_TORCH
 from newsvec.settings import ClusterSettings, FolderSettings
 
@@ -32,7 +32,7 @@ def status(as_json: bool, folder: FolderSettings, cluster: ClusterSettings) -> N
         found = read_status(connection.store)
     disk = None if cluster.kafka or cluster.redis else size_in_bytes(folder.data)
     if as_json:
-        click.echo(msgspec.json.encode(msgspec.to_builtins(found) | {"disk_bytes": disk}))
+        print_json(msgspec.json.encode(msgspec.to_builtins(found) | {"disk_bytes": disk}))
         return
     for label, text in _lines(found):
         click.echo(f"{label:11}{text}")

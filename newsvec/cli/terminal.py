@@ -19,6 +19,20 @@ def printable(text: str) -> str:
     return _STEERING.sub(" ", text)
 
 
+def print_json(*documents: bytes) -> None:
+    """Print compact JSON, one document a line.
+
+    A pipe gets the bytes as they are. A terminal gets the same values, with JSON's escapes in place
+    of the characters that could steer it.
+    """
+    if sys.stdout.isatty():
+        for document in documents:
+            print(_STEERING.sub(lambda found: f"\\u{ord(found[0]):04x}", document.decode()))
+    else:
+        sys.stdout.buffer.write(b"\n".join([*documents, b""]))
+    sys.stdout.flush()
+
+
 def note(text: str) -> None:
     """Tell the user something, apart from the command's output."""
     print(printable(text), file=sys.stderr, flush=True)
