@@ -25,6 +25,7 @@ from newsvec.settings import ClusterSettings, FolderSettings, ServerSettings
 from newsvec.streams.catalog import Catalog
 from newsvec.streams.catalog.database import select
 from newsvec.streams.connect import Connection, connect
+from tests.support.catalog import catch_up
 
 Query = dict[str, str]
 Request = Callable[[Article], tuple[str, Query]]
@@ -84,7 +85,7 @@ def build(connection: Connection, folder: Path, samples: int) -> list[Article]:
     """Build the catalog, say what that cost, and return a sample of its articles."""
     with closing(Catalog(folder, connection.topics)) as catalog:
         began = time.process_time()
-        catalog.catch_up()
+        catch_up(catalog)
         seconds = time.process_time() - began
         with catalog.reading() as db:
             [(kept, story_count)] = db.execute(

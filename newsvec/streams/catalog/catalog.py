@@ -27,6 +27,7 @@ _BULK_RECORDS = 2000
 _QUIET_SECONDS = 5.0
 _WATCHED_SECONDS = 120.0
 _PRUNE_EVERY_SECONDS = 3600  # of stream time
+_PRUNE_EVERY_RECORDS = 50_000  # since a backfill of older news does not move stream time
 
 log = structlog.get_logger()
 
@@ -49,6 +50,7 @@ class Catalog:
         self._topics = topics
         self._idle_readers: SimpleQueue[Database] = SimpleQueue()
         self._pruned_at = 0
+        self._records_unpruned = 0
         try:
             self._writer = open_or_replace(self._path, topics)
         except (OSError, sqlite3.Error) as error:
@@ -102,12 +104,6 @@ class Catalog:
                 self.problem = None
                 stop.wait(0 if due and self.behind else _POLL_SECONDS)
 
-    def catch_up(self) -> None:
-        """Take in all that has been published."""
-        self._look()
-        while self.behind:
-            self._step()
-
     def _look(self) -> None:
         ends = {topic: self._topics.end(topic) for topic in INTAKE}
         if _distance(ends, self._positions):
@@ -127,6 +123,7 @@ class Catalog:
             for topic, end in self._ends.items():
                 positions[topic] = self._take(topic, positions.get(topic), end)
             file_terms(db)
+            self._records_unpruned += _distance(self._positions, positions)
             self._prune()
         if positions != self._positions:
             self._positions = positions
@@ -170,9 +167,12 @@ class Catalog:
 
     def _prune(self) -> None:
         now = stream_time(self._writer, time.time())
-        if now is not None and now >= self._pruned_at + _PRUNE_EVERY_SECONDS:
+        if now is not None and (
+            now >= self._pruned_at + _PRUNE_EVERY_SECONDS
+            or self._records_unpruned >= _PRUNE_EVERY_RECORDS
+        ):
             prune(self._writer, now)
-            self._pruned_at = now
+            self._pruned_at, self._records_unpruned = now, 0
 
 
 def _distance(positions: dict[str, Position], ends: dict[str, Position]) -> int:

@@ -23,6 +23,7 @@ from newsvec.streams.records import (
 )
 from newsvec.streams.slot import SLOT_LENGTH
 from newsvec.streams.topics.kafka import KafkaTopics
+from tests.support.catalog import catch_up
 from tests.support.news import START, article
 
 HOUR = timedelta(hours=1)
@@ -75,7 +76,7 @@ class Deployment:
         for batch in batches:
             for topic, some in batch.items():
                 self.topics.append(topic, some)
-        self.catalog.catch_up()
+        catch_up(self.catalog)
 
     def ask(self, query, *arguments):
         with self.catalog.reading() as db:
@@ -243,6 +244,18 @@ def test_it_levels_off_and_a_wrong_date_does_not_empty_it(news, monkeypatch):
     assert len(news.listed()) == 9
 
 
+def test_it_levels_off_during_a_backfill_of_older_news(news, monkeypatch):
+    monkeypatch.setattr(pruning, "WITNESSES", 1)
+    monkeypatch.setattr(follower, "_PRUNE_EVERY_RECORDS", 9)  # those of three articles
+    news.publish(records(article("new", time=START + 500 * HOUR)))
+    sizes = []
+    for n in range(9):
+        news.publish(records(article(f"old {n}", time=START + n * HOUR)))
+        sizes += news.ask(lambda db: db.execute("SELECT count(*) FROM articles").fetchone())
+    assert sizes == [2, 3, 1] * 3
+    assert news.listed() == ["new"]
+
+
 def test_stories_are_pruned_even_when_no_articles_are_published(news, monkeypatch):
     monkeypatch.setattr(pruning, "WITNESSES", 1)
     news.publish({"stories": [story(FLOOD), story(article("new", time=START + 99 * HOUR))]})
@@ -286,7 +299,7 @@ def test_two_processes_may_share_it(news):
     with closing(Catalog(news.path, news.topics)) as other:
         news.publish(records(FLOOD))
         before = news.ask(stories.last_change)
-        other.catch_up()
+        catch_up(other)
         assert other.version == 1
     assert news.ask(stories.last_change) == before
 
