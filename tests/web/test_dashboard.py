@@ -184,3 +184,16 @@ def test_the_api_docs_work_from_this_server_alone(page, old_news):
     page.get_by_role("button", name="Try it out").click()
     page.get_by_role("button", name="Execute").click()
     expect(page.locator(".live-responses-table")).to_contain_text("last_slot")
+
+
+def test_themes_are_named_as_in_the_topics(page, old_news):
+    themes = ["ARMEDCONFLICT", "WB_137_WATER", "ECON_STOCKMARKET", "TAX_FNCACT", "MEDIA_MSM"]
+    page.goto(old_news.url)
+    shown = page.evaluate(
+        """async (themes) => {
+            const { isTelling, themeName } = await import("/static/js/names.js");
+            return themes.filter(isTelling).map(themeName);
+        }""",
+        themes,
+    )
+    assert shown == ["Armed conflict", "Water", "Stock market"]

@@ -10,7 +10,8 @@ from scipy.sparse import csr_matrix
 
 from newsvec.models.arrays import Floats
 from newsvec.models.article import Article
-from newsvec.models.insights.names import entities_of, theme_name
+from newsvec.models.insights.names import entities_of
+from newsvec.models.insights.themes import theme_name
 from newsvec.models.verbatim.headline import clean_headline
 from newsvec.models.verbatim.static import word_lengths
 from newsvec.models.verbatim.words import SPELLING, spell_word, words_of

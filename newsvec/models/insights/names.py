@@ -1,8 +1,6 @@
-"""The names and themes of an article, as a reader would write them."""
+"""The names of an article, as a reader would write them."""
 
-import re
 from collections.abc import Iterable
-from functools import lru_cache
 
 import numpy as np
 from anyascii import anyascii
@@ -10,45 +8,8 @@ from rapidfuzz import fuzz, process, utils
 
 from newsvec.models.article import Article
 
-_TAXONOMY = re.compile(
-    r"^(WB_\d+|CRISISLEX(_[A-Z]\d+)?|TAX_(FNCACT|WORLD[A-Z]+|DISEASE|WEAPONS|ECON"
-    r"|FOODSTAPLES|MILITARY_TITLE|RELIGION|POLITICAL_PARTY|TERROR_GROUP|AIDGROUPS)|TAX"
-    r"|EPU(_CATS|_POLICY)?|UNGP|USPEC|SOC(_POINTSOFINTEREST)?|ECON(_WORLDCURRENCIES)?"
-    r"|ENV|GENERAL|NATURAL_DISASTER|MEDIA)(_|$)"
-)
-# GDELT sets these on everyday words such as "sea", "fear", "update" and "French".
-_MISLEADING = re.compile(
-    r"^(CRISISLEX_(CRISISLEXREC|T11|T01|C03)|USPEC_|UNGP_FORESTS|EPU_(ECONOMY_HISTORIC|CATS_MIG)"
-    r"|MANMADE_DISASTER_IMPLIED|AFFECT$|MEDIA_MSM|TAX_(WORLDLANGUAGES|ETHNICITY)|ACT_MAKESTATEMENT)"
-)
-# The commonest themes whose codes run words together, or cut them short.
-_SPELLED_OUT = {
-    "armedconflict": "armed conflict",
-    "chronicdisease": "chronic disease",
-    "climatechange": "climate change",
-    "earningsreport": "earnings report",
-    "electricalgrid": "electrical grid",
-    "eth indiginous": "indigenous people",
-    "gen holiday": "holiday",
-    "generalcrime": "general crime",
-    "naturalgas": "natural gas",
-    "oilprice": "oil price",
-    "social": "social media",
-    "stockmarket": "stock market",
-    "trafficaccident": "traffic accident",
-    "windpower": "wind power",
-}
 _CLOSE_SPELLING = 72  # of 100
 _PART_OF_NAME = 80
-
-
-@lru_cache(1 << 13)
-def theme_name(theme: str) -> str:
-    """Return "water" for WB_137_WATER, and "" for a theme that says nothing of its article."""
-    if _MISLEADING.match(theme):
-        return ""
-    name = _TAXONOMY.sub("", theme).replace("_", " ").lower()
-    return _SPELLED_OUT.get(name, name)
 
 
 def name_key(name: str) -> str:

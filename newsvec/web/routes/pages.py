@@ -1,9 +1,12 @@
 """The dashboard's pages. All are one document, whose script draws the view that the path names."""
 
+import json
 from pathlib import Path
 
 from fastapi import APIRouter, HTTPException
-from fastapi.responses import FileResponse
+from fastapi.responses import FileResponse, Response
+
+from newsvec.models.insights import themes
 
 STATIC = Path(__file__).parent.parent / "static"
 
@@ -16,6 +19,17 @@ router = APIRouter(include_in_schema=False)
 async def api_docs() -> FileResponse:
     """Swagger UI, from this server."""
     return FileResponse(STATIC / "docs.html")
+
+
+@router.get("/theme-rules.js")
+async def theme_rules() -> Response:
+    """The rules that name themes in topics, as a module, so that pages name them alike."""
+    rules = {
+        "taxonomy": themes.TAXONOMY.pattern,
+        "misleading": themes.MISLEADING.pattern,
+        "spelledOut": themes.SPELLED_OUT,
+    }
+    return Response(f"export default {json.dumps(rules)};", media_type="text/javascript")
 
 
 @router.api_route("/{path:path}", methods=["GET", "HEAD"])

@@ -4,7 +4,7 @@ import pytest
 from benchmarks import insights as measured
 from newsvec.models.insights.bags import Vocabulary, bag_of
 from newsvec.models.insights.layout import lay_out, regions
-from newsvec.models.insights.names import theme_name
+from newsvec.models.insights.themes import theme_name
 from newsvec.models.insights.topics import TopicModel
 from tests.support.insights import reports
 from tests.support.news import article, generated_slots

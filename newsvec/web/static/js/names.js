@@ -1,5 +1,6 @@
 // Readable names for GDELT's codes. The browser knows countries and languages by their ISO codes.
 
+import themeRules from "/theme-rules.js";
 import { live } from "./live.js";
 
 // FIPS 10-4, then ISO 3166-1, wherever the two differ.
@@ -60,12 +61,18 @@ export function countryCode(text) {
 export const languageName = (code) =>
   /^[a-z]{2,3}$/i.test(code) ? languages.of(code === "axe" ? "aze" : code) : code;
 
+const TAXONOMY = new RegExp(themeRules.taxonomy);
+const MISLEADING = new RegExp(themeRules.misleading);
+const SPELLED_OUT = new Map(Object.entries(themeRules.spelledOut));
+
+/** Whether a theme says anything of its article. */
+export const isTelling = (theme) => !MISLEADING.test(theme) && theme.replace(TAXONOMY, "") !== "";
+
 /** "WB_137_WATER" is "Water": a theme starts with the name of its taxonomy. */
 export function themeName(theme) {
-  const taxonomy =
-    /^(WB_\d+|CRISISLEX(_[A-Z]\d+)?|TAX(_[A-Z]+)?|EPU(_CATS)?|UNGP|USPEC|SOC|ECON|ENV)_/;
-  const words = theme.replace(taxonomy, "").replace(/\d+$/, "").replaceAll("_", " ") || theme;
-  return words[0].toUpperCase() + words.slice(1).toLowerCase();
+  const words = (theme.replace(TAXONOMY, "") || theme).replaceAll("_", " ").toLowerCase();
+  const name = SPELLED_OUT.get(words) ?? words;
+  return name[0].toUpperCase() + name.slice(1);
 }
 
 /** "Kano, Kano, Nigeria" is "Kano, Nigeria". */

@@ -4,16 +4,12 @@ import { shares, timeline } from "../js/charts.js";
 import { columns, facts, foreign, h, nodes, outLink, section } from "../js/dom.js";
 import { filterLink } from "../js/filters.js";
 import { ageOf, counted, dayAndClock, number, span, toneOf } from "../js/format.js";
-import { placeName, regionName, themeName } from "../js/names.js";
+import { isTelling, placeName, regionName, themeName } from "../js/names.js";
 import { reportList } from "../js/reports.js";
 import { later } from "../js/states.js";
 
 const ROWS_SHOWN = 6;
 const THEMES_SHOWN = 10;
-
-// Themes that head a whole taxonomy are on most articles, and say nothing of one.
-const VAGUE_THEME =
-  /^(TAX_[A-Z]+|CRISISLEX_CRISISLEXREC|EPU_POLICY|SOC_POINTSOFINTEREST|USPEC_.*)$/;
 
 const heading = (story) =>
   h(
@@ -76,7 +72,7 @@ function publishedIn({ profile, articles: total }) {
 }
 
 function themes({ themes: counts }) {
-  const telling = counts.map(({ value }) => value).filter((theme) => !VAGUE_THEME.test(theme));
+  const telling = counts.map(({ value }) => value).filter(isTelling);
   const distinct = [...new Map(telling.map((theme) => [themeName(theme), theme])).values()];
   const links = distinct.slice(0, THEMES_SHOWN).map((t) => h("li", null, filterLink("theme", t)));
   return links.length > 0 && section("Themes", h("ul.entities", null, links));
