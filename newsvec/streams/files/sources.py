@@ -91,13 +91,13 @@ def naming_errors(name: str) -> Iterator[None]:
     try:
         yield
     except UnreadableError as error:
-        raise InputError(f"{printable(name)} {error}.") from error
+        raise InputError(f"{_file_label(name)} {error}.") from error
     except OSError as error:
-        cause = error.strerror or error
-        raise InputError(f"{printable(error.filename or name)} cannot be read: {cause}.") from error
+        label, cause = _file_label(error.filename or name), error.strerror or error
+        raise InputError(f"{label} cannot be read: {cause}.") from error
 
 
-def printable(name: object) -> str:
+def _file_label(name: object) -> str:
     """Return a file's name as one line of valid text, whatever bytes it has."""
     return "".join(char if char.isprintable() else "\ufffd" for char in str(name))
 
@@ -126,7 +126,7 @@ def _walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
         elif path.is_file():
             yield path
         else:
-            log.warning("passed over", file=printable(path), cause="is not a regular file")
+            log.warning("passed over", file=_file_label(path), cause="is not a regular file")
 
 
 def _inspect(path: Path, name: str, *, stray: bool, among_others: bool = False) -> list[Source]:
@@ -142,7 +142,7 @@ def _inspect(path: Path, name: str, *, stray: bool, among_others: bool = False) 
         for index, member in enumerate(held):
             if any(map(_is_litter, PurePosixPath(member.name).parts)):
                 continue
-            full_name = printable(f"{name}/{member.name}" if len(held) > 1 else name)
+            full_name = _file_label(f"{name}/{member.name}" if len(held) > 1 else name)
             slot_file = FileName.find(PurePosixPath(full_name).name)
             head: list[Line] = []
             if found := recognise(_head(member, head)):
