@@ -1,6 +1,6 @@
 """Fits the coefficients in newsvec/models/matching/scorer.py, and prints them.
 
-    python benchmarks/fit_scorer.py DATA_FOLDER
+    python -m benchmarks.fit_scorer DATA_FOLDER
 
 The folder is the one that quality.py takes. Each set is also scored by a fit that never saw it.
 Only pairs of one day count, since the sets' labels start afresh from day to day. A GKG set is also
@@ -14,10 +14,11 @@ from typing import NamedTuple
 import click
 import numpy as np
 from msgspec.structs import replace
-from quality import LabelledSet, labelled_sets, print_header, print_row
 from scipy.optimize import minimize
 from scipy.special import expit
 
+from benchmarks.harness import print_table
+from benchmarks.quality import LabelledSet, labelled_sets
 from newsvec.models.arrays import Bools, Floats
 from newsvec.models.article import Article
 from newsvec.models.matching import scorer
@@ -132,9 +133,8 @@ def main(folder: Path) -> None:
     parts = np.split(fit_without("").round(2), [len(scorer.LIKENESS_COEFFICIENTS)])
     for name, values in zip(("LIKENESS", "CONFLICT"), parts, strict=True):
         print(f"{name}_COEFFICIENTS = np.array({values.tolist()})")
-    print_header("Left out", "Mean score", "Precision", "Recall among candidates")
-    for name, examples in sets.items():
-        print_row(name, *figures(examples[0], fit_without(name)))
+    rows = [(name, *figures(examples[0], fit_without(name))) for name, examples in sets.items()]
+    print_table(("Left out", "Mean score", "Precision", "Recall among candidates"), rows)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Fits the coefficients in newsvec/models/verbatim/weights.py, and prints them.
 
-    python benchmarks/fit_weights.py DATA_FOLDER
+    python -m benchmarks.fit_weights DATA_FOLDER
 
 The folder is the one that quality.py takes. Each set is also scored by a fit that never saw it.
 The figures are of the verbatim route before hashing. It needs torch.
@@ -15,11 +15,12 @@ from typing import NamedTuple
 import click
 import numpy as np
 import torch
-from quality import LabelledSet, labelled_sets, print_header, print_row
 from scipy import sparse
 from sklearn.metrics import average_precision_score
 from torch import Tensor
 
+from benchmarks.harness import print_table
+from benchmarks.quality import LabelledSet, labelled_sets
 from newsvec.models.arrays import Floats, Ints
 from newsvec.models.model import Features
 from newsvec.models.training import Trainer
@@ -164,10 +165,11 @@ def main(folder: Path) -> None:
         print(
             f"{name}_COEFFICIENTS = np.array({values.detach().double().numpy().round(2).tolist()})"
         )
-    print_header("PR-AUC", "Fitted on all", "Fitted on the others")
+    rows: list[tuple[str, ...]] = []
     for name, problem in problems.items():
         others = [other for other in problems.values() if other is not problem]
-        print_row(name, problem.pr_auc(fitted), problem.pr_auc(fit(others)))
+        rows.append((name, problem.pr_auc(fitted), problem.pr_auc(fit(others))))
+    print_table(("PR-AUC", "Fitted on all", "Fitted on the others"), rows)
 
 
 if __name__ == "__main__":

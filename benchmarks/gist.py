@@ -1,6 +1,6 @@
 """Measures what each part of the gist route adds, and how steady its space is, for docs/gist.md.
 
-    python benchmarks/gist.py DATA_FOLDER [--articles-per-slot N] [--seed N]
+    python -m benchmarks.gist DATA_FOLDER [--articles-per-slot N] [--seed N]
 
 The folder holds stories/gkg1-event-ids.jsonl. The Siamese head needs torch.
 """
@@ -14,9 +14,9 @@ from unittest.mock import patch
 
 import click
 import numpy as np
-from harness import print_table
 from sklearn.metrics import average_precision_score
 
+from benchmarks.harness import print_table
 from newsvec.models.arrays import Bools, Floats, unit_rows
 from newsvec.models.article import Article
 from newsvec.models.gist import learner

@@ -1,6 +1,6 @@
 """Times the GloVe kernel against torch, and a slot's update against retraining, for docs/gist.md.
 
-    python benchmarks/glove.py [--slots N] [--seed N]
+    python -m benchmarks.glove [--slots N] [--seed N]
 
 The input is generated. Times are CPU seconds on one thread, and leave compiling and imports out.
 """
@@ -11,9 +11,9 @@ from time import thread_time
 import click
 import numpy as np
 import torch
-from gist import START, Labelled, generated_slots, pr_auc
-from harness import ARTICLES_A_SLOT, print_table
 
+from benchmarks.gist import START, Labelled, generated_slots, pr_auc
+from benchmarks.harness import ARTICLES_A_SLOT, print_table
 from newsvec.models.arrays import Floats, Ints
 from newsvec.models.gist import glove
 from newsvec.models.gist.cells import MAX_CELLS, ROW_BITS, ROW_MASK

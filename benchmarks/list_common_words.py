@@ -1,6 +1,6 @@
 """Prints newsvec/models/verbatim/common_words.txt: the ordinary words of English news.
 
-    python benchmarks/list_common_words.py > newsvec/models/verbatim/common_words.txt
+    python -m benchmarks.list_common_words > newsvec/models/verbatim/common_words.txt
 
 They come from the vocabulary of RoBERTa (Liu et al. 2019; MIT licence), which keeps case and is in
 order of frequency. It downloads that file, and needs the `bench` dependency group.

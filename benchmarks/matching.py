@@ -1,6 +1,6 @@
 """Plays generated days through the model and the matcher, and scores each against what was planted.
 
-    python benchmarks/matching.py [--days N] [--articles-per-slot N] [--translation]
+    python -m benchmarks.matching [--days N] [--articles-per-slot N] [--translation]
 
 Generated news shows whether scores and stories hold up as the window fills, and nothing about their
 quality on real news.
@@ -12,8 +12,8 @@ from datetime import UTC, datetime
 from statistics import fmean
 
 import click
-from quality import print_header, print_row
 
+from benchmarks.harness import print_table
 from newsvec.models.evaluation.clusters import b_cubed
 from newsvec.models.match import Match
 from newsvec.models.matching.matcher import WindowMatcher
@@ -65,7 +65,7 @@ def main(days: int, articles_per_slot: int, translation: bool) -> None:
     settings, world, judge = PipelineSettings(), World(0, articles_per_slot), Judge()
     trainer = Trainer.untrained("generated", settings.period)
     matcher = WindowMatcher(settings.window_hours, settings.threshold, settings.max_matches)
-    print_header("Day", "Window", *SHARES, "B³ precision / recall", "Matcher's CPU an article")
+    rows: list[tuple[str, ...]] = []
     for day in range(days):
         true, found, cpu_seconds, articles = [], [], 0.0, 0
         for slot in range(day * SLOTS_A_DAY, (day + 1) * SLOTS_A_DAY):
@@ -84,13 +84,16 @@ def main(days: int, articles_per_slot: int, translation: bool) -> None:
                     found.append(story)
         stories = b_cubed(matcher.stories.current_ids(found), true, [day] * len(true))
         outcomes = [judge.outcomes.pop(name, None) for name in SHARES]
-        print_row(
+        row = (
             str(day + 1),
             f"{len(matcher.window):,}",
             *(f"{fmean(values):.3f}" if values else "-" for values in outcomes),
             f"{stories.precision:.3f} / {stories.recall:.3f}",
             f"{cpu_seconds / articles * 1e6:.0f} µs",
         )
+        rows.append(row)
+    header = ("Day", "Window", *SHARES, "B³ precision / recall", "Matcher's CPU an article")
+    print_table(header, rows)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Scores newsvec, TF-IDF and MiniLM on the labelled sets, and prints Markdown for docs/quality.md.
 
-    python benchmarks/quality.py DATA_FOLDER [--no-peers]
+    python -m benchmarks.quality DATA_FOLDER [--no-peers]
 
 The folder holds stories/NAME.labels.tsv, beside stories/NAME.jsonl or, for a set named gkg-STAMP,
 gdelt/slots/STAMP.*.zip. The peers need the `bench` dependency group.
@@ -18,6 +18,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
+from benchmarks import minilm
+from benchmarks.harness import print_table
 from newsvec.models.arrays import Floats
 from newsvec.models.article import Article
 from newsvec.models.evaluation.clusters import b_cubed
@@ -62,29 +64,19 @@ def labelled_sets(folder: Path) -> Iterator[LabelledSet]:
         yield LabelledSet(name, list(read_slots(paths)), read_labels(labels))
 
 
-def entities(article: Article) -> list[str]:
-    """Return an article's persons, organisations and places, the last without their regions."""
-    places = [location.partition(",")[0] for location in article.locations]
-    return [*article.persons, *article.organizations, *places]
-
-
 def tf_idf(articles: Sequence[Article]) -> sparse.csr_matrix:
     """Weigh title words, whole entities and themes by their frequency in the whole set."""
 
     def terms(article: Article) -> list[str]:
         words = re.findall(r"\w\w+", article.title)
-        return [term.lower() for term in (*words, *entities(article), *article.themes)]
+        return [term.lower() for term in (*words, *minilm.entities(article), *article.themes)]
 
     return TfidfVectorizer(analyzer=terms).fit_transform(articles)
 
 
 def mini_lm(articles: Sequence[Article]) -> Floats:
     """Encode the title and the first ten entities with all-MiniLM-L6-v2."""
-    from sentence_transformers import SentenceTransformer
-
-    model = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2", device="cpu")
-    texts = [". ".join(filter(None, [a.title, ", ".join(entities(a)[:10])])) for a in articles]
-    return np.asarray(model.encode(texts, normalize_embeddings=True))
+    return minilm.on_torch()(minilm.texts_of(articles))
 
 
 PEERS = (Peer("TF-IDF", tf_idf, 0.4, 0.15), Peer("all-MiniLM-L6-v2", mini_lm, 0.7, 0.4))
@@ -130,21 +122,10 @@ def own_figures(evaluation: Evaluation) -> Figures:
     return evaluation.pairs["day"].routes["vector"].pr_auc, evaluation.stories.f1
 
 
-def print_row(*cells: str) -> None:
-    """Print a row of a Markdown table."""
-    print("|", " | ".join(cells), "|", flush=True)
-
-
-def print_header(*cells: str) -> None:
-    """Print the head of a Markdown table."""
-    print_row(*cells)
-    print("|---" * len(cells) + "|")
-
-
-def print_figures(name: str, figures: list[Figures]) -> None:
-    """Print one method's figures on each set, and their mean."""
+def row_of(name: str, figures: list[Figures]) -> tuple[str, ...]:
+    """Return one method's figures on each set, and their mean."""
     mean = tuple(map(fmean, zip(*figures, strict=True)))
-    print_row(name, *(f"{pr_auc:.3f} / {b3:.3f}" for pr_auc, b3 in [*figures, mean]))
+    return (name, *(f"{pr_auc:.3f} / {b3:.3f}" for pr_auc, b3 in [*figures, mean]))
 
 
 @click.command(help=__doc__)
@@ -159,12 +140,12 @@ def main(folder: Path, peers: bool) -> None:
     evaluations = [evaluate_labels(data.slots, data.labels, PipelineSettings()) for data in sets]
     names = [data.name for data in sets]
 
-    print_header("PR-AUC / B³", *names, "Mean")
-    print_figures("newsvec", [own_figures(evaluation) for evaluation in evaluations])
+    rows = [row_of("newsvec", [own_figures(evaluation) for evaluation in evaluations])]
     for peer in PEERS if peers else ():
-        print_figures(peer.name, [score_peer(peer, data) for data in sets])
-    print()
-    print_header("newsvec's matches", *names)
+        rows.append(row_of(peer.name, [score_peer(peer, data) for data in sets]))
+    print_table(("PR-AUC / B³", *names, "Mean"), rows)
+
+    rows = []
     for title, figure, form in (
         ("Published", "published", ","),
         ("Precision", "precision", ".3f"),
@@ -173,7 +154,8 @@ def main(folder: Path, peers: bool) -> None:
         ("Calibration error", "calibration_error", ".3f"),
     ):
         values = [getattr(evaluation.matches, figure) for evaluation in evaluations]
-        print_row(title, *("-" if value is None else format(value, form) for value in values))
+        rows.append((title, *("-" if value is None else format(value, form) for value in values)))
+    print_table(("newsvec's matches", *names), rows)
 
 
 if __name__ == "__main__":
