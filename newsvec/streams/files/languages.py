@@ -1,6 +1,7 @@
 """Languages by GDELT's three-letter codes, from their other codes and their English names."""
 
 import re
+import unicodedata
 
 _LANGUAGES = """
 afr af afrikaans, ara ar arabic, axe az aze azerbaijani, ben bn bengali, bod bo tib tibetan,
@@ -21,5 +22,5 @@ _CODES = {name: names[0] for names in map(str.split, _LANGUAGES.split(",")) for 
 
 def language_code(text: str) -> str:
     """Return "eng" for "en", "en-GB", "ENG" or "English", and "" for what is not known."""
-    name = re.split(r"[^a-z]", text.lower(), maxsplit=1)[0]
+    name = re.split(r"[^a-z]", unicodedata.normalize("NFKC", text).lower(), maxsplit=1)[0]
     return _CODES.get(name, name if len(name) == 3 and name != "und" else "")

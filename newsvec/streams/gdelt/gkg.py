@@ -5,6 +5,7 @@ Every article passes through here, so only the columns that are used are decoded
 
 import html
 import re
+import unicodedata
 from collections.abc import Sequence
 from datetime import datetime
 from functools import lru_cache
@@ -22,6 +23,7 @@ from newsvec.streams.files.fields import (
 from newsvec.streams.limits import MAX_LIST_ITEMS, MAX_NAME_CHARS, MAX_NAMES, MAX_TITLE_CHARS
 
 _LANGUAGE = re.compile(rb"srclc:([a-z]{3})")
+_SPACE_AT_AN_END = re.compile(r" ?([;#]) ?| (?=,)")
 # Without its semicolon, "&copy" in "R&D&copycats" is text, which html.unescape would replace.
 _REFERENCE = re.compile(r"(&#?\w{1,32};)")
 _unescape = lru_cache(maxsize=1 << 14)(html.unescape)
@@ -59,7 +61,10 @@ def _text(field: bytes) -> str:
 
 
 def _items(field: bytes) -> list[str]:
-    return field.decode("utf-8", "replace").split(";", MAX_LIST_ITEMS)[:MAX_LIST_ITEMS]
+    text = field.decode("utf-8", "replace")
+    if not (text.isascii() or text.isprintable()):  # of all spaces, only the plain one is printable
+        text = _SPACE_AT_AN_END.sub(r"\1", " ".join(text.split()))
+    return text.split(";", MAX_LIST_ITEMS)[:MAX_LIST_ITEMS]
 
 
 def _listed(field: bytes) -> tuple[str, ...]:
@@ -118,5 +123,7 @@ def _title(extras: bytes) -> str:
 
 
 def _language(translation: bytes) -> str:
+    if not translation.isascii():  # full-width letters
+        translation = unicodedata.normalize("NFKC", _text(translation)).encode()
     code = _LANGUAGE.search(translation)
     return code[1].decode() if code else ""

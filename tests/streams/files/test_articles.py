@@ -40,6 +40,7 @@ def test_every_key_is_read_and_the_article_keeps_its_own_time(read):
         {"source": {"id": None, "name": "The Gazette"}},
         {"language": "fr-CA"},
         {"language": "French"},
+        {"language": "ｆｒ"},
         {"persons": "Mara Quill; Nat;"},
         {"persons": "['Mara Quill', 'Nat']"},
         {"persons": [{"name": "Mara Quill"}, None, "Nat", "", "Mara Quill "]},

@@ -3,6 +3,7 @@
 import pytest
 
 from newsvec.models.article import Article, stable_id
+from newsvec.streams.gdelt.gkg import read_article
 from newsvec.streams.slot import Event, Mention
 from tests.support.gdelt_rows import START, event_row, gkg_row, mention_row, table, url_of
 
@@ -38,6 +39,23 @@ def test_a_gkg_row_fills_every_field(article):
         tone=-1.5,
         word_count=412,
     )
+
+
+@pytest.mark.parametrize("space", ["\xa0", "\u202f", "\u3000", " \xa0"])
+def test_any_space_in_a_name_reads_as_a_plain_one(article, space):
+    columns = {
+        "V2Persons": "Ivo Brandt ,1200; Mara Quill,95",
+        "V2Organizations": "Harbour Union,60",
+        "Locations": "4# Port Ansel, Coast, Veldoria #VD#VD01#1.5#2.5#-77;1#Ostrel#OS#OS#3#4#OS ",
+    }
+    assert (
+        article(**{name: text.replace(" ", space) for name, text in columns.items()}) == article()
+    )
+
+
+def test_a_language_may_be_written_in_full_width_letters():
+    row = gkg_row(TranslationInfo="srclc:ｆｒａ;eng:GT-FRA 1.0").split(b"\t")
+    assert read_article(row, START, translated=True).language == "fra"
 
 
 def test_a_place_has_its_own_name_however_it_was_mentioned(article):
