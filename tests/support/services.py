@@ -5,6 +5,7 @@ import shutil
 import socket
 import subprocess
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -145,6 +146,11 @@ class Kafka(Server):
         subprocess.run(
             [*self._java, *storage, "-c", self._properties], check=True, capture_output=True
         )
+
+    def secured(self, settings):
+        """The same deployment, reached over TLS and SASL."""
+        login = {"kafka_username": USERNAME, "kafka_password": PASSWORD}
+        return replace(settings, kafka=self.secure_address, kafka_ca=self.ca_file, **login)
 
     def command(self):
         return [*self._java, "kafka.Kafka", self._properties]

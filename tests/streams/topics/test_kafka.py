@@ -13,7 +13,6 @@ from newsvec.settings import ClusterSettings, PipelineSettings
 from newsvec.streams.records import ArticleRecord
 from newsvec.streams.topics.kafka import KafkaTopics, Receipt
 from newsvec.workers.cluster.layout import topic_layout
-from tests.support.services import PASSWORD, USERNAME
 
 NOW = datetime(2026, 3, 2, tzinfo=UTC)
 
@@ -91,13 +90,7 @@ class TestWithABroker:
     def test_tls_and_sasl_let_in_only_the_right_password_and_authority(
         self, topics, cluster_settings, kafka_server, caplog
     ):
-        secure = replace(
-            cluster_settings,
-            kafka=kafka_server.secure_address,
-            kafka_ca=kafka_server.ca_file,
-            kafka_username=USERNAME,
-            kafka_password=PASSWORD,
-        )
+        secure = kafka_server.secured(cluster_settings)
         with closing(KafkaTopics(secure)) as trusted:
             trusted.append("articles", [record("one")])
             assert [value["id"] for value in values(trusted, "articles")] == ["one"]

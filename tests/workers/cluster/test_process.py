@@ -5,7 +5,6 @@ import signal
 import socket
 import subprocess
 import sys
-from dataclasses import replace
 
 import httpx
 import pyarrow.parquet as pq
@@ -24,7 +23,7 @@ from newsvec.workers.health import Heartbeat
 from tests.support.cluster import Deployment, assert_same_as_folder, environment, records_of
 from tests.support.faulty_feed import DAMAGE, FaultyFeed
 from tests.support.news import START, generated_slots, newsvec, publish
-from tests.support.services import PASSWORD, USERNAME, free_port, wait_until
+from tests.support.services import PASSWORD, free_port, wait_until
 
 WORLD = World(seed=5, articles_per_slot=60)
 
@@ -60,13 +59,7 @@ def test_a_worker_waits_for_servers_that_are_down_and_stops_cleanly(tmp_path):
 def test_the_commands_feed_and_read_a_cluster_over_tls_and_sasl(
     cluster_settings, kafka_server, tmp_path
 ):
-    secure = replace(
-        cluster_settings,
-        kafka=kafka_server.secure_address,
-        kafka_ca=kafka_server.ca_file,
-        kafka_username=USERNAME,
-        kafka_password=PASSWORD,
-    )
+    secure = kafka_server.secured(cluster_settings)
 
     def command(*arguments):
         return newsvec(*arguments, env=environment(secure))
