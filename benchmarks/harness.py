@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial, wraps
@@ -15,6 +15,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import click
+import psutil
 
 from newsvec.streams.generated.feed import write_slot
 from newsvec.streams.generated.world import World
@@ -32,7 +33,6 @@ class Timing:
     """What one command took."""
 
     seconds: float
-    cpu_seconds: float
     peak_bytes: int
 
 
@@ -45,13 +45,26 @@ def timed_python(*arguments: object) -> Timing:
     """Run Python, and discard what it prints."""
     command = [sys.executable, *map(str, arguments)]
     began = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - began
+    process, peak = subprocess.Popen(command, stdout=subprocess.DEVNULL), 0
+    with ThreadPoolExecutor(1) as pool:
+        ended = pool.submit(lambda: (process.wait(), time.perf_counter()))
+        while not wait([ended], timeout=0.05).done:
+            peak = max(peak, resident_bytes(process.pid))
+    status, end = ended.result()
     if status:
         raise subprocess.CalledProcessError(status, command)
-    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return Timing(seconds, usage.ru_utime + usage.ru_stime, peak)
+    return Timing(end - began, peak)
+
+
+def resident_bytes(pid: int) -> int:
+    """Return the memory of a process, and what its children hold that it does not share."""
+    try:
+        parent = psutil.Process(pid)
+        # `shared` is the pages of mapped files. A child maps no library that its parent does not.
+        children = [child.memory_info() for child in parent.children()]
+        return parent.memory_info().rss + sum(c.rss - getattr(c, "shared", 0) for c in children)
+    except psutil.NoSuchProcess:
+        return 0
 
 
 @dataclass(frozen=True)

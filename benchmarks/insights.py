@@ -227,9 +227,9 @@ def speed(data: Path, name: str) -> None:
     shutil.rmtree(data / FOLDER, ignore_errors=True)
     rows: list[tuple[str, ...]] = []
     for command in (["trends"], ["topics"], ["map"], ["entity", name]):
-        first, again = (timed(*command, "--data", data).cpu_seconds for _ in range(2))
+        first, again = (timed(*command, "--data", data).seconds for _ in range(2))
         rows.append((command[0], f"{first:.1f}", f"{again:.1f}"))
-    print_table(("Command", "CPU seconds", "Again"), rows)
+    print_table(("Command", "Seconds", "Again"), rows)
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ def main(bench: Workbench) -> None:
     """Print the table."""
     cases = {
         "1,150 articles a slot, 72 hours": (ARTICLES_A_SLOT, TIMED_SLOTS, HISTORY_SLOTS),
-        "Ten times the articles a slot": (10 * ARTICLES_A_SLOT, TIMED_SLOTS // 2, HISTORY_SLOTS),
+        "Ten times the articles a slot": (10 * ARTICLES_A_SLOT, TIMED_SLOTS // 4, HISTORY_SLOTS),
         "Four times the window": (ARTICLES_A_SLOT, TIMED_SLOTS, 4 * HISTORY_SLOTS),
     }
     measured = []

@@ -49,11 +49,11 @@ def evaluate(
     with _writing(out):  # fail now, not after hours of replay
         out.mkdir(parents=True, exist_ok=True)
         TemporaryFile(dir=out).close()
-    slots = slots_to_replay(paths)
-    if truth:
-        evaluation = scoring.evaluate_labels(slots, truth, pipeline)
-    else:
-        evaluation = scoring.evaluate_events(slots, pipeline)
+    with slots_to_replay(paths) as slots:
+        if truth:
+            evaluation = scoring.evaluate_labels(slots, truth, pipeline)
+        else:
+            evaluation = scoring.evaluate_events(slots, pipeline)
     click.echo(tables.summary(evaluation))
     for table in tables.all_tables(evaluation):
         _show(table)

@@ -1,7 +1,7 @@
 """`newsvec replay`."""
 
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from newsvec.streams.slot import Slot
 
 _ZIPPED_BYTES_AN_ARTICLE = 4000
+_WORTH_A_PROCESS_BYTES = 20_000_000
 
 
 @click.command()
@@ -43,9 +44,13 @@ def replay(
             raise InputError("--parquet is for one machine. From a cluster, use `newsvec export`.")
         _replay_into_cluster(paths, cluster, pipeline)
         return
-    with local_runtime(folder, pipeline, parquet) as runtime, reported(folder) as totals:
-        announce_disk(_zipped_bytes(paths) / _ZIPPED_BYTES_AN_ARTICLE, parquet or folder.data)
-        runtime.run(slots_to_replay(paths), from_feed=False, on_slot=totals.add)
+    with (
+        slots_to_replay(paths) as slots,
+        local_runtime(folder, pipeline, parquet) as runtime,
+        reported(folder) as totals,
+    ):
+        announce_disk(_size(paths) / _ZIPPED_BYTES_AN_ARTICLE, parquet or folder.data)
+        runtime.run(slots, from_feed=False, on_slot=totals.add)
 
 
 def _replay_into_cluster(
@@ -56,34 +61,47 @@ def _replay_into_cluster(
     from newsvec.workers.logs import configure_logs
 
     configure_logs()
-    with closing(Cluster(servers)) as cluster:
-        articles, rejects = replay_into(cluster, pipeline, slots_to_replay(paths))
+    with closing(Cluster(servers)) as cluster, slots_to_replay(paths, prepare=False) as slots:
+        articles, rejects = replay_into(cluster, pipeline, slots)
     note(f"Sent {counted(articles, 'article')} to the cluster, which publishes those that are new.")
     if rejects:
         rows = counted(rejects, "row")
         note(f"{rows} rejected: see `newsvec read rejects`, with the same --kafka and --prefix.")
 
 
-def slots_to_replay(paths: tuple[Path, ...]) -> Iterator["Slot"]:
-    """Read files with a progress bar.
+@contextmanager
+def slots_to_replay(paths: tuple[Path, ...], *, prepare: bool = True) -> Iterator[Iterator["Slot"]]:
+    """Read files with a progress bar. With `prepare`, much input is read by a second process.
 
-    Raises:
-        InputError: At the end, if not one row could be used.
+    The slots end with an `InputError` if not one row could be used.
     """
     from newsvec.streams.files import read_slots
+    from newsvec.workers.reading import read_elsewhere
 
-    usable, first_reject = False, None
-    with progress_bar("Replaying") as progress:
-        for slot in read_slots(paths, lambda fraction: progress(fraction, 1)):
-            usable = usable or bool(slot.articles or slot.events or slot.mentions)
-            first_reject = first_reject or next(iter(slot.rejects), None)
-            yield slot
+    ours_alone = any(str(path).startswith(("/dev/", "/proc/")) for path in paths)  # such as stdin
+    with progress_bar("Replaying") as bar:
+
+        def progress(fraction: float) -> None:
+            bar(fraction, 1)
+
+        if prepare and not ours_alone and _size(paths) > _WORTH_A_PROCESS_BYTES:
+            with read_elsewhere(paths, progress) as slots:
+                yield _checked(slots)
+        else:
+            yield _checked(read_slots(paths, progress))
+
+
+def _checked(slots: Iterator["Slot"]) -> Iterator["Slot"]:
+    usable, first = False, None
+    for slot in slots:
+        usable = usable or bool(slot.articles or slot.events or slot.mentions)
+        first = first or next(iter(slot.rejects), None)
+        yield slot
     if not usable:
-        first = first_reject
         cause = f"{first.file}, line {first.line}: {first.reason}" if first else "there are no rows"
         raise InputError(f"Nothing could be read: {cause}")
 
 
-def _zipped_bytes(paths: tuple[Path, ...]) -> int:
+def _size(paths: tuple[Path, ...]) -> int:
     files = (file for path in paths for file in (path.rglob("*") if path.is_dir() else [path]))
-    return sum(file.stat().st_size for file in files if file.suffix.lower() in (".zip", ".gz"))
+    return sum(file.stat().st_size for file in files if file.is_file())

@@ -68,12 +68,11 @@ def follow_feed(
 
     with (
         stop_on_signal() as stop,
-        local_runtime(folder, pipeline, parquet) as runtime,
+        local_runtime(folder, pipeline, parquet, generated=generated) as runtime,
         serving(
             lambda: connect(folder, ClusterSettings()),
             server,
             healthy=runtime.heartbeat.healthy,
-            generated=generated,
             data=folder.data,
         ),
     ):

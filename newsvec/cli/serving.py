@@ -22,7 +22,6 @@ def serving(
     server: ServerSettings,
     *,
     healthy: Callable[[], bool],
-    generated: bool = False,
     data: Path | None = None,
 ) -> Iterator[str]:
     """Serve the dashboard and the API from background threads, and yield their URL.
@@ -31,7 +30,6 @@ def serving(
         connect_fn: Opens the deployment. The connection is closed when the block ends.
         server: Where to listen, and who may read.
         healthy: Answers `/healthz`.
-        generated: Say on every page that the news is fictional.
         data: The data folder, which keeps the catalog between runs. Without one, as in a cluster,
             the catalog is built in a temporary folder.
 
@@ -39,6 +37,7 @@ def serving(
         InputError: The port is taken, or the host is open to others with no token or `public`.
     """
     from newsvec.streams.catalog import Catalog
+    from newsvec.streams.folder import is_generated
     from newsvec.streams.insights.cache import FOLDER
     from newsvec.web.server import listen, running, url_of
     from newsvec.web.site import Site
@@ -48,7 +47,7 @@ def serving(
         connection = stack.enter_context(connect_fn())
         parent = data or Path(stack.enter_context(TemporaryDirectory(prefix="newsvec-")))
         catalog = stack.enter_context(closing(Catalog(parent / "catalog", connection.topics)))
-        url = url_of(listener)
+        url, generated = url_of(listener), data is not None and is_generated(data)
         with running(
             Site(connection, catalog, healthy, generated, parent / FOLDER), server, listener
         ):

@@ -1,6 +1,5 @@
 """What `run`, `replay` and `demo` share: opening the runtime, and reporting on its work."""
 
-import gc
 import shlex
 import shutil
 from collections import Counter
@@ -13,6 +12,7 @@ import click
 
 from newsvec.cli.options import option
 from newsvec.cli.terminal import counted, note, size
+from newsvec.errors import InputError
 from newsvec.settings import FolderSettings, PipelineSettings
 
 if TYPE_CHECKING:
@@ -34,21 +34,28 @@ parquet_option = option(
 
 @contextmanager
 def local_runtime(
-    folder: FolderSettings, settings: PipelineSettings, parquet: Path | None = None
+    folder: FolderSettings,
+    settings: PipelineSettings,
+    parquet: Path | None = None,
+    *,
+    generated: bool = False,
 ) -> Iterator["LocalRuntime"]:
     """Take the data folder as its writer, and restore the stages from it."""
-    from newsvec.streams.folder import write_folder
+    from newsvec.streams.folder import is_generated, mark_generated, write_folder
 
     with write_folder(folder.data) as opened:
+        if generated:
+            mark_generated(folder.data)
+        elif is_generated(folder.data):
+            raise InputError(f"{folder.data} holds the demo's fictional news. Use another --data.")
         from newsvec.streams.parquet import ParquetParts
         from newsvec.workers.local import LocalRuntime
         from newsvec.workers.logs import configure_logs
+        from newsvec.workers.threads import rest_collector
 
         configure_logs()
         runtime = LocalRuntime(opened, settings, ParquetParts(parquet) if parquet else None)
-        # Libraries and state live for ever, and a slot's objects die young without forming cycles.
-        gc.freeze()
-        gc.set_threshold(100_000)
+        rest_collector()
         yield runtime
 
 

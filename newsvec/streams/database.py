@@ -11,6 +11,7 @@ from typing import Any
 from newsvec.errors import StorageError
 
 FORMAT = 1
+_UNWATCHED = "immutable=1"
 _EFFECTIVE = os.access in os.supports_effective_ids
 
 _ADVICE = {
@@ -35,20 +36,24 @@ class Database:
     def __init__(self, path: Path, schema: Sequence[str] = ()) -> None:
         self.path = path
         self._lock = threading.RLock()
-        with self._explained():
-            self._connection = sqlite3.connect(
-                f"{path.absolute().as_uri()}?{'mode=rwc' if schema else _read_mode(path)}",
-                uri=True,
-                isolation_level=None,
-                check_same_thread=False,
-                timeout=30,
-            )
+        self._connect("mode=rwc" if schema else _read_mode(path))
         [(self.version,)] = self.query("PRAGMA user_version")
         if self.version > FORMAT:
             self.close()
             raise StorageError(f"{path} was written by a newer newsvec. Upgrade to open it.")
         if schema:
             self._prepare(schema)
+
+    def _connect(self, mode: str) -> None:
+        self._mode = mode
+        with self._explained():
+            self._connection = sqlite3.connect(
+                f"{self.path.absolute().as_uri()}?{mode}",
+                uri=True,
+                isolation_level=None,
+                check_same_thread=False,
+                timeout=30,
+            )
 
     def _prepare(self, schema: Sequence[str]) -> None:
         # The first two take effect only in a new file. Most values are large, and retention must
@@ -67,6 +72,9 @@ class Database:
     def query(self, sql: str, *parameters: object) -> list[Any]:
         """Run one statement and return all of its rows."""
         with self._lock, self._explained():
+            if self._mode == _UNWATCHED:  # a writer may have come since, or come and gone
+                self._connection.close()
+                self._connect(_read_mode(self.path))
             return self._connection.execute(sql, parameters).fetchall()
 
     @contextmanager
@@ -104,5 +112,5 @@ class Database:
 
 def _read_mode(path: Path) -> str:
     """Reading needs a side file. Where none can be made and none exists, nobody is writing."""
-    frozen = not os.access(path.parent, os.W_OK, effective_ids=_EFFECTIVE) and not Path(f"{path}-wal").exists()
-    return "immutable=1" if frozen else "mode=ro"
+    writable = os.access(path.parent, os.W_OK, effective_ids=_EFFECTIVE)
+    return "mode=ro" if writable or Path(f"{path}-wal").exists() else _UNWATCHED

@@ -10,6 +10,7 @@ from newsvec.streams.stores import sqlite as stores
 from newsvec.streams.topics import sqlite as topics
 
 _FILE = "newsvec.db"
+_GENERATED = "generated.txt"
 
 
 class Folder:
@@ -57,6 +58,16 @@ def write_folder(path: Path) -> Iterator[Folder]:
             ) from error
         database = Database(path / _FILE, topics.SCHEMA + stores.SCHEMA)
         yield Folder(stack.enter_context(closing(database)))
+
+
+def mark_generated(path: Path) -> None:
+    """Note that a data folder holds the demo's news."""
+    (path / _GENERATED).write_text("The news in this folder is generated, and fictional.\n")
+
+
+def is_generated(path: Path) -> bool:
+    """Say whether a data folder holds the demo's news."""
+    return (path / _GENERATED).exists()
 
 
 def size_in_bytes(path: Path) -> int:

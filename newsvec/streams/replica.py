@@ -69,6 +69,7 @@ class Replica:
         self._versions = ModelVersions(store)
         self._model: Model | None = None
         self._matcher: WindowMatcher | None = None
+        self._matching = self._stored_matching()
         self.refresh()
 
     def refresh(self) -> None:
@@ -78,6 +79,8 @@ class Replica:
 
     def _catch_up(self) -> None:
         self._model = self._versions.at()
+        if self._matcher and self._matching != self._stored_matching():
+            self._matcher = None
         if self._matcher:
             end = self._matcher.window.end
             firsts = [first for first in segment_firsts(self._store) if first >= end]
@@ -154,10 +157,15 @@ class Replica:
         return self._matcher
 
     def _read_window(self) -> WindowMatcher:
-        progress = load(self._store, state.PROGRESS, state.Progress) or state.Progress()
-        matcher = WindowMatcher(progress.window_hours, progress.threshold, progress.max_matches)
+        self._matching = self._stored_matching()
+        matcher = WindowMatcher(*self._matching)
         matcher.restore(read_segments(self._store, segment_firsts(self._store)))
         return matcher
+
+    def _stored_matching(self) -> tuple[float, float, int]:
+        """Return the matcher's settings. They are zeros until it has published a slot."""
+        progress = load(self._store, state.PROGRESS, state.Progress) or state.Progress()
+        return progress.window_hours, progress.threshold, progress.max_matches
 
     def _query(self, features: Features, runs: list[Run]) -> Run:
         newest = datetime.fromtimestamp(runs[-1].rows.slots[-1], UTC)
@@ -174,9 +182,9 @@ class Replica:
         stories = matcher.stories.current_ids(found.column("stories").tolist())
         return [
             Hit(f"{number:016x}", url, f"{story:016x}", round(close, 3))
-            for number, url, story, close in zip(
+            for number, (url, _), story, close in zip(
                 found.column("ids").tolist(),
-                found.items("urls"),
+                found.links(),
                 stories,
                 closeness[best].tolist(),
                 strict=True,

@@ -1,4 +1,4 @@
-"""The four stages in one process, each on its own thread and a slot or two ahead of the next."""
+"""The four stages in one process, each on its own thread and a slot ahead of the next."""
 
 import time
 from collections.abc import Generator, Iterable, Iterator
@@ -14,6 +14,7 @@ from newsvec.settings import PipelineSettings
 from newsvec.streams.slot import Batch, Slot
 from newsvec.streams.stores.base import Changes, Store
 from newsvec.workers.metrics import STAGE_SECONDS
+from newsvec.workers.reading import PreparedSlot
 from newsvec.workers.stages import Clock, Records, utc_now
 from newsvec.workers.stages.embedder import embed
 from newsvec.workers.stages.ingest import Ingest, ingest_records
@@ -22,8 +23,8 @@ from newsvec.workers.stages.matcher import Matcher
 from newsvec.workers.threads import ahead
 
 # While slots are waiting, several share a checkpoint, since saving the model has a fixed cost.
-CHECKPOINT_ARTICLES = 6000
-CHECKPOINT_SECONDS = 2.0
+CHECKPOINT_ARTICLES = 12_000
+CHECKPOINT_SECONDS = 5.0
 
 
 @dataclass
@@ -93,7 +94,10 @@ class Pipeline:
             batch = self.ingest.admit(slot, from_feed=from_feed)
             if batch is None:
                 return None
-            return Step(batch, Features(batch.articles), ingest_records(batch, self._clock()))
+            all_new = len(batch.articles) == len(slot.articles)
+            prepared = slot.features if isinstance(slot, PreparedSlot) and all_new else None
+            features = prepared or Features(batch.articles)
+            return Step(batch, features, ingest_records(batch, self._clock()))
 
     def _embedded(self, items: Iterator[Step | Checkpoint]) -> Iterator[Step | Checkpoint]:
         for item in items:

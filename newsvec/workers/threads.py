@@ -1,5 +1,6 @@
-"""Runs one step of a chain of generators on a thread of its own."""
+"""Keeps the interpreter busy with stages: a thread for each, and little garbage collection."""
 
+import gc
 from collections import deque
 from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +9,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
-def ahead(items: Iterator[T], name: str, depth: int = 2) -> Generator[T, None, None]:
+def ahead(items: Iterator[T], name: str, depth: int = 1) -> Generator[T, None, None]:
     """Yield `items`, none of which is None, while a thread makes up to `depth` more.
 
     An exception arrives in its place in the order. Closing waits for the item being made.
@@ -21,3 +22,9 @@ def ahead(items: Iterator[T], name: str, depth: int = 2) -> Generator[T, None, N
             yield item
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def rest_collector() -> None:
+    """Collect garbage seldom: what is loaded stays, and a slot's objects form no cycles."""
+    gc.freeze()
+    gc.set_threshold(100_000)

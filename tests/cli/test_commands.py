@@ -10,6 +10,7 @@ from gensim.models import KeyedVectors
 from newsvec.cli import main
 from newsvec.cli.read import TOPIC_NAMES, in_words
 from newsvec.cli.terminal import printable
+from newsvec.streams.folder import mark_generated
 from newsvec.streams.generated.feed import write_feed
 from newsvec.streams.generated.world import World
 from newsvec.streams.records import TOPICS
@@ -122,3 +123,26 @@ def test_real_slots_give_each_article_one_vector_and_one_matches_record(real_dat
         for topic in ("vectors", "matches"):
             ids = [record["id"] for record in published(tmp_path, topic)]
             assert len(ids) == len(set(ids)) == 1551
+
+
+def test_real_news_is_kept_out_of_a_demos_folder(tmp_path):
+    mark_generated(tmp_path)
+    row = {"url": "https://own.example/1", "time": "2026-03-02T10:00:00Z"}
+    result = newsvec("replay", json_lines(tmp_path / "own.jsonl", row), "--data", tmp_path)
+    assert (result.exit_code, "fictional" in result.stderr) == (1, True)
+
+
+@pytest.mark.slow
+def test_a_second_process_reads_what_this_one_would_and_passes_its_errors_on(tmp_path, monkeypatch):
+    files = tmp_path / "files"
+    files.mkdir()
+    write_feed(World(5, 50), files, START, 3, light=True)
+    seen_before = sorted(files.glob("*.zip"))[:3]
+    for name, worth_a_process in (("here", 10**9), ("elsewhere", 0)):
+        monkeypatch.setattr("newsvec.cli.replay._WORTH_A_PROCESS_BYTES", worth_a_process)
+        for paths in (seen_before, [files]):
+            assert newsvec("replay", *paths, "--data", tmp_path / name).exit_code == 0
+    assert everything(tmp_path / "elsewhere") == everything(tmp_path / "here")
+    seen_before[1].write_bytes(seen_before[1].read_bytes()[:-100])
+    failed = newsvec("replay", files, "--data", tmp_path / "elsewhere")
+    assert (failed.exit_code, "damaged" in failed.stderr) == (1, True)

@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import signal
 import subprocess
@@ -58,7 +59,7 @@ def test_run_resumes_after_downtime_and_publishes_what_a_replay_would(files, tmp
         write_feed(WORLD, files, START, 3, light=True)
         newsvec("run", *options, "--since", START)
         write_feed(WORLD, files, START + 3 * SLOT_LENGTH, 20, light=True)
-        newsvec("run", *options)
+        newsvec("run", *options, env=os.environ | {"TZ": "Pacific/Chatham"})
         assert "Nothing new" in newsvec("run", *options).stderr
     newsvec("replay", files, "--data", tmp_path / "replayed")
     assert len(published(data, "slots")) == 23

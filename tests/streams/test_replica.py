@@ -66,3 +66,12 @@ def test_each_periods_entities_open_as_gensim_keyed_vectors(replica):
     assert len(finished.most_similar(name)) == 10
     with pytest.raises(InputError, match="2026-03-02, 2026-03-03"):
         replica.keyed_vectors("1999-01-01")
+
+
+def test_a_search_before_the_first_slot_does_not_spoil_later_matches(tmp_path):
+    publish(tmp_path, [])
+    replica = Replica(read_folder(tmp_path).store)
+    assert replica.search("ferry") == []
+    publish(tmp_path, [slot(FERRY)])
+    replica.refresh()
+    assert [match.id for match in replica.match(RETOLD)] == [FERRY.id]

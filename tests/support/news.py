@@ -52,6 +52,12 @@ def everything(path):
     return {topic: published(path, topic) for topic in TOPICS}
 
 
+def digests(path):
+    """Return, for each topic that has records, a hash of them all."""
+    dumps = {topic: json.dumps(records) for topic, records in everything(path).items() if records}
+    return {topic: stable_id(dump) for topic, dump in dumps.items()}
+
+
 def newsvec(*arguments, check=True, **options):
     """Run the real command in a process of its own."""
     command = [*NEWSVEC, *map(str, arguments)]

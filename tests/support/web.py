@@ -12,6 +12,7 @@ import pytest
 from newsvec.cli.serving import serving
 from newsvec.settings import ClusterSettings, FolderSettings, ServerSettings
 from newsvec.streams.connect import connect
+from newsvec.streams.folder import mark_generated
 from newsvec.streams.slot import Event, slot_of
 from tests.support.news import article, publish, slot
 
@@ -68,9 +69,11 @@ class Served:
 
     def __init__(self, path, *slots, healthy=lambda: True, generated=False, **settings):
         self.path, self._settings, self._stack = path, {"port": 0} | settings, ExitStack()
-        self._options = {"healthy": healthy, "generated": generated, "data": path}
+        self._options = {"healthy": healthy, "data": path}
         if slots or not path.exists():
             publish(path, slots)
+        if generated:
+            mark_generated(path)
 
     def __enter__(self):
         def open_folder():

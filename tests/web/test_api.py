@@ -178,9 +178,9 @@ def test_every_schema_that_openapi_names_is_there(old_news):
     assert named <= set(response.json()["components"]["schemas"])
 
 
-def test_old_news_is_stale_unless_it_is_being_generated(old_news):
+def test_old_news_is_stale_unless_it_is_being_generated(old_news, tmp_path):
     assert old_news.get("/api/status")["stale"]
-    with Served(old_news.path, generated=True) as demo:
+    with Served(tmp_path / "data", first_slot(START), generated=True) as demo:
         assert not demo.get("/api/status")["stale"]
 
 

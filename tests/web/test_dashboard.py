@@ -83,8 +83,8 @@ def test_a_stopped_feed_shows_as_stale_with_its_gap(page, tmp_path):
         expect(page.locator("rect[data-kind=missing]")).to_have_count(1)
 
 
-def test_generated_news_says_so_and_gdelt_is_credited(page, old_news):
-    with Served(old_news.path, generated=True) as demo:
+def test_generated_news_says_so_and_gdelt_is_credited(page, tmp_path):
+    with Served(tmp_path / "data", first_slot(this_slot()), generated=True) as demo:
         page.goto(demo.url)
         expect(page.get_by_text("This news is generated.")).to_be_visible()
         credit = page.get_by_role("link", name="the GDELT Project")

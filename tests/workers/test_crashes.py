@@ -96,4 +96,11 @@ def test_a_read_only_folder_refuses_a_writer_and_can_still_be_read(tmp_path, unp
     unprivileged()
     with pytest.raises(StorageError, match="Permission denied"), write_folder(tmp_path):
         pass
-    assert read_folder(tmp_path).topics.end("slots") == {0: 1}
+    topics = read_folder(tmp_path).topics
+    assert topics.end("slots") == {0: 1}
+
+    os.seteuid(os.getuid())  # its owner writes again, and the reader that is still open sees that
+    for path in (tmp_path, *tmp_path.iterdir()):
+        path.chmod(0o755)
+    publish(tmp_path, generated_slots(2))
+    assert topics.end("slots") == {0: 2}

@@ -7,9 +7,15 @@ import pytest
 
 from newsvec.errors import InputError, StorageError
 from newsvec.models.matching import window
+from newsvec.settings import PipelineSettings
 from newsvec.streams import state
+from newsvec.streams.database import Database
 from newsvec.streams.folder import read_folder, write_folder
 from newsvec.streams.parquet import ParquetParts
+from newsvec.streams.slot import slot_of
+from newsvec.streams.status import read_status
+from newsvec.streams.stores.sqlite import SCHEMA, SqliteStore
+from newsvec.workers.pipeline import Pipeline
 from newsvec.workers.stages import utc_now
 from tests.support.news import (
     START,
@@ -171,3 +177,32 @@ def test_a_backfill_can_go_straight_to_parquet(unbroken, tmp_path):
     assert list(table["story"]) == [record["story"] for record in unbroken["matches"]]
     assert not published(tmp_path, "vectors")
     assert published(tmp_path, "stories") == unbroken["stories"]
+
+
+def test_a_url_that_comes_again_after_retention_is_no_match_for_itself(tmp_path):
+    store, same = SqliteStore(Database(tmp_path / "state.db", SCHEMA)), slot(article(HEADLINE))
+    for _ in range(2):
+        steps = Pipeline(store, PipelineSettings(retention_days=0)).run([same], from_feed=False)
+        step, *checkpoints = steps
+        for checkpoint in checkpoints:
+            store.commit(checkpoint.changes)
+        [record] = step.records["matches"]
+        assert (record.matches, record.reprint) == ([], False)
+    assert read_status(store).window == 2
+
+
+def test_a_date_in_the_future_does_not_hide_a_stale_feed(tmp_path):
+    tomorrow = slot_of(utc_now() + timedelta(hours=20))
+    publish(tmp_path, [SLOTS[0], slot(article("Stray", time=tomorrow))])
+    status = read_status(read_folder(tmp_path).store)
+    assert (status.last_slot, status.stale) == (START, True)
+
+
+def test_filling_an_old_gap_leaves_that_periods_saved_vectors_alone(tmp_path):
+    publish(tmp_path, generated_slots(6, step=timedelta(days=1)))
+    store, key = read_folder(tmp_path).store, state.PERIODS + "2026-03-02"
+    saved = store.get(key)
+    gap = generated_slots(10, size=5, start=START - timedelta(hours=5))
+    publish(tmp_path, gap + generated_slots(1, start=START + timedelta(days=6)))
+    assert saved
+    assert store.get(key) == saved

@@ -33,11 +33,12 @@ def explained_matches(
         for key in set(packed)
     }
     matches: list[list[Match]] = [[] for _ in range(len(ours))]
-    for row, number, url, events, probability, is_reprint, key in zip(
-        query.tolist(), other.column("ids").tolist(), other.items("urls"), other.items("events"),
+    own = Selection([queries], queries.first + np.arange(len(ours))).links()
+    for row, number, (url, events), probability, is_reprint, key in zip(
+        query.tolist(), other.column("ids").tolist(), other.links(),
         scores.astype(np.float64).round(3).tolist(), reprint.tolist(), packed, strict=True,
     ):  # fmt: skip
-        both = _shared_events(ours.events[row], events) if events and ours.events[row] else ()
+        both = _shared_events(own[row][1], events) if events and own[row][1] else ()
         evidence = Evidence(*worded[key], both)
         match = Match(
             f"{number:016x}", url, probability, "reprint" if is_reprint else "same-event", evidence

@@ -17,11 +17,15 @@ STRONG_WORDS = 0.08
 """The cosine from shared words that makes a strong candidate. Most articles have none."""
 FEWEST_CANDIDATES = 32
 """Weak candidates fill up to this many. They hold the paraphrases."""
+FEWEST_AMONG_MANY = 12
+"""The same in a large window, where any more of the weak share a word only by chance."""
+_LARGE_WINDOW = 100_000
 
 # Where each query's three heaps begin and end: strong originals, strong reprints, and the weak.
 # Reprints compete only with each other, so that a wire story on 200 sites crowds out nothing.
 _HEAPS = (0, 160, 288, 288 + FEWEST_CANDIDATES)
 
+_LIGHTEST_INDEXED = round(0.035 * 65535)  # lighter terms are many, and find nobody
 _ROW_BITS = 20
 _WEIGHT_BITS = 12
 _ORDINAL_BITS = 39
@@ -47,9 +51,12 @@ class Run:
         self.first = first
         self.rows = rows
         self.starts = np.concatenate([[0], np.cumsum(rows.sizes)])
+        self.link_starts = np.concatenate([[0], np.cumsum(rows.link_sizes)])
         self.slots = np.unique(rows.slots)
         numbers = np.arange(len(rows), dtype=np.uint64)
-        self.terms = _postings(rows.keys, np.repeat(numbers, rows.sizes), rows.weights)
+        kept = np.flatnonzero(rows.weights >= _LIGHTEST_INDEXED)
+        holders = np.repeat(numbers, rows.sizes)[kept]
+        self.terms = _postings(rows.keys[kept], holders, rows.weights[kept])
         holders, columns = np.nonzero(rows.fingerprints)
         tops = rows.fingerprints[holders, columns] >> np.uint64(32)
         self.fingerprints = _postings(tops, numbers[holders], np.zeros(len(tops), np.uint16))
@@ -90,6 +97,7 @@ def find_candidates(
     """
     weights = queries.rows.weights.astype(np.int64) >> (16 - _WEIGHT_BITS)
     budgets = POSTINGS_AN_ARTICLE * weights**2 >> 2 * _WEIGHT_BITS
+    budgets[queries.rows.weights < _LIGHTEST_INDEXED] = 0
     best = np.zeros((len(queries.rows), _HEAPS[-1]), np.int64)
     for run in reversed(runs):
         if run.slots[-1] >= reach[0] and run.slots[0] <= reach[1]:
@@ -101,7 +109,9 @@ def find_candidates(
             )  # fmt: skip
     best.sort(axis=1)
     strong_ones = np.count_nonzero(best >= int(strong * 4**_WEIGHT_BITS) << _ORDINAL_BITS, axis=1)
-    wanted = np.arange(_HEAPS[-1], 0, -1) <= np.maximum(strong_ones, FEWEST_CANDIDATES)[:, None]
+    is_large = sum(len(run.rows) for run in runs) > _LARGE_WINDOW
+    fewest = FEWEST_AMONG_MANY if is_large else FEWEST_CANDIDATES
+    wanted = np.arange(_HEAPS[-1], 0, -1) <= np.maximum(strong_ones, fewest)[:, None]
     query, place = np.nonzero(wanted & (best > 0))
     return query, best[query, place] & ((1 << _ORDINAL_BITS) - 1)
 
@@ -155,35 +165,46 @@ def _search(
     strong: int, budgets: Ints, best: Ints,
 ) -> None:  # fmt: skip
     """Add one run's articles to the heaps in `best`, ranked by score and then by number."""
+    entries, directory, shift = postings
     scores = np.zeros(len(in_reach), np.int32)
     touched = np.empty(len(in_reach) + 1, np.uint32)
-    lows, highs = np.zeros((2, np.diff(starts).max()), np.int64)
+    lows, highs, last_keys = np.zeros((3, np.diff(starts).max()), np.int64)
+    terms = np.zeros(len(lows), np.int64)
     for query in range(len(starts) - 1):
-        own, count = range(starts[query], starts[query + 1]), 0
-        # Looking all of the terms up first lets the processor wait for their memory at once.
-        for place, term in enumerate(own):
-            bucket = np.int64(keys[term]) >> postings.shift if budgets[term] else 0
-            lows[place], highs[place] = postings.directory[bucket], postings.directory[bucket + 1]
-        for place, term in enumerate(own):
+        live = count = 0
+        for term in range(starts[query], starts[query + 1]):
+            terms[live] = term
+            live += budgets[term] > 0
+        # Loops without branches let the processor wait for the memory of all the terms at once.
+        for place in range(live):
+            bucket = np.int64(keys[terms[place]]) >> shift
+            lows[place], highs[place] = directory[bucket], directory[bucket + 1]
+        for place in range(live if len(entries) else 0):
+            last_keys[place] = entries[highs[place] - 1] >> np.uint64(32)
+        for place in range(live):
+            term, at = terms[place], highs[place]
+            if at == lows[place] or last_keys[place] < keys[term]:
+                continue
             key, budget, weight = np.uint64(keys[term]), budgets[term], weights[term]
-            at = highs[place]
-            while at > lows[place] and budget > 0:
-                at -= 1
-                entry = postings.entries[np.uint64(at)]
+            if last_keys[place] > keys[term]:
+                at = _end_of(entries, lows[place], at, key)
+            for newest in range(at - 1, lows[place] - 1, -1):
+                entry = entries[np.uint64(newest)]
+                if entry >> np.uint64(32) != key or budget == 0:
+                    break
                 row = np.uint64(_row_of(entry))
-                if entry >> np.uint64(32) != key:
-                    if entry >> np.uint64(32) < key:
-                        break
-                    at = _end_of(postings.entries, lows[place], at, key)
-                elif in_reach[row]:
+                if in_reach[row]:
                     budget -= 1
                     touched[np.uint64(count)] = row
                     count += scores[row] == 0
                     scores[row] += weight * (np.int64(entry) & ((1 << _WEIGHT_BITS) - 1)) + 1
             budgets[term] = budget
+        hopeless = min(strong, best[query, _HEAPS[2]] >> _ORDINAL_BITS)
         for at in range(count):
-            other = touched[at]
+            other = touched[np.uint64(at)]
             score, scores[other] = scores[other], 0
+            if score < hopeless:
+                continue
             ranked = np.int64(min(score, _HIGHEST_SCORE)) << _ORDINAL_BITS | (first + other)
             heap = 2 if score < strong else 1 if reprint[other] else 0
             if ranked > best[query, _HEAPS[heap]] and first + other != query_first + query:

@@ -113,4 +113,6 @@ def candidate_pairs(
 ) -> Pairs:
     """Find and measure the candidates of each article of `batch`."""
     query, numbers = find_candidates(runs, batch, reach, strong)
-    return compare(batch, query, Selection(runs, numbers))
+    # A URL that ingest has forgotten may still be in the window, and is no match for itself.
+    others = Selection(runs, numbers).column("ids") != batch.rows.ids[query]
+    return compare(batch, query[others], Selection(runs, numbers[others]))

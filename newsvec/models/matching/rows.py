@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from itertools import chain
-from typing import Any, Self
+from typing import Self
 
 import msgspec
 import numpy as np
@@ -12,12 +11,19 @@ from newsvec.models.arrays import Floats
 from newsvec.models.model import Embedding, Features
 from newsvec.models.verbatim.terms import Kind, Terms
 
+Link = tuple[str, tuple[int, ...]]
+"""An article's URL and its event ids. Few are ever shown, so they are kept encoded."""
+
+_encode = msgspec.msgpack.Encoder().encode
+decode_link = msgspec.msgpack.Decoder(Link).decode
+
 
 class Rows(msgspec.Struct, kw_only=True):
     """n articles, in about a kilobyte each.
 
     Attributes:
         ids: uint64.
+        links: The `Link` of all n, encoded, one after another: uint8. `link_sizes` cuts them apart.
         slots: The time of each article's slot, in seconds since 1970: int64.
         sites: The hash of its source: uint32.
         sizes: How many terms it has: int32.
@@ -34,8 +40,8 @@ class Rows(msgspec.Struct, kw_only=True):
     """
 
     ids: np.ndarray
-    urls: list[str]
-    events: list[tuple[int, ...]]
+    links: np.ndarray
+    link_sizes: np.ndarray
     slots: np.ndarray
     sites: np.ndarray
     sizes: np.ndarray
@@ -61,10 +67,11 @@ class Rows(msgspec.Struct, kw_only=True):
         articles, terms = features.articles, features.terms
         meaning, meaning_scale = _in_bytes(embedding.part("meaning"))
         gist, gist_scale = _in_bytes(embedding.part("gist"))
+        links = [_encode((article.url, article.events)) for article in articles]
         return cls(
             ids=np.array([int(article.id, 16) for article in articles], np.uint64),
-            urls=[article.url for article in articles],
-            events=[article.events for article in articles],
+            links=np.frombuffer(bytearray().join(links), np.uint8),
+            link_sizes=np.array(list(map(len, links)), np.int32),
             slots=np.full(len(articles), int(slot.timestamp()), np.int64),
             sites=terms.sites,
             sizes=np.diff(terms.starts).astype(np.int32),
@@ -85,19 +92,15 @@ class Rows(msgspec.Struct, kw_only=True):
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         """Put rows one after another, in new arrays."""
-        columns: dict[str, Any] = {}
-        for name in cls.__struct_fields__:
-            pieces = [getattr(part, name) for part in parts]
-            is_list = isinstance(pieces[0], list)
-            columns[name] = list(chain(*pieces)) if is_list else np.concatenate(pieces)
-        return cls(**columns)
+        names = cls.__struct_fields__
+        return cls(**{name: np.concatenate([getattr(p, name) for p in parts]) for name in names})
 
     def one(self, row: int) -> Self:
         """Return a single article's row."""
-        start = int(self.sizes[:row].sum())
         columns = {name: getattr(self, name)[row : row + 1] for name in self.__struct_fields__}
-        for name in ("keys", "weights", "kinds"):
-            columns[name] = getattr(self, name)[start : start + self.sizes[row]]
+        for name in ("keys", "weights", "kinds", "links"):
+            sizes = self.link_sizes if name == "links" else self.sizes
+            columns[name] = getattr(self, name)[sizes[:row].sum() :][: sizes[row]]
         return type(self)(**columns)
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from newsvec.models.arrays import Ints
 from newsvec.models.matching.index import Run
-from newsvec.models.matching.rows import Rows
+from newsvec.models.matching.rows import Link, Rows, decode_link
 
 BLOCK_ROWS = 16_384
 
@@ -91,10 +91,10 @@ class Selection:
         self._runs = runs
         self.numbers = numbers
         firsts = np.array([run.first for run in runs])
-        self._holders = np.searchsorted(firsts, numbers, "right") - 1
-        self._rows = numbers - firsts[self._holders]
-        order = np.argsort(self._holders.astype(np.uint16), kind="stable")
-        self._places = np.split(order, np.cumsum(np.bincount(self._holders))[:-1])
+        holders = np.searchsorted(firsts, numbers, "right") - 1
+        self._rows = numbers - firsts[holders]
+        order = np.argsort(holders.astype(np.uint16), kind="stable")
+        self._places = np.split(order, np.cumsum(np.bincount(holders))[:-1])
 
     def by_run(self) -> Iterator[tuple[Run, Ints, Ints]]:
         """Yield each run, the places in the selection that it holds, and its rows for them."""
@@ -107,11 +107,15 @@ class Selection:
         like = getattr(self._runs[0].rows, name)
         values = np.empty((len(self.numbers), *like.shape[1:]), like.dtype)
         for run, places, rows in self.by_run():
-            values[places] = getattr(run.rows, name)[rows]
+            values[places] = getattr(run.rows, name).take(rows, axis=0)
         return values
 
-    def items(self, name: str) -> list[Any]:
-        """Gather one of the lists of `Rows`."""
-        lists = [getattr(run.rows, name) for run in self._runs]
-        pairs = zip(self._holders.tolist(), self._rows.tolist(), strict=True)
-        return [lists[holder][row] for holder, row in pairs]
+    def links(self) -> list[Link]:
+        """Gather each article's URL and event ids."""
+        links: list[Link] = [("", ())] * len(self.numbers)
+        for run, places, rows in self.by_run():
+            encoded = run.rows.links.data
+            starts, ends = run.link_starts[rows].tolist(), run.link_starts[rows + 1].tolist()
+            for place, start, end in zip(places.tolist(), starts, ends, strict=True):
+                links[place] = decode_link(encoded[start:end])
+        return links

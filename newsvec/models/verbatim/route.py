@@ -70,7 +70,8 @@ class Verbatim:
         pages = np.repeat(read_counts(tally, terms.sites, clock), np.diff(terms.starts))
         share = np.maximum(repeats - 1, 0) / (np.maximum(pages, repeats) + 2)
         holders = read_counts(tally, terms.keys, clock)
-        return term_measures(terms.lengths, terms.kinds == Kind.THEME, share, holders, articles)
+        lengths = static.word_lengths(terms.pieces)
+        return term_measures(lengths, terms.kinds == Kind.THEME, share, holders, articles)
 
     def embed(self, terms: Terms) -> VerbatimVectors:
         """Embed each article. Nothing changes, and no row depends on the rest of the batch."""

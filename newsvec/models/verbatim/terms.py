@@ -10,7 +10,6 @@ from xxhash import xxh3_64_intdigest, xxh32_intdigest
 from newsvec.models.arrays import Bools, Floats, Ints
 from newsvec.models.article import Article
 from newsvec.models.verbatim.mentions import NAME, PLACE, THEME, Mentions, find_mentions
-from newsvec.models.verbatim.static import word_lengths
 from newsvec.models.verbatim.weights import mention_weights
 
 
@@ -36,7 +35,6 @@ class Terms:
         kinds: The `Kind` of each entry: uint8.
         emphasis: How much the article makes of it, for the words and the meaning: (entries, 2).
         pieces: Its rows of the static table: uint16, (entries, `MAX_PIECES`).
-        lengths: The length of its static vector, or 0 if it has none.
         sites: The hash of each article's site: uint32, (n,).
         seeds: The hash of each article's id: uint32, (n,).
         fingerprints: Of its headline and its body: uint64, (n, 2); 0 is none. A reprint shares one
@@ -49,7 +47,6 @@ class Terms:
     kinds: Ints
     emphasis: Floats
     pieces: Ints
-    lengths: Floats
     sites: Ints
     seeds: Ints
     fingerprints: Ints
@@ -69,7 +66,6 @@ def extract_terms(articles: Sequence[Article]) -> Terms:
     kinds = _kinds(mentions, entry, len(first))
     items = np.where(kinds == Kind.THEME, -1, mentions.item[shown])
     labels = [*mentions.items, ""]
-    pieces = mentions.spellings["pieces"][first]
     prints = list(map(_fingerprints, articles, mentions.headlines))
     return Terms(
         starts=np.searchsorted(mentions.article[first], np.arange(len(articles) + 1)).astype("i4"),
@@ -77,8 +73,7 @@ def extract_terms(articles: Sequence[Article]) -> Terms:
         labels=[labels[at] for at in items.tolist()],
         kinds=kinds,
         emphasis=emphasis,
-        pieces=pieces,
-        lengths=word_lengths(pieces),
+        pieces=mentions.spellings["pieces"][first],
         sites=np.array([xxh32_intdigest(a.source.encode()) for a in articles], np.uint32),
         seeds=np.array([xxh32_intdigest(a.id.encode()) for a in articles], np.uint32),
         fingerprints=np.array(prints, np.uint64).reshape(-1, 2),

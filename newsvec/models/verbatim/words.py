@@ -66,18 +66,17 @@ def slug_words(url: str) -> list[str]:
     best: list[str] = []
     for part in parts:
         if part.count("-") >= max(len(best), 1):
-            words = [word for word in part.split("-") if _is_slug_word(word)]
+            words = [  # longer runs with digits in them are ids
+                word
+                for word in part.split("-")
+                if (len(word) <= 40 if word.isalpha() else len(word) < 4 and word.isalnum())
+            ]
             if len(words) > len(best) and sum(map(str.isdigit, words)) < len(words) - 1:
                 best = words
     return best
 
 
-def _is_slug_word(word: str) -> bool:
-    """Longer runs with digits in them are ids."""
-    return len(word) <= 40 if word.isalpha() else len(word) < 4 and word.isalnum()
-
-
-@lru_cache(1 << 17)
+@lru_cache(1 << 16)
 def spell_word(word: str) -> bytes:
     """Return a word's `SPELLING`. Its key ignores case, accents, script and English endings."""
     if _UNSPACED.match(word):
@@ -91,7 +90,7 @@ def spell_word(word: str) -> bytes:
     return _spelling(stem, meaning, _traits(word, latin))
 
 
-@lru_cache(1 << 16)
+@lru_cache(1 << 15)
 def spell_name(name: str) -> bytes:
     """Return the `SPELLING` of each word of a name, or of a place's most specific part."""
     own = name[:100].partition(",")[0]

@@ -5,6 +5,7 @@ A function here raises ValueError, with the reason, when the row cannot be used.
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from newsvec.models.article import stable_id
 from newsvec.streams.limits import MAX_NAME_CHARS, MAX_NAMES, MAX_URL_CHARS
@@ -26,6 +27,7 @@ def checked_url(text: str) -> str:
     return url
 
 
+@lru_cache(1 << 12)  # a URL comes again with each of its mentions
 def article_id(url: str) -> str:
     """Return the id of the article at a URL.
 

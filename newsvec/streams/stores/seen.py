@@ -9,6 +9,7 @@ from newsvec.streams.stores.base import Changes, Store, require
 from newsvec.streams.stores.codec import pack
 
 _AGE_STEPS = 8
+_LONGEST_RUN = 4_000_000  # a run is one stored value, and merging copies it
 
 
 @dataclass
@@ -48,7 +49,8 @@ class SeenIds:
         """Merge runs of like size and age, so that there are few to search."""
         for key, last in reversed(list(self._runs.items())):
             too_old = run.newest - last.oldest > self._memory_seconds / _AGE_STEPS
-            if too_old or len(last.ids) > 2 * len(run.ids):
+            too_long = len(last.ids) + len(run.ids) > _LONGEST_RUN
+            if too_old or too_long or len(last.ids) > 2 * len(run.ids):
                 break
             del self._runs[key]
             ids = np.sort(np.concatenate([last.ids, run.ids]))

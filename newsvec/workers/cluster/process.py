@@ -1,7 +1,6 @@
 """A worker as a process: its probes, its gauges, and how it starts and stops."""
 
 import asyncio
-import gc
 import os
 import threading
 import time
@@ -25,6 +24,7 @@ from newsvec.workers.cluster.worker import (
     show_gauges,
     through_outages,
 )
+from newsvec.workers.threads import rest_collector
 
 _GRACE_SECONDS = 20.0
 _RESTART_SECONDS = 1.0
@@ -43,9 +43,7 @@ def run_worker(
     """Run one of the roles in `layout.INPUTS` until `stop` is set. A bug ends it by raising."""
     with closing(Cluster(servers)) as cluster:
         worker = Worker(cluster, name, _role(name, pipeline, feed, stop), stop)
-        # Libraries live for ever, and a batch's objects die young without forming cycles.
-        gc.freeze()
-        gc.set_threshold(100_000)
+        rest_collector()
         with (
             serve_probes(server, worker.heartbeat) as port,
             threadpool_limits(1, "blas"),  # as on one machine, so that sums come out the same

@@ -64,7 +64,8 @@ class Ingest:
         self.batches += 1
         kept = {"articles": articles, "events": events, "mentions": mentions, "rejects": rejects}
         backfill = now - slot.time > BACKFILL_AGE
-        return Batch(**asdict(slot) | kept, number=self.batches, backfill=backfill)
+        fields = {name: getattr(slot, name) for name in Slot.__struct_fields__}
+        return Batch(**fields | kept, number=self.batches, backfill=backfill)
 
     def changes(self) -> Changes:
         saved, self._saved = self._saved, self._position()

@@ -16,7 +16,8 @@ from newsvec.streams.stores.models import EntityVectors
 from newsvec.streams.stores.snapshots import SnapshotWriter
 from newsvec.workers.stages import Clock, utc_now
 
-PERIODS_ALWAYS_KEPT = 12
+FEWEST_PERIODS_KEPT = 12
+MOST_PERIODS_KEPT = 100
 
 
 class Learner:
@@ -53,7 +54,8 @@ class Learner:
         """Take in the next batch, and so make version `batch.number`."""
         if not self.model.space:
             self.model.space = _space_name(batch, self._settings)
-        if batch.articles and (label := self._trainer.gist.closes_period(batch.time)):
+        label = self._trainer.gist.closes_period(batch.time) if batch.articles else None
+        if label and label not in self._saved_periods:  # filling an old gap ends its period again
             self._finished_periods[state.PERIODS + label] = pack(EntityVectors.of(self.model))
             self._saved_periods[label] = self._clock()
         self._trainer.learn(features, batch.time, batch.number)
@@ -78,8 +80,11 @@ class Learner:
 
     def _expired_periods(self) -> Changes:
         horizon = self._clock() - timedelta(days=self._settings.retention_days)
-        older = list(self._saved_periods)[:-PERIODS_ALWAYS_KEPT]
-        expired = [label for label in older if self._saved_periods[label] < horizon]
+        expired = [
+            label
+            for newer, (label, saved_at) in enumerate(reversed(self._saved_periods.items()))
+            if newer >= (FEWEST_PERIODS_KEPT if saved_at < horizon else MOST_PERIODS_KEPT)
+        ]
         for label in expired:
             del self._saved_periods[label]
         return dict.fromkeys(state.PERIODS + label for label in expired)

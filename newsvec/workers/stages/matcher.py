@@ -11,7 +11,7 @@ from newsvec.models.model import Embedding, Features
 from newsvec.settings import PipelineSettings
 from newsvec.streams import state
 from newsvec.streams.records import BurstRecord, MatchesRecord, SlotRecord, StoryRecord
-from newsvec.streams.slot import Batch
+from newsvec.streams.slot import SLOT_LENGTH, Batch
 from newsvec.streams.stores.base import Changes, Store, load
 from newsvec.streams.stores.bursts import detector_changes, read_detector
 from newsvec.streams.stores.codec import pack
@@ -64,7 +64,8 @@ class Matcher:
         progress = self.progress
         progress.batch, progress.model, progress.updated_at = batch.number, model, self._clock()
         progress.window = len(self._matcher.window)
-        if not batch.missing:
+        # A date in the future must not hide that the feed has stopped.
+        if not batch.missing and batch.time <= progress.updated_at + 2 * SLOT_LENGTH:
             progress.last_slot = max(progress.last_slot or batch.time, batch.time)
         for topic, count in record_counts(batch, records).items():
             progress.counts[topic] = progress.counts.get(topic, 0) + count

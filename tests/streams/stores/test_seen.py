@@ -28,3 +28,12 @@ def test_ids_last_for_their_time_across_restarts_and_then_leave_the_store(tmp_pa
         store.commit(seen.changes())
     assert len(store.keys("s/")) < 40
     assert SeenIds(store, "s/", 80).add(ids(300 - 92), 300).all()
+
+
+def test_no_stored_value_grows_without_bound(monkeypatch):
+    monkeypatch.setattr("newsvec.streams.stores.seen._LONGEST_RUN", 100)
+    seen = SeenIds(EmptyStore(), "s/", 1000)
+    for first in range(0, 1000, 10):
+        seen.add(ids(*range(first, first + 10)), 0)
+    assert max(map(len, seen.changes().values())) < 1000
+    assert not seen.add(ids(*range(1000)), 0).any()
