@@ -1,4 +1,4 @@
-"""Measures what each part of the gist route adds, and how steady its space is, for docs/gist.md.
+"""Measures what each part of the gist route adds, for docs/gist.md.
 
     python -m benchmarks.gist DATA_FOLDER [--articles-per-slot N] [--seed N]
 
@@ -29,13 +29,6 @@ from newsvec.streams.generated.world import World
 from newsvec.streams.slot import SLOT_LENGTH
 
 START = datetime(2026, 3, 2, tzinfo=UTC)
-WEEK = timedelta(days=7)
-PROBE_SPAN = timedelta(hours=3)
-PROBE_STARTS = {
-    "the first 3 hours": START,
-    "noon of day 1": START + timedelta(hours=12),
-    "noon of day 2": START + timedelta(hours=36),
-}
 LAST_DAY = START + timedelta(days=8)
 
 
@@ -122,27 +115,6 @@ class Ablation:
         return {name: f"{pr_auc(self._scored, v, v):.3f}" for name, v in stacked.items()}
 
 
-class WeekApart:
-    """Embeds the articles of a few hours on arrival, and again a week later."""
-
-    def __init__(self, start: datetime) -> None:
-        self._start = start
-        self._scored: list[tuple[Article, tuple[object, ...]]] = []
-        self._then: list[Floats] = []
-        self.figures: tuple[str, ...] = ()
-
-    def add(self, slot: Labelled, space: GistSpace, every: int) -> None:
-        if self._start <= slot.time < self._start + PROBE_SPAN:
-            self._scored += (scored := slot.scored(every))
-            self._then.append(space.embed(tokenize([article for article, _ in scored])))
-        elif slot.time == self._start + PROBE_SPAN + WEEK:
-            then = np.vstack(self._then)
-            now = space.embed(tokenize([article for article, _ in self._scored]))
-            sides = ((then, then), (then, now), (now, now))
-            scores = [pr_auc(self._scored, left, right) for left, right in sides]
-            self.figures = tuple(f"{x:.3f}" for x in (np.median((then * now).sum(1)), *scores))
-
-
 def heads(gist: GistLearner) -> str:
     """Say how many heads were adopted, of those trained."""
     report = gist.report()
@@ -158,17 +130,14 @@ def on_real(slots: Iterable[Labelled]) -> dict[str, str]:
     return ablation.figures() | {"Heads adopted": heads(gist)}
 
 
-def on_generated(world: World) -> tuple[dict[str, str], dict[str, WeekApart]]:
+def on_generated(world: World) -> dict[str, str]:
     """Play nine days, and score a sample of the last."""
     gist, ablation = GistLearner("day"), Ablation()
-    weeks = {name: WeekApart(start) for name, start in PROBE_STARTS.items()}
     for slot in generated_slots(world, START, 9 * 96):
         space = slot.teach(gist)
-        for week in weeks.values():
-            week.add(slot, space, every=world.articles_per_slot // 150 + 1)
         if slot.time >= LAST_DAY:
             ablation.add(slot, space, every=world.articles_per_slot // 30 + 1)
-    return ablation.figures() | {"Heads adopted": heads(gist)}, weeks
+    return ablation.figures() | {"Heads adopted": heads(gist)}
 
 
 @click.command(help=__doc__)
@@ -176,13 +145,11 @@ def on_generated(world: World) -> tuple[dict[str, str], dict[str, WeekApart]]:
 @click.option("--articles-per-slot", default=300, show_default=True)
 @click.option("--seed", default=11, show_default=True)
 def main(data: Path, articles_per_slot: int, seed: int) -> None:
-    """Print both tables."""
+    """Print the table."""
     real = on_real(real_slots(data / "stories" / "gkg1-event-ids.jsonl"))
-    generated, weeks = on_generated(World(seed, articles_per_slot))
+    generated = on_generated(World(seed, articles_per_slot))
     rows = [(name, real[name], generated[name]) for name in real]
     print_table(("PR-AUC", "gkg1-event-ids", "Generated, day 9"), rows)
-    header = ("Articles of", "Median cosine", "Both on arrival", "One of each", "Both a week on")
-    print_table(header, [(name, *week.figures) for name, week in weeks.items()])
 
 
 if __name__ == "__main__":

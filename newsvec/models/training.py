@@ -50,7 +50,7 @@ class Trainer:
         self.fingerprints[places] = distinct
         article = np.arange(len(prints)) // fingerprints.shape[1]
         repeats = (prints != 0) & (known[which] | (article[first][which] < article))
-        return np.logical_not(repeats.reshape(fingerprints.shape).any(axis=1))
+        return np.asarray(~repeats.reshape(fingerprints.shape).any(axis=1))
 
     def arrays(self) -> Arrays:
         """Return the state that is not the model's own."""

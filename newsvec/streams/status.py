@@ -55,7 +55,8 @@ def read_status(store: Store, now: datetime | None = None) -> Status:
     progress = load(store, state.PROGRESS, state.Progress) or state.Progress()
     ledger = load(store, state.LEDGER, Ledger) or Ledger()
     # GDELT publishes a slot up to 15 minutes before its stamp.
-    lag = progress.last_slot and max((now or datetime.now(UTC)) - progress.last_slot, timedelta())
+    last = progress.last_slot
+    lag = max((now or datetime.now(UTC)) - last, timedelta()) if last else None
     return Status(
         last_slot=progress.last_slot,
         lag_seconds=None if lag is None else round(lag.total_seconds()),

@@ -6,8 +6,8 @@ import pytest
 
 from newsvec.streams.slot import Event
 from newsvec.web import cameo
-from tests.support.news import published
-from tests.support.web import MARKUP, Served
+from tests.support.news import START, published
+from tests.support.web import MARKUP, Served, first_slot
 
 pytestmark = pytest.mark.slow
 

@@ -55,8 +55,8 @@ class Run:
         self.slots = np.unique(rows.slots)
         numbers = np.arange(len(rows), dtype=np.uint64)
         kept = np.flatnonzero(rows.weights >= _LIGHTEST_INDEXED)
-        holders = np.repeat(numbers, rows.sizes)[kept]
-        self.terms = _postings(rows.keys[kept], holders, rows.weights[kept])
+        owners = np.repeat(numbers, rows.sizes)[kept]
+        self.terms = _postings(rows.keys[kept], owners, rows.weights[kept])
         holders, columns = np.nonzero(rows.fingerprints)
         tops = rows.fingerprints[holders, columns] >> np.uint64(32)
         self.fingerprints = _postings(tops, numbers[holders], np.zeros(len(tops), np.uint16))

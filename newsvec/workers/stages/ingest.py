@@ -62,10 +62,9 @@ class Ingest:
         if not (noted or articles or events or mentions or rejects):
             return None
         self.batches += 1
-        kept = {"articles": articles, "events": events, "mentions": mentions, "rejects": rejects}
-        backfill = now - slot.time > BACKFILL_AGE
         fields = {name: getattr(slot, name) for name in Slot.__struct_fields__}
-        return Batch(**fields | kept, number=self.batches, backfill=backfill)
+        fields.update(articles=articles, events=events, mentions=mentions, rejects=rejects)
+        return Batch(**fields, number=self.batches, backfill=now - slot.time > BACKFILL_AGE)
 
     def changes(self) -> Changes:
         saved, self._saved = self._saved, self._position()

@@ -1,0 +1,72 @@
+"""Embeds generated articles on arrival and again a week later, for docs/gist.md.
+
+    python -m benchmarks.steadiness [--articles-per-slot N] [--seed N]
+
+The week holds seven period ends and, with torch, seven trainings of the Siamese head.
+"""
+
+from datetime import timedelta
+
+import click
+import numpy as np
+
+from benchmarks.gist import START, Labelled, generated_slots, pr_auc
+from benchmarks.harness import print_table
+from newsvec.models.arrays import Floats, unit_rows
+from newsvec.models.article import Article
+from newsvec.models.model import PARTS, Features, Model
+from newsvec.models.training import Trainer
+from newsvec.streams.generated.world import World
+from newsvec.streams.slot import SLOT_LENGTH
+
+WEEK = timedelta(days=7)
+PROBE_SPAN = timedelta(hours=3)
+PROBE_STARTS = {"The first 3 hours": START, "Noon of day 1": START + timedelta(hours=12)}
+RANGES = {"whole": slice(None), "gist": slice(*PARTS["gist"])}
+
+
+class WeekApart:
+    """The articles of a few hours, and their figures once a week has passed."""
+
+    def __init__(self, name: str) -> None:
+        self._name, self._start = name, PROBE_STARTS[name]
+        self._scored: list[tuple[Article, tuple[object, ...]]] = []
+        self._then: list[Floats] = []
+        self.rows: list[tuple[str, ...]] = []
+
+    def add(self, slot: Labelled, model: Model) -> None:
+        if self._start <= slot.time < self._start + PROBE_SPAN:
+            self._scored += (scored := slot.scored())
+            self._then.append(_embed(model, scored))
+        elif slot.time == self._start + PROBE_SPAN + WEEK:
+            both = np.vstack(self._then), _embed(model, self._scored)
+            for part, columns in RANGES.items():
+                then, now = (unit_rows(vectors[:, columns]) for vectors in both)
+                sides = ((then, then), (then, now), (now, now))
+                figures = [np.median((then * now).sum(axis=1))]
+                figures += [pr_auc(self._scored, left, right) for left, right in sides]
+                self.rows.append((self._name, part, *(f"{figure:.3f}" for figure in figures)))
+
+
+def _embed(model: Model, scored: list[tuple[Article, tuple[object, ...]]]) -> Floats:
+    return model.embed(Features([article for article, _ in scored])).vectors.astype(np.float32)
+
+
+@click.command(help=__doc__)
+@click.option("--articles-per-slot", default=150, show_default=True)
+@click.option("--seed", default=12, show_default=True)
+def main(articles_per_slot: int, seed: int) -> None:
+    """Print the table."""
+    trainer, weeks = Trainer.untrained("space", "day"), list(map(WeekApart, PROBE_STARTS))
+    count = (max(PROBE_STARTS.values()) + PROBE_SPAN + WEEK - START) // SLOT_LENGTH + 1
+    slots = generated_slots(World(seed, articles_per_slot), START, count)
+    for version, slot in enumerate(slots, 1):
+        trainer.learn(Features(slot.articles), slot.time, version)
+        for week in weeks:
+            week.add(slot, trainer.model)
+    header = "Articles of", "Part", "Median cosine", "Both on arrival", "One of each"
+    print_table((*header, "Both a week on"), [row for week in weeks for row in week.rows])
+
+
+if __name__ == "__main__":
+    main()
