@@ -18,9 +18,9 @@ PARTS = {"sif": (0, SIF_DIM), "siamese": (SIF_DIM, DIM)}
 
 SIF_A = 0.01
 """The share of articles at which a token's weight is halved."""
-RARE_COUNT = 50.0
+RARE_COUNT = 35.0
 """Added to that share. Without it, a young model would discount any name that two articles hold."""
-HALF_BELIEF_ARTICLES = 500
+HALF_BELIEF_ARTICLES = 100
 HALF_MATURE_ARTICLES = 50_000
 
 _BYTE_SIGNS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1) * np.float32(2) - 1

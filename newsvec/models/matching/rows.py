@@ -19,7 +19,7 @@ decode_link = msgspec.msgpack.Decoder(Link).decode
 
 
 class Rows(msgspec.Struct, kw_only=True):
-    """n articles, in about a kilobyte each.
+    """n articles, in a little over a kilobyte each.
 
     Attributes:
         ids: uint64.
