@@ -121,7 +121,7 @@ class Script:
 @click.command(help=__doc__)
 @click.option("--days", default=30, show_default=True)
 @click.option("--kills", default=50, show_default=True)
-@click.option("--articles", default=250, show_default=True, help="In a slot.")
+@click.option("--articles", default=150, show_default=True, help="In a slot.")
 @click.option("--retention-minutes", default=2.0, show_default=True)
 @with_workbench
 def main(bench: Workbench, days: int, kills: int, articles: int, retention_minutes: float) -> None:
