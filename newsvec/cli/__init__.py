@@ -3,6 +3,8 @@
 Commands import what they need when they run, so that `--help` and `status` start at once.
 """
 
+import io
+import sys
 from typing import Any
 
 import click
@@ -39,6 +41,8 @@ def main() -> None:
 
     Start with `newsvec demo`. Every option can also be set as NEWSVEC_<OPTION>.
     """
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # headlines come in scripts that a locale may lack
 
 
 main.add_command(demo.demo)

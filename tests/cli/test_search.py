@@ -1,11 +1,13 @@
 import json
+import os
 
 import pytest
 from click.testing import CliRunner
 
 from newsvec.cli import main
 from newsvec.streams.slot import SLOT_LENGTH
-from tests.support.news import START, publish
+from tests.support import news
+from tests.support.news import START, article, publish, slot
 from tests.support.web import first_slot, later_slot
 
 pytestmark = pytest.mark.slow
@@ -37,3 +39,11 @@ def test_an_empty_query_is_explained(search):
     result = search(" ")
     assert result.exit_code == 1
     assert "characters to search for" in result.stderr
+
+
+@pytest.mark.slow
+def test_a_headline_that_the_locale_cannot_spell_is_still_shown(tmp_path):
+    publish(tmp_path, [slot(article("Ferry strike ends in Málaga"))])
+    ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
+    shown = news.newsvec("search", "ferry strike", "--data", tmp_path, env=ascii_only).stdout
+    assert "Ferry strike ends in M?laga" in shown
