@@ -16,8 +16,10 @@ from newsvec.settings import ClusterSettings, FolderSettings, PipelineSettings
 if TYPE_CHECKING:
     from newsvec.streams.slot import Slot
 
-_ZIPPED_BYTES_AN_ARTICLE = 4000
-_WORTH_A_PROCESS_BYTES = 20_000_000
+# Roughly, to tell beforehand how many articles there are.
+_BYTES_A_ROW = {".zip": 4000, ".gz": 4000, ".jsonl": 400, ".ndjson": 400}
+_BYTES_A_GKG_ROW = 12_500
+_ARTICLES_WORTH_A_PROCESS = 5000
 
 
 @click.command()
@@ -49,7 +51,7 @@ def replay(
         local_runtime(folder, pipeline, parquet) as runtime,
         reported(folder) as totals,
     ):
-        announce_disk(_size(paths) / _ZIPPED_BYTES_AN_ARTICLE, parquet or folder.data)
+        announce_disk(_estimated_articles(paths), parquet or folder.data)
         runtime.run(slots, from_feed=False, on_slot=totals.add)
 
 
@@ -84,7 +86,7 @@ def slots_to_replay(paths: tuple[Path, ...], *, prepare: bool = True) -> Iterato
         def progress(fraction: float) -> None:
             bar(fraction, 1)
 
-        if prepare and not ours_alone and _size(paths) > _WORTH_A_PROCESS_BYTES:
+        if prepare and not ours_alone and _estimated_articles(paths) > _ARTICLES_WORTH_A_PROCESS:
             with read_elsewhere(paths, progress) as slots:
                 yield _checked(slots)
         else:
@@ -102,6 +104,10 @@ def _checked(slots: Iterator["Slot"]) -> Iterator["Slot"]:
         raise InputError(f"Nothing could be read: {cause}")
 
 
-def _size(paths: tuple[Path, ...]) -> int:
+def _estimated_articles(paths: tuple[Path, ...]) -> float:
     files = (file for path in paths for file in (path.rglob("*") if path.is_dir() else [path]))
-    return sum(file.stat().st_size for file in files if file.is_file())
+    return sum(
+        file.stat().st_size / _BYTES_A_ROW.get(file.suffix.lower(), _BYTES_A_GKG_ROW)
+        for file in files
+        if file.is_file()
+    )
