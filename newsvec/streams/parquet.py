@@ -37,6 +37,7 @@ class ArticleWriter:
                 table.schema,
                 compression="zstd",
                 use_dictionary=["source", "model"],
+                use_byte_stream_split=["vector.list.element"],  # smaller, and quicker to compress
                 write_statistics=["time"],
             )
             self._writer.write_table(table)
