@@ -40,7 +40,7 @@ bench: .venv/.bench  ## Measure speed beside MiniLM; see docs/performance.md
 
 docs: .venv/.dev  ## Rewrite the files that are made from the code
 	$(BIN)/python -m scripts.command_reference > docs/commands.md
-	$(BIN)/python -m newsvec.streams.schemas schemas
+	$(BIN)/python -m scripts.schemas schemas
 
 pins: $(BIN)/uv  ## Rewrite constraints.txt after a change of dependencies
 	$(BIN)/uv pip compile pyproject.toml --quiet --all-extras --group dev --group bench \

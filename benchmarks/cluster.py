@@ -25,7 +25,7 @@ from benchmarks.harness import (
     with_workbench,
 )
 from newsvec.settings import ClusterSettings
-from newsvec.streams.generated import World, serve, write_slot
+from newsvec.streams.inputs.generated import World, serve, write_slot
 from newsvec.streams.slot import SLOT_LENGTH
 from tests.support.cluster import Deployment, records_of
 from tests.support.services import Kafka, Redis

@@ -24,8 +24,8 @@ from newsvec.models.gist.head import SIF_DIM, Head
 from newsvec.models.gist.learner import GistLearner
 from newsvec.models.gist.space import GistSpace
 from newsvec.models.gist.tokens import tokenize
-from newsvec.streams.files import read_slots
-from newsvec.streams.generated.world import World
+from newsvec.streams.inputs.files.reader import read_slots
+from newsvec.streams.inputs.generated.world import World
 from newsvec.streams.slot import SLOT_LENGTH
 
 START = datetime(2026, 3, 2, tzinfo=UTC)

@@ -20,7 +20,7 @@ from newsvec.models.gist.cells import MAX_CELLS, ROW_BITS, ROW_MASK
 from newsvec.models.gist.entities import EntityTrainer
 from newsvec.models.gist.space import GistSpace, anchors
 from newsvec.models.gist.tokens import tokenize
-from newsvec.streams.generated.world import World
+from newsvec.streams.inputs.generated.world import World
 
 RACE_SLOTS = 4
 EPOCHS = 10

@@ -17,8 +17,8 @@ from tempfile import TemporaryDirectory
 import click
 import psutil
 
-from newsvec.streams.generated.feed import write_slot
-from newsvec.streams.generated.world import World
+from newsvec.streams.inputs.generated.feed import write_slot
+from newsvec.streams.inputs.generated.world import World
 from newsvec.streams.slot import SLOT_LENGTH
 
 ARTICLES_A_SLOT = 1150

@@ -24,27 +24,27 @@ from sklearn.metrics import normalized_mutual_info_score
 
 from benchmarks.harness import print_table, timed
 from newsvec.models.article import Article
+from newsvec.models.bursts.detector import BurstDetector, Watching
 from newsvec.models.insights.bags import Vocabulary
-from newsvec.models.insights.bursts import BurstDetector, Watching
 from newsvec.models.insights.names import entities_of, every_name, is_variant, name_key, short_name
 from newsvec.models.insights.originals import originals
 from newsvec.models.insights.topics import TopicModel
 from newsvec.models.model import Features
 from newsvec.settings import PipelineSettings
-from newsvec.streams.connect import Connection
-from newsvec.streams.files import read_slots
-from newsvec.streams.folder import write_folder
-from newsvec.streams.generated import World
-from newsvec.streams.insights.answers import news_map
-from newsvec.streams.insights.cache import FOLDER, Cache
-from newsvec.streams.insights.unnamed import article_entities
+from newsvec.streams.inputs.files.reader import read_slots
+from newsvec.streams.inputs.generated import World
+from newsvec.streams.readers.insights.answers import news_map
+from newsvec.streams.readers.insights.cache import FOLDER, Cache
+from newsvec.streams.readers.insights.unnamed import article_entities
+from newsvec.streams.readers.replica import Replica
 from newsvec.streams.records import BurstRecord
-from newsvec.streams.replica import Replica
 from newsvec.streams.slot import SLOT_LENGTH, Slot
-from newsvec.streams.stores.base import EmptyStore
-from newsvec.streams.stores.bursts import detector_changes
-from newsvec.workers.local import LocalRuntime
-from newsvec.workers.pipeline import CHECKPOINT_ARTICLES, Pipeline, Step
+from newsvec.streams.storage.connect import Connection
+from newsvec.streams.storage.folder import write_folder
+from newsvec.streams.storage.state.bursts import detector_changes
+from newsvec.streams.storage.stores.base import EmptyStore
+from newsvec.workers.local.pipeline import CHECKPOINT_ARTICLES, Pipeline, Step
+from newsvec.workers.local.runtime import LocalRuntime
 
 START = datetime(2026, 3, 2, tzinfo=UTC)
 

@@ -20,7 +20,7 @@ from newsvec.models.matching.matcher import WindowMatcher
 from newsvec.models.model import Features
 from newsvec.models.training import Trainer
 from newsvec.settings import PipelineSettings
-from newsvec.streams.generated import Generated, World
+from newsvec.streams.inputs.generated import Generated, World
 from newsvec.streams.slot import SLOT_LENGTH
 
 START = datetime(2026, 3, 2, tzinfo=UTC)

@@ -25,8 +25,8 @@ from newsvec.models.article import Article
 from newsvec.models.evaluation.clusters import b_cubed
 from newsvec.models.evaluation.periods import PeriodPairs
 from newsvec.settings import PipelineSettings
-from newsvec.streams.files import read_slots
-from newsvec.streams.files.labels import Label, read_labels
+from newsvec.streams.inputs.files.labels import Label, read_labels
+from newsvec.streams.inputs.files.reader import read_slots
 from newsvec.streams.slot import Slot
 from newsvec.workers.evaluation.scoring import Evaluation, evaluate_labels
 from newsvec.workers.logs import configure_logs

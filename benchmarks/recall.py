@@ -16,9 +16,9 @@ from newsvec.models.matching.scorer import score
 from newsvec.models.matching.window import Selection
 from newsvec.models.model import Features
 from newsvec.settings import PipelineSettings
-from newsvec.streams.files import read_slots
-from newsvec.streams.folder import read_folder
-from newsvec.streams.stores.models import read_segments, segment_firsts
+from newsvec.streams.inputs.files.reader import read_slots
+from newsvec.streams.storage.folder import read_folder
+from newsvec.streams.storage.state.models import read_segments, segment_firsts
 from newsvec.workers.stages.ingest import Ingest
 from newsvec.workers.stages.learner import Learner
 

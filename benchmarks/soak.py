@@ -22,11 +22,11 @@ import msgspec
 import psutil
 
 from benchmarks.harness import Workbench, print_table, with_workbench
-from newsvec.streams.folder import read_folder, size_in_bytes, write_folder
-from newsvec.streams.generated.feed import write_slot
-from newsvec.streams.generated.world import World
+from newsvec.streams.inputs.generated.feed import write_slot
+from newsvec.streams.inputs.generated.world import World
 from newsvec.streams.records import TOPICS, SlotRecord
 from newsvec.streams.slot import SLOT_LENGTH
+from newsvec.streams.storage.folder import read_folder, size_in_bytes, write_folder
 from tests.support.faulty_feed import DAMAGE, FaultyFeed
 
 START = datetime(2026, 3, 1, tzinfo=UTC)

@@ -18,7 +18,7 @@ from benchmarks.harness import (
     timed,
     with_workbench,
 )
-from newsvec.streams.files import read_slots
+from newsvec.streams.inputs.files.reader import read_slots
 
 _PEER_SAMPLE = 3000
 

@@ -14,10 +14,10 @@ from threadpoolctl import threadpool_limits
 from benchmarks.harness import ARTICLES_A_SLOT, Workbench, print_table, with_workbench
 from newsvec.models.model import Features
 from newsvec.settings import PipelineSettings
-from newsvec.streams.files import read_slots
-from newsvec.streams.folder import Folder, write_folder
+from newsvec.streams.inputs.files.reader import read_slots
 from newsvec.streams.slot import Slot
-from newsvec.workers.pipeline import CHECKPOINT_ARTICLES, Pipeline
+from newsvec.streams.storage.folder import Folder, write_folder
+from newsvec.workers.local.pipeline import CHECKPOINT_ARTICLES, Pipeline
 from newsvec.workers.stages import utc_now
 from newsvec.workers.stages.embedder import embed
 from newsvec.workers.stages.ingest import ingest_records

@@ -16,7 +16,7 @@ from newsvec.models.arrays import Floats, unit_rows
 from newsvec.models.article import Article
 from newsvec.models.model import PARTS, Features, Model
 from newsvec.models.training import Trainer
-from newsvec.streams.generated.world import World
+from newsvec.streams.inputs.generated.world import World
 from newsvec.streams.slot import SLOT_LENGTH
 
 WEEK = timedelta(days=7)

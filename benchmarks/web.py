@@ -19,12 +19,12 @@ import httpx
 import numpy as np
 
 from benchmarks.harness import print_table
-from newsvec.cli.serving import serving
+from newsvec.cli.serve import serving
 from newsvec.models.article import Article
 from newsvec.settings import ClusterSettings, FolderSettings, ServerSettings
-from newsvec.streams.catalog import Catalog
-from newsvec.streams.catalog.database import select
-from newsvec.streams.connect import Connection, connect
+from newsvec.streams.readers.catalog import Catalog
+from newsvec.streams.readers.catalog.database import select
+from newsvec.streams.storage.connect import Connection, connect
 from tests.support.catalog import catch_up
 
 Query = dict[str, str]

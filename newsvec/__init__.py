@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 __all__ = ["load", "subscribe"]
 
 if TYPE_CHECKING:
-    from newsvec.streams.replica import open_replica as load
-    from newsvec.streams.subscriber import subscribe
+    from newsvec.streams.readers.replica import open_replica as load
+    from newsvec.streams.readers.subscriber import subscribe
 else:
     _HOMES = {"load": ("replica", "open_replica"), "subscribe": ("subscriber", "subscribe")}
 
@@ -19,4 +19,4 @@ else:
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         module, attribute = _HOMES[name]
-        return getattr(import_module(f"newsvec.streams.{module}"), attribute)
+        return getattr(import_module(f"newsvec.streams.readers.{module}"), attribute)

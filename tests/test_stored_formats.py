@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 import newsvec
 from newsvec.models.article import Article, stable_id
-from newsvec.streams.stores.codec import FORMAT
+from newsvec.streams.storage.stores.codec import FORMAT
 from tests.support.news import digests, publish, published, slot
 
 FIXTURES = Path(__file__).parent / "fixtures"

@@ -18,7 +18,7 @@ from newsvec.cli import (
     replay,
     run,
     search,
-    serving,
+    serve,
     status,
     worker,
 )
@@ -56,7 +56,7 @@ main.add_command(insights.trends)
 main.add_command(insights.topics)
 main.add_command(insights.entity)
 main.add_command(insights.news_map)
-main.add_command(serving.serve)
+main.add_command(serve.serve)
 main.add_command(status.status)
 main.add_command(evaluate.evaluate)
 main.add_command(worker.worker)

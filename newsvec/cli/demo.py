@@ -35,7 +35,7 @@ def demo(data: Path | None, server: ServerSettings) -> None:
 
     The news is fictional, a quarter of an hour passes every few seconds, and no network is needed.
     """
-    from newsvec.streams.generated.demo import play
+    from newsvec.streams.inputs.generated.demo import play
 
     if data and data.exists() and any(data.iterdir()):
         raise InputError(f"{data} is not empty. Give generated news a new folder of its own.")
@@ -54,9 +54,9 @@ def _story_printer(folder: FolderSettings) -> Callable[["SlotRecord"], None]:
     """Return a function that prints each story when it has formed, and whenever it doubles."""
     import msgspec
 
-    from newsvec.streams.folder import read_folder
     from newsvec.streams.records import StoryRecord
-    from newsvec.streams.topics.base import Position
+    from newsvec.streams.storage.folder import read_folder
+    from newsvec.streams.storage.topics.base import Position
 
     position: Position | None = None
     printed: dict[str, int] = {}

@@ -40,7 +40,7 @@ def evaluate(
     PATHS are what `replay` takes. They run through the pipeline from an untrained model, and
     what would be published is scored. No data folder is read or written.
     """
-    from newsvec.streams.files.labels import read_labels
+    from newsvec.streams.inputs.files.labels import read_labels
     from newsvec.workers.evaluation import report, scoring, tables
     from newsvec.workers.logs import configure_logs
 

@@ -20,8 +20,8 @@ def export(out: Path, folder: FolderSettings, cluster: ClusterSettings) -> None:
 
     The columns are id, url, title, source, time, story (after merges), model and vector.
     """
-    from newsvec.streams.connect import connect
-    from newsvec.streams.export import export_articles
+    from newsvec.streams.readers.export import export_articles
+    from newsvec.streams.storage.connect import connect
 
     with connect(folder, cluster) as connection, progress_bar("Exporting") as progress:
         rows = export_articles(connection.topics, out, progress)
@@ -40,8 +40,8 @@ def export_entities(
     The file is in word2vec's format: binary if OUT ends in .bin, and otherwise text.
     Open it with KeyedVectors.load_word2vec_format.
     """
-    from newsvec.streams.connect import connect
-    from newsvec.streams.replica import Replica
+    from newsvec.streams.readers.replica import Replica
+    from newsvec.streams.storage.connect import connect
 
     with connect(folder, cluster) as connection:
         vectors = Replica(connection.store).keyed_vectors(of)

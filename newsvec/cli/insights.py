@@ -12,11 +12,11 @@ from newsvec.settings import ClusterSettings, FolderSettings
 
 if TYPE_CHECKING:
     from newsvec.models.match import Story
-    from newsvec.streams.connect import Connection
-    from newsvec.streams.insights.cache import Cache
-    from newsvec.streams.insights.reports import Entity, NewsMap, TopicList
-    from newsvec.streams.insights.trends import Trends
-    from newsvec.streams.insights.unnamed import ArticleEntities
+    from newsvec.streams.readers.insights.cache import Cache
+    from newsvec.streams.readers.insights.reports import Entity, NewsMap, TopicList
+    from newsvec.streams.readers.insights.trends import Trends
+    from newsvec.streams.readers.insights.unnamed import ArticleEntities
+    from newsvec.streams.storage.connect import Connection
 
 T = TypeVar("T")
 
@@ -32,8 +32,8 @@ deployment = settings(folder=FolderSettings, cluster=ClusterSettings)
 @deployment
 def trends(as_json: bool, folder: FolderSettings, cluster: ClusterSettings) -> None:
     """Show the names and themes that burst in the last day, grouped into events."""
-    from newsvec.streams.connect import connect
-    from newsvec.streams.insights.trends import trends
+    from newsvec.streams.readers.insights.trends import trends
+    from newsvec.streams.storage.connect import connect
 
     with connect(folder, cluster) as connection:
         _show(trends(connection), _trend_lines, as_json)
@@ -44,8 +44,8 @@ def trends(as_json: bool, folder: FolderSettings, cluster: ClusterSettings) -> N
 @deployment
 def topics(as_json: bool, folder: FolderSettings, cluster: ClusterSettings) -> None:
     """Show the window's topics, each with its share over time, its entities and its stories."""
-    from newsvec.streams.connect import connect
-    from newsvec.streams.insights.answers import topics
+    from newsvec.streams.readers.insights.answers import topics
+    from newsvec.streams.storage.connect import connect
 
     with connect(folder, cluster) as connection:
         _show(topics(connection, _cache(connection, folder, cluster)), _topic_lines, as_json)
@@ -56,9 +56,9 @@ def topics(as_json: bool, folder: FolderSettings, cluster: ClusterSettings) -> N
 @deployment
 def news_map(as_json: bool, folder: FolderSettings, cluster: ClusterSettings) -> None:
     """Show the regions of the map of the news. With --json, every story's place as well."""
-    from newsvec.streams.connect import connect
-    from newsvec.streams.insights.answers import news_map
-    from newsvec.streams.replica import Replica
+    from newsvec.streams.readers.insights.answers import news_map
+    from newsvec.streams.readers.replica import Replica
+    from newsvec.streams.storage.connect import connect
 
     with connect(folder, cluster) as connection:
         cache = _cache(connection, folder, cluster)
@@ -76,9 +76,9 @@ def entity(
 
     Given an article's URL, show the entities that it probably concerns but does not name.
     """
-    from newsvec.streams.catalog.search import url_id
-    from newsvec.streams.connect import connect
-    from newsvec.streams.insights.answers import entity
+    from newsvec.streams.readers.insights.answers import entity
+    from newsvec.streams.readers.search import url_id
+    from newsvec.streams.storage.connect import connect
 
     query = click.format_filename(" ".join(name))  # replaces bytes that are not UTF-8
     with connect(folder, cluster) as connection:
@@ -93,15 +93,15 @@ def entity(
 
 
 def _article_entities(connection: "Connection", id: str) -> "ArticleEntities":
-    from newsvec.streams.insights.archive import Archive
-    from newsvec.streams.insights.unnamed import article_entities
-    from newsvec.streams.replica import Replica
+    from newsvec.streams.readers.archive import Archive
+    from newsvec.streams.readers.insights.unnamed import article_entities
+    from newsvec.streams.readers.replica import Replica
 
     return article_entities(id, Replica(connection.store), Archive(connection).articles)
 
 
 def _cache(connection: "Connection", folder: FolderSettings, cluster: ClusterSettings) -> "Cache":
-    from newsvec.streams.insights.cache import FOLDER, Cache
+    from newsvec.streams.readers.insights.cache import FOLDER, Cache
 
     return Cache(None if cluster.kafka else folder.data / FOLDER, connection.store)
 

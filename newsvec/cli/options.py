@@ -19,7 +19,7 @@ class Time(click.ParamType):
     name = "time"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        from newsvec.streams.files.times import parse_time
+        from newsvec.streams.inputs.parsing.times import parse_time
 
         try:
             return parse_time(value)

@@ -26,9 +26,9 @@ def read(
     """Print a topic from its start, one JSON record a line."""
     import msgspec
 
-    from newsvec.streams.connect import connect
+    from newsvec.streams.readers.subscriber import Seen
     from newsvec.streams.records import TOPICS
-    from newsvec.streams.subscriber import Seen
+    from newsvec.streams.storage.connect import connect
 
     decode = msgspec.json.Decoder(TOPICS[topic]).decode
     as_words, seen = follow and not as_json and sys.stdout.isatty(), Seen()

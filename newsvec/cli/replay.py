@@ -58,7 +58,7 @@ def replay(
 def _replay_into_cluster(
     paths: tuple[Path, ...], servers: ClusterSettings, pipeline: PipelineSettings
 ) -> None:
-    from newsvec.streams.cluster import Cluster
+    from newsvec.streams.storage.cluster import Cluster
     from newsvec.workers.cluster.replay import replay_into
     from newsvec.workers.logs import configure_logs
 
@@ -77,8 +77,8 @@ def slots_to_replay(paths: tuple[Path, ...], *, prepare: bool = True) -> Iterato
 
     The slots end with an `InputError` if not one row could be used.
     """
-    from newsvec.streams.files import read_slots
-    from newsvec.workers.reading import read_elsewhere
+    from newsvec.streams.inputs.files.reader import read_slots
+    from newsvec.workers.local.reading import read_elsewhere
 
     ours_alone = any(str(path).startswith(("/dev/", "/proc/")) for path in paths)  # such as stdin
     with progress_bar("Replaying") as bar:

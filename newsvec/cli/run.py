@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from newsvec.cli.options import settings
-from newsvec.cli.serving import serving
+from newsvec.cli.serve import serving
 from newsvec.cli.terminal import note, progress_bar
 from newsvec.cli.writing import NO_TORCH, announce_disk, local_runtime, parquet_option, reported
 from newsvec.settings import (
@@ -63,7 +63,7 @@ def follow_feed(
     generated: bool = False,
 ) -> None:
     """Run the pipeline on a feed until it is stopped or, if the settings say so, idle."""
-    from newsvec.streams.connect import connect
+    from newsvec.streams.storage.connect import connect
     from newsvec.workers.health import stop_on_signal
 
     with (
@@ -77,7 +77,7 @@ def follow_feed(
         ),
     ):
         from newsvec.models.gist import can_train
-        from newsvec.streams.gdelt.poller import follow
+        from newsvec.streams.inputs.gdelt.poller import follow
 
         if not can_train():
             note(NO_TORCH)

@@ -11,8 +11,8 @@ from newsvec.errors import InputError
 from newsvec.settings import ClusterSettings, FolderSettings
 
 if TYPE_CHECKING:
-    from newsvec.streams.catalog.search import Group
-    from newsvec.streams.connect import Connection
+    from newsvec.streams.readers.search import Group
+    from newsvec.streams.storage.connect import Connection
 
 _ARTICLES_SHOWN = 3
 
@@ -32,7 +32,7 @@ def search(
     """Show the articles closest to TEXT, grouped by story. TEXT may be an article's URL."""
     import msgspec
 
-    from newsvec.streams.connect import connect
+    from newsvec.streams.storage.connect import connect
 
     query = click.format_filename(" ".join(text).strip())  # replaces bytes that are not UTF-8
     with connect(folder, cluster) as connection:
@@ -46,9 +46,9 @@ def search(
 
 
 def _closest(connection: "Connection", query: str) -> list["Group"]:
-    from newsvec.streams.catalog import search as found
-    from newsvec.streams.replica import Replica
-    from newsvec.streams.status import read_status
+    from newsvec.streams.readers import search as found
+    from newsvec.streams.readers.replica import Replica
+    from newsvec.streams.readers.status import read_status
 
     if not 0 < len(query) <= found.MAX_QUERY_CHARS:
         raise InputError(f"Give from 1 to {found.MAX_QUERY_CHARS:,} characters to search for.")

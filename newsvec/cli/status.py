@@ -12,7 +12,7 @@ from newsvec.cli.writing import NO_TORCH
 from newsvec.settings import ClusterSettings, FolderSettings
 
 if TYPE_CHECKING:
-    from newsvec.streams.status import Status
+    from newsvec.streams.readers.status import Status
 
 _GAPS_SHOWN = 5
 
@@ -24,9 +24,9 @@ def status(as_json: bool, folder: FolderSettings, cluster: ClusterSettings) -> N
     """Show the last slot, the lag, gaps, counts, the model and the disk used."""
     import msgspec
 
-    from newsvec.streams.connect import connect
-    from newsvec.streams.folder import size_in_bytes
-    from newsvec.streams.status import read_status
+    from newsvec.streams.readers.status import read_status
+    from newsvec.streams.storage.connect import connect
+    from newsvec.streams.storage.folder import size_in_bytes
 
     with connect(folder, cluster) as connection:
         found = read_status(connection.store)

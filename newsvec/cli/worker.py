@@ -8,7 +8,7 @@ from threading import Event
 import click
 
 from newsvec.cli.options import settings
-from newsvec.cli.serving import serving
+from newsvec.cli.serve import serving
 from newsvec.settings import ClusterSettings, FeedSettings, PipelineSettings, ServerSettings
 
 ROLES = ("ingest", "learner", "embedder", "matcher", "dashboard")
@@ -48,8 +48,8 @@ def worker(
 def _serve_dashboard(
     servers: ClusterSettings, pipeline: PipelineSettings, server: ServerSettings, stop: Event
 ) -> None:
-    from newsvec.streams.cluster import Cluster
-    from newsvec.streams.connect import Connection
+    from newsvec.streams.storage.cluster import Cluster
+    from newsvec.streams.storage.connect import Connection
     from newsvec.workers.cluster.worker import (
         StoppedError,
         prepare,

@@ -17,7 +17,7 @@ from newsvec.settings import FolderSettings, PipelineSettings
 
 if TYPE_CHECKING:
     from newsvec.streams.records import SlotRecord
-    from newsvec.workers.local import LocalRuntime
+    from newsvec.workers.local.runtime import LocalRuntime
 
 BYTES_AN_ARTICLE = 3200
 """What an article adds to the topics or to Parquet; see docs/performance.md."""
@@ -41,15 +41,15 @@ def local_runtime(
     generated: bool = False,
 ) -> Iterator["LocalRuntime"]:
     """Take the data folder as its writer, and restore the stages from it."""
-    from newsvec.streams.folder import is_generated, mark_generated, write_folder
+    from newsvec.streams.storage.folder import is_generated, mark_generated, write_folder
 
     with write_folder(folder.data) as opened:
         if generated:
             mark_generated(folder.data)
         elif is_generated(folder.data):
             raise InputError(f"{folder.data} holds the demo's fictional news. Use another --data.")
-        from newsvec.streams.parquet import ParquetParts
-        from newsvec.workers.local import LocalRuntime
+        from newsvec.streams.storage.parquet import ParquetParts
+        from newsvec.workers.local.runtime import LocalRuntime
         from newsvec.workers.logs import configure_logs
         from newsvec.workers.threads import rest_collector
 

@@ -1,1 +1,1 @@
-"""What comes in and what goes out: feeds, files, records, topics and stores."""
+"""What comes in and goes out: `inputs` make slots, `storage` keeps records, `readers` use them."""

@@ -1,11 +1,13 @@
 """The unit of work: all that one input holds for one quarter of an hour."""
 
+from collections import defaultdict
 from datetime import datetime, timedelta
-from typing import Literal
+from typing import Literal, Self
 
 import msgspec
 
 from newsvec.models.article import Article
+from newsvec.streams.limits import MAX_EVENTS
 
 SLOT_LENGTH = timedelta(minutes=15)
 
@@ -55,6 +57,9 @@ class Reject(msgspec.Struct, kw_only=True, gc=False):
     text: str
 
 
+Item = Article | Mention | Event | Reject
+
+
 class Slot(msgspec.Struct, kw_only=True):
     """One slot as it was read, duplicates and all.
 
@@ -73,6 +78,30 @@ class Slot(msgspec.Struct, kw_only=True):
     events: list[Event] = []
     mentions: list[Mention] = []
     rejects: list[Reject] = []
+
+    def add(self, item: Item) -> None:
+        """Put an item in the list for its kind."""
+        if isinstance(item, Mention):
+            self.mentions.append(item)
+        elif isinstance(item, Article):
+            self.articles.append(item)
+        elif isinstance(item, Event):
+            self.events.append(item)
+        else:
+            self.rejects.append(item)
+
+    def join_mentions(self) -> Self:
+        """Move each mention into its article's `events`. The others stay, each once."""
+        events: defaultdict[str, dict[int, Mention]] = defaultdict(dict)
+        for mention in self.mentions:
+            events[mention.article][mention.event] = mention
+        for article in self.articles:
+            if article.id in events:
+                article.events = tuple(events[article.id])[:MAX_EVENTS]
+        for article in self.articles:
+            events.pop(article.id, None)
+        self.mentions = [mention for mentions in events.values() for mention in mentions.values()]
+        return self
 
 
 class Batch(Slot, kw_only=True):

@@ -6,10 +6,10 @@ from typing import Annotated, Any, get_args
 from fastapi import Depends, Path, Query, Request
 
 from newsvec.errors import InputError
-from newsvec.streams.catalog import Filters
-from newsvec.streams.catalog.terms import Facet
-from newsvec.streams.files.fields import site_of
-from newsvec.streams.files.languages import language_code
+from newsvec.streams.inputs.parsing.fields import site_of
+from newsvec.streams.inputs.parsing.languages import language_code
+from newsvec.streams.readers.catalog import Filters
+from newsvec.streams.readers.catalog.terms import Facet
 
 MAX_PAGE = 100
 MAX_VALUES = 50

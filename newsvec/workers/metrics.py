@@ -6,10 +6,10 @@ from datetime import datetime
 
 from prometheus_client import Counter, Gauge, Histogram
 
-from newsvec.streams import state
+from newsvec.streams.readers.status import STALE_AFTER
 from newsvec.streams.records import SlotRecord
-from newsvec.streams.status import STALE_AFTER
-from newsvec.streams.stores.base import Store, load
+from newsvec.streams.storage import state
+from newsvec.streams.storage.stores.base import Store, load
 
 ARTICLES = Counter("newsvec_articles", "Articles whose matches were published.")
 REJECTS = Counter("newsvec_rejects", "Rows and messages that could not be used.")

@@ -6,9 +6,9 @@ Run `python -m newsvec.workers.warm_up` after installing; otherwise the first sl
 from datetime import UTC, datetime, timedelta
 
 from newsvec.settings import PipelineSettings
-from newsvec.streams.generated.world import World, as_slot
-from newsvec.streams.stores.base import EmptyStore
-from newsvec.workers.pipeline import Pipeline
+from newsvec.streams.inputs.generated.world import World, as_slot
+from newsvec.streams.storage.stores.base import EmptyStore
+from newsvec.workers.local.pipeline import Pipeline
 
 
 def warm_up() -> None:

@@ -10,11 +10,11 @@ from gensim.models import KeyedVectors
 from newsvec.cli import main
 from newsvec.cli.read import TOPIC_NAMES, in_words
 from newsvec.cli.terminal import printable
-from newsvec.streams.folder import mark_generated
-from newsvec.streams.generated.feed import write_feed
-from newsvec.streams.generated.world import World
+from newsvec.streams.inputs.generated.feed import write_feed
+from newsvec.streams.inputs.generated.world import World
+from newsvec.streams.readers.subscriber import subscribe
 from newsvec.streams.records import TOPICS
-from newsvec.streams.subscriber import subscribe
+from newsvec.streams.storage.folder import mark_generated
 from tests.support.news import START, everything, published
 
 

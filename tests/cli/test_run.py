@@ -11,9 +11,9 @@ import httpx
 import pytest
 
 from newsvec.errors import StorageError
-from newsvec.streams.generated.feed import write_feed, write_slot
-from newsvec.streams.generated.server import serve
-from newsvec.streams.generated.world import World
+from newsvec.streams.inputs.generated.feed import write_feed, write_slot
+from newsvec.streams.inputs.generated.server import serve
+from newsvec.streams.inputs.generated.world import World
 from newsvec.streams.slot import SLOT_LENGTH, slot_of
 from tests.support.news import NEWSVEC, START, everything, newsvec, published
 

@@ -12,11 +12,11 @@ import httpx
 import numpy as np
 
 from newsvec.errors import UnavailableError
-from newsvec.streams import state
-from newsvec.streams.cluster import Cluster
-from newsvec.streams.folder import read_folder
 from newsvec.streams.records import TOPICS
-from newsvec.streams.stores.snapshots import Snapshot
+from newsvec.streams.storage import state
+from newsvec.streams.storage.cluster import Cluster
+from newsvec.streams.storage.folder import read_folder
+from newsvec.streams.storage.state.snapshots import Snapshot
 from newsvec.workers.cluster.term import matched
 from tests.support.news import published
 from tests.support.services import wait_until

@@ -8,9 +8,9 @@ import signal
 import sys
 
 from newsvec.cli import main
-from newsvec.streams.database import Database
-from newsvec.streams.parquet import ParquetParts
-from newsvec.workers import pipeline
+from newsvec.streams.storage.database import Database
+from newsvec.streams.storage.parquet import ParquetParts
+from newsvec.workers.local import pipeline
 
 # What a statement holds, as (its SQL, the start of its first parameter).
 STEPS = {

@@ -8,11 +8,11 @@ from datetime import UTC, datetime
 
 from newsvec.models.article import Article, stable_id
 from newsvec.settings import PipelineSettings
-from newsvec.streams.folder import read_folder, write_folder
-from newsvec.streams.generated.world import World, as_slot
+from newsvec.streams.inputs.generated.world import World, as_slot
 from newsvec.streams.records import TOPICS
 from newsvec.streams.slot import SLOT_LENGTH, Slot
-from newsvec.workers.local import LocalRuntime
+from newsvec.streams.storage.folder import read_folder, write_folder
+from newsvec.workers.local.runtime import LocalRuntime
 
 START = datetime(2026, 3, 2, 22, tzinfo=UTC)  # the ninth slot begins a new period
 NEWSVEC = [sys.executable, "-m", "newsvec"]

@@ -9,11 +9,11 @@ from datetime import UTC, datetime
 import httpx
 import pytest
 
-from newsvec.cli.serving import serving
+from newsvec.cli.serve import serving
 from newsvec.settings import ClusterSettings, FolderSettings, ServerSettings
-from newsvec.streams.connect import connect
-from newsvec.streams.folder import mark_generated
 from newsvec.streams.slot import Event, slot_of
+from newsvec.streams.storage.connect import connect
+from newsvec.streams.storage.folder import mark_generated
 from tests.support.news import article, publish, slot
 
 MARKUP = '<img src=x onerror="window.hacked=1"><script>window.hacked=1</script> & \x1b[2J ]]>'

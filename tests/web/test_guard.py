@@ -3,7 +3,7 @@ import pytest
 
 from newsvec.errors import InputError
 from newsvec.settings import ServerSettings
-from newsvec.streams.folder import write_folder
+from newsvec.streams.storage.folder import write_folder
 from newsvec.web.server import listen
 from tests.support.web import Served
 

@@ -1,1 +1,1 @@
-"""What the news says as a whole: bursts, topics, the company that names keep, and a map."""
+"""What the news says as a whole: topics, the company that names keep, and a map."""

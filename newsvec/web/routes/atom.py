@@ -8,9 +8,9 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from fastapi import APIRouter, Request, Response
 
 from newsvec.models.article import stable_id
-from newsvec.streams.catalog import stories
-from newsvec.streams.catalog.ranking import Sort
-from newsvec.streams.catalog.stories import StoryCard
+from newsvec.streams.readers.catalog import stories
+from newsvec.streams.readers.catalog.ranking import Sort
+from newsvec.streams.readers.catalog.stories import StoryCard
 from newsvec.web.parameters import Limit, StoryFilters
 from newsvec.web.site import CurrentSite
 

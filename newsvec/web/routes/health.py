@@ -9,8 +9,8 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from newsvec.streams.catalog.slots import SlotCount, recent_slots
-from newsvec.streams.status import STALE_AFTER, Status, read_status
+from newsvec.streams.readers.catalog.slots import SlotCount, recent_slots
+from newsvec.streams.readers.status import STALE_AFTER, Status, read_status
 from newsvec.web.site import CurrentSite, Site
 from newsvec.web.structs import json_route
 
@@ -43,7 +43,7 @@ class SlotList(msgspec.Struct):
 
 @cache
 def _fictional_countries() -> dict[str, str]:
-    from newsvec.streams.generated.names import country_of, town
+    from newsvec.streams.inputs.generated.names import country_of, town
 
     return {place.country: country_of(place).name for place in map(town, range(1000))}
 

@@ -12,7 +12,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from newsvec.errors import StorageError
-from newsvec.streams.catalog import Catalog, Filters, stories
+from newsvec.streams.readers.catalog import Catalog, Filters, stories
 from newsvec.web.parameters import StoryFilters
 from newsvec.web.routes.health import feed_status
 from newsvec.web.site import CurrentSite

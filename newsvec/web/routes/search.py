@@ -6,11 +6,11 @@ import msgspec
 from fastapi import APIRouter, Body, Query
 
 from newsvec.errors import InputError
-from newsvec.streams.catalog import Filters, articles, stories
-from newsvec.streams.catalog.articles import Headline
-from newsvec.streams.catalog.search import MAX_QUERY_CHARS, MOST_HITS, Group, by_story, url_id
-from newsvec.streams.catalog.stories import StoryCard
-from newsvec.streams.files.own import own_article
+from newsvec.streams.inputs.parsing.own import own_article
+from newsvec.streams.readers.catalog import Filters, articles, stories
+from newsvec.streams.readers.catalog.articles import Headline
+from newsvec.streams.readers.catalog.stories import StoryCard
+from newsvec.streams.readers.search import MAX_QUERY_CHARS, MOST_HITS, Group, by_story, url_id
 from newsvec.web.parameters import ID_PATTERN, Facets, Id, Limit, Offset
 from newsvec.web.routes.articles import TitledMatch, known_article, titled
 from newsvec.web.routes.stories import current_story
@@ -18,7 +18,7 @@ from newsvec.web.site import CurrentSite, Site
 from newsvec.web.structs import json_route
 
 if TYPE_CHECKING:
-    from newsvec.streams.replica import Hit
+    from newsvec.streams.readers.replica import Hit
 
 router = APIRouter(prefix="/api", tags=["Search"])
 

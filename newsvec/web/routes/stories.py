@@ -5,12 +5,12 @@ from typing import Annotated
 import msgspec
 from fastapi import APIRouter, HTTPException, Query
 
-from newsvec.streams.catalog import articles, stories
-from newsvec.streams.catalog.articles import Report
-from newsvec.streams.catalog.database import Database
-from newsvec.streams.catalog.profile import Profile, profile
-from newsvec.streams.catalog.ranking import Sort
-from newsvec.streams.catalog.stories import StoryCard
+from newsvec.streams.readers.catalog import articles, stories
+from newsvec.streams.readers.catalog.articles import Report
+from newsvec.streams.readers.catalog.database import Database
+from newsvec.streams.readers.catalog.profile import Profile, profile
+from newsvec.streams.readers.catalog.ranking import Sort
+from newsvec.streams.readers.catalog.stories import StoryCard
 from newsvec.streams.slot import Event
 from newsvec.web import cameo
 from newsvec.web.parameters import Id, Limit, Offset, StoryFilters

@@ -22,7 +22,7 @@ from faust.app import BootStrategy
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, Message, StreamT
 
-from newsvec.streams.topics.brokers import Brokers
+from newsvec.streams.storage.topics.brokers import Brokers
 from newsvec.workers.cluster.layout import INPUTS
 from newsvec.workers.cluster.worker import Worker
 

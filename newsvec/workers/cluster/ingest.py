@@ -4,12 +4,12 @@ import threading
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from newsvec.settings import FeedSettings, PipelineSettings
-from newsvec.streams import state
-from newsvec.streams.gdelt.ledger import RETRY_FOR, Ledger
-from newsvec.streams.gdelt.poller import follow
+from newsvec.streams.inputs.gdelt.ledger import RETRY_FOR, Ledger
+from newsvec.streams.inputs.gdelt.poller import follow
 from newsvec.streams.slot import Slot
-from newsvec.streams.stores.base import Changes, load
-from newsvec.streams.topics.kafka import KafkaTopics
+from newsvec.streams.storage import state
+from newsvec.streams.storage.stores.base import Changes, load
+from newsvec.streams.storage.topics.kafka import KafkaTopics
 from newsvec.workers.cluster.layout import Arrival, Chunk
 from newsvec.workers.cluster.parcels import Parcel, fragments
 from newsvec.workers.cluster.term import Role, Term

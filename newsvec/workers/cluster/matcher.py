@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from newsvec.errors import StorageError
 from newsvec.models.model import Embedding, Features
 from newsvec.settings import PipelineSettings
-from newsvec.streams.stores.base import Changes
+from newsvec.streams.storage.stores.base import Changes
 from newsvec.workers import metrics
 from newsvec.workers.cluster.embedder import Embedded
 from newsvec.workers.cluster.parcels import Parcel

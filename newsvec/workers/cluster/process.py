@@ -13,7 +13,7 @@ import structlog
 from threadpoolctl import threadpool_limits
 
 from newsvec.settings import ClusterSettings, FeedSettings, PipelineSettings, ServerSettings
-from newsvec.streams.cluster import Cluster
+from newsvec.streams.storage.cluster import Cluster
 from newsvec.workers.cluster.app import consume
 from newsvec.workers.cluster.probes import serve_probes
 from newsvec.workers.cluster.term import Role, Term

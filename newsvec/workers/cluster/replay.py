@@ -6,8 +6,8 @@ from contextlib import suppress
 from functools import partial
 
 from newsvec.settings import PipelineSettings
-from newsvec.streams.cluster import Cluster
 from newsvec.streams.slot import Slot
+from newsvec.streams.storage.cluster import Cluster
 from newsvec.workers.cluster.ingest import IngestRole, send_to_inbox
 from newsvec.workers.cluster.term import SupersededError, Term, taken
 from newsvec.workers.cluster.worker import prepare, through_outages

@@ -8,13 +8,13 @@ from typing import Any, ClassVar, Generic, TypeVar
 import msgspec
 
 from newsvec.errors import FellBehindError, StorageError
-from newsvec.streams import state
-from newsvec.streams.cluster import Cluster
 from newsvec.streams.slot import Reject
-from newsvec.streams.stores.base import Changes, Store, load
-from newsvec.streams.stores.codec import pack, unpack
-from newsvec.streams.topics.base import Position
-from newsvec.streams.topics.kafka import Message, Receipt
+from newsvec.streams.storage import state
+from newsvec.streams.storage.cluster import Cluster
+from newsvec.streams.storage.stores.base import Changes, Store, load
+from newsvec.streams.storage.stores.codec import pack, unpack
+from newsvec.streams.storage.topics.base import Position
+from newsvec.streams.storage.topics.kafka import Message, Receipt
 from newsvec.workers import metrics
 from newsvec.workers.cluster.layout import INPUTS
 from newsvec.workers.cluster.parcels import Assembler, Parcel, UnusableMessageError

@@ -10,8 +10,8 @@ import structlog
 
 from newsvec.errors import StorageError, UnavailableError
 from newsvec.settings import PipelineSettings
-from newsvec.streams.cluster import Cluster
-from newsvec.streams.topics.base import Position
+from newsvec.streams.storage.cluster import Cluster
+from newsvec.streams.storage.topics.base import Position
 from newsvec.workers import metrics
 from newsvec.workers.cluster.layout import INPUTS, topic_layout
 from newsvec.workers.cluster.term import Role, SupersededError, Term, taken

@@ -18,12 +18,12 @@ from newsvec.models.evaluation.pairs import Routes
 from newsvec.models.evaluation.periods import PairFigures, PeriodPairs
 from newsvec.models.model import DIM, PARTS
 from newsvec.settings import PipelineSettings
-from newsvec.streams.export import after_merges
-from newsvec.streams.files.labels import Label
+from newsvec.streams.inputs.files.labels import Label
+from newsvec.streams.readers.export import after_merges
 from newsvec.streams.records import MatchesRecord, StoryRecord, VectorRecord
 from newsvec.streams.slot import Slot
-from newsvec.streams.stores.base import EmptyStore
-from newsvec.workers.pipeline import Pipeline, Step
+from newsvec.streams.storage.stores.base import EmptyStore
+from newsvec.workers.local.pipeline import Pipeline, Step
 
 ROUTES: Routes = {
     **{name: PARTS[name] for name in ("sif", "siamese", "gist", "verbatim")},

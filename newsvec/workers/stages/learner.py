@@ -8,12 +8,12 @@ from newsvec.models.gist import can_train
 from newsvec.models.model import Features, Model
 from newsvec.models.training import Trainer
 from newsvec.settings import PipelineSettings
-from newsvec.streams import state
 from newsvec.streams.slot import Batch
-from newsvec.streams.stores.base import Changes, Store, load
-from newsvec.streams.stores.codec import pack
-from newsvec.streams.stores.models import EntityVectors
-from newsvec.streams.stores.snapshots import SnapshotWriter
+from newsvec.streams.storage import state
+from newsvec.streams.storage.state.models import EntityVectors
+from newsvec.streams.storage.state.snapshots import SnapshotWriter
+from newsvec.streams.storage.stores.base import Changes, Store, load
+from newsvec.streams.storage.stores.codec import pack
 from newsvec.workers.stages import Clock, utc_now
 
 FEWEST_PERIODS_KEPT = 12

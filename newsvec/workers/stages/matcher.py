@@ -9,14 +9,14 @@ from newsvec.models.matching.matcher import Outcome, WindowMatcher
 from newsvec.models.matching.window import block_of
 from newsvec.models.model import Embedding, Features
 from newsvec.settings import PipelineSettings
-from newsvec.streams import state
 from newsvec.streams.records import BurstRecord, MatchesRecord, SlotRecord, StoryRecord
 from newsvec.streams.slot import SLOT_LENGTH, Batch
-from newsvec.streams.stores.base import Changes, Store, load
-from newsvec.streams.stores.bursts import detector_changes, read_detector
-from newsvec.streams.stores.codec import pack
-from newsvec.streams.stores.models import read_segments, segment_firsts, segment_key
-from newsvec.streams.topics.base import Position
+from newsvec.streams.storage import state
+from newsvec.streams.storage.state.bursts import detector_changes, read_detector
+from newsvec.streams.storage.state.models import read_segments, segment_firsts, segment_key
+from newsvec.streams.storage.stores.base import Changes, Store, load
+from newsvec.streams.storage.stores.codec import pack
+from newsvec.streams.storage.topics.base import Position
 from newsvec.workers.stages import Clock, Records, utc_now
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from newsvec.models.evaluation.clusters import b_cubed
 from newsvec.models.matching.stories import QUIET_SECONDS
-from newsvec.streams.generated import World
+from newsvec.streams.inputs.generated import World
 from newsvec.streams.slot import SLOT_LENGTH
 from tests.support.matching import Stream
 from tests.support.news import START, article

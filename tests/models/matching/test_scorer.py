@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from newsvec.models.matching.density import density_of
-from newsvec.streams.generated import World
+from newsvec.streams.inputs.generated import World
 from newsvec.streams.slot import SLOT_LENGTH
 from tests.support.matching import Stream
 from tests.support.news import START, article

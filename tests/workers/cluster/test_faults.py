@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from newsvec.streams.generated import World, serve, write_slot
+from newsvec.streams.inputs.generated import World, serve, write_slot
 from newsvec.streams.slot import SLOT_LENGTH
-from newsvec.streams.topics.kafka import Message
+from newsvec.streams.storage.topics.kafka import Message
 from newsvec.workers.cluster.layout import INPUTS
 from tests.support import news
 from tests.support.cluster import Deployment, assert_same_as_folder, records_of

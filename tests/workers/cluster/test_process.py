@@ -13,9 +13,9 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from newsvec.errors import InputError
 from newsvec.settings import ClusterSettings, PipelineSettings, ServerSettings
-from newsvec.streams.generated import World, write_feed, write_slot
+from newsvec.streams.inputs.generated import World, write_feed, write_slot
 from newsvec.streams.slot import SLOT_LENGTH
-from newsvec.streams.topics.kafka import Message
+from newsvec.streams.storage.topics.kafka import Message
 from newsvec.workers.cluster.layout import INPUTS
 from newsvec.workers.cluster.probes import serve_probes
 from newsvec.workers.cluster.replay import replay_into

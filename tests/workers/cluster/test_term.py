@@ -11,11 +11,11 @@ from msgspec.structs import replace
 
 from newsvec.errors import FellBehindError, StorageError
 from newsvec.settings import PipelineSettings
-from newsvec.streams import state
-from newsvec.streams.cluster import Cluster
-from newsvec.streams.gdelt.ledger import Ledger
-from newsvec.streams.stores.base import load
-from newsvec.streams.topics.kafka import Message
+from newsvec.streams.inputs.gdelt.ledger import Ledger
+from newsvec.streams.storage import state
+from newsvec.streams.storage.cluster import Cluster
+from newsvec.streams.storage.stores.base import load
+from newsvec.streams.storage.topics.kafka import Message
 from newsvec.workers.cluster import learner
 from newsvec.workers.cluster.embedder import EmbedderRole
 from newsvec.workers.cluster.ingest import IngestRole, send_to_inbox
@@ -170,7 +170,7 @@ def test_the_learner_waits_for_the_matcher_and_keeps_the_versions_it_is_owed(
     cluster, unbroken, monkeypatch
 ):
     monkeypatch.setattr(learner, "LEAD_BATCHES", 2)
-    monkeypatch.setattr("newsvec.streams.stores.snapshots._LONGEST_CHAIN", 1)
+    monkeypatch.setattr("newsvec.streams.storage.state.snapshots._LONGEST_CHAIN", 1)
     send(cluster, SLOTS)
     work(cluster, ["ingest", "learner"])
     assert load(cluster.store, state.LEARNING, state.Learning).version == 2

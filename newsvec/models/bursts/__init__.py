@@ -1,0 +1,1 @@
+"""Finds the names and themes whose coverage rises together, as each slot is matched."""

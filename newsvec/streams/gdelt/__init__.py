@@ -1,1 +1,0 @@
-"""The GDELT 2.0 feed and its tables."""

@@ -1,7 +1,0 @@
-"""Generated news in GDELT's formats, for the demo, the tests and the benchmarks."""
-
-from newsvec.streams.generated.feed import write_feed, write_slot
-from newsvec.streams.generated.server import serve
-from newsvec.streams.generated.world import Generated, World
-
-__all__ = ["Generated", "World", "serve", "write_feed", "write_slot"]

@@ -1,0 +1,1 @@
+"""Files and folders that a user names, found, checked and sorted into slots."""

@@ -1,0 +1,98 @@
+"""Labels files, which say which articles report the same story."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from newsvec.errors import InputError
+from newsvec.streams.inputs.files.hints import explain_bytes
+from newsvec.streams.inputs.files.sources import naming_errors
+from newsvec.streams.inputs.parsing.delimited import DELIMITERS, split_line, split_rows
+from newsvec.streams.inputs.parsing.fields import article_id, checked_url, key_of, measure
+from newsvec.streams.inputs.parsing.json_articles import KEYS, is_missing
+from newsvec.streams.inputs.parsing.unpack import Line, UnreadableError, lines, members
+
+_COLUMNS = (
+    KEYS["url"],
+    ("story", "storyid", "cluster", "clusterid", "label"),
+    ("reprint", "isreprint", "duplicate"),
+)
+_YES = {"true", "t", "yes", "y", "x"}
+_NO = {"false", "f", "no", "n"}
+_FLOAT_OF_WHOLE = re.compile(r"^(\d+)[.,]0+$")
+
+
+class Label(NamedTuple):
+    """An article's story, and whether it only repeats another article."""
+
+    story: str
+    reprint: bool
+
+
+def read_labels(path: Path) -> dict[str, Label]:
+    """Read a table with the columns `url`, `story` and optionally `reprint`, by article id.
+
+    A row with no story was not judged, and is left out.
+
+    Raises:
+        InputError: The file or any row cannot be read, since skipping one would change the scores.
+    """
+    labels: dict[str, Label] = {}
+    with naming_errors(str(path)), path.open("rb") as file:
+        held = members(file)
+        if len(held) != 1:
+            raise UnreadableError("is a workbook, or a zip of several files; save it as CSV")
+        rows = lines(held[0].chunks())
+        delimiter, header, positions = _find_header(rows)
+        for (number, _), fields in split_rows(rows, delimiter, len(header)):
+            try:
+                if fields != header:
+                    _add(labels, *_cells(fields, len(header), positions))
+            except ValueError as error:
+                raise InputError(f"{path}, line {number}: {error}.") from None
+        if not labels:
+            raise UnreadableError("labels no article")
+    return labels
+
+
+def _find_header(rows: Iterator[Line]) -> tuple[bytes, list[bytes], list[int | None]]:
+    cause = None
+    for number, text in rows:
+        cause = cause or (explain_bytes(text) if number == 1 else None)
+        if b"\0" in text or number > 100:
+            break
+        for delimiter in DELIMITERS:
+            header = split_line(text[:10_000], delimiter)
+            keys = [key_of(field.decode("utf-8", "replace")) for field in header]
+            found = [next((keys.index(n) for n in names if n in keys), None) for names in _COLUMNS]
+            if None not in found[:2]:
+                return delimiter, header, found
+    raise UnreadableError(cause or "needs a header with the columns url and story")
+
+
+def _cells(fields: list[bytes], width: int, positions: list[int | None]) -> list[str]:
+    if not fields:
+        raise ValueError("a quoted field does not end, or the row is too long")
+    if any(fields[width:]) or len(fields) <= max(positions[0] or 0, positions[1] or 0):
+        raise ValueError(f"{len(fields)} column(s) where the header has {width}")
+    try:
+        cells = [b"" if at is None or at >= len(fields) else fields[at] for at in positions]
+        return [_FLOAT_OF_WHOLE.sub(r"\1", cell.decode().strip()) for cell in cells]
+    except UnicodeDecodeError:
+        raise ValueError("the text is not UTF-8; save the file as UTF-8") from None
+
+
+def _is_true(reprint: str) -> bool:
+    number = measure(reprint, 1)
+    if number not in (0, 1) and reprint.lower() not in _YES | _NO:
+        raise ValueError(f"reprint is {reprint[:40]!r}; write 0 or 1")
+    return number == 1 or reprint.lower() in _YES
+
+
+def _add(labels: dict[str, Label], url: str, story: str, reprint: str) -> None:
+    if is_missing(story):
+        return
+    label = Label(story, not is_missing(reprint) and _is_true(reprint))
+    if labels.setdefault(article_id(checked_url(url)), label) != label:
+        raise ValueError(f"{url[:200]!r} has another label on an earlier line")

@@ -1,0 +1,102 @@
+"""Sorts rows of any times into slots."""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from itertools import chain
+
+import msgspec
+
+from newsvec.errors import InputError
+from newsvec.models.article import Article
+from newsvec.streams.limits import MAX_SLOT_ROWS, MIB
+from newsvec.streams.slot import Feed, Item, Mention, Reject, Slot
+
+_MEMORY_BYTES = 32 * MIB
+_ITEM_BYTES = 400
+
+
+class SlotSorter:
+    """Takes items in any order and gives slots in time order, using disk once memory is full."""
+
+    def __init__(self) -> None:
+        self._held: dict[tuple[datetime, Feed], Slot] = {}
+        self._sizes: defaultdict[tuple[datetime, Feed], int] = defaultdict(int)
+        self._held_bytes = 0
+        # With no name, SQLite makes a temporary file when it needs one, and a crash leaves none.
+        self._disk = sqlite3.connect("", check_same_thread=False)
+        self._disk.execute("CREATE TABLE parts (time, feed, is_mentions, part)")
+        self._disk.execute("CREATE INDEX by_slot ON parts (time, feed, is_mentions)")
+
+    def add(self, time: datetime, feed: Feed, item: Item) -> None:
+        slot = self._held.get((time, feed))
+        if slot is None:
+            slot = self._held[time, feed] = Slot(feed=feed, time=time)
+        slot.add(item)
+        size = _ITEM_BYTES + _size(item)
+        self._sizes[time, feed] += size
+        self._held_bytes += size
+        if self._held_bytes > _MEMORY_BYTES:
+            self._spill()
+
+    def take(self, before: datetime | None = None) -> Iterator[Slot]:
+        """Yield and forget the slots before a time, or all. A huge one comes in several parts."""
+        end = before.timestamp() if before else float("inf")
+        query = "SELECT DISTINCT time, feed FROM parts WHERE time < ?"
+        keys = {(datetime.fromtimestamp(t, UTC), f) for t, f in self._disk.execute(query, [end])}
+        for time, feed in sorted(keys | {key for key in self._held if key[0].timestamp() < end}):
+            held = self._held.pop((time, feed), Slot(feed=feed, time=time))
+            self._held_bytes -= self._sizes.pop((time, feed), 0)
+            mentions = [m for part in self._parts(held, True) for m in part.mentions]
+            yield from _merged(chain(self._parts(held, False), [held]), mentions + held.mentions)
+        self._disk.execute("DELETE FROM parts WHERE time < ?", [end])
+
+    def close(self) -> None:
+        self._disk.close()
+
+    def _spill(self) -> None:
+        try:
+            for (time, feed), slot in self._held.items():
+                mentions = Slot(feed=feed, time=time, mentions=slot.mentions)
+                slot.mentions = []
+                for part in (slot, mentions) if mentions.mentions else (slot,):
+                    row = time.timestamp(), feed, part is mentions, msgspec.msgpack.encode(part)
+                    self._disk.execute("INSERT INTO parts VALUES (?, ?, ?, ?)", row)
+        except sqlite3.OperationalError as error:
+            raise InputError(
+                f"The input cannot be sorted by time ({error}). Set TMPDIR to a folder with room."
+            ) from error
+        self._held, self._held_bytes = {}, 0
+        self._sizes.clear()
+
+    def _parts(self, slot: Slot, is_mentions: bool) -> Iterator[Slot]:
+        query = "SELECT part FROM parts WHERE (time, feed, is_mentions) = (?, ?, ?) ORDER BY rowid"
+        for (part,) in self._disk.execute(query, [slot.time.timestamp(), slot.feed, is_mentions]):
+            yield msgspec.msgpack.decode(part, type=Slot)
+
+
+def _size(item: Item) -> int:
+    """Estimate the memory that an item's text takes."""
+    if isinstance(item, Article):
+        lists = item.persons, item.organizations, item.names, item.locations, item.themes
+        names = sum(map(len, lists)) + len(item.events)
+        return len(item.url) + len(item.title) + len(item.text) + 80 * names
+    return len(item.text if isinstance(item, Reject) else item.url)
+
+
+def _merged(parts: Iterable[Slot], mentions: list[Mention]) -> Iterator[Slot]:
+    """Join a slot's parts, starting afresh at each `MAX_SLOT_ROWS`."""
+    slot, rows = None, 0
+    for part in parts:
+        slot = slot or Slot(feed=part.feed, time=part.time, mentions=mentions)
+        items: list[Item] = [*part.articles, *part.events, *part.rejects]
+        for item in items:
+            if rows == MAX_SLOT_ROWS:
+                unjoined, slot.mentions = slot.join_mentions().mentions, []
+                yield slot
+                slot, rows = Slot(feed=part.feed, time=part.time, mentions=unjoined), 0
+            slot.add(item)
+            rows += 1
+    if slot:
+        yield slot.join_mentions()

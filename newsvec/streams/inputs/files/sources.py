@@ -1,0 +1,176 @@
+"""The files behind the paths that a user names, each checked before any is read."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+import structlog
+
+from newsvec.errors import InputError
+from newsvec.streams.inputs.files.hints import explain, is_list_file
+from newsvec.streams.inputs.parsing.formats import Format, recognise
+from newsvec.streams.inputs.parsing.tables import Entry, FileName
+from newsvec.streams.inputs.parsing.unpack import Line, Member, UnreadableError, lines, members
+from newsvec.streams.limits import MAX_ROW_BYTES
+from newsvec.streams.slot import Reject
+
+log = structlog.get_logger()
+
+_HEAD_LINES = 100
+# Closing an SQLite file drops the process's locks on it, so a data folder's is never opened.
+_LITTER = ("__MACOSX", "desktop.ini", ".db", ".sqlite", "-wal", "-shm", ".lock")
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """A file, or one file in a zip, whose format is known.
+
+    Attributes:
+        name: For messages and rejects.
+        member: Which of the file's members it is.
+        size: Its share of the bytes on disk.
+        time: The slot that it holds, if it is named as GDELT names a slot's file.
+    """
+
+    path: Path
+    name: str
+    member: int
+    size: float
+    format: Format
+    time: datetime | None
+
+    def read(self, advance: Callable[[float], None]) -> Iterator[Entry | Reject]:
+        """Yield its rows, and tell `advance` the bytes done. Raises InputError."""
+        with naming_errors(self.name), self.path.open("rb") as file:
+            chunks = members(file)[self.member].chunks()
+            yield from self.format.read(lines(self._counted(chunks, file, advance)), self.name)
+
+    def _counted(
+        self, chunks: Iterator[bytes], file: IO[bytes], advance: Callable[[float], None]
+    ) -> Iterator[bytes]:
+        done = 0.0
+        for chunk in chunks:
+            yield chunk
+            position = min(file.tell(), self.size)
+            advance(position - done)
+            done = position
+        advance(self.size - done)
+
+
+def find_sources(paths: Sequence[Path], cleanup: ExitStack) -> list[Source]:
+    """Return what can be read under `paths`. `cleanup` removes the copies that pipes need.
+
+    Raises:
+        InputError: A path holds nothing that can be read, or a file that should be data is not.
+    """
+    sources: dict[tuple[str, int], Source] = {}
+    for path in paths:
+        with naming_errors(str(path)):
+            if path.is_dir():
+                found = [s for file in _walk(path) for s in _inspect(file, str(file), stray=True)]
+            else:
+                file = path if path.is_file() else _copy_of_pipe(path, cleanup)
+                found = _inspect(file, str(path), stray=False, among_others=len(paths) > 1)
+            if not found and (path.is_dir() or len(paths) == 1):
+                raise UnreadableError("holds no GDELT table and no JSON Lines articles")
+        sources.update({(os.path.realpath(s.path), s.member): s for s in found})
+    if not sources:
+        raise InputError("None of the files is a GDELT table or JSON Lines articles.")
+    return list(sources.values())
+
+
+@contextmanager
+def naming_errors(name: str) -> Iterator[None]:
+    """Turn a failure to read a file into an InputError that names it."""
+    try:
+        yield
+    except UnreadableError as error:
+        raise InputError(f"{_file_label(name)} {error}.") from error
+    except OSError as error:
+        label, cause = _file_label(error.filename or name), error.strerror or error
+        raise InputError(f"{label} cannot be read: {cause}.") from error
+
+
+def _file_label(name: object) -> str:
+    """Return a file's name as one line of valid text, whatever bytes it has."""
+    return "".join(char if char.isprintable() else "\ufffd" for char in str(name))
+
+
+def _copy_of_pipe(path: Path, cleanup: ExitStack) -> Path:
+    with path.open("rb") as pipe:
+        copy = Path(cleanup.enter_context(tempfile.TemporaryDirectory())) / "input"
+        with copy.open("wb") as file:
+            shutil.copyfileobj(pipe, file)
+    return copy
+
+
+def _is_litter(name: str) -> bool:
+    return (name.startswith(".") and name != "..") or name.endswith(_LITTER)
+
+
+def _walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    real = folder.resolve()
+    if real in above:  # a link back to a folder that is being walked
+        return
+    for path in sorted(folder.iterdir()):
+        if _is_litter(path.name):
+            continue
+        if path.is_dir():
+            yield from _walk(path, above | {real})
+        elif path.is_file():
+            yield path
+        else:
+            log.warning("passed over", file=_file_label(path), cause="is not a regular file")
+
+
+def _inspect(path: Path, name: str, *, stray: bool, among_others: bool = False) -> list[Source]:
+    """Return a file's sources. A `stray` was not named by the user, so it need not be data."""
+    sources = []
+    with naming_errors(name), path.open("rb") as file:
+        held = members(file)
+        if not held:
+            raise UnreadableError("is an empty zip")
+        if any(member.name == "[Content_Types].xml" for member in held):
+            held = [Member("", lambda: iter([b"PK\x03\x04"]))]
+        optional = stray or len(held) > 1
+        for index, member in enumerate(held):
+            if any(map(_is_litter, PurePosixPath(member.name).parts)):
+                continue
+            full_name = _file_label(f"{name}/{member.name}" if len(held) > 1 else name)
+            slot_file = FileName.find(PurePosixPath(full_name).name)
+            head: list[Line] = []
+            if found := recognise(_head(member, head)):
+                time = slot_file.time if slot_file and slot_file.starts(head[-1][1]) else None
+                size = path.stat().st_size / len(held)
+                sources.append(Source(path, full_name, index, size, found, time))
+            elif is_list_file(head) and (optional or among_others):
+                continue
+            elif (optional or (among_others and not head)) and not _must_be_data(full_name, head):
+                log.warning("passed over", file=full_name, cause=explain(head))
+            else:
+                raise InputError(f"{full_name} {explain(head)}.")
+    return sources
+
+
+def _must_be_data(name: str, head: list[Line]) -> bool:
+    name = PurePosixPath(name).name.lower().removesuffix(".gz").removesuffix(".zip")
+    may_be_empty = (".jsonl", ".ndjson", ".mentions.csv", ".export.csv")
+    return name.endswith(".gkg.csv") or (name.endswith(may_be_empty) and bool(head))
+
+
+def _head(member: Member, seen: list[Line]) -> Iterator[Line]:
+    """Yield the first lines that are not blank, and keep them in `seen`."""
+    size = 0
+    for line in lines(member.chunks()):
+        size += len(line[1]) + 1
+        if line[1].strip():
+            seen.append(line)
+            yield line
+        if len(seen) == _HEAD_LINES or size > 2 * MAX_ROW_BYTES:
+            return

@@ -1,0 +1,72 @@
+"""lastupdate.txt, which names the newest slot of a feed."""
+
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import NamedTuple
+
+import structlog
+
+from newsvec.streams.inputs.gdelt.client import (
+    DamagedError,
+    FeedClient,
+    FetchError,
+    UnavailableError,
+)
+from newsvec.streams.inputs.parsing.tables import FileName
+from newsvec.streams.limits import MAX_LIST_BYTES, MAX_TIME_AHEAD
+from newsvec.streams.slot import Feed
+
+log = structlog.get_logger()
+
+
+class Checksum(NamedTuple):
+    """A zip's size in bytes, and its MD5 in lower-case hex."""
+
+    size: int
+    md5: str
+
+
+class Listing(NamedTuple):
+    """The newest slot that may be asked for, and the checksums of the files that are listed."""
+
+    newest: datetime
+    checksums: dict[FileName, Checksum]
+
+
+def fetch_listing(client: FeedClient, feed: Feed) -> Listing:
+    """Read a feed's list. Any failure is an UnavailableError, and never "no news"."""
+    name = "lastupdate-translation.txt" if feed == "translation" else "lastupdate.txt"
+    try:
+        return parse_listing(client.get(name, MAX_LIST_BYTES), feed)
+    except FetchError as error:
+        raise UnavailableError(f"{name}: {error}") from error
+
+
+def parse_listing(data: bytes, feed: Feed) -> Listing:
+    """Read lines of `size md5 url`, skipping bad ones. Raises DamagedError if none is left."""
+    checksums, skipped = {}, []
+    latest_allowed = datetime.now(UTC) + MAX_TIME_AHEAD
+    for line in data.decode("utf-8-sig", "replace").splitlines():
+        parts = line.split()
+        # Only the file's name is taken from the URL, so a list cannot send us to another host.
+        name = FileName.find(parts[2]) if len(parts) == 3 and _is_size(parts[0]) else None
+        if name and name.feed == feed and name.time <= latest_allowed:
+            checksums[name] = Checksum(int(parts[0]), parts[1].lower())
+        elif parts:
+            skipped.append(line[:200])
+    if not checksums:
+        raise DamagedError("it names no slot, or only one that is over a day ahead of this clock")
+    for line in skipped[:10]:
+        _log_skipped(line)
+    # The articles can be listed a slot behind the other tables, and asking early caches a 404.
+    articles = [name for name in checksums if name.table == "gkg"]
+    return Listing(max(name.time for name in articles or checksums), checksums)
+
+
+def _is_size(text: str) -> bool:
+    return text.isdecimal() and len(text) < 20
+
+
+@lru_cache(maxsize=32)  # the same list is read again at every poll
+def _log_skipped(line: str) -> None:
+    log.warning("skipped a line of the feed's list", line=ascii(line))

@@ -1,0 +1,251 @@
+"""Follow the feed: every slot once, in time order, and each hole when it fills."""
+
+import heapq
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from itertools import islice
+from time import monotonic
+from typing import Any, TypeVar
+
+import structlog
+
+from newsvec.errors import NewsvecError
+from newsvec.settings import FeedSettings
+from newsvec.streams.inputs.gdelt.client import FeedClient, UnavailableError
+from newsvec.streams.inputs.gdelt.download import Download, fetch_slot
+from newsvec.streams.inputs.gdelt.ledger import ALL_TABLES, Coverage, Ledger, Span
+from newsvec.streams.inputs.gdelt.listing import Listing, fetch_listing
+from newsvec.streams.inputs.gdelt.retries import Retry, RetrySchedule
+from newsvec.streams.slot import SLOT_LENGTH, Feed, Slot, TableName, slot_of
+
+log = structlog.get_logger()
+T = TypeVar("T")
+Steps = Generator[Slot | None, None, T]
+
+FIRST_SLOT = datetime(2015, 2, 18, 22, 45, tzinfo=UTC)
+NEW_LEDGER_REACH = timedelta(hours=3)
+_SLOTS_AHEAD = 4
+_RETRIES_AT_ONCE = 4
+_TRIES_UNTIL_IDLE = 5
+_TICK_SECONDS = 0.25
+_IDLE_TICK_SECONDS = 1.0
+_DEMO_ADVICE = "Check the network and --feed; `newsvec demo` needs neither."
+
+
+def follow(
+    settings: FeedSettings,
+    ledger: Ledger,
+    stop: threading.Event,
+    progress: Callable[[int, int], None] | None = None,
+) -> Iterator[Slot | None]:
+    """Yield the slots that `ledger` lacks, until `stop` is set or, with `until_idle`, none is left.
+
+    The caller notes each slot in the ledger before it asks for more. A hole comes once as a
+    `missing` slot, and what arrives late comes as a further slot. None comes before and during
+    every wait. `progress` is told the slots of a backlog that are done, and their total.
+
+    Raises:
+        NewsvecError: The feed's address is unusable or, with `until_idle`, it cannot be reached.
+    """
+    with closing(FeedClient(settings.feed)) as client:
+        try:
+            yield from _Poller(settings, ledger, stop, client, progress).run()
+        except _StoppedError:
+            return
+
+
+class _StoppedError(Exception):
+    """Unwinds the poller from wherever it is waiting."""
+
+
+class _Poller:
+    """Threads download and read. The ledger and the schedule are touched by the caller's alone."""
+
+    def __init__(
+        self,
+        settings: FeedSettings,
+        ledger: Ledger,
+        stop: threading.Event,
+        client: FeedClient,
+        progress: Callable[[int, int], None] | None,
+    ) -> None:
+        self._settings, self._ledger, self._stop, self._client = settings, ledger, stop, client
+        self._progress = progress or (lambda done, total: None)
+        self._feeds: list[Feed] = (
+            ["english", "translation"] if settings.translation else ["english"]
+        )
+        self._first_pause_seconds = min(settings.poll_seconds, 1.0)
+        self._listings: dict[Feed, Listing] = {}
+        self._in_gap: set[Feed] = set()
+        self._retrying: dict[Future[Download], Retry] = {}
+        self._schedules = {feed: RetrySchedule(settings.poll_seconds) for feed in self._feeds}
+        for feed in self._feeds:
+            for hole in self._coverage(feed).holes:
+                for time in hole.times() if hole.first_tried else ():
+                    self._schedules[feed].add(feed, time, hole.lacking, failures=0)
+
+    def run(self) -> Steps[None]:
+        failures = 0
+        while True:
+            trouble = yield from self._read_lists()
+            if bool(trouble) != bool(failures) and not self._settings.until_idle:
+                self._log_reach(trouble)
+            failures = failures + 1 if trouble else 0
+            if (yield from self._take_backlog()) and not trouble:
+                continue  # more may have come meanwhile
+            if self._settings.until_idle and (not trouble or failures == _TRIES_UNTIL_IDLE):
+                break
+            pause = min(self._first_pause_seconds * 2 ** min(failures - 1, 8), 300)
+            yield from self._sleep(pause if trouble else self._settings.poll_seconds)
+        while self._start_retries():
+            yield from self._tick(_TICK_SECONDS)
+            yield None
+        if trouble:
+            raise NewsvecError(self._unreachable(trouble))
+
+    def _log_reach(self, trouble: str | None) -> None:
+        if trouble:
+            log.warning(f"{self._unreachable(trouble)} Retrying.")
+        else:
+            log.info("The feed can be reached again.")
+
+    def _unreachable(self, trouble: str) -> str:
+        return f"Cannot reach the feed at {self._client.address} ({trouble}). {_DEMO_ADVICE}"
+
+    def _coverage(self, feed: Feed) -> Coverage:
+        return self._ledger.feeds.get(feed) or Coverage()
+
+    def _read_lists(self) -> Steps[str | None]:
+        """Keep the lists that can be read now, and return why another cannot."""
+        trouble = None
+        for feed in self._feeds:
+            reading = _in_thread(partial(fetch_listing, self._client, feed))
+            try:
+                self._listings[feed] = yield from self._result(reading)
+            except UnavailableError as error:
+                self._listings.pop(feed, None)
+                trouble = str(error)
+        return trouble
+
+    def _backlog(self, feed: Feed, newest: datetime) -> list[Span]:
+        coverage = self._coverage(feed)
+        if self._settings.since:
+            start = slot_of(max(self._settings.since.astimezone(UTC), FIRST_SLOT))
+        else:
+            start = coverage.spans[0].start if coverage.spans else newest - NEW_LEDGER_REACH
+        return coverage.uncovered(Span(start, newest + SLOT_LENGTH))
+
+    def _take_backlog(self) -> Steps[bool]:
+        """Yield the slots up to the listed ones, and return whether there were any."""
+        listings = dict(self._listings)
+        spans = [(f, span) for f in listings for span in self._backlog(f, listings[f].newest)]
+        total = sum(span.slots for _, span in spans)
+        wanted = heapq.merge(*(_slots_of(feed, span) for feed, span in spans))
+        downloads = (
+            self._download(feed, time, ALL_TABLES, listings[feed]) for time, feed in wanted
+        )
+        ahead = deque(islice(downloads, _SLOTS_AHEAD))
+        for done in range(total):
+            self._progress(done, total)
+            download = yield from self._result(ahead.popleft())
+            if isinstance(download.errors.get("gkg"), UnavailableError):
+                yield from self._read_lists()
+                if download.slot.feed not in self._listings:
+                    return True  # an outage, and not a hole: the slot is asked for afresh
+            ahead.extend(islice(downloads, 1))
+            self._log_lack(download)
+            yield download.slot
+            self._retry_later(download.slot, failures=1)
+        if total:
+            self._progress(total, total)
+        return total > 0
+
+    def _download(
+        self, feed: Feed, time: datetime, tables: tuple[TableName, ...], listing: Listing
+    ) -> Future[Download]:
+        arguments = self._client, feed, time, tables, listing.checksums, self._first_pause_seconds
+        return _in_thread(lambda: fetch_slot(*arguments))
+
+    def _log_lack(self, download: Download) -> None:
+        slot = download.slot
+        if download.errors and not (slot.missing and slot.feed in self._in_gap):
+            what = "A gap starts" if slot.missing else "A slot lacks tables"
+            causes = {table: str(error) for table, error in download.errors.items()}
+            when = f"{slot.time:%Y-%m-%d %H:%M}"
+            log.warning(f"{what}; it will be retried.", feed=slot.feed, slot=when, **causes)
+        (self._in_gap.add if slot.missing else self._in_gap.discard)(slot.feed)
+
+    def _retry_later(self, slot: Slot, failures: int) -> None:
+        if slot.lacking and not self._settings.until_idle:
+            self._schedules[slot.feed].add(slot.feed, slot.time, slot.lacking, failures)
+
+    def _start_retries(self) -> bool:
+        """Start the retries that are due, and return whether any is under way."""
+        for feed, listing in self._listings.items():
+            while len(self._retrying) < _RETRIES_AT_ONCE and (
+                due := self._schedules[feed].pop_due()
+            ):
+                self._retrying[self._download(feed, due.time, due.lacking, listing)] = due
+        return bool(self._retrying)
+
+    def _finish_retry(self, retry: Retry, slot: Slot) -> Steps[None]:
+        if slot.lacking != retry.lacking:
+            yield slot
+        if not self._coverage(slot.feed).give_up_if_overdue(slot.time, datetime.now(UTC)):
+            self._retry_later(slot, retry.failures + 1)
+
+    def _tick(self, seconds: float, *awaited: Future[Any]) -> Steps[None]:
+        """Wait a moment for any download to end, and yield the holes that have filled."""
+        self._start_retries()
+        if awaited or self._retrying:
+            wait([*awaited, *self._retrying], seconds, FIRST_COMPLETED)
+        else:
+            self._stop.wait(seconds)
+        for future in [future for future in self._retrying if future.done()]:
+            self._check_stop()
+            yield from self._finish_retry(self._retrying.pop(future), future.result().slot)
+        self._check_stop()
+
+    def _check_stop(self) -> None:
+        if self._stop.is_set():
+            raise _StoppedError
+
+    def _result(self, future: Future[T]) -> Steps[T]:
+        beat = monotonic() + _TICK_SECONDS
+        while True:
+            yield from self._tick(_TICK_SECONDS, future)
+            if future.done():
+                return future.result()
+            if monotonic() >= beat:
+                yield None
+                beat = monotonic() + _TICK_SECONDS
+
+    def _sleep(self, seconds: float) -> Steps[None]:
+        end = monotonic() + seconds
+        yield None
+        while (left := end - monotonic()) > 0:
+            yield from self._tick(min(left, _IDLE_TICK_SECONDS))
+            yield None
+
+
+def _slots_of(feed: Feed, span: Span) -> Iterator[tuple[datetime, Feed]]:
+    return ((time, feed) for time in span.times())
+
+
+def _in_thread(work: Callable[[], T]) -> Future[T]:
+    """Run on a daemon thread: an executor's would keep a stopped program waiting for a server."""
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, name="feed", daemon=True).start()
+    return future

@@ -1,0 +1,1 @@
+"""All that reads a deployment: subscribers, exports, search, and what the dashboard shows."""

@@ -1,0 +1,155 @@
+"""Reads the records of chosen batches, quickly, by decoding only the few that are wanted."""
+
+import heapq
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import timedelta
+from typing import TypeVar, cast
+
+import msgspec
+
+from newsvec.errors import FellBehindError
+from newsvec.models.article import Article
+from newsvec.models.match import Story
+from newsvec.streams.readers.subscriber import read_records
+from newsvec.streams.records import SlotRecord
+from newsvec.streams.storage import state
+from newsvec.streams.storage.connect import Connection
+from newsvec.streams.storage.stores.base import load
+from newsvec.streams.storage.topics.base import Page, Position
+
+T = TypeVar("T")
+
+ID = slice(7, 23)
+"""Where an article's or a story's id stands in its JSON, which starts with `{"id":"`."""
+
+_MOST_ARTICLES = 400_000
+
+
+class _Standing(msgspec.Struct, gc=False):
+    sources: int
+    articles: int
+    merged_into: str | None
+
+
+class Archive:
+    """The batches that were whole when it was made, in order of arrival."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._topics = connection.topics
+        progress = load(connection.store, state.PROGRESS, state.Progress) or state.Progress()
+        self._window = timedelta(hours=progress.window_hours)
+        slots = cast(Iterator[SlotRecord], read_records(self._topics, "slots"))
+        self._all = sorted(slots, key=lambda slot: slot.revision)
+        self.batches = [slot for slot in self._all if article_count([slot])]
+
+    def window(self) -> list[SlotRecord]:
+        """Return the batches of the matcher's window."""
+        if not self.batches:
+            return []
+        latest = max(batch.slot for batch in self.batches)
+        return newest([b for b in self.batches if latest - b.slot < self._window], _MOST_ARTICLES)
+
+    def pages(self, topic: str, batches: Sequence[SlotRecord]) -> Iterator[list[bytes]]:
+        """Yield what some batches added to a topic, as far as it is still kept."""
+        for start, end in self._stretches(topic, {batch.revision for batch in batches}):
+            reached = dict(start)
+            for values, position, partition in self._from(topic, start):
+                first = position[partition] - len(values)
+                skipped = max(start.get(partition, 0) - first, 0)
+                yield values[skipped : max(end.get(partition, 0) - first, 0)]
+                reached |= position
+                if all(reached.get(partition, 0) >= offset for partition, offset in end.items()):
+                    break
+
+    def _stretches(self, topic: str, revisions: set[int]) -> list[tuple[Position, Position]]:
+        stretches: list[tuple[Position, Position]] = []
+        end: Position = {}
+        for slot in self._all:
+            start, end = end, end | slot.offsets.get(topic, {})
+            if slot.revision in revisions and start != end:
+                joins = stretches and stretches[-1][1] == start
+                stretches.append((stretches.pop()[0] if joins else start, end))
+        return stretches
+
+    def _from(self, topic: str, start: Position) -> Iterator[Page]:
+        try:
+            yield from self._topics.read(topic, start or None)
+        except FellBehindError:
+            yield from self._topics.read(topic)
+
+    def articles(self, ids: Iterable[str]) -> dict[str, Article]:
+        """Find articles of the window."""
+        wanted = {id.encode() for id in ids}
+        pages = self.pages("articles", self.window())
+        found = decoded(Article, (v for page in pages for v in page if v[ID] in wanted))
+        return {article.id: article for article in found}
+
+    def leading_stories(
+        self, limit: int, wanted: Callable[[bytes], bool] = lambda _: True
+    ) -> list[Story]:
+        """Return the window's stories with the most sources, of those that were ever `wanted`."""
+        decode = msgspec.json.Decoder(_Standing).decode
+        kept: dict[bytes, tuple[int, int, bytes]] = {}
+        for page in self.pages("stories", self.window()):
+            for value in page:
+                if value[ID] not in kept and not wanted(value):
+                    continue
+                try:
+                    story = decode(value)
+                except (ValueError, RecursionError):
+                    continue
+                kept[value[ID]] = story.sources, story.articles, value
+                if story.merged_into:
+                    del kept[value[ID]]
+            if len(kept) > 16 * limit:  # A story that grows later comes back in.
+                kept = {each[2][ID]: each for each in heapq.nlargest(2 * limit, kept.values())}
+        return decoded(Story, (value for *_, value in heapq.nlargest(limit, kept.values())))
+
+
+class Sampler:
+    """Keeps the `size` articles with the lowest ids. Ids are hashes, so that is a fair sample.
+
+    It also changes little when the stream moves on a little.
+    """
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._values: list[bytes] = []
+        self._highest = b"\xff"
+        self.offered = 0
+
+    def offer(self, values: list[bytes]) -> None:
+        self.offered += len(values)
+        self._values += [value for value in values if value < self._highest]
+        if len(self._values) > 2 * self._size:
+            self._values = sorted(self._values)[: self._size]
+            self._highest = self._values[-1]
+
+    def articles(self) -> list[Article]:
+        return decoded(Article, sorted(self._values)[: self._size])
+
+
+def article_count(batches: Iterable[SlotRecord]) -> int:
+    """Return how many articles some batches have."""
+    return sum(batch.counts.get("articles", 0) for batch in batches)
+
+
+def newest(batches: Sequence[SlotRecord], articles: int) -> list[SlotRecord]:
+    """Return the latest batches that it takes to hold so many articles."""
+    chosen = []
+    for batch in sorted(batches, key=lambda batch: batch.slot, reverse=True):
+        if articles > 0:
+            chosen.append(batch)
+        articles -= article_count([batch])
+    return chosen
+
+
+def decoded(kind: type[T], values: Iterable[bytes]) -> list[T]:
+    """Decode records. Anyone can write to Kafka, so what is no record is passed over."""
+    decode, records = msgspec.json.Decoder(kind).decode, []
+    for value in values:
+        try:
+            records.append(decode(value))
+        except (ValueError, RecursionError):
+            continue
+    return records

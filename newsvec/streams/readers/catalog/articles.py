@@ -1,0 +1,165 @@
+"""Articles, singly and by story."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+import msgspec
+
+from newsvec.models.article import Article
+from newsvec.models.match import Evidence, Match
+from newsvec.streams.readers.catalog.database import Database, as_json, select
+
+
+class Headline(msgspec.Struct, kw_only=True):
+    """An article in brief. `story` is its story after any merges."""
+
+    id: str
+    url: str
+    title: str
+    source: str
+    time: datetime
+    language: str = ""
+    story: str = ""
+    reprint: bool = False
+
+
+class Report(Headline, kw_only=True):
+    """An article of a story, with the reprints of it.
+
+    Attributes:
+        match: Its best match within the story, which says why it belongs there.
+    """
+
+    match: Match | None
+    reprints: list[Headline]
+
+
+class _StoredMatch(NamedTuple):
+    id: str
+    score: float
+    kind: Literal["reprint", "same-event"]
+    names: tuple[str, ...]
+    words: tuple[str, ...]
+    events: tuple[int, ...]
+
+
+class _Member(NamedTuple):
+    id: str
+    reprint: bool
+    repeats: str
+
+
+def article(db: Database, id: str) -> Article | None:
+    """Return all that is known of an article."""
+    found = select(db, Article, "SELECT record item FROM articles WHERE id = :id", {"id": id})
+    return found[0] if found else None
+
+
+def headlines(db: Database, ids: Sequence[str]) -> dict[str, Headline]:
+    """Return those of the articles that have been matched, in the order of `ids`."""
+    rows = select(
+        db,
+        tuple[str, bool, Headline],
+        """SELECT printf('[%s,%d,%s]', json_quote(story), reprint, record) item
+           FROM members JOIN articles USING (id)
+           WHERE id IN (SELECT value FROM json_each(:ids))""",
+        {"ids": as_json(ids)},
+    )
+    by_id = {
+        headline.id: msgspec.structs.replace(headline, story=story, reprint=reprint)
+        for story, reprint, headline in rows
+    }
+    return {id: by_id[id] for id in ids if id in by_id}
+
+
+def matches(db: Database, ids: Sequence[str]) -> dict[str, list[Match]]:
+    """Return the published matches of each known article, but for those that are no longer kept."""
+    rows = select(
+        db,
+        tuple[str, list[_StoredMatch]],
+        """SELECT printf('[%s,%s]', json_quote(id), matches) item FROM members
+           WHERE id IN (SELECT value FROM json_each(:ids))""",
+        {"ids": as_json(ids)},
+    )
+    others = headlines(db, list({match.id for _, stored in rows for match in stored}))
+    return {
+        id: [
+            Match(m.id, others[m.id].url, m.score, m.kind, Evidence(m.names, m.words, m.events))
+            for m in stored
+            if m.id in others
+        ]
+        for id, stored in rows
+    }
+
+
+def list_articles(db: Database, limit: int, after: int | None) -> tuple[list[Headline], int | None]:
+    """Return a page of articles, last published first, and the cursor of the next page."""
+    rows = select(
+        db,
+        tuple[int, str],
+        "SELECT json_array(n, id) item FROM members WHERE n < :n ORDER BY n DESC LIMIT :limit",
+        {"n": float("inf") if after is None else after, "limit": limit + 1},
+    )
+    page = headlines(db, [id for _, id in rows[:limit]])
+    return list(page.values()), rows[limit - 1][0] if len(rows) > limit else None
+
+
+def first_and_last(db: Database, story: str) -> set[str]:
+    """Return the ids of a story's earliest and latest articles."""
+    query = "SELECT id FROM members WHERE story = ? ORDER BY time {0}, n {0} LIMIT 1"
+    return {id for order in ("ASC", "DESC") for (id,) in db.execute(query.format(order), [story])}
+
+
+def reports(db: Database, story: str, limit: int, offset: int = 0) -> tuple[list[Report], int]:
+    """Return a page of a story's articles, earliest first with reprints folded, and the total."""
+    members = select(
+        db,
+        _Member,
+        """SELECT json_array(id, reprint, repeats) item FROM members
+           WHERE story = :story AND id IN (SELECT id FROM articles)
+           ORDER BY time, id != story, n""",
+        {"story": story},
+    )
+    folded = _fold(members)
+    page = dict(list(folded.items())[offset : offset + limit])
+    briefs = headlines(db, [*page, *(id for copies in page.values() for id in copies)])
+    found = matches(db, list(page))
+    within = {member.id for member in members}
+    return [
+        Report(
+            **msgspec.structs.asdict(briefs[id]),
+            match=next((m for m in found[id] if m.id in within and m.id not in copies), None),
+            reprints=[briefs[copy] for copy in copies],
+        )
+        for id, copies in page.items()
+    ], len(folded)
+
+
+def _fold(members: list[_Member]) -> dict[str, list[str]]:
+    """Group each reprint under the article that it copies, perhaps by way of other reprints.
+
+    Where that article is gone, the earliest reprint stands in for it.
+    """
+    linked = defaultdict(list)
+    for member in members:
+        for other in member.repeats.split():
+            linked[member.id].append(other)
+            linked[other].append(member.id)
+    leaders = {member.id: member.id for member in members if not member.reprint}
+    loose = {member.id for member in members if member.reprint}
+    for member in sorted(members, key=lambda member: member.reprint):
+        leader = leaders.setdefault(member.id, member.id)
+        loose.discard(member.id)
+        reached = [member.id]
+        while reached:
+            copies = loose.intersection(linked[reached.pop()])
+            loose -= copies
+            leaders.update(dict.fromkeys(copies, leader))
+            reached += copies
+    groups: dict[str, list[str]] = {m.id: [] for m in members if leaders[m.id] == m.id}
+    for member in members:
+        if member.id not in groups:
+            groups[leaders[member.id]].append(member.id)
+    return groups

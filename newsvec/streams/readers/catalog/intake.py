@@ -1,0 +1,159 @@
+"""Puts records into the catalog. They may come twice, and one topic may run ahead of another."""
+
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from typing import TypeVar
+
+import msgspec
+import structlog
+
+from newsvec.streams.readers.catalog.database import Database, as_json, insert, select
+from newsvec.streams.readers.catalog.ranking import Rank, rank
+from newsvec.streams.readers.catalog.terms import terms_of
+from newsvec.streams.records import (
+    ArticleRecord,
+    EventRecord,
+    MatchesRecord,
+    SlotRecord,
+    StoryRecord,
+)
+
+R = TypeVar("R")
+
+log = structlog.get_logger()
+
+
+def _decoded(kind: type[R], values: list[bytes]) -> Iterator[tuple[R, bytes]]:
+    decode = msgspec.json.Decoder(kind).decode
+    for value in values:
+        try:
+            yield decode(value), value
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            log.warning("record left out of the catalog", kind=kind.__name__, reason=str(error))
+
+
+def _seconds(time: datetime) -> int:
+    return int(time.timestamp())
+
+
+def _add_articles(db: Database, values: list[bytes]) -> None:
+    articles, unfiled = [], []
+    for article, value in _decoded(ArticleRecord, values):
+        time = _seconds(article.time)
+        articles.append((article.id, time, value))
+        unfiled.append((article.id, time, terms_of(article)))
+    insert(db, "INSERT OR IGNORE INTO articles {values}", articles)
+    insert(db, "INSERT INTO unfiled {values}", unfiled)
+
+
+def _add_matches(db: Database, values: list[bytes]) -> None:
+    rows = []
+    for r, _ in _decoded(MatchesRecord, values):
+        repeats = " ".join([m.id for m in r.matches if m.kind == "reprint"]) if r.reprint else ""
+        matches = msgspec.json.encode(
+            [(m.id, m.score, m.kind, *msgspec.structs.astuple(m.evidence)) for m in r.matches]
+        )
+        rows.append((r.id, r.story, _seconds(r.time), r.reprint, repeats, matches))
+    insert(
+        db,
+        """INSERT OR IGNORE INTO members (id, story, time, reprint, repeats, matches)
+           SELECT column1, coalesce(merged_into, column2), column3, column4, column5, column6
+           FROM ({values}) LEFT JOIN stories ON stories.id = column2""",
+        rows,
+    )
+
+
+def _add_events(db: Database, values: list[bytes]) -> None:
+    events, mentions = [], []
+    for event, value in _decoded(EventRecord, values):
+        time = _seconds(event.time)
+        if event.action:
+            events.append((event.id, time, value))
+        mentions += [(article, event.id, time) for article in event.mentions]
+    insert(db, "INSERT OR REPLACE INTO events {values}", events)
+    insert(db, "INSERT OR IGNORE INTO mentions {values}", mentions)
+
+
+def _add_stories(db: Database, values: list[bytes]) -> None:
+    records = list(_decoded(StoryRecord, values))
+    known = select(
+        db,
+        tuple[str, int, Rank],
+        """SELECT json_array(id, revision, json_array(weight, heat, rising, largest, newest)) item
+           FROM stories WHERE id IN (SELECT value FROM json_each(:ids))""",
+        {"ids": as_json([story.id for story, _ in records])},
+    )
+    revisions = {id: revision for id, revision, _ in known}
+    ranks = {id: standing for id, _, standing in known}
+    rows, merges = {}, []
+    for s, value in records:
+        if s.revision > revisions.get(s.id, -1):
+            revisions[s.id], ranks[s.id] = s.revision, rank(s, ranks.get(s.id))
+            rows[s.id] = (s.id, s.revision, _seconds(s.last_seen), *ranks[s.id], value)
+            if s.merged_into:
+                merges.append((s.id, s.merged_into))
+    columns = "revision, last_seen, weight, heat, rising, largest, newest, record"
+    insert(
+        db,
+        f"""INSERT INTO stories (id, {columns}) {{values}} ON CONFLICT (id)
+            DO UPDATE SET ({columns}) = (excluded.{columns.replace(", ", ", excluded.")})""",
+        list(rows.values()),
+    )
+    _merge(db, merges)
+    db.execute(
+        """INSERT OR REPLACE INTO changes (n) SELECT n FROM stories
+           WHERE id IN (SELECT value FROM json_each(?)) ORDER BY revision""",
+        [as_json(list(rows))],
+    )
+
+
+def _merge(db: Database, merges: list[tuple[str, str]]) -> None:
+    """Point merged stories, and all that pointed at them, at the story that now stands for them."""
+    if not merges:
+        return
+    earlier = select(
+        db,
+        tuple[str, str],
+        """SELECT json_array(id, merged_into) item FROM stories
+           WHERE id IN (SELECT value FROM json_each(:ids)) AND merged_into IS NOT NULL""",
+        {"ids": as_json([target for _, target in merges])},
+    )
+    targets = dict(earlier)
+
+    def survivor(story: str) -> str:
+        while story in targets:
+            story = targets[story]
+        return story
+
+    for story, target in merges:
+        if survivor(target) != survivor(story):
+            targets[survivor(story)] = survivor(target)
+    moves = [(story, survivor(story)) for story, _ in merges if story in targets]
+    for statement in (
+        "UPDATE members SET story = column2 FROM ({values}) WHERE story = column1",
+        "UPDATE stories SET merged_into = column2 FROM ({values}) WHERE merged_into = column1",
+        "UPDATE stories SET merged_into = column2 FROM ({values}) WHERE id = column1",
+        # The merged story keeps its terms too, so that a filtered stream hears of the merge.
+        """INSERT INTO unfiled SELECT id, time, text FROM ({values})
+           JOIN stories ON id = column1 JOIN filed USING (n)""",
+    ):
+        insert(db, statement, moves)
+
+
+def _add_slots(db: Database, values: list[bytes]) -> None:
+    rows = [
+        (s.id, s.revision, s.feed, _seconds(s.slot), s.status == "missing", articles)
+        for s, _ in _decoded(SlotRecord, values)
+        for articles in [s.counts.get("articles", 0)]
+    ]
+    insert(db, "INSERT OR IGNORE INTO slots {values}", rows)
+
+
+INTAKE: dict[str, Callable[[Database, list[bytes]], None]] = {
+    "articles": _add_articles,
+    "matches": _add_matches,
+    "events": _add_events,
+    "stories": _add_stories,
+    "slots": _add_slots,
+}
+"""For each topic that the catalog follows, what takes in a page of it."""

@@ -1,0 +1,88 @@
+"""Joins the `vectors`, `matches` and `stories` topics into one Parquet file."""
+
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from newsvec.streams.records import VectorRecord
+from newsvec.streams.storage.parquet import ArticleWriter, Description
+from newsvec.streams.storage.topics.base import Topics
+
+T = TypeVar("T")
+
+_ROW_GROUP = 8192
+
+
+class _Matched(msgspec.Struct):
+    id: str
+    title: str
+    source: str
+    story: str
+
+
+class _Merge(msgspec.Struct):
+    id: str
+    merged_into: str | None
+
+
+def export_articles(topics: Topics, path: Path, progress: Callable[[int, int], None]) -> int:
+    """Write one row for each article that has both a vector and matches; return how many.
+
+    The join goes through a temporary file, so memory does not grow with the topics.
+    `progress` is told the rows written, and the rows in all.
+    """
+    with closing(sqlite3.connect("")) as index:
+        index.execute("CREATE TABLE matched (id PRIMARY KEY, title, source, story) WITHOUT ROWID")
+        for matched in _pages(topics, "matches", _Matched):
+            rows = map(msgspec.structs.astuple, matched)
+            index.executemany("INSERT OR IGNORE INTO matched VALUES (?, ?, ?, ?)", rows)
+        [(total,)] = index.execute("SELECT count(*) FROM matched")
+        merges = {
+            story.id: story.merged_into
+            for page in _pages(topics, "stories", _Merge)
+            for story in page
+            if story.merged_into
+        }
+        writer = ArticleWriter(path)
+        for vectors in _pages(topics, "vectors", VectorRecord):
+            by_id = {record.id: record for record in vectors}
+            described = _take(index, list(by_id), merges)
+            if ids := [article for article in by_id if article in described]:
+                writer.write([by_id[i] for i in ids], [described[i] for i in ids])
+            progress(writer.rows, total)
+        writer.finish()
+    return writer.rows
+
+
+def after_merges(story: str, merges: dict[str, str]) -> str:
+    """Follow `merges`, from a story's id to the id that it was merged into, to the end."""
+    passed = {story}
+    while story in merges and merges[story] not in passed:
+        passed.add(story := merges[story])
+    return story
+
+
+def _take(
+    index: sqlite3.Connection, ids: list[str], merges: dict[str, str]
+) -> dict[str, Description]:
+    """Remove articles from the index as they are used, so that a repeated vector finds none."""
+    rows = index.execute(
+        "DELETE FROM matched WHERE id IN (SELECT value FROM json_each(?)) RETURNING *",
+        (msgspec.json.encode(ids).decode(),),
+    )
+    return {id: (title, source, after_merges(story, merges)) for id, title, source, story in rows}
+
+
+def _pages(topics: Topics, topic: str, kind: type[T]) -> Iterator[list[T]]:
+    decode = msgspec.json.Decoder(kind).decode
+    records: list[T] = []
+    for page in topics.read(topic):
+        records += map(decode, page.values)
+        if len(records) >= _ROW_GROUP:
+            yield records
+            records = []
+    yield records

@@ -1,0 +1,1 @@
+"""A deployment: its topics and its state, in a data folder or in Kafka and Redis."""

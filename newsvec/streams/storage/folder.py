@@ -1,0 +1,79 @@
+"""A data folder: the topics and the state of one machine, in one SQLite file."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+
+from newsvec.errors import StorageError
+from newsvec.streams.storage.database import Database
+from newsvec.streams.storage.stores import sqlite as stores
+from newsvec.streams.storage.topics import sqlite as topics
+
+_FILE = "newsvec.db"
+_GENERATED = "generated.txt"
+
+
+class Folder:
+    """An open data folder. Its topics and its store can change in one transaction."""
+
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self.topics = topics.SqliteTopics(database)
+        self.store = stores.SqliteStore(database)
+
+
+def read_folder(path: Path) -> Folder:
+    """Open a data folder to read. Any number of readers can, beside its writer."""
+    try:
+        exists = (path / _FILE).is_file()
+    except OSError as error:
+        raise StorageError(f"Cannot read {path}: {error.strerror}.") from error
+    if exists:
+        database = Database(path / _FILE)
+        if database.version:
+            return Folder(database)
+        database.close()
+    raise StorageError(
+        f"There is no data in {path}. Fill it with `newsvec run` or `newsvec replay`, "
+        "or name another folder with --data."
+    )
+
+
+@contextmanager
+def write_folder(path: Path) -> Iterator[Folder]:
+    """Open a data folder as its only writer, creating it if need be."""
+    from filelock import FileLock, Timeout  # slow to import, and readers do not need it
+
+    with ExitStack() as stack:
+        try:
+            path.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(FileLock(path / "writer.lock", blocking=False))
+        except Timeout:
+            raise StorageError(
+                f"Another newsvec is writing to {path}. Stop it, or choose another --data."
+            ) from None
+        except OSError as error:
+            raise StorageError(
+                f"Cannot write to {path}: {error.strerror}. Mend that, or choose another --data."
+            ) from error
+        database = Database(path / _FILE, topics.SCHEMA + stores.SCHEMA)
+        yield Folder(stack.enter_context(closing(database)))
+
+
+def mark_generated(path: Path) -> None:
+    """Note that a data folder holds the demo's news."""
+    (path / _GENERATED).write_text("The news in this folder is generated, and fictional.\n")
+
+
+def is_generated(path: Path) -> bool:
+    """Say whether a data folder holds the demo's news."""
+    return (path / _GENERATED).exists()
+
+
+def size_in_bytes(path: Path) -> int:
+    """Return how much disk a data folder takes."""
+    total = 0
+    for file in path.rglob("*"):
+        with suppress(FileNotFoundError):  # SQLite's side files come and go
+            total += file.stat().st_size
+    return total

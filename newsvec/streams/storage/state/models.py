@@ -1,0 +1,65 @@
+"""The model and the window as a store holds them."""
+
+from collections.abc import Iterator
+
+import msgspec
+import numpy as np
+
+from newsvec.models.matching.matcher import Segment
+from newsvec.models.model import Model
+from newsvec.streams.storage import state
+from newsvec.streams.storage.state.snapshots import Snapshot
+from newsvec.streams.storage.stores.base import Store, require
+
+
+class EntityVectors(msgspec.Struct):
+    """One period's GloVe vectors, commonest entity first.
+
+    Attributes:
+        names: Each entity or theme, after its kind.
+        vectors: (len(names), width).
+        counts: In how many articles each one stood, with history decayed.
+    """
+
+    names: list[str]
+    vectors: np.ndarray
+    counts: np.ndarray
+
+    @classmethod
+    def of(cls, model: Model) -> "EntityVectors":
+        names, vectors = model.gist.entity_vectors()
+        return cls(names, vectors.astype(np.float16), model.gist.entity_counts())
+
+
+class ModelVersions:
+    """Follows the learner's published model."""
+
+    def __init__(self, store: Store) -> None:
+        self._snapshot = Snapshot(store, state.MODEL)
+
+    def at(self, version: int | None = None) -> Model | None:
+        """Return a version, by default the newest; None if there is none yet.
+
+        A model that was returned earlier must no longer be used.
+
+        Raises:
+            MissingStateError: That version is not published yet, or no longer kept.
+        """
+        snapshot = self._snapshot
+        snapshot.move_to(version)
+        return Model.from_arrays(snapshot.arrays, snapshot.version) if snapshot.version else None
+
+
+def segment_key(first: int) -> str:
+    """Return the key of the window's segment whose first article has this number."""
+    return f"{state.WINDOW}{first:015}"
+
+
+def segment_firsts(store: Store) -> list[int]:
+    """Return the number of the first article of each stored segment, in order."""
+    return [int(key.removeprefix(state.WINDOW)) for key in store.keys(state.WINDOW)]
+
+
+def read_segments(store: Store, firsts: list[int]) -> Iterator[Segment]:
+    """Read segments, one at a time."""
+    return (require(store, segment_key(first), Segment) for first in firsts)

@@ -1,0 +1,1 @@
+"""Bytes by key, in SQLite or Redis."""

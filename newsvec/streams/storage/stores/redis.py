@@ -1,0 +1,112 @@
+"""State in Redis."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import cast
+
+import redis
+from redis.backoff import ConstantBackoff
+from redis.retry import Retry
+
+from newsvec.errors import InputError, StorageError, UnavailableError
+from newsvec.streams.storage.stores.base import Changes
+
+
+class RedisStore:
+    """A `Store` whose keys are `PREFIX:KEY`. A sorted set lists them, so that none is scanned for.
+
+    Every method raises `UnavailableError` while Redis is down, loading, read-only or full.
+    """
+
+    def __init__(self, url: str | None, prefix: str) -> None:
+        self._prefix = f"{prefix}:"
+        self._index = f"{prefix}::keys"
+        self._client = _client(url) if url else None
+
+    @property
+    def _redis(self) -> redis.Redis:
+        """Commands that only read topics never ask for it, and so need no URL."""
+        if self._client is None:
+            raise InputError("This needs the cluster's state. Give --redis, or NEWSVEC_REDIS.")
+        return self._client
+
+    def get(self, key: str) -> bytes | None:
+        with _redis_errors():
+            return cast(bytes | None, self._redis.get(self._prefix + key))
+
+    def keys(self, prefix: str) -> list[str]:
+        first = prefix.encode()
+        with _redis_errors():
+            keys = self._redis.zrangebylex(self._index, b"[" + first, b"(" + first + b"\xff")
+        return [key.decode() for key in cast(list[bytes], keys)]
+
+    def commit(self, changes: Changes) -> None:
+        with _redis_errors(), self._redis.pipeline() as transaction:
+            self._apply(transaction, changes)
+
+    def commit_if(self, key: str, expected: bytes | None, changes: Changes) -> bool:
+        """Commit only if `key` still has the value `expected`, and say whether it did."""
+        with _redis_errors(), self._redis.pipeline() as transaction:
+            try:
+                transaction.watch(self._prefix + key)  # type: ignore[no-untyped-call]
+                if cast(bytes | None, transaction.get(self._prefix + key)) != expected:
+                    return False
+                self._apply(transaction, changes)
+            except redis.WatchError:
+                return False
+        return True
+
+    def _apply(self, transaction: redis.client.Pipeline, changes: Changes) -> None:
+        transaction.multi()
+        for key, value in changes.items():
+            if value is None:
+                transaction.delete(self._prefix + key)
+                transaction.zrem(self._index, key)
+            else:
+                transaction.set(self._prefix + key, value)
+                transaction.zadd(self._index, {key: 0})
+        transaction.execute()
+
+    def refuse_eviction(self) -> None:
+        """Raise `StorageError` if this Redis would drop single keys to make room."""
+        with _redis_errors():
+            memory = self._redis.info("memory")
+        if memory.get("maxmemory") and memory.get("maxmemory_policy", "").startswith("allkeys"):
+            raise StorageError(
+                "This Redis evicts keys when it is full, which would damage the state. "
+                "Set its maxmemory-policy to noeviction."
+            )
+
+    def close(self) -> None:
+        if self._client:
+            self._client.close()
+
+
+def _client(url: str) -> redis.Redis:
+    try:
+        return redis.Redis.from_url(
+            url,
+            socket_connect_timeout=5,
+            socket_timeout=60,
+            retry=Retry(ConstantBackoff(0.1), retries=1),  # replaces a dead connection
+        )
+    except ValueError:
+        # The cause can quote the URL, and so the password.
+        raise InputError(
+            "--redis must look like redis://[:PASSWORD@]HOST:PORT, or rediss:// for TLS. "
+            "Percent-encode any of / ? # @ in the password."
+        ) from None
+
+
+@contextmanager
+def _redis_errors() -> Iterator[None]:
+    try:
+        yield
+    except (redis.AuthenticationError, redis.exceptions.NoPermissionError) as error:
+        raise StorageError(f"Redis refused the login. Check --redis: {error}") from None
+    except (redis.ConnectionError, redis.TimeoutError) as error:
+        raise UnavailableError(f"Cannot reach Redis. Check --redis: {error}") from None
+    except redis.RedisError as error:
+        # An error in a transaction quotes its command, value and all, before the reason.
+        reason = str(error).rpartition("caused error: ")[2][:300]
+        raise UnavailableError(f"Redis cannot do its work: {reason}") from None

@@ -1,1 +1,0 @@
-"""Where stages keep their state: SQLite or Redis."""

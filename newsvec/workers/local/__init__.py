@@ -1,0 +1,1 @@
+"""The runtime for one machine: a thread for each stage, and one transaction for all."""

@@ -1,0 +1,87 @@
+"""The runtime for one machine: the pipeline, committed to a data folder.
+
+The order of commits is one step. Everything between two checkpoints (records, model changes, the
+window and the ledger) is one SQLite transaction, so after a crash the folder is at a checkpoint,
+and the slots since then are done again with the same result.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from itertools import chain
+
+from newsvec.settings import PipelineSettings
+from newsvec.streams.records import SlotRecord
+from newsvec.streams.slot import Slot
+from newsvec.streams.storage.folder import Folder
+from newsvec.streams.storage.parquet import ParquetParts
+from newsvec.workers import metrics
+from newsvec.workers.health import Heartbeat
+from newsvec.workers.local.pipeline import Checkpoint, Pipeline, Step
+from newsvec.workers.stages import Clock, utc_now
+from newsvec.workers.stages.matcher import slot_record
+
+
+class LocalRuntime:
+    """Drives the stages, and publishes to an open data folder.
+
+    Args:
+        parts: Takes the articles' records instead of the topics, for a long backfill.
+    """
+
+    def __init__(
+        self,
+        folder: Folder,
+        settings: PipelineSettings,
+        parts: ParquetParts | None = None,
+        clock: Clock = utc_now,
+    ) -> None:
+        self._folder = folder
+        self._retention_seconds = settings.retention_days * 86_400
+        self._parts = parts
+        self._clock = clock
+        self.pipeline = Pipeline(folder.store, settings, clock)
+        self.heartbeat = Heartbeat()
+        metrics.show_state(folder.store)
+
+    def run(
+        self,
+        slots: Iterable[Slot | None],
+        *,
+        from_feed: bool,
+        on_slot: Callable[[SlotRecord], None] = lambda _: None,
+    ) -> None:
+        """Publish slots until they end. `on_slot` hears of each once it is committed."""
+        with closing(self.pipeline.run(slots, from_feed=from_feed)) as items:
+            for first in items:
+                with self._folder.database.transaction():
+                    published = self._write_to_checkpoint(chain([first], items))
+                self._folder.database.release_space()
+                self.heartbeat.beat()
+                metrics.CONSUMER_LAG.labels("local").set(self._slots_in_flight(published))
+                metrics.show_state(self._folder.store)
+                for record in published:
+                    metrics.count_slot(record)
+                    on_slot(record)
+
+    def _write_to_checkpoint(self, items: Iterator[Step | Checkpoint]) -> list[SlotRecord]:
+        published = []
+        while isinstance(item := next(items), Step):
+            with metrics.STAGE_SECONDS.labels("publish").time():
+                published.append(self._publish(item))
+        with metrics.STAGE_SECONDS.labels("checkpoint").time():
+            if self._parts and published:
+                self._parts.finish(published[0])
+            self._folder.store.commit(item.changes)
+            self._folder.topics.remove_before(self._clock().timestamp() - self._retention_seconds)
+        return published
+
+    def _publish(self, step: Step) -> SlotRecord:
+        records = self._parts.take(step.records) if self._parts else step.records
+        topics = self._folder.topics
+        offsets = {topic: topics.append(topic, records[topic]) for topic in records}
+        record = slot_record(step.batch, step.embedding.model, records, offsets, self._clock())
+        topics.append("slots", [record])
+        return record
+
+    def _slots_in_flight(self, published: list[SlotRecord]) -> int:
+        return self.pipeline.ingest.batches - published[-1].revision if published else 0

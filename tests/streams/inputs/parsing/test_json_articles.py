@@ -1,0 +1,112 @@
+import json
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from structlog.testing import capture_logs
+
+from newsvec.models.article import Article, stable_id
+from newsvec.streams.inputs.parsing.json_articles import article_from_json
+from tests.support.gdelt_rows import START, table, url_of
+
+BARE = {"url": url_of(1), "time": "2024-03-05T12:07:00Z"}
+FULL = BARE | {
+    "title": "Ferry strike ends",
+    "text": "Boats sail again.",
+    "source": "The Gazette",
+    "language": "fra",
+    "persons": ["Mara Quill", "Nat"],
+    "organizations": ["Keel, Inc"],
+    "locations": ["Port Ansel, Veldoria"],
+    "themes": ["STRIKE", "MARITIME"],
+    "events": [7, 8],
+}
+
+
+def test_every_key_is_read_and_the_article_keeps_its_own_time(read):
+    [slot] = read(json.dumps(FULL).encode())
+    lists = {key: tuple(value) for key, value in FULL.items() if isinstance(value, list)}
+    time = START + timedelta(minutes=7)
+    assert (slot.feed, slot.time) == ("files", START)
+    assert slot.articles == [Article(**FULL | lists | {"id": stable_id(url_of(1)), "time": time})]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"url": f"  {url_of(1)}\n"},
+        {"time": "12:07", "date": "2024-03-05"},
+        {"time": 1709640420000},
+        {"title": " Ferry\nstrike\xa0ends\0"},
+        {"source": {"id": None, "name": "The Gazette"}},
+        {"language": "fr-CA"},
+        {"language": "French"},
+        {"language": "ｆｒ"},
+        {"persons": "Mara Quill; Nat;"},
+        {"persons": "['Mara Quill', 'Nat']"},
+        {"persons": [{"name": "Mara Quill"}, None, "Nat", "", "Mara Quill "]},
+        {"locations": "Port Ansel, Veldoria"},
+        {"themes": "STRIKE, MARITIME"},
+        {"events": ["7", 8.0, 7]},
+        {"events": "7,8"},
+        {"unknown": {"nested": [1]}},
+    ],
+    ids=str,
+)
+def test_ordinary_spellings_of_a_value_give_the_same_article(change):
+    assert article_from_json(FULL | change) == article_from_json(FULL)
+
+
+def test_ordinary_spellings_of_the_keys_give_the_same_article():
+    names = {"url": "Link", "time": "publishedAt", "organizations": " organisations"}
+    renamed = {names.get(key, key.upper()): value for key, value in FULL.items()}
+    assert article_from_json(renamed) == article_from_json(FULL)
+
+
+@pytest.mark.parametrize("gap", [None, float("nan"), "", " ", "N/A", "null", [], {}], ids=repr)
+def test_a_missing_value_is_the_same_as_no_key(gap):
+    found = article_from_json(dict.fromkeys(FULL, gap) | BARE)
+    assert found == article_from_json(BARE)
+    assert found.source == "gazette.example"
+
+
+@pytest.mark.parametrize(
+    ("url", "same"),
+    [
+        ("HTTPS://WWW.Gazette.example:443/news/1", True),
+        ("https://www.gazette.example/NEWS/1", False),
+        ("https://www.gazette.example/news/1?page=2", False),
+        ("https://www.gazette.example/news/1#update-2", False),
+    ],
+)
+def test_only_urls_that_must_name_one_page_share_an_id(url, same):
+    assert (article_from_json(BARE | {"url": url}).id == stable_id(url_of(1))) == same
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        ({"url": None}, "URL is missing"),
+        ({"url": ["a"]}, "url holds a list"),
+        ({"time": ""}, "time is missing"),
+        ({"time": "03/04/2024"}, "day or its month"),
+        ({"time": str(datetime.now(UTC) + timedelta(days=2))}, "in the future"),
+        ({"title": True}, "title holds true or false"),
+        ({"persons": "Quill, Mara"}, "one name or several"),
+        ({"persons": "[Quill]"}, "only looks like a list"),
+        ({"events": [2**63]}, "event id"),
+        ({"events": [7.5]}, "event id"),
+    ],
+)
+def test_a_bad_line_is_rejected_with_its_number_and_cause(read, change, reason):
+    [slot] = read(table(*(json.dumps(row).encode() for row in (BARE, BARE | change, BARE))))
+    [reject] = slot.rejects
+    assert (len(slot.articles), reject.line) == (2, 2)
+    assert reason in reject.reason
+
+
+def test_text_that_cannot_be_encoded_is_replaced(read):
+    line = json.dumps(BARE | {"title": "Half \ud83d a pair", "text": "Cafe"}).encode()
+    with capture_logs() as logs:
+        [slot] = read(table(*[line.replace(b"Cafe", b"Caf\xe9")] * 2))
+    assert [entry["first_line"] for entry in logs] == [1]
+    assert (slot.articles[0].title, slot.articles[0].text) == ("Half \ufffd a pair", "Caf\ufffd")

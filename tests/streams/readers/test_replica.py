@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+
+from newsvec.errors import InputError
+from newsvec.models.matching import window
+from newsvec.streams.readers.replica import Replica
+from newsvec.streams.readers.subscriber import subscribe
+from newsvec.streams.storage.folder import read_folder
+from tests.support.news import article, generated_slots, publish, slot
+
+SLOTS = generated_slots(10)
+FERRY = article(
+    "Harbour ferry Marigold runs aground off Velmouth with 212 aboard", time=SLOTS[-1].time
+)
+RETOLD = article("212 rescued after ferry Marigold runs aground near Velmouth", "two.example")
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    path = tmp_path_factory.mktemp("data")
+    publish(path, [*SLOTS, slot(FERRY)])
+    return path
+
+
+@pytest.fixture(scope="module")
+def replica(data):
+    return Replica(read_folder(data).store)
+
+
+def test_it_embeds_as_the_pipeline_did(replica, data):
+    *_, last = subscribe("vectors", data=data, follow=False)
+    assert np.array_equal(replica.embed([FERRY])[0], last.array)
+    assert replica.model.name == last.model
+
+
+def test_it_matches_and_searches_a_callers_own_words(replica):
+    assert [match.id for match in replica.match(RETOLD)] == [FERRY.id]
+    best = replica.search("marigold aground")[0]
+    assert (best.id, best.url, best.story) == (FERRY.id, FERRY.url, FERRY.id)
+
+
+def test_similar_articles_include_an_articles_best_match_but_not_itself(replica, data):
+    record = next(r for r in subscribe("matches", data=data, follow=False) if r.matches)
+    ids = [hit.id for hit in replica.similar(record.id)]
+    assert record.matches[0].id in ids
+    assert record.id not in ids
+    assert replica.similar("0" * 16) == []
+
+
+@pytest.mark.parametrize("window_hours", [72, 0.25])
+def test_refresh_catches_up_even_after_the_window_moved_on(tmp_path, monkeypatch, window_hours):
+    monkeypatch.setattr(window, "BLOCK_ROWS", 50)
+    publish(tmp_path, SLOTS[:1], window_hours=window_hours)
+    replica = Replica(read_folder(tmp_path).store)
+    assert replica.match(RETOLD) == []
+    publish(tmp_path, [*SLOTS, slot(FERRY)], window_hours=window_hours)
+    replica.refresh()
+    assert [match.id for match in replica.match(RETOLD)] == [FERRY.id]
+
+
+def test_each_periods_entities_open_as_gensim_keyed_vectors(replica):
+    finished, current = replica.keyed_vectors("2026-03-02"), replica.keyed_vectors()
+    assert 100 < len(finished) < len(current)
+    name = finished.index_to_key[0]
+    assert not np.array_equal(finished[name], current[name])
+    assert len(finished.most_similar(name)) == 10
+    with pytest.raises(InputError, match="2026-03-02, 2026-03-03"):
+        replica.keyed_vectors("1999-01-01")
+
+
+def test_a_search_before_the_first_slot_does_not_spoil_later_matches(tmp_path):
+    publish(tmp_path, [])
+    replica = Replica(read_folder(tmp_path).store)
+    assert replica.search("ferry") == []
+    publish(tmp_path, [slot(FERRY)])
+    replica.refresh()
+    assert [match.id for match in replica.match(RETOLD)] == [FERRY.id]

@@ -1,0 +1,145 @@
+import subprocess
+import sys
+from contextlib import closing
+from datetime import UTC, datetime
+from itertools import islice
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from msgspec.structs import replace
+
+import newsvec
+from newsvec.errors import InputError, StorageError
+from newsvec.settings import PipelineSettings
+from newsvec.streams.readers.subscriber import Seen
+from newsvec.streams.records import SlotRecord, VectorRecord
+from newsvec.streams.storage.folder import write_folder
+from newsvec.streams.storage.topics.kafka import KafkaTopics, Message
+from newsvec.workers.cluster.layout import topic_layout
+
+NOW = datetime(2026, 3, 2, tzinfo=UTC)
+ENVELOPE = {"published_at": NOW, "backfill": False, "model": "space-1"}
+SERVICES = [pytest.mark.services, pytest.mark.slow]
+ON_KAFKA = pytest.mark.parametrize("source", [pytest.param("kafka", marks=SERVICES)], indirect=True)
+
+
+@pytest.fixture(params=["data", pytest.param("kafka", marks=SERVICES)])
+def source(request, tmp_path):
+    """Topics to write to, and the keywords that subscribe to them."""
+    if request.param == "data":
+        with write_folder(tmp_path) as folder:
+            yield SimpleNamespace(topics=folder.topics, where={"data": str(tmp_path)})
+    else:
+        settings = request.getfixturevalue("cluster_settings")
+        with closing(KafkaTopics(settings)) as topics:
+            layout = topic_layout(PipelineSettings())
+            topics.admin.create({topic: layout[topic] for topic in ("vectors", "slots")})
+            where = {"kafka": settings.kafka, "prefix": settings.prefix}
+            yield SimpleNamespace(topics=topics, where=where)
+
+
+def vectors(ids):
+    data = np.array([0.6, -0.8], "<f2").tobytes()
+    fields = {"url": "", "time": NOW, "dim": 2, "dtype": "float16", "parts": {}, "vector": data}
+    return [VectorRecord(id=str(id), **fields, **ENVELOPE) for id in ids]
+
+
+def slot(id, revision):
+    fields = {"feed": "english", "slot": NOW, "status": "complete", "counts": {}, "offsets": {}}
+    return SlotRecord(id=id, revision=revision, **fields, **ENVELOPE)
+
+
+def ids(source, count=None, **options):
+    with closing(newsvec.subscribe("vectors", **source.where, follow=False, **options)) as records:
+        return [record.id for record in islice(records, count)]
+
+
+def test_records_are_typed_and_vectors_decode_to_numpy(source):
+    source.topics.append("vectors", vectors("a"))
+    [record] = newsvec.subscribe("vectors", **source.where, follow=False)
+    assert (record.time, record.array.dtype) == (NOW, np.float32)
+    np.testing.assert_allclose(record.array, [0.6, -0.8], atol=1e-3)
+
+
+def test_repeats_and_stale_revisions_are_dropped(source):
+    sent = [("a", 1), ("a", 1), ("b", 1), ("a", 3), ("a", 2), ("b", 2), ("a", 3)]
+    source.topics.append("slots", [slot(*each) for each in sent])
+    got = [(r.id, r.revision) for r in newsvec.subscribe("slots", **source.where, follow=False)]
+    assert got == [("a", 1), ("b", 1), ("a", 3), ("b", 2)]
+
+
+def test_a_group_resumes_at_the_record_that_it_had_in_hand(source):
+    source.topics.append("vectors", vectors(range(40)))
+    first = ids(source, 15, group="ours")
+    rest = ids(source, group="ours")
+    assert set(first) & set(rest) == {first[-1]}
+    assert len({*first, *rest}) == 40
+    source.topics.append("vectors", vectors(["new"]))
+    assert ids(source, group="ours") == ["new"]
+    assert len(ids(source, group="theirs")) == len(ids(source)) == 41
+
+
+def test_it_follows_by_default(source):
+    source.topics.append("vectors", vectors("a"))
+    with closing(newsvec.subscribe("vectors", **source.where)) as records:
+        assert next(records).id == "a"
+        source.topics.append("vectors", vectors("b"))
+        assert next(records).id == "b"
+
+
+def test_records_of_a_newer_format_stop_it(source):
+    source.topics.append("vectors", [replace(vectors("a")[0], schema=99, dim="of another type")])
+    with pytest.raises(StorageError, match="Upgrade"):
+        ids(source)
+
+
+@ON_KAFKA
+def test_messages_that_are_no_records_are_skipped(source, caplog):
+    source.topics.send(Message("vectors", b"a", value) for value in (b"\xff", b"{}", None))
+    source.topics.append("vectors", vectors("a"))
+    assert ids(source) == ["a"]
+    assert caplog.text.count("no record") == 3
+
+
+@ON_KAFKA
+def test_the_plain_example_needs_no_newsvec(source):
+    example = Path(__file__).parents[2] / "examples/plain_consumer.py"
+    assert "import newsvec" not in example.read_text()
+    source.topics.append("vectors", vectors("aab"))
+    command = [sys.executable, example, *source.where.values()]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        lines = sorted(islice(process.stdout, 2))
+        process.kill()
+    assert lines == ["a space-1 2 1.00\n", "b space-1 2 1.00\n"]
+
+
+def test_the_memory_of_ids_is_bounded():
+    seen, records = Seen(size=10), vectors(range(100))
+    assert all(map(seen.is_new, records))
+    assert not any(map(seen.is_new, records[-10:]))
+    assert seen.is_new(records[-21])
+
+
+@pytest.mark.parametrize(
+    ("topic", "where", "message"),
+    [
+        ("match", {"data": "."}, "Choose from articles"),
+        ("matches", {}, "either kafka= or data="),
+        ("matches", {"data": ".", "kafka": "127.0.0.1:9"}, "either kafka= or data="),
+    ],
+)
+def test_a_wrong_call_fails_at_once(topic, where, message):
+    with pytest.raises(InputError, match=message):
+        newsvec.subscribe(topic, **where)
+
+
+@pytest.mark.slow
+def test_subscribing_loads_no_heavy_library(source):
+    source.topics.append("vectors", vectors("a"))
+    script = (
+        f"import newsvec, sys; next(newsvec.subscribe('vectors', **{source.where})).array\n"
+        "print(*{'torch', 'numba', 'faust', 'scipy', 'numpy'} & sys.modules.keys())"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "numpy\n"

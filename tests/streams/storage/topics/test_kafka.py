@@ -1,0 +1,104 @@
+import json
+import threading
+from contextlib import closing
+from dataclasses import replace
+from datetime import UTC, datetime
+
+import pytest
+from kafka import KafkaAdminClient
+from kafka.admin import ConfigResource
+
+from newsvec.errors import InputError, UnavailableError
+from newsvec.settings import ClusterSettings, PipelineSettings
+from newsvec.streams.records import ArticleRecord
+from newsvec.streams.storage.topics.kafka import KafkaTopics, Receipt
+from newsvec.workers.cluster.layout import topic_layout
+
+NOW = datetime(2026, 3, 2, tzinfo=UTC)
+
+
+def record(id, **fields):
+    return ArticleRecord(id=id, url="", time=NOW, published_at=NOW, backfill=False, **fields)
+
+
+def values(topics, topic):
+    return [json.loads(value) for page in topics.read(topic) for value in page.values]
+
+
+@pytest.fixture
+def topics(cluster_settings):
+    with closing(KafkaTopics(cluster_settings)) as topics:
+        topics.admin.create(topic_layout(PipelineSettings(retention_days=2)))
+        yield topics
+
+
+@pytest.mark.parametrize(
+    ("options", "named"),
+    [
+        ({"kafka": "kafka://user:secret@127.0.0.1:9"}, "--kafka must"),
+        ({"prefix": "two words"}, "--prefix"),
+        ({"kafka_password": "secret"}, "--kafka-username"),
+        ({"kafka_ca": __file__}, "--kafka-ca"),
+    ],
+)
+def test_a_bad_setting_is_named_and_its_secret_is_not(options, named):
+    settings = ClusterSettings(**{"kafka": "127.0.0.1:9"} | options)
+    with pytest.raises(InputError, match=named) as refusal:
+        KafkaTopics(settings)
+    assert "secret" not in str(refusal.value)
+
+
+def test_receipts_add_counts_and_keep_the_furthest_offsets():
+    one = Receipt({"a": 2}, {"a": {0: 9, 1: 3}})
+    other = Receipt({"a": 1, "b": 1}, {"a": {0: 4}, "b": {0: 1}})
+    assert one + other == Receipt({"a": 3, "b": 1}, {"a": {0: 9, 1: 3}, "b": {0: 1}})
+
+
+@pytest.mark.services
+@pytest.mark.slow
+class TestWithABroker:
+    def test_topics_have_retention_and_revised_ones_are_compacted(self, topics):
+        topics.admin.create(topic_layout(PipelineSettings()))  # changes nothing that exists
+        names = [topics.brokers.name(topic) for topic in ("vectors", "stories")]
+        with closing(KafkaAdminClient(**topics.brokers.client_options())) as admin:
+            found = admin.describe_configs([ConfigResource("TOPIC", name) for name in names])
+        vectors, stories = (found["topic"][name] for name in names)
+        assert vectors["retention.ms"]["value"] == str(2 * 86_400_000)
+        assert stories["cleanup.policy"]["value"] == "compact,delete"
+        assert "cleanup.policy" not in vectors
+
+    def test_a_key_goes_where_a_java_client_would_put_it(self, topics):
+        # Kafka's murmur2 of "foobar" is -790332482, which is partition 2 of 4.
+        assert topics.publish({"articles": [record("foobar")]}).offsets == {"articles": {2: 1}}
+
+    def test_a_record_past_the_limit_becomes_a_reject_and_its_neighbours_are_kept(self, topics):
+        large, huge = record("large", text="x" * 990_000), record("huge", text="x" * 1_100_000)
+        receipt = topics.publish({"articles": [large, huge, record("small")]})
+        assert receipt.counts == {"articles": 2, "rejects": 1}
+        assert sorted(value["id"] for value in values(topics, "articles")) == ["large", "small"]
+        [reject] = values(topics, "rejects")
+        assert "huge" in reject["reason"]
+        assert "limit is 1,000,000" in reject["reason"]
+
+    def test_another_prefix_sees_none_of_it(self, topics, cluster_settings):
+        with (
+            closing(KafkaTopics(replace(cluster_settings, prefix="other"))) as other,
+            pytest.raises(UnavailableError, match="check --prefix"),
+        ):
+            other.end("articles")
+
+    def test_tls_and_sasl_let_in_only_the_right_password_and_authority(
+        self, topics, cluster_settings, kafka_server, caplog
+    ):
+        secure = kafka_server.secured(cluster_settings)
+        with closing(KafkaTopics(secure)) as trusted:
+            trusted.append("articles", [record("one")])
+            assert [value["id"] for value in values(trusted, "articles")] == ["one"]
+        threads = threading.active_count()
+        for wrong in ({"kafka_password": "wrong-secret"}, {"kafka_ca": None, "kafka_tls": True}):
+            with pytest.raises(UnavailableError, match="TLS options and SASL login") as refusal:
+                KafkaTopics(replace(secure, **wrong)).end("articles")
+            assert "secret" not in str(refusal.value) + repr(secure) + caplog.text
+        # The broker may close the socket before its reason for refusing the password is read.
+        assert "CERTIFICATE_VERIFY_FAILED" in caplog.text
+        assert threading.active_count() <= threads
