@@ -39,7 +39,7 @@ from newsvec.streams.readers.insights.unnamed import article_entities
 from newsvec.streams.readers.replica import Replica
 from newsvec.streams.records import BurstRecord
 from newsvec.streams.slot import SLOT_LENGTH, Slot
-from newsvec.streams.storage.connect import Connection
+from newsvec.streams.storage.connection import Connection
 from newsvec.streams.storage.folder import write_folder
 from newsvec.streams.storage.state.bursts import detector_changes
 from newsvec.streams.storage.stores.base import EmptyStore
@@ -121,8 +121,7 @@ def topic_recovery(seed: int, size: int) -> tuple[int, int, float]:
 def deployment() -> Iterator[tuple[LocalRuntime, Connection, Path]]:
     """Open a data folder that leaves no trace."""
     with TemporaryDirectory() as path, write_folder(Path(path)) as folder:
-        connection = Connection(folder.topics, folder.store)
-        yield LocalRuntime(folder, PipelineSettings()), connection, Path(path)
+        yield LocalRuntime(folder, PipelineSettings()), folder, Path(path)
 
 
 def map_movement(size: int, slots: int) -> tuple[float, float]:

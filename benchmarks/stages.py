@@ -56,8 +56,7 @@ def one_checkpoint(stages: Pipeline, folder: Folder, slots: Iterator[Slot]) -> S
             with watch.on("Match, stories and bursts"):
                 records |= vectors | stages.matcher.match(batch, features, embedding)
             with watch.on("Encode, compress and write records"):
-                for topic in records:
-                    folder.topics.append(topic, records[topic])
+                folder.topics.publish(records)
         with watch.on("Save state"):
             for stage in (stages.ingest, stages.learner, stages.matcher):
                 folder.store.commit(stage.changes())

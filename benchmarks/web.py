@@ -19,12 +19,13 @@ import httpx
 import numpy as np
 
 from benchmarks.harness import print_table
-from newsvec.cli.serve import serving
 from newsvec.models.article import Article
-from newsvec.settings import ClusterSettings, FolderSettings, ServerSettings
+from newsvec.settings import ServerSettings
 from newsvec.streams.readers.catalog import Catalog
 from newsvec.streams.readers.catalog.database import select
-from newsvec.streams.storage.connect import Connection, connect
+from newsvec.streams.storage.connection import Connection
+from newsvec.streams.storage.folder import read_folder
+from newsvec.web.server import serving
 from tests.support.catalog import catch_up
 
 Query = dict[str, str]
@@ -83,7 +84,7 @@ REQUESTS: dict[str, Request] = {
 
 def build(connection: Connection, folder: Path, samples: int) -> list[Article]:
     """Build the catalog, say what that cost, and return a sample of its articles."""
-    with closing(Catalog(folder, connection.topics)) as catalog:
+    with closing(Catalog(folder, connection.topics, connection.store)) as catalog:
         began = time.process_time()
         catch_up(catalog)
         seconds = time.process_time() - began
@@ -119,12 +120,12 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--requests", type=int, default=200, help="of each kind")
     arguments = parser.parse_args()
-    connection = connect(FolderSettings(data=arguments.data), ClusterSettings())
+    connection = read_folder(arguments.data)
     with TemporaryDirectory() as scratch:
         sample = build(connection, Path(scratch, "catalog"), arguments.requests + 1)
         server = ServerSettings(port=0)
         with (
-            serving(lambda: connection, server, healthy=lambda: True, data=Path(scratch)) as url,
+            serving(Connection(connection.topics, connection.store, Path(scratch)), server) as url,
             httpx.Client(base_url=url, timeout=300, trust_env=False) as client,
         ):
             rows = [(name, *measure(client, r, sample)) for name, r in REQUESTS.items()]

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable
-from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from newsvec.cli.options import option, settings
-from newsvec.cli.read import in_words
+from newsvec.cli.records import in_words
 from newsvec.cli.run import follow_feed
 from newsvec.cli.terminal import note, printable
 from newsvec.errors import InputError
@@ -63,8 +62,8 @@ def _story_printer(folder: FolderSettings) -> Callable[["SlotRecord"], None]:
 
     def print_stories(_: "SlotRecord") -> None:
         nonlocal position
-        with closing(read_folder(folder.data).topics) as topics:
-            for page in topics.read("stories", position):
+        with read_folder(folder.data) as opened:
+            for page in opened.topics.read("stories", position):
                 position = page.position
                 for value in page.values:
                     story = msgspec.json.decode(value, type=StoryRecord)

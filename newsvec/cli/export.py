@@ -1,29 +1,31 @@
 """`newsvec export` and `newsvec export-entities`."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from newsvec.cli.options import option, settings
+from newsvec.cli.options import connected, option
 from newsvec.cli.terminal import counted, note, progress_bar
 from newsvec.errors import StorageError
-from newsvec.settings import ClusterSettings, FolderSettings
+
+if TYPE_CHECKING:
+    from newsvec.streams.storage.connection import Connection
 
 _out = click.argument("out", type=click.Path(dir_okay=False, path_type=Path))
 
 
 @click.command()
 @_out
-@settings(folder=FolderSettings, cluster=ClusterSettings)
-def export(out: Path, folder: FolderSettings, cluster: ClusterSettings) -> None:
+@connected
+def export(out: Path, connection: "Connection") -> None:
     """Write every article that is kept, with its vector, to a Parquet file.
 
     The columns are id, url, title, source, time, story (after merges), model and vector.
     """
     from newsvec.streams.readers.export import export_articles
-    from newsvec.streams.storage.connect import connect
 
-    with connect(folder, cluster) as connection, progress_bar("Exporting") as progress:
+    with progress_bar("Exporting") as progress:
         rows = export_articles(connection.topics, out, progress)
     note(f"Wrote {counted(rows, 'article')} to {out}.")
 
@@ -31,20 +33,16 @@ def export(out: Path, folder: FolderSettings, cluster: ClusterSettings) -> None:
 @click.command("export-entities")
 @_out
 @option("--of", help="The period, such as 2026-07-21, 2026-W30 or 2026-07.  [default: the current]")
-@settings(folder=FolderSettings, cluster=ClusterSettings)
-def export_entities(
-    out: Path, of: str | None, folder: FolderSettings, cluster: ClusterSettings
-) -> None:
+@connected
+def export_entities(out: Path, of: str | None, connection: "Connection") -> None:
     """Write a period's GloVe vectors of entities and themes, for gensim's KeyedVectors.
 
     The file is in word2vec's format: binary if OUT ends in .bin, and otherwise text.
     Open it with KeyedVectors.load_word2vec_format.
     """
     from newsvec.streams.readers.replica import Replica
-    from newsvec.streams.storage.connect import connect
 
-    with connect(folder, cluster) as connection:
-        vectors = Replica(connection.store).keyed_vectors(of)
+    vectors = Replica(connection.store).keyed_vectors(of)
     try:
         vectors.save_word2vec_format(str(out.absolute()), binary=out.suffix.lower() == ".bin")
     except OSError as error:

@@ -10,6 +10,8 @@ from typing import Any, Literal, get_args, get_origin
 
 import click
 
+from newsvec.settings import ClusterSettings, FolderSettings
+
 Command = Callable[..., None]
 
 
@@ -57,6 +59,23 @@ def settings(**groups: type[Any]) -> Callable[[Command], Command]:
         return decorated
 
     return decorate
+
+
+def connected(command: Command) -> Command:
+    """Give a command the options that name a deployment, and pass it that as `connection`."""
+
+    @settings(folder=FolderSettings, cluster=ClusterSettings)
+    @functools.wraps(command)
+    def with_connection(folder: FolderSettings, cluster: ClusterSettings, **values: Any) -> None:
+        from newsvec.streams.storage.connect import connect
+
+        with connect(folder, cluster) as connection:
+            command(connection=connection, **values)
+
+    return with_connection
+
+
+json_option = option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
 
 def _click_type(kind: Any, bounds: dict[str, Any]) -> Any:

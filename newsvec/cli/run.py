@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING
 import click
 
 from newsvec.cli.options import settings
-from newsvec.cli.serve import serving
+from newsvec.cli.serve import announce_dashboard
 from newsvec.cli.terminal import note, progress_bar
 from newsvec.cli.writing import NO_TORCH, announce_disk, local_runtime, parquet_option, reported
 from newsvec.settings import (
-    ClusterSettings,
     FeedSettings,
     FolderSettings,
     PipelineSettings,
@@ -63,22 +62,20 @@ def follow_feed(
     generated: bool = False,
 ) -> None:
     """Run the pipeline on a feed until it is stopped or, if the settings say so, idle."""
-    from newsvec.streams.storage.connect import connect
+    from newsvec.streams.storage.folder import read_folder
+    from newsvec.web.server import serving
     from newsvec.workers.health import stop_on_signal
 
     with (
         stop_on_signal() as stop,
         local_runtime(folder, pipeline, parquet, generated=generated) as runtime,
-        serving(
-            lambda: connect(folder, ClusterSettings()),
-            server,
-            healthy=runtime.heartbeat.healthy,
-            data=folder.data,
-        ),
+        read_folder(folder.data) as reader,
+        serving(reader, server, runtime.heartbeat.healthy) as url,
     ):
         from newsvec.models.gist import can_train
         from newsvec.streams.inputs.gdelt.poller import follow
 
+        announce_dashboard(url)
         if not can_train():
             note(NO_TORCH)
         with progress_bar("Catching up") as bar:

@@ -6,38 +6,36 @@ from typing import TYPE_CHECKING
 
 import click
 
-from newsvec.cli.options import option, settings
+from newsvec.cli.options import connected, json_option
 from newsvec.cli.terminal import counted, print_json, size, span
 from newsvec.cli.writing import NO_TORCH
-from newsvec.settings import ClusterSettings, FolderSettings
 
 if TYPE_CHECKING:
     from newsvec.streams.readers.status import Status
+    from newsvec.streams.storage.connection import Connection
 
 _GAPS_SHOWN = 5
 
 
 @click.command()
-@option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-@settings(folder=FolderSettings, cluster=ClusterSettings)
-def status(as_json: bool, folder: FolderSettings, cluster: ClusterSettings) -> None:
+@json_option
+@connected
+def status(as_json: bool, connection: "Connection") -> None:
     """Show the last slot, the lag, gaps, counts, the model and the disk used."""
     import msgspec
 
     from newsvec.streams.readers.status import read_status
-    from newsvec.streams.storage.connect import connect
     from newsvec.streams.storage.folder import size_in_bytes
 
-    with connect(folder, cluster) as connection:
-        found = read_status(connection.store)
-    disk = None if cluster.kafka or cluster.redis else size_in_bytes(folder.data)
+    found = read_status(connection.store)
+    disk = size_in_bytes(connection.path) if connection.path else None
     if as_json:
         print_json(msgspec.json.encode(msgspec.to_builtins(found) | {"disk_bytes": disk}))
         return
     for label, text in _lines(found):
         click.echo(f"{label:11}{text}")
     if disk is not None:
-        click.echo(f"{'Disk':11}{size(disk)} in {folder.data}")
+        click.echo(f"{'Disk':11}{size(disk)} in {connection.path}")
 
 
 def _lines(status: "Status") -> Iterator[tuple[str, str]]:

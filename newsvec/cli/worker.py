@@ -1,14 +1,14 @@
 """`newsvec worker`."""
 
 import dataclasses
-from contextlib import closing, suppress
+from contextlib import suppress
 from functools import partial
 from threading import Event
 
 import click
 
 from newsvec.cli.options import settings
-from newsvec.cli.serve import serving
+from newsvec.cli.serve import announce_dashboard
 from newsvec.settings import ClusterSettings, FeedSettings, PipelineSettings, ServerSettings
 
 ROLES = ("ingest", "learner", "embedder", "matcher", "dashboard")
@@ -49,7 +49,7 @@ def _serve_dashboard(
     servers: ClusterSettings, pipeline: PipelineSettings, server: ServerSettings, stop: Event
 ) -> None:
     from newsvec.streams.storage.cluster import Cluster
-    from newsvec.streams.storage.connect import Connection
+    from newsvec.web.server import serving
     from newsvec.workers.cluster.worker import (
         StoppedError,
         prepare,
@@ -58,10 +58,10 @@ def _serve_dashboard(
         through_outages,
     )
 
-    with closing(Cluster(servers)) as cluster, suppress(StoppedError):
+    with Cluster(servers) as cluster, suppress(StoppedError):
         through_outages(lambda: prepare(cluster, pipeline), partial(sleep_or_stop, stop))
-        connection = Connection(cluster.topics, cluster.store)
-        with serving(lambda: connection, server, healthy=lambda: True):
+        with serving(cluster, server) as url:
+            announce_dashboard(url)
             show_gauges(cluster, stop)
 
 

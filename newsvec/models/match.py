@@ -57,3 +57,11 @@ class Story(msgspec.Struct, kw_only=True, gc=False):
     languages: tuple[str, ...]
     tone: float | None
     merged_into: str | None = None
+
+
+def after_merges(story: str, merges: dict[str, str]) -> str:
+    """Follow `merges`, from a story's id to the id that it was merged into, to the end."""
+    passed = {story}
+    while story in merges and merges[story] not in passed:
+        passed.add(story := merges[story])
+    return story

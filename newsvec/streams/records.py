@@ -3,6 +3,7 @@
 Subscribers and quick commands import this module, so it loads nothing heavy.
 """
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Literal
 
@@ -161,6 +162,9 @@ Record = (
     | RejectRecord
 )
 
+Records = dict[str, Sequence[Record]]
+"""Records to publish, by topic."""
+
 TOPICS: dict[str, type[Record]] = {
     "articles": ArticleRecord,
     "events": EventRecord,
@@ -171,3 +175,8 @@ TOPICS: dict[str, type[Record]] = {
     "slots": SlotRecord,
     "rejects": RejectRecord,
 }
+
+
+def space_of(model: str) -> str:
+    """Return the first part of a `model`. Vectors can be compared when theirs are the same."""
+    return model.partition("-")[0]

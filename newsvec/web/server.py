@@ -1,20 +1,47 @@
-"""Runs the application and the catalog's follower, each on a thread of its own."""
+"""Serves a deployment: the application and the catalog's follower, each on a thread."""
 
 import ipaddress
 import socket
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Thread
 
 import uvicorn
 
 from newsvec.errors import InputError
 from newsvec.settings import ServerSettings
+from newsvec.streams.readers.catalog import Catalog
+from newsvec.streams.readers.insights.cache import FOLDER
+from newsvec.streams.storage.connection import Connection
+from newsvec.streams.storage.folder import is_generated
 from newsvec.web.app import create_app
 from newsvec.web.site import Site
 
 _MAX_CONNECTIONS = 512
 _SHUTDOWN_SECONDS = 2
+
+
+@contextmanager
+def serving(
+    connection: Connection, settings: ServerSettings, healthy: Callable[[], bool] = lambda: True
+) -> Iterator[str]:
+    """Serve the dashboard and the API in the background, and yield their URL.
+
+    A data folder keeps the catalog between runs. A cluster's is built in a temporary folder.
+    `healthy` answers `/healthz`.
+
+    Raises:
+        InputError: The port is taken, or the host is open to others with no token or `public`.
+    """
+    with ExitStack() as stack:
+        listener = stack.enter_context(listen(settings))
+        home = connection.path or Path(stack.enter_context(TemporaryDirectory(prefix="newsvec-")))
+        catalog = Catalog(home / "catalog", connection.topics, connection.store)
+        site = Site(connection, catalog, healthy, is_generated(home), home / FOLDER)
+        with closing(catalog), _running(site, settings, listener):
+            yield _url_of(listener)
 
 
 def listen(settings: ServerSettings) -> socket.socket:
@@ -40,7 +67,7 @@ def listen(settings: ServerSettings) -> socket.socket:
         ) from error
 
 
-def url_of(listener: socket.socket) -> str:
+def _url_of(listener: socket.socket) -> str:
     """Return the address at which this machine reaches a listener."""
     host, port, *_ = listener.getsockname()
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
@@ -48,7 +75,7 @@ def url_of(listener: socket.socket) -> str:
 
 
 @contextmanager
-def running(site: Site, settings: ServerSettings, listener: socket.socket) -> Iterator[None]:
+def _running(site: Site, settings: ServerSettings, listener: socket.socket) -> Iterator[None]:
     """Serve `site` until the block ends. Requests that come before it is ready wait their turn."""
     # asyncio sets this only on sockets of its own making. Without it, answers lag by 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 from fastapi import Depends, Request
 
 from newsvec.streams.readers.catalog import Catalog
-from newsvec.streams.storage.connect import Connection
+from newsvec.streams.storage.connection import Connection
 
 if TYPE_CHECKING:
     from newsvec.streams.readers.replica import Replica
@@ -32,8 +32,8 @@ class Site:
     connection: Connection
     catalog: Catalog
     healthy: Callable[[], bool]
-    generated: bool = False
-    insights: Path | None = None
+    generated: bool
+    insights: Path
     turns: dict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
     closing: threading.Event = field(default_factory=threading.Event)
     open_streams: int = 0

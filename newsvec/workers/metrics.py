@@ -40,7 +40,7 @@ def count_slot(record: SlotRecord) -> None:
 
 def show_state(store: Store) -> None:
     """Set the gauges from what is committed."""
-    progress = load(store, state.PROGRESS, state.Progress) or state.Progress()
+    progress = state.read_progress(store)
     WINDOW.set(progress.window)
     FEED_AGE.set_function(lambda: _age(progress.last_slot))
     FEED_STALE.set_function(lambda: not _age(progress.last_slot) <= STALE_AFTER.total_seconds())

@@ -9,11 +9,10 @@ from datetime import UTC, datetime
 import httpx
 import pytest
 
-from newsvec.cli.serve import serving
-from newsvec.settings import ClusterSettings, FolderSettings, ServerSettings
+from newsvec.settings import ServerSettings
 from newsvec.streams.slot import Event, slot_of
-from newsvec.streams.storage.connect import connect
-from newsvec.streams.storage.folder import mark_generated
+from newsvec.streams.storage.folder import mark_generated, read_folder
+from newsvec.web.server import serving
 from tests.support.news import article, publish, slot
 
 MARKUP = '<img src=x onerror="window.hacked=1"><script>window.hacked=1</script> & \x1b[2J ]]>'
@@ -69,17 +68,15 @@ class Served:
 
     def __init__(self, path, *slots, healthy=lambda: True, generated=False, **settings):
         self.path, self._settings, self._stack = path, {"port": 0} | settings, ExitStack()
-        self._options = {"healthy": healthy, "data": path}
+        self._healthy = healthy
         if slots or not path.exists():
             publish(path, slots)
         if generated:
             mark_generated(path)
 
     def __enter__(self):
-        def open_folder():
-            return connect(FolderSettings(data=self.path), ClusterSettings())
-
-        server = serving(open_folder, ServerSettings(**self._settings), **self._options)
+        folder = self._stack.enter_context(read_folder(self.path))
+        server = serving(folder, ServerSettings(**self._settings), self._healthy)
         self.url = self._stack.enter_context(server)
         self._settings["port"] = httpx.URL(self.url).port
         client = httpx.Client(base_url=self.url, timeout=120, trust_env=False)

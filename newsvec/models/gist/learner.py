@@ -1,7 +1,6 @@
 """The paper's recipe as a stream: each slot moves the gist space a little."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from itertools import compress
 from typing import Self
@@ -15,6 +14,7 @@ from newsvec.models.gist.drift import Probes
 from newsvec.models.gist.entities import EntityTrainer
 from newsvec.models.gist.examples import Examples
 from newsvec.models.gist.periods import Calendar, Period
+from newsvec.models.gist.report import GistReport
 from newsvec.models.gist.space import GistSpace
 from newsvec.models.gist.tokens import Tokens
 
@@ -25,26 +25,6 @@ MIN_TOKENS = 3
 MIN_NEW_LINKS = 5_000
 MIN_PAIRS = 200
 """With fewer new event ids, or fewer pairs on either side, training is not worth its seconds."""
-
-
-@dataclass(frozen=True)
-class GistReport:
-    """How learning is going.
-
-    Attributes:
-        period: The current period's label. None before the first slot.
-        loss: GloVe's mean loss on the cells last trained.
-        drift: The median cosine of probe articles with their own vectors of about a week ago,
-            so 1 is a space that stood still. None on the first day.
-    """
-
-    period: str | None
-    loss: float
-    vocabulary: int
-    cells: int
-    heads_adopted: int
-    heads_refused: int
-    drift: float | None
 
 
 class GistLearner:

@@ -1,8 +1,10 @@
 """Reads the records of chosen batches, quickly, by decoding only the few that are wanted."""
 
 import heapq
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import timedelta
+from itertools import accumulate
 from typing import TypeVar, cast
 
 import msgspec
@@ -13,8 +15,7 @@ from newsvec.models.match import Story
 from newsvec.streams.readers.subscriber import read_records
 from newsvec.streams.records import SlotRecord
 from newsvec.streams.storage import state
-from newsvec.streams.storage.connect import Connection
-from newsvec.streams.storage.stores.base import load
+from newsvec.streams.storage.connection import Connection
 from newsvec.streams.storage.topics.base import Page, Position
 
 T = TypeVar("T")
@@ -36,18 +37,22 @@ class Archive:
 
     def __init__(self, connection: Connection) -> None:
         self._topics = connection.topics
-        progress = load(connection.store, state.PROGRESS, state.Progress) or state.Progress()
-        self._window = timedelta(hours=progress.window_hours)
+        progress = state.read_progress(connection.store)
+        self._window, self._held = timedelta(hours=progress.window_hours), progress.window
         slots = cast(Iterator[SlotRecord], read_records(self._topics, "slots"))
         self._all = sorted(slots, key=lambda slot: slot.revision)
         self.batches = [slot for slot in self._all if article_count([slot])]
 
     def window(self) -> list[SlotRecord]:
-        """Return the batches of the matcher's window."""
+        """Return the batches of the stream's last `--window-hours`."""
         if not self.batches:
             return []
         latest = max(batch.slot for batch in self.batches)
         return newest([b for b in self.batches if latest - b.slot < self._window], _MOST_ARTICLES)
+
+    def matchable(self) -> list[SlotRecord]:
+        """Return the last batches to arrive, as many as hold the articles that the matcher has."""
+        return _first(self.batches[::-1], self._held)
 
     def pages(self, topic: str, batches: Sequence[SlotRecord]) -> Iterator[list[bytes]]:
         """Yield what some batches added to a topic, as far as it is still kept."""
@@ -94,10 +99,7 @@ class Archive:
             for value in page:
                 if value[ID] not in kept and not wanted(value):
                     continue
-                try:
-                    story = decode(value)
-                except (ValueError, RecursionError):
-                    continue
+                story = decode(value)
                 kept[value[ID]] = story.sources, story.articles, value
                 if story.merged_into:
                     del kept[value[ID]]
@@ -136,20 +138,14 @@ def article_count(batches: Iterable[SlotRecord]) -> int:
 
 def newest(batches: Sequence[SlotRecord], articles: int) -> list[SlotRecord]:
     """Return the latest batches that it takes to hold so many articles."""
-    chosen = []
-    for batch in sorted(batches, key=lambda batch: batch.slot, reverse=True):
-        if articles > 0:
-            chosen.append(batch)
-        articles -= article_count([batch])
-    return chosen
+    return _first(sorted(batches, key=lambda batch: batch.slot, reverse=True), articles)
+
+
+def _first(batches: Sequence[SlotRecord], articles: int) -> list[SlotRecord]:
+    totals = list(accumulate((article_count([batch]) for batch in batches), initial=0))
+    return list(batches[: bisect_left(totals, articles)])
 
 
 def decoded(kind: type[T], values: Iterable[bytes]) -> list[T]:
-    """Decode records. Anyone can write to Kafka, so what is no record is passed over."""
-    decode, records = msgspec.json.Decoder(kind).decode, []
-    for value in values:
-        try:
-            records.append(decode(value))
-        except (ValueError, RecursionError):
-            continue
-    return records
+    """Decode records, as a type that has some or all of their fields."""
+    return list(map(msgspec.json.Decoder(kind).decode, values))

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 import msgspec
 
+from newsvec.models.match import after_merges
 from newsvec.streams.records import VectorRecord
 from newsvec.streams.storage.parquet import ArticleWriter, Description
 from newsvec.streams.storage.topics.base import Topics
@@ -56,14 +57,6 @@ def export_articles(topics: Topics, path: Path, progress: Callable[[int, int], N
             progress(writer.rows, total)
         writer.finish()
     return writer.rows
-
-
-def after_merges(story: str, merges: dict[str, str]) -> str:
-    """Follow `merges`, from a story's id to the id that it was merged into, to the end."""
-    passed = {story}
-    while story in merges and merges[story] not in passed:
-        passed.add(story := merges[story])
-    return story
 
 
 def _take(

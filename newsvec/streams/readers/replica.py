@@ -22,15 +22,12 @@ from newsvec.models.matching.rows import Rows
 from newsvec.models.matching.scorer import score
 from newsvec.models.matching.window import Selection
 from newsvec.models.model import Features, Model
+from newsvec.settings import ClusterSettings
 from newsvec.streams.inputs.parsing.own import OwnArticle, own_article
 from newsvec.streams.storage import state
 from newsvec.streams.storage.folder import read_folder
-from newsvec.streams.storage.state.models import (
-    EntityVectors,
-    ModelVersions,
-    read_segments,
-    segment_firsts,
-)
+from newsvec.streams.storage.state.model import EntityVectors, ModelVersions
+from newsvec.streams.storage.state.window import read_segments, segment_firsts
 from newsvec.streams.storage.stores.base import Store, load, require
 
 if TYPE_CHECKING:
@@ -164,7 +161,7 @@ class Replica:
 
     def _stored_matching(self) -> tuple[float, float, int]:
         """Return the matcher's settings. They are zeros until it has published a slot."""
-        progress = load(self._store, state.PROGRESS, state.Progress) or state.Progress()
+        progress = state.read_progress(self._store)
         return progress.window_hours, progress.threshold, progress.max_matches
 
     def _query(self, features: Features, runs: list[Run]) -> Run:
@@ -193,7 +190,10 @@ class Replica:
 
 
 def open_replica(
-    *, data: str | os.PathLike[str] | None = None, redis: str | None = None, prefix: str = "newsvec"
+    *,
+    data: str | os.PathLike[str] | None = None,
+    redis: str | None = None,
+    prefix: str = ClusterSettings.prefix,
 ) -> Replica:
     """Load the current model from a data folder (`data=`) or from a cluster's Redis (`redis=`)."""
     if data is not None and redis is None:

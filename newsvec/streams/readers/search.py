@@ -1,15 +1,15 @@
 """Turns a search's hits into stories with headlines."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import msgspec
 
-from newsvec.errors import FellBehindError
+from newsvec.errors import InputError
 from newsvec.streams.inputs.parsing.fields import article_id
+from newsvec.streams.readers.archive import Archive
 from newsvec.streams.readers.catalog.articles import Headline
-from newsvec.streams.records import SlotRecord
-from newsvec.streams.storage.topics.base import Position, Topics
+from newsvec.streams.storage.connection import Connection
 
 if TYPE_CHECKING:
     from newsvec.streams.readers.replica import Hit
@@ -54,31 +54,26 @@ def by_story(hits: Sequence["Hit"], headlines: Mapping[str, Headline]) -> list[G
     return list(groups.values())
 
 
-def scan_headlines(topics: Topics, ids: Collection[str], window: int) -> dict[str, Headline]:
-    """Find articles among the last `window` on `matches`: far quicker than building a catalog."""
-    try:
-        return _scan(topics, set(ids), _start_of_last(topics, window))
-    except FellBehindError:
-        return _scan(topics, set(ids), None)
+def search(connection: Connection, query: str) -> list[Group]:
+    """Search by words or by a URL. With no catalog at hand, headlines are read from `matches`.
+
+    Raises:
+        InputError: The query is empty, or too long.
+    """
+    from newsvec.streams.readers.replica import Replica  # the web server starts without Numba
+
+    if not 0 < len(query) <= MAX_QUERY_CHARS:
+        raise InputError(f"Give from 1 to {MAX_QUERY_CHARS:,} characters to search for.")
+    replica, like = Replica(connection.store), url_id(query)
+    hits = replica.similar(like, MOST_HITS) if like else replica.search(query, MOST_HITS)
+    return by_story(hits, _headlines(connection, {hit.id for hit in hits}))
 
 
-def _scan(topics: Topics, ids: set[str], start: Position | None) -> dict[str, Headline]:
-    peek = msgspec.json.Decoder(_Id).decode
-    found = {}
-    for page in topics.read("matches", start):
-        for value in page.values:
-            if (id := peek(value).id) in ids:
-                found[id] = msgspec.json.decode(value, type=Headline)
+def _headlines(connection: Connection, ids: set[str]) -> dict[str, Headline]:
+    archive, peek = Archive(connection), msgspec.json.Decoder(_Id).decode
+    found: dict[str, bytes] = {}
+    for page in archive.pages("matches", archive.matchable()):
+        found |= {id: value for value in page if (id := peek(value).id) in ids}
         if len(found) == len(ids):
             break
-    return found
-
-
-def _start_of_last(topics: Topics, articles: int) -> Position | None:
-    decode = msgspec.json.Decoder(SlotRecord).decode
-    slots = {s.revision: s for page in topics.read("slots") for s in map(decode, page.values)}
-    for _, slot in sorted(slots.items(), reverse=True):
-        if articles <= 0:
-            return slot.offsets.get("matches")
-        articles -= slot.counts.get("matches", 0)
-    return None
+    return {id: msgspec.json.decode(value, type=Headline) for id, value in found.items()}

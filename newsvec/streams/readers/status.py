@@ -52,7 +52,7 @@ class Status(msgspec.Struct, kw_only=True):
 def read_status(store: Store, now: datetime | None = None) -> Status:
     """Return a deployment's status at `now`, by default the present."""
     batches = load(store, state.BATCHES, int) or 0
-    progress = load(store, state.PROGRESS, state.Progress) or state.Progress()
+    progress = state.read_progress(store)
     ledger = load(store, state.LEDGER, Ledger) or Ledger()
     # GDELT publishes a slot up to 15 minutes before its stamp.
     last = progress.last_slot

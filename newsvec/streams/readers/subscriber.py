@@ -4,14 +4,13 @@ import logging
 import os
 import time
 from collections.abc import Generator, Hashable
-from contextlib import closing
 from pathlib import Path
 from typing import Any, Literal, TypedDict, TypeVar, Unpack, overload
 
 import structlog
 
 from newsvec.errors import InputError, UnavailableError
-from newsvec.settings import ClusterSettings
+from newsvec.settings import ClusterSettings, FolderSettings
 from newsvec.streams.records import (
     TOPICS,
     ArticleRecord,
@@ -24,7 +23,7 @@ from newsvec.streams.records import (
     StoryRecord,
     VectorRecord,
 )
-from newsvec.streams.storage.folder import read_folder
+from newsvec.streams.storage.connect import connect
 from newsvec.streams.storage.topics.base import Position, Topics
 from newsvec.streams.storage.topics.decoding import RecordDecoder
 
@@ -100,22 +99,14 @@ def subscribe(
     if topic not in TOPICS:
         raise InputError(f"There is no topic {topic!r}. Choose from {', '.join(TOPICS)}.")
     settings = ClusterSettings(**cluster)
-    if (data is None) == (settings.kafka is None):
+    if (data is None) != bool(settings.kafka):
         raise InputError("Give either kafka= or data=.")
 
     def stream() -> Stream[Record]:
-        with closing(_open(data, settings)) as topics:
-            yield from read_records(topics, topic, group=group, follow=follow)
+        with connect(FolderSettings(data=Path(data or "")), settings) as connection:
+            yield from read_records(connection.topics, topic, group=group, follow=follow)
 
     return stream()
-
-
-def _open(data: str | os.PathLike[str] | None, settings: ClusterSettings) -> Topics:
-    if data is not None:
-        return read_folder(Path(data)).topics
-    from newsvec.streams.storage.topics.kafka import KafkaTopics  # slow to import
-
-    return KafkaTopics(settings)
 
 
 def read_records(

@@ -1,25 +1,29 @@
 """A data folder: the topics and the state of one machine, in one SQLite file."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from newsvec.errors import StorageError
+from newsvec.streams.storage.connection import Connection
 from newsvec.streams.storage.database import Database
 from newsvec.streams.storage.stores import sqlite as stores
-from newsvec.streams.storage.topics import sqlite as topics
+from newsvec.streams.storage.topics import sqlite as log
 
 _FILE = "newsvec.db"
 _GENERATED = "generated.txt"
 
 
-class Folder:
+class Folder(Connection):
     """An open data folder. Its topics and its store can change in one transaction."""
 
+    topics: log.SqliteTopics
+
     def __init__(self, database: Database) -> None:
+        super().__init__(
+            log.SqliteTopics(database), stores.SqliteStore(database), database.path.parent
+        )
         self.database = database
-        self.topics = topics.SqliteTopics(database)
-        self.store = stores.SqliteStore(database)
 
 
 def read_folder(path: Path) -> Folder:
@@ -56,8 +60,8 @@ def write_folder(path: Path) -> Iterator[Folder]:
             raise StorageError(
                 f"Cannot write to {path}: {error.strerror}. Mend that, or choose another --data."
             ) from error
-        database = Database(path / _FILE, topics.SCHEMA + stores.SCHEMA)
-        yield Folder(stack.enter_context(closing(database)))
+        database = Database(path / _FILE, log.SCHEMA + stores.SCHEMA)
+        yield stack.enter_context(Folder(database))
 
 
 def mark_generated(path: Path) -> None:

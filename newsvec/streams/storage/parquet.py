@@ -1,7 +1,7 @@
 """Articles with their vectors as Parquet, one row each."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, cast
@@ -9,7 +9,13 @@ from typing import Any, cast
 import numpy as np
 
 from newsvec.errors import StorageError
-from newsvec.streams.records import MatchesRecord, Record, SlotRecord, VectorRecord
+from newsvec.streams.records import (
+    MatchesRecord,
+    Records,
+    SlotRecord,
+    VectorRecord,
+    space_of,
+)
 
 CREDIT = "Made by newsvec. News metadata: the GDELT Project, https://www.gdeltproject.org/"
 
@@ -63,7 +69,7 @@ class ParquetParts:
         self._vectors: list[VectorRecord] = []
         self._described: list[Description] = []
 
-    def take(self, records: Mapping[str, Sequence[Record]]) -> dict[str, Sequence[Record]]:
+    def take(self, records: Records) -> Records:
         """Keep a batch's articles, and return the records that still go to topics."""
         self._vectors += cast(Sequence[VectorRecord], records["vectors"])
         matches = cast(Sequence[MatchesRecord], records["matches"])
@@ -73,8 +79,7 @@ class ParquetParts:
 
     def finish(self, first: SlotRecord) -> None:
         """Write what was kept, named after its first batch. Work that is redone replaces it."""
-        space = first.model.partition("-")[0]
-        path = self._folder / f"{space}-{first.revision:09}.parquet"
+        path = self._folder / f"{space_of(first.model)}-{first.revision:09}.parquet"
         if self._vectors:
             writer = ArticleWriter(path)
             writer.write(self._vectors, self._described)

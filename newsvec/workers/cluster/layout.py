@@ -6,7 +6,7 @@ import msgspec
 
 from newsvec.settings import PipelineSettings
 from newsvec.streams.slot import Batch, Slot
-from newsvec.streams.storage.topics.kafka import Receipt
+from newsvec.streams.storage.topics.base import Receipt
 
 INPUTS = {"ingest": "inbox", "learner": "batches", "embedder": "chunks", "matcher": "embedded"}
 """The topic that each role reads."""

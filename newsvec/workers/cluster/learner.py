@@ -8,7 +8,7 @@ from newsvec.errors import StorageError
 from newsvec.models.model import Features
 from newsvec.settings import PipelineSettings
 from newsvec.streams.storage.stores.base import Changes
-from newsvec.streams.storage.topics.kafka import Receipt
+from newsvec.streams.storage.topics.base import Receipt
 from newsvec.workers.cluster.layout import Chunk
 from newsvec.workers.cluster.parcels import Parcel, fragments
 from newsvec.workers.cluster.term import Role, Term, matched

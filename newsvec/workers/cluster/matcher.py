@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from newsvec.errors import StorageError
 from newsvec.models.model import Embedding, Features
 from newsvec.settings import PipelineSettings
+from newsvec.streams.records import space_of
 from newsvec.streams.storage.stores.base import Changes
 from newsvec.workers import metrics
 from newsvec.workers.cluster.embedder import Embedded
@@ -57,7 +58,7 @@ class MatcherRole(Role[Embedded]):
 
     def _joined(self, embeddings: list[Embedding]) -> Embedding:
         models = [self._matcher.progress.model, *(embedding.model for embedding in embeddings)]
-        if len({model.rpartition("-")[0] for model in models if model}) > 1:
+        if len({space_of(model) for model in models if model}) > 1:
             raise StorageError(
                 "The learner has begun a new vector space, which cannot be matched with the old. "
                 "Restore Redis and the --period of before, or use another --prefix."

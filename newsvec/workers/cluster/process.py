@@ -5,7 +5,7 @@ import os
 import threading
 import time
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -41,7 +41,7 @@ def run_worker(
     stop: threading.Event,
 ) -> None:
     """Run one of the roles in `layout.INPUTS` until `stop` is set. A bug ends it by raising."""
-    with closing(Cluster(servers)) as cluster:
+    with Cluster(servers) as cluster:
         worker = Worker(cluster, name, _role(name, pipeline, feed, stop), stop)
         rest_collector()
         with (

@@ -8,17 +8,18 @@ from typing import Any, ClassVar, Generic, TypeVar
 import msgspec
 
 from newsvec.errors import FellBehindError, StorageError
+from newsvec.streams.records import Records
 from newsvec.streams.slot import Reject
 from newsvec.streams.storage import state
 from newsvec.streams.storage.cluster import Cluster
 from newsvec.streams.storage.stores.base import Changes, Store, load
 from newsvec.streams.storage.stores.codec import pack, unpack
-from newsvec.streams.storage.topics.base import Position
-from newsvec.streams.storage.topics.kafka import Message, Receipt
+from newsvec.streams.storage.topics.base import Position, Receipt
+from newsvec.streams.storage.topics.kafka import Message
 from newsvec.workers import metrics
 from newsvec.workers.cluster.layout import INPUTS
 from newsvec.workers.cluster.parcels import Assembler, Parcel, UnusableMessageError
-from newsvec.workers.stages import Records, utc_now
+from newsvec.workers.stages import utc_now
 from newsvec.workers.stages.ingest import reject_record
 
 T = TypeVar("T")
@@ -54,7 +55,7 @@ def taken(store: Store, role: str, partition: int = 0) -> int:
 
 def matched(store: Store) -> int:
     """Return the number of the last batch that the matcher has committed."""
-    return (load(store, state.PROGRESS, state.Progress) or state.Progress()).batch
+    return state.read_progress(store).batch
 
 
 class Role(Generic[T]):

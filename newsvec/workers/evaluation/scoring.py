@@ -16,10 +16,10 @@ from newsvec.models.evaluation.clusters import BCubed, b_cubed
 from newsvec.models.evaluation.links import LinkFigures, Links, score_links
 from newsvec.models.evaluation.pairs import Routes
 from newsvec.models.evaluation.periods import PairFigures, PeriodPairs
+from newsvec.models.match import after_merges
 from newsvec.models.model import DIM, PARTS
 from newsvec.settings import PipelineSettings
 from newsvec.streams.inputs.files.labels import Label
-from newsvec.streams.readers.export import after_merges
 from newsvec.streams.records import MatchesRecord, StoryRecord, VectorRecord
 from newsvec.streams.slot import Slot
 from newsvec.streams.storage.stores.base import EmptyStore

@@ -11,11 +11,12 @@ from threadpoolctl import threadpool_limits
 from newsvec.errors import NewsvecError
 from newsvec.models.model import Embedding, Features
 from newsvec.settings import PipelineSettings
+from newsvec.streams.records import Records
 from newsvec.streams.slot import Batch, Slot
 from newsvec.streams.storage.stores.base import Changes, Store
 from newsvec.workers.local.reading import PreparedSlot
 from newsvec.workers.metrics import STAGE_SECONDS
-from newsvec.workers.stages import Clock, Records, utc_now
+from newsvec.workers.stages import Clock, utc_now
 from newsvec.workers.stages.embedder import embed
 from newsvec.workers.stages.ingest import Ingest, ingest_records
 from newsvec.workers.stages.learner import Learner

@@ -77,10 +77,9 @@ class LocalRuntime:
 
     def _publish(self, step: Step) -> SlotRecord:
         records = self._parts.take(step.records) if self._parts else step.records
-        topics = self._folder.topics
-        offsets = {topic: topics.append(topic, records[topic]) for topic in records}
+        offsets = self._folder.topics.publish(records).offsets
         record = slot_record(step.batch, step.embedding.model, records, offsets, self._clock())
-        topics.append("slots", [record])
+        self._folder.topics.publish({"slots": [record]})
         return record
 
     def _slots_in_flight(self, published: list[SlotRecord]) -> int:

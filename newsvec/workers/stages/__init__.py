@@ -4,13 +4,8 @@ A stage with state reads it from a `Store` when it is built, and never writes to
 `changes()` gives what the runtime must commit, after the records are safely published.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from datetime import UTC, datetime
-
-from newsvec.streams.records import Record
-
-Records = dict[str, Sequence[Record]]
-"""Records to publish, by topic."""
 
 Clock = Callable[[], datetime]
 

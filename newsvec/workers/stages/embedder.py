@@ -5,8 +5,7 @@ from datetime import datetime
 
 from newsvec.models.article import Article
 from newsvec.models.model import DIM, DTYPE, PARTS, Embedding, Features, Model
-from newsvec.streams.records import VectorRecord
-from newsvec.workers.stages import Records
+from newsvec.streams.records import Records, VectorRecord
 
 
 def embed(

@@ -12,13 +12,13 @@ from xxhash import xxh3_64_intdigest
 from newsvec.models.article import stable_id
 from newsvec.settings import PipelineSettings
 from newsvec.streams.inputs.gdelt.ledger import Ledger
-from newsvec.streams.records import ArticleRecord, EventRecord, RejectRecord
+from newsvec.streams.records import ArticleRecord, EventRecord, Records, RejectRecord
 from newsvec.streams.slot import Batch, Event, Mention, Reject, Slot
 from newsvec.streams.storage import state
 from newsvec.streams.storage.state.seen import SeenIds
 from newsvec.streams.storage.stores.base import Changes, Store, load
 from newsvec.streams.storage.stores.codec import pack
-from newsvec.workers.stages import Clock, Records, utc_now
+from newsvec.workers.stages import Clock, utc_now
 
 BACKFILL_AGE = timedelta(hours=1)
 

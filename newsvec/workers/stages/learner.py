@@ -2,6 +2,8 @@
 
 from datetime import timedelta
 
+from msgspec.structs import asdict
+
 from newsvec.errors import InputError, StorageError
 from newsvec.models.article import stable_id
 from newsvec.models.gist import can_train
@@ -10,7 +12,7 @@ from newsvec.models.training import Trainer
 from newsvec.settings import PipelineSettings
 from newsvec.streams.slot import Batch
 from newsvec.streams.storage import state
-from newsvec.streams.storage.state.models import EntityVectors
+from newsvec.streams.storage.state.model import EntityVectors
 from newsvec.streams.storage.state.snapshots import SnapshotWriter
 from newsvec.streams.storage.stores.base import Changes, Store, load
 from newsvec.streams.storage.stores.codec import pack
@@ -90,20 +92,13 @@ class Learner:
         return dict.fromkeys(state.PERIODS + label for label in expired)
 
     def _learning(self) -> state.Learning:
-        report = self._trainer.gist.report()
         return state.Learning(
+            **asdict(self._trainer.gist.report()),
             version=self.model.version,
             space=self.model.space,
             period_length=self._settings.period,
-            period=report.period,
             saved_periods=self._saved_periods,
             can_train=can_train(),
-            loss=report.loss,
-            vocabulary=report.vocabulary,
-            cells=report.cells,
-            heads_adopted=report.heads_adopted,
-            heads_refused=report.heads_refused,
-            drift=report.drift,
             updated_at=self._clock(),
         )
 

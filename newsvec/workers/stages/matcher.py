@@ -9,15 +9,15 @@ from newsvec.models.matching.matcher import Outcome, WindowMatcher
 from newsvec.models.matching.window import block_of
 from newsvec.models.model import Embedding, Features
 from newsvec.settings import PipelineSettings
-from newsvec.streams.records import BurstRecord, MatchesRecord, SlotRecord, StoryRecord
+from newsvec.streams.records import BurstRecord, MatchesRecord, Records, SlotRecord, StoryRecord
 from newsvec.streams.slot import SLOT_LENGTH, Batch
 from newsvec.streams.storage import state
 from newsvec.streams.storage.state.bursts import detector_changes, read_detector
-from newsvec.streams.storage.state.models import read_segments, segment_firsts, segment_key
-from newsvec.streams.storage.stores.base import Changes, Store, load
+from newsvec.streams.storage.state.window import read_segments, segment_firsts, segment_key
+from newsvec.streams.storage.stores.base import Changes, Store
 from newsvec.streams.storage.stores.codec import pack
 from newsvec.streams.storage.topics.base import Position
-from newsvec.workers.stages import Clock, Records, utc_now
+from newsvec.workers.stages import Clock, utc_now
 
 
 class Matcher:
@@ -25,7 +25,7 @@ class Matcher:
 
     def __init__(self, store: Store, settings: PipelineSettings, clock: Clock = utc_now) -> None:
         self._clock = clock
-        self.progress = load(store, state.PROGRESS, state.Progress) or state.Progress()
+        self.progress = state.read_progress(store)
         self.progress.window_hours = settings.window_hours
         self.progress.threshold = settings.threshold
         self.progress.max_matches = settings.max_matches

@@ -6,7 +6,8 @@ import pytest
 from msgspec.structs import replace
 
 from newsvec.errors import StorageError
-from newsvec.streams.readers.export import after_merges, export_articles
+from newsvec.models.match import after_merges
+from newsvec.streams.readers.export import export_articles
 from newsvec.streams.readers.subscriber import subscribe
 from newsvec.streams.storage.folder import read_folder, write_folder
 from tests.support.news import generated_slots, publish, published
@@ -37,11 +38,8 @@ def test_merged_stories_are_followed_and_repeated_records_count_once(tmp_path):
     ]
     again = {t: list(subscribe(t, data=tmp_path, follow=False)) for t in ("vectors", "matches")}
     with write_folder(tmp_path) as folder:
-        folder.topics.append(
-            "stories", [replace(a, merged_into=b.id), replace(b, merged_into=c.id)]
-        )
-        for topic, records in again.items():
-            folder.topics.append(topic, records)
+        merges = [replace(a, merged_into=b.id), replace(b, merged_into=c.id)]
+        folder.topics.publish({"stories": merges, **again})
     expected = [c.id if story in (a.id, b.id) else story for story in before["story"]]
     assert list(exported(tmp_path)["story"]) == expected
 

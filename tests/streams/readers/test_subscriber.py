@@ -57,7 +57,7 @@ def ids(source, count=None, **options):
 
 
 def test_records_are_typed_and_vectors_decode_to_numpy(source):
-    source.topics.append("vectors", vectors("a"))
+    source.topics.publish({"vectors": vectors("a")})
     [record] = newsvec.subscribe("vectors", **source.where, follow=False)
     assert (record.time, record.array.dtype) == (NOW, np.float32)
     np.testing.assert_allclose(record.array, [0.6, -0.8], atol=1e-3)
@@ -65,32 +65,32 @@ def test_records_are_typed_and_vectors_decode_to_numpy(source):
 
 def test_repeats_and_stale_revisions_are_dropped(source):
     sent = [("a", 1), ("a", 1), ("b", 1), ("a", 3), ("a", 2), ("b", 2), ("a", 3)]
-    source.topics.append("slots", [slot(*each) for each in sent])
+    source.topics.publish({"slots": [slot(*each) for each in sent]})
     got = [(r.id, r.revision) for r in newsvec.subscribe("slots", **source.where, follow=False)]
     assert got == [("a", 1), ("b", 1), ("a", 3), ("b", 2)]
 
 
 def test_a_group_resumes_at_the_record_that_it_had_in_hand(source):
-    source.topics.append("vectors", vectors(range(40)))
+    source.topics.publish({"vectors": vectors(range(40))})
     first = ids(source, 15, group="ours")
     rest = ids(source, group="ours")
     assert set(first) & set(rest) == {first[-1]}
     assert len({*first, *rest}) == 40
-    source.topics.append("vectors", vectors(["new"]))
+    source.topics.publish({"vectors": vectors(["new"])})
     assert ids(source, group="ours") == ["new"]
     assert len(ids(source, group="theirs")) == len(ids(source)) == 41
 
 
 def test_it_follows_by_default(source):
-    source.topics.append("vectors", vectors("a"))
+    source.topics.publish({"vectors": vectors("a")})
     with closing(newsvec.subscribe("vectors", **source.where)) as records:
         assert next(records).id == "a"
-        source.topics.append("vectors", vectors("b"))
+        source.topics.publish({"vectors": vectors("b")})
         assert next(records).id == "b"
 
 
 def test_records_of_a_newer_format_stop_it(source):
-    source.topics.append("vectors", [replace(vectors("a")[0], schema=99, dim="of another type")])
+    source.topics.publish({"vectors": [replace(vectors("a")[0], schema=99, dim="of another type")]})
     with pytest.raises(StorageError, match="Upgrade"):
         ids(source)
 
@@ -98,7 +98,7 @@ def test_records_of_a_newer_format_stop_it(source):
 @ON_KAFKA
 def test_messages_that_are_no_records_are_skipped(source, caplog):
     source.topics.send(Message("vectors", b"a", value) for value in (b"\xff", b"{}", None))
-    source.topics.append("vectors", vectors("a"))
+    source.topics.publish({"vectors": vectors("a")})
     assert ids(source) == ["a"]
     assert caplog.text.count("no record") == 3
 
@@ -107,7 +107,7 @@ def test_messages_that_are_no_records_are_skipped(source, caplog):
 def test_the_plain_example_needs_no_newsvec(source):
     example = Path(__file__).parents[2] / "examples/plain_consumer.py"
     assert "import newsvec" not in example.read_text()
-    source.topics.append("vectors", vectors("aab"))
+    source.topics.publish({"vectors": vectors("aab")})
     command = [sys.executable, example, *source.where.values()]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         lines = sorted(islice(process.stdout, 2))
@@ -137,7 +137,7 @@ def test_a_wrong_call_fails_at_once(topic, where, message):
 
 @pytest.mark.slow
 def test_subscribing_loads_no_heavy_library(source):
-    source.topics.append("vectors", vectors("a"))
+    source.topics.publish({"vectors": vectors("a")})
     script = (
         f"import newsvec, sys; next(newsvec.subscribe('vectors', **{source.where})).array\n"
         "print(*{'torch', 'numba', 'faust', 'scipy', 'numpy'} & sys.modules.keys())"

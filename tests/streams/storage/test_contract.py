@@ -14,6 +14,7 @@ from newsvec.streams.records import ArticleRecord
 from newsvec.streams.storage.folder import write_folder
 from newsvec.streams.storage.state.snapshots import Snapshot, SnapshotWriter
 from newsvec.streams.storage.stores.redis import RedisStore
+from newsvec.streams.storage.topics.base import Receipt
 from newsvec.streams.storage.topics.kafka import KafkaTopics
 from newsvec.workers.cluster.layout import topic_layout
 
@@ -64,12 +65,13 @@ def expire_everything(topics):
 
 
 def test_an_empty_topic_reads_as_nothing(topics):
-    assert topics.append("articles", []) == topics.end("articles")
+    assert topics.publish({"articles": []}) == Receipt()
     assert read(topics) == []
 
 
 def test_every_record_is_read_once_and_from_its_own_topic(topics):
-    topics.append("articles", records(range(5000)))
+    receipt = topics.publish({"articles": records(range(5000))})
+    assert receipt == Receipt({"articles": 5000}, {"articles": topics.end("articles")})
     assert sorted(map(int, read(topics))) == list(range(5000))
     assert sum(topics.end("articles").values()) == 5000
     assert sum(topics.end("rejects").values()) == 0
@@ -78,18 +80,19 @@ def test_every_record_is_read_once_and_from_its_own_topic(topics):
 def test_records_with_one_id_keep_their_order_and_their_text(topics):
     titles = ["first", "line\nbreak\u2028", "Ünï 新闻 \x00", "x" * 500_000, "last"]
     for title in titles:
-        topics.append("articles", records(["same"], title))
+        topics.publish({"articles": records(["same"], title)})
     assert read(topics, field="title") == titles
 
 
 def test_reading_from_a_position_gives_what_came_after_it(topics):
-    position = topics.append("articles", records(range(20)))
-    topics.append("articles", records("abc"))
+    topics.publish({"articles": records(range(20))})
+    position = topics.end("articles")
+    topics.publish({"articles": records("abc")})
     assert sorted(read(topics, position)) == ["a", "b", "c"]
 
 
 def test_reading_can_resume_at_any_record_of_any_page(topics):
-    topics.append("articles", records(range(30)))
+    topics.publish({"articles": records(range(30))})
     values, position, partition = next(page for page in topics.read("articles") if page.values)
     rest = read(topics, position | {partition: position[partition] - len(values) + 1})
     assert sorted([json.loads(values[0])["id"], *rest], key=int) == [str(n) for n in range(30)]
@@ -98,14 +101,15 @@ def test_reading_can_resume_at_any_record_of_any_page(topics):
 def test_a_follower_gets_empty_pages_and_then_what_is_appended(topics):
     with closing(topics.read("articles", follow=True)) as pages:
         assert next(pages).values == []
-        topics.append("articles", records(["late"]))
+        topics.publish({"articles": records(["late"])})
         page = next(page for page in pages if page.values)
     assert [json.loads(value)["id"] for value in page.values] == ["late"]
     assert page.position == topics.end("articles")
 
 
 def test_each_group_has_its_own_position_in_each_topic(topics):
-    position = topics.append("articles", records(range(9)))
+    topics.publish({"articles": records(range(9))})
+    position = topics.end("articles")
     assert topics.load_position("ours", "articles") is None
     topics.save_position("ours", "articles", position)
     assert topics.load_position("ours", "articles") == position
@@ -114,10 +118,11 @@ def test_each_group_has_its_own_position_in_each_topic(topics):
 
 
 def test_a_reader_that_retention_overtook_is_told_and_a_new_one_is_not(topics):
-    position = topics.append("articles", records(range(9)))
-    topics.append("articles", records(range(9, 30)))
+    topics.publish({"articles": records(range(9))})
+    position = topics.end("articles")
+    topics.publish({"articles": records(range(9, 30))})
     expire_everything(topics)
-    topics.append("articles", records(["kept"]))
+    topics.publish({"articles": records(["kept"])})
     with pytest.raises(FellBehindError, match="Retention removed"):
         read(topics, position)
     assert read(topics) == ["kept"]

@@ -22,7 +22,7 @@ def count(topics, start=None):
 
 def test_a_second_writer_is_refused_while_readers_are_welcome(tmp_path):
     with write_folder(tmp_path) as folder:
-        folder.topics.append("rejects", rejects("a"))
+        folder.topics.publish({"rejects": rejects("a")})
         with pytest.raises(StorageError, match="Another newsvec"), write_folder(tmp_path):
             pass
         assert count(read_folder(tmp_path).topics) == 1
@@ -31,7 +31,7 @@ def test_a_second_writer_is_refused_while_readers_are_welcome(tmp_path):
 def test_records_and_state_take_effect_together_or_not_at_all(tmp_path):
     def write(folder):
         with folder.database.transaction():
-            folder.topics.append("rejects", rejects("a"))
+            folder.topics.publish({"rejects": rejects("a")})
             folder.store.commit({"key": b"value"})
             assert count(read_folder(tmp_path).topics) == 0
             raise KeyboardInterrupt
@@ -50,12 +50,12 @@ def test_reading_where_there_is_no_data_says_how_to_get_some_and_creates_nothing
 
 def test_retention_frees_disk_and_tells_a_reader_that_fell_behind(tmp_path):
     with write_folder(tmp_path) as folder:
-        folder.topics.append("rejects", rejects(*(os.urandom(2000).hex() for _ in range(2500))))
+        folder.topics.publish({"rejects": rejects(*(os.urandom(2000).hex() for _ in range(2500)))})
     full = size_in_bytes(tmp_path)
     with write_folder(tmp_path) as folder:
         folder.topics.remove_before(time.time())
         folder.database.release_space()
-        assert folder.topics.append("rejects", rejects("new")) == {0: 2501}
+        assert folder.topics.publish({"rejects": rejects("new")}).offsets == {"rejects": {0: 2501}}
         assert count(folder.topics) == count(folder.topics, {0: 2500}) == 1
         with pytest.raises(FellBehindError, match="2,490 records"):
             count(folder.topics, {0: 10})
@@ -81,7 +81,7 @@ def test_a_file_that_is_no_database_is_named(tmp_path):
 
 def test_a_damaged_page_is_an_error_and_never_a_wrong_record(tmp_path):
     with write_folder(tmp_path) as folder:
-        folder.topics.append("rejects", rejects("some text"))
+        folder.topics.publish({"rejects": rejects("some text")})
     with closing(sqlite3.connect(tmp_path / "newsvec.db")) as raw, raw:
         [(lines,)] = raw.execute("SELECT lines FROM pages")
         raw.execute("UPDATE pages SET lines = ?", [lines[:40] + b"?" + lines[41:]])

@@ -14,8 +14,9 @@ import structlog
 
 from newsvec.errors import InputError
 from newsvec.streams.inputs.files.hints import explain, is_list_file
+from newsvec.streams.inputs.parsing.filenames import FileName
 from newsvec.streams.inputs.parsing.formats import Format, recognise
-from newsvec.streams.inputs.parsing.tables import Entry, FileName
+from newsvec.streams.inputs.parsing.tables import Entry
 from newsvec.streams.inputs.parsing.unpack import Line, Member, UnreadableError, lines, members
 from newsvec.streams.limits import MAX_ROW_BYTES
 from newsvec.streams.slot import Reject

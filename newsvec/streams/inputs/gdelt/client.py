@@ -29,7 +29,7 @@ class DamagedError(FetchError):
     """What came is not the file."""
 
 
-class UnavailableError(FetchError):
+class OutageError(FetchError):
     """The server or the network failed, which says nothing about the file."""
 
 
@@ -69,9 +69,9 @@ class FeedClient:
             return self._read(response, max_bytes)
 
     def pause(self, seconds: float) -> None:
-        """Wait. Raises UnavailableError as soon as the client is closed."""
+        """Wait. Raises OutageError as soon as the client is closed."""
         if self._closed.wait(max(seconds, 0)):
-            raise UnavailableError("stopped")
+            raise OutageError("stopped")
 
     def close(self) -> None:
         self._closed.set()
@@ -82,11 +82,11 @@ class FeedClient:
         try:
             yield
         except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
-            raise UnavailableError(str(error) or type(error).__name__) from error
+            raise OutageError(str(error) or type(error).__name__) from error
 
     def _refuse_downgrade(self, request: httpx.Request) -> None:
         if self._base.scheme == "https" and request.url.scheme != "https":
-            raise UnavailableError("redirected from HTTPS to plain HTTP")
+            raise OutageError("redirected from HTTPS to plain HTTP")
 
     def _check_status(self, response: httpx.Response) -> None:
         status = response.status_code
@@ -96,7 +96,7 @@ class FeedClient:
             asked = response.headers.get("Retry-After", "")
             if asked.isdecimal():
                 self._quiet_until = time.monotonic() + min(float(asked), _MAX_RETRY_AFTER_SECONDS)
-            raise UnavailableError(f"HTTP {status}")
+            raise OutageError(f"HTTP {status}")
 
     def _read(self, response: httpx.Response, max_bytes: int) -> bytes:
         chunks, size, started = [], 0, time.monotonic()
@@ -107,7 +107,7 @@ class FeedClient:
             if size > max_bytes:
                 raise DamagedError(f"larger than the limit of {max_bytes:,} bytes")
             if time.monotonic() - started > SILENCE_SECONDS + size / MIN_BYTES_A_SECOND:
-                raise UnavailableError("the download is too slow")
+                raise OutageError("the download is too slow")
         return b"".join(chunks)
 
 

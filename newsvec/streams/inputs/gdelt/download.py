@@ -14,16 +14,17 @@ from newsvec.streams.inputs.gdelt.client import (
     DamagedError,
     FeedClient,
     FetchError,
-    UnavailableError,
+    OutageError,
 )
 from newsvec.streams.inputs.gdelt.listing import Checksum
+from newsvec.streams.inputs.parsing.filenames import FileName
 from newsvec.streams.inputs.parsing.formats import Delimited
-from newsvec.streams.inputs.parsing.tables import TABLES, FileName
+from newsvec.streams.inputs.parsing.tables import TABLES
 from newsvec.streams.inputs.parsing.unpack import UnreadableError, lines, members
 from newsvec.streams.slot import Feed, Item, Reject, Slot, TableName
 
 # A cache repeats a 404, so asking again at once gains nothing.
-TRIES: dict[type[FetchError], int] = {AbsentError: 1, DamagedError: 3, UnavailableError: 6}
+TRIES: dict[type[FetchError], int] = {AbsentError: 1, DamagedError: 3, OutageError: 6}
 
 
 class Download(NamedTuple):

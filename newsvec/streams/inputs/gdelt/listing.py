@@ -10,9 +10,9 @@ from newsvec.streams.inputs.gdelt.client import (
     DamagedError,
     FeedClient,
     FetchError,
-    UnavailableError,
+    OutageError,
 )
-from newsvec.streams.inputs.parsing.tables import FileName
+from newsvec.streams.inputs.parsing.filenames import FileName
 from newsvec.streams.limits import MAX_LIST_BYTES, MAX_TIME_AHEAD
 from newsvec.streams.slot import Feed
 
@@ -34,12 +34,12 @@ class Listing(NamedTuple):
 
 
 def fetch_listing(client: FeedClient, feed: Feed) -> Listing:
-    """Read a feed's list. Any failure is an UnavailableError, and never "no news"."""
+    """Read a feed's list. Any failure is an OutageError, and never "no news"."""
     name = "lastupdate-translation.txt" if feed == "translation" else "lastupdate.txt"
     try:
         return parse_listing(client.get(name, MAX_LIST_BYTES), feed)
     except FetchError as error:
-        raise UnavailableError(f"{name}: {error}") from error
+        raise OutageError(f"{name}: {error}") from error
 
 
 def parse_listing(data: bytes, feed: Feed) -> Listing:

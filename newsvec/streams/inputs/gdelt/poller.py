@@ -16,7 +16,7 @@ import structlog
 
 from newsvec.errors import NewsvecError
 from newsvec.settings import FeedSettings
-from newsvec.streams.inputs.gdelt.client import FeedClient, UnavailableError
+from newsvec.streams.inputs.gdelt.client import FeedClient, OutageError
 from newsvec.streams.inputs.gdelt.download import Download, fetch_slot
 from newsvec.streams.inputs.gdelt.ledger import ALL_TABLES, Coverage, Ledger, Span
 from newsvec.streams.inputs.gdelt.listing import Listing, fetch_listing
@@ -127,7 +127,7 @@ class _Poller:
             reading = _in_thread(partial(fetch_listing, self._client, feed))
             try:
                 self._listings[feed] = yield from self._result(reading)
-            except UnavailableError as error:
+            except OutageError as error:
                 self._listings.pop(feed, None)
                 trouble = str(error)
         return trouble
@@ -153,7 +153,7 @@ class _Poller:
         for done in range(total):
             self._progress(done, total)
             download = yield from self._result(ahead.popleft())
-            if isinstance(download.errors.get("gkg"), UnavailableError):
+            if isinstance(download.errors.get("gkg"), OutageError):
                 yield from self._read_lists()
                 if download.slot.feed not in self._listings:
                     return True  # an outage, and not a hole: the slot is asked for afresh

@@ -1,11 +1,10 @@
 """Writes generated slots into a folder, as GDELT publishes them."""
 
 import hashlib
-import struct
+import io
+import zipfile
 from datetime import datetime
 from pathlib import Path
-
-from isal import isal_zlib
 
 from newsvec.streams.inputs.generated.tables import events_table, gkg_table, mentions_table, stamp
 from newsvec.streams.inputs.generated.world import Generated, World, as_slot
@@ -91,13 +90,8 @@ def _publish(path: Path, content: bytes) -> None:
 
 
 def _zipped(name: str, content: bytes) -> bytes:
-    """Make a zip of one member. `zipfile` cannot deflate with ISA-L, which is far faster."""
-    packed = isal_zlib.compress(content, level=2, wbits=-15)
-    member = name.encode()
-    deflated, new_year_1980 = 8, 0x21
-    sizes = (isal_zlib.crc32(content), len(packed), len(content), len(member), 0)
-    fields = struct.pack("<5H3L2H", 20, 0, deflated, 0, new_year_1980, *sizes)
-    entry = b"PK\3\4" + fields + member + packed
-    directory = b"PK\1\2\x14\0" + fields + bytes(14) + member
-    end = b"PK\5\6" + struct.pack("<4H2LH", 0, 0, 1, 1, len(directory), len(entry), 0)
-    return entry + directory + end
+    """Make a zip of one member. It has a fixed date, so that a slot is always the same bytes."""
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as zipped:
+        zipped.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, compresslevel=3)
+    return archive.getvalue()

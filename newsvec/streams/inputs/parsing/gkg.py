@@ -99,10 +99,8 @@ def _places(listed: bytes, mentioned: bytes) -> tuple[tuple[str, ...], tuple[str
     for item in _items(listed):
         if len(parts := item.split("#", 6)) == 7:
             places[parts[6]] = parts
-    countries = [parts[2] for parts in places.values() if len(parts[2]) == 2]
-    return distinct_names(map(_second, places.values())), tuple(dict.fromkeys(countries))[
-        :MAX_NAMES
-    ]
+    countries = dict.fromkeys([parts[2] for parts in places.values() if len(parts[2]) == 2])
+    return distinct_names(map(_second, places.values())), tuple(countries)[:MAX_NAMES]
 
 
 def _tone(field: bytes) -> tuple[float | None, int | None]:

@@ -18,6 +18,8 @@ from newsvec.streams.readers.catalog.filing import file_terms
 from newsvec.streams.readers.catalog.intake import INTAKE
 from newsvec.streams.readers.catalog.opening import open_or_replace
 from newsvec.streams.readers.catalog.pruning import prune, stream_time
+from newsvec.streams.storage import state
+from newsvec.streams.storage.stores.base import Store
 from newsvec.streams.storage.topics.base import Position, Topics
 
 _RECORDS_A_STEP = 5000
@@ -45,9 +47,9 @@ class Catalog:
         StorageError: The folder cannot be written.
     """
 
-    def __init__(self, folder: Path, topics: Topics) -> None:
+    def __init__(self, folder: Path, topics: Topics, store: Store) -> None:
         self._path = folder / f"v{VERSION}.sqlite"
-        self._topics = topics
+        self._topics, self._store = topics, store
         self._idle_readers: SimpleQueue[Database] = SimpleQueue()
         self._pruned_at = 0
         self._records_unpruned = 0
@@ -171,7 +173,7 @@ class Catalog:
             now >= self._pruned_at + _PRUNE_EVERY_SECONDS
             or self._records_unpruned >= _PRUNE_EVERY_RECORDS
         ):
-            prune(self._writer, now)
+            prune(self._writer, now, state.read_progress(self._store).window_hours)
             self._pruned_at, self._records_unpruned = now, 0
 
 

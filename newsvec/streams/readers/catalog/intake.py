@@ -7,6 +7,7 @@ from typing import TypeVar
 import msgspec
 import structlog
 
+from newsvec.models.match import after_merges
 from newsvec.streams.readers.catalog.database import Database, as_json, insert, select
 from newsvec.streams.readers.catalog.ranking import Rank, rank
 from newsvec.streams.readers.catalog.terms import terms_of
@@ -119,16 +120,11 @@ def _merge(db: Database, merges: list[tuple[str, str]]) -> None:
         {"ids": as_json([target for _, target in merges])},
     )
     targets = dict(earlier)
-
-    def survivor(story: str) -> str:
-        while story in targets:
-            story = targets[story]
-        return story
-
     for story, target in merges:
-        if survivor(target) != survivor(story):
-            targets[survivor(story)] = survivor(target)
-    moves = [(story, survivor(story)) for story, _ in merges if story in targets]
+        gone, kept = after_merges(story, targets), after_merges(target, targets)
+        if gone != kept:
+            targets[gone] = kept
+    moves = [(story, after_merges(story, targets)) for story, _ in merges if story in targets]
     for statement in (
         "UPDATE members SET story = column2 FROM ({values}) WHERE story = column1",
         "UPDATE stories SET merged_into = column2 FROM ({values}) WHERE merged_into = column1",

@@ -40,9 +40,10 @@ def stream_time(db: Database, wall_time: float) -> int | None:
     return max(times, default=None)
 
 
-def prune(db: Database, now: int) -> None:
-    """Delete what is too old at the stream time `now`."""
-    limits = {"stories": now - STORY_SECONDS, "articles": now - ARTICLE_SECONDS}
+def prune(db: Database, now: int, window_hours: float) -> None:
+    """Delete what is too old at the stream time `now`, but nothing that can still be matched."""
+    spans = {"stories": STORY_SECONDS, "articles": ARTICLE_SECONDS}
+    limits = {kind: now - max(span, round(window_hours * 3600)) for kind, span in spans.items()}
     for statement in _DELETIONS:
         db.execute(statement, limits)
     forget_terms(db, limits["articles"])

@@ -9,7 +9,7 @@ from newsvec.streams.limits import MAX_NAME_CHARS
 from newsvec.streams.readers.archive import Archive
 from newsvec.streams.readers.insights.cache import Cache
 from newsvec.streams.readers.insights.reports import Entity, NewsMap, Survey, TopicList
-from newsvec.streams.storage.connect import Connection
+from newsvec.streams.storage.connection import Connection
 
 if TYPE_CHECKING:
     from newsvec.streams.readers.replica import Replica

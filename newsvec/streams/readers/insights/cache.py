@@ -11,8 +11,9 @@ from uuid import uuid4
 import msgspec
 
 from newsvec.errors import StorageError
+from newsvec.streams.records import space_of
 from newsvec.streams.storage import state
-from newsvec.streams.storage.stores.base import Store, load
+from newsvec.streams.storage.stores.base import Store
 from newsvec.streams.storage.stores.codec import pack, unpack
 
 T = TypeVar("T")
@@ -52,8 +53,8 @@ class Cache:
         """
         if self._folder is None:
             return make(None)
-        progress = load(self._store, state.PROGRESS, state.Progress) or state.Progress()
-        path, space = self._folder / f"{name}.v{VERSION}", (progress.model or "").partition("-")[0]
+        progress = state.read_progress(self._store)
+        path, space = self._folder / f"{name}.v{VERSION}", space_of(progress.model or "")
         entry: _Entry[T] | None = None
         with suppress(OSError, StorageError, msgspec.DecodeError):
             entry = unpack(path.read_bytes(), _Entry[kind], name)  # type: ignore[valid-type]

@@ -16,7 +16,7 @@ from newsvec.streams.readers.archive import ID, Archive, Sampler, article_count,
 from newsvec.streams.readers.insights.reports import Company, Entity
 from newsvec.streams.records import SlotRecord
 from newsvec.streams.storage import state
-from newsvec.streams.storage.connect import Connection
+from newsvec.streams.storage.connection import Connection
 from newsvec.streams.storage.stores.base import load
 
 _PERIODS = 4

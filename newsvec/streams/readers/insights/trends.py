@@ -9,8 +9,7 @@ import msgspec
 from newsvec.streams.readers.subscriber import read_records
 from newsvec.streams.records import BurstRecord
 from newsvec.streams.storage import state
-from newsvec.streams.storage.connect import Connection
-from newsvec.streams.storage.stores.base import load
+from newsvec.streams.storage.connection import Connection
 
 _SHOWN_FOR = timedelta(days=1)
 _ACTIVE_FOR = timedelta(hours=1)
@@ -38,7 +37,7 @@ class Trends(msgspec.Struct):
 
 def trends(connection: Connection) -> Trends:
     """Read the `bursts` topic."""
-    progress = load(connection.store, state.PROGRESS, state.Progress) or state.Progress()
+    progress = state.read_progress(connection.store)
     if (now := progress.last_slot) is None:
         return Trends(None, has_history=False, bursts=[])
     records = cast(Iterator[BurstRecord], read_records(connection.topics, "bursts"))

@@ -7,6 +7,9 @@ from datetime import datetime
 
 import msgspec
 
+from newsvec.models.gist.report import GistReport
+from newsvec.streams.storage.stores.base import Store, load
+
 LEDGER = "ingest/ledger"
 BATCHES = "ingest/batches"
 SEEN = "ingest/seen/"
@@ -20,30 +23,21 @@ BURSTS = "matcher/bursts"
 COVERAGE = "matcher/coverage/"
 
 
-class Learning(msgspec.Struct, kw_only=True):
+class Learning(GistReport, kw_only=True):
     """How far the learner is.
 
     Attributes:
         version: The last batch that it took in.
         period_length: The `--period` that shaped the space.
-        period: The current period's label.
         saved_periods: When the vectors of each finished period were saved, by label.
         can_train: Whether torch was there to train the Siamese head.
-        drift: The median cosine of probe articles with their own gist vectors of a week ago.
     """
 
     version: int
     space: str
     period_length: str
-    period: str | None
     saved_periods: dict[str, datetime]
     can_train: bool
-    loss: float
-    vocabulary: int
-    cells: int
-    heads_adopted: int
-    heads_refused: int
-    drift: float | None
     updated_at: datetime
 
 
@@ -67,3 +61,8 @@ class Progress(msgspec.Struct, kw_only=True):
     threshold: float = 0
     max_matches: int = 0
     updated_at: datetime | None = None
+
+
+def read_progress(store: Store) -> Progress:
+    """Return how far the pipeline is, which is nowhere until it has published a slot."""
+    return load(store, PROGRESS, Progress) or Progress()

@@ -1,9 +1,12 @@
 """What both kinds of topic can do."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple, Protocol
 
-from newsvec.streams.records import Record
+import msgspec
+
+from newsvec.streams.records import Records
 
 Position = dict[int, int]
 """The next offset in each partition. A data folder has the one partition 0."""
@@ -17,11 +20,25 @@ class Page(NamedTuple):
     partition: int = 0
 
 
+class Receipt(msgspec.Struct):
+    """How many messages each topic took, and the offset after the last in each partition."""
+
+    counts: dict[str, int] = {}
+    offsets: dict[str, Position] = {}
+
+    def __add__(self, other: "Receipt") -> "Receipt":
+        offsets = {topic: dict(ends) for topic, ends in self.offsets.items()}
+        for topic, ends in other.offsets.items():
+            merged = offsets.setdefault(topic, {})
+            merged |= {at: max(end, merged.get(at, 0)) for at, end in ends.items()}
+        return Receipt(dict(Counter(self.counts) + Counter(other.counts)), offsets)
+
+
 class Topics(Protocol):
     """Append-only topics. Records with the same id keep their order."""
 
-    def append(self, topic: str, records: Sequence[Record]) -> Position:
-        """Publish records durably, and return the position after them."""
+    def publish(self, records: Records) -> Receipt:
+        """Append records to their topics, durably."""
 
     def read(
         self, topic: str, start: Position | None = None, *, follow: bool = False

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -14,9 +14,9 @@ from kafka import KafkaConsumer, KafkaProducer, OffsetSpec, TopicPartition, erro
 from newsvec.errors import FellBehindError
 from newsvec.models.article import stable_id
 from newsvec.settings import ClusterSettings
-from newsvec.streams.records import TOPICS, Record, RejectRecord
+from newsvec.streams.records import TOPICS, Record, Records, RejectRecord
 from newsvec.streams.storage.topics.admin import Admin
-from newsvec.streams.storage.topics.base import Page, Position
+from newsvec.streams.storage.topics.base import Page, Position, Receipt
 from newsvec.streams.storage.topics.brokers import Brokers
 from newsvec.streams.storage.topics.decoding import RecordDecoder
 
@@ -35,20 +35,6 @@ class Message(NamedTuple):
     partition: int | None = None
 
 
-class Receipt(msgspec.Struct):
-    """How many messages each topic took, and the offset after the last in each partition."""
-
-    counts: dict[str, int] = {}
-    offsets: dict[str, Position] = {}
-
-    def __add__(self, other: "Receipt") -> "Receipt":
-        offsets = {topic: dict(ends) for topic, ends in self.offsets.items()}
-        for topic, ends in other.offsets.items():
-            merged = offsets.setdefault(topic, {})
-            merged |= {at: max(end, merged.get(at, 0)) for at, end in ends.items()}
-        return Receipt(dict(Counter(self.counts) + Counter(other.counts)), offsets)
-
-
 class KafkaTopics:
     """`Topics` named `PREFIX.TOPIC`. Every method raises `UnavailableError` while Kafka is down."""
 
@@ -58,12 +44,8 @@ class KafkaTopics:
         self._lock = threading.Lock()
         self._producer: KafkaProducer | None = None
 
-    def append(self, topic: str, records: Sequence[Record]) -> Position:
-        self.publish({topic: records})
-        return self.end(topic)
-
-    def publish(self, records: Mapping[str, Sequence[Record]]) -> Receipt:
-        """Append to several topics at once. A record too large for Kafka becomes a reject."""
+    def publish(self, records: Records) -> Receipt:
+        """A record that is too large for Kafka becomes a reject."""
         return self.send(_message(topic, one) for topic, some in records.items() for one in some)
 
     def send(self, messages: Iterable[Message]) -> Receipt:

@@ -8,9 +8,9 @@ import msgspec
 import zstandard
 
 from newsvec.errors import FellBehindError, StorageError
-from newsvec.streams.records import Record
+from newsvec.streams.records import Record, Records
 from newsvec.streams.storage.database import Database
-from newsvec.streams.storage.topics.base import Page, Position
+from newsvec.streams.storage.topics.base import Page, Position, Receipt
 
 SCHEMA = [
     """CREATE TABLE IF NOT EXISTS pages (
@@ -37,16 +37,20 @@ class SqliteTopics:
         self._encoder = msgspec.json.Encoder()
         self._compressor = zstandard.ZstdCompressor(level=1, write_checksum=True)
 
-    def append(self, topic: str, records: Sequence[Record]) -> Position:
+    def publish(self, records: Records) -> Receipt:
+        counts = {topic: len(some) for topic, some in records.items() if some}
         with self._database.transaction():
-            end = self.end(topic)[0]
-            for first in range(0, len(records), _PAGE_RECORDS):
-                page = records[first : first + _PAGE_RECORDS]
-                lines = self._compressor.compress(self._encoder.encode_lines(page))
-                start, end = end, end + len(page)
-                sql = "INSERT INTO pages VALUES (?, ?, ?, ?, ?)"
-                self._database.query(sql, topic, start, end, time.time(), lines)
-            self._database.query("REPLACE INTO ends VALUES (?, ?)", topic, end)
+            return Receipt(counts, {topic: self._append(topic, records[topic]) for topic in counts})
+
+    def _append(self, topic: str, records: Sequence[Record]) -> Position:
+        end = self.end(topic)[0]
+        for first in range(0, len(records), _PAGE_RECORDS):
+            page = records[first : first + _PAGE_RECORDS]
+            lines = self._compressor.compress(self._encoder.encode_lines(page))
+            start, end = end, end + len(page)
+            sql = "INSERT INTO pages VALUES (?, ?, ?, ?, ?)"
+            self._database.query(sql, topic, start, end, time.time(), lines)
+        self._database.query("REPLACE INTO ends VALUES (?, ?)", topic, end)
         return {0: end}
 
     def read(

@@ -92,7 +92,7 @@ class TestWithABroker:
     ):
         secure = kafka_server.secured(cluster_settings)
         with closing(KafkaTopics(secure)) as trusted:
-            trusted.append("articles", [record("one")])
+            trusted.publish({"articles": [record("one")]})
             assert [value["id"] for value in values(trusted, "articles")] == ["one"]
         threads = threading.active_count()
         for wrong in ({"kafka_password": "wrong-secret"}, {"kafka_ca": None, "kafka_tls": True}):

@@ -1,15 +1,12 @@
-"""The model and the window as a store holds them."""
-
-from collections.abc import Iterator
+"""The model as a store holds it."""
 
 import msgspec
 import numpy as np
 
-from newsvec.models.matching.matcher import Segment
 from newsvec.models.model import Model
 from newsvec.streams.storage import state
 from newsvec.streams.storage.state.snapshots import Snapshot
-from newsvec.streams.storage.stores.base import Store, require
+from newsvec.streams.storage.stores.base import Store
 
 
 class EntityVectors(msgspec.Struct):
@@ -48,18 +45,3 @@ class ModelVersions:
         snapshot = self._snapshot
         snapshot.move_to(version)
         return Model.from_arrays(snapshot.arrays, snapshot.version) if snapshot.version else None
-
-
-def segment_key(first: int) -> str:
-    """Return the key of the window's segment whose first article has this number."""
-    return f"{state.WINDOW}{first:015}"
-
-
-def segment_firsts(store: Store) -> list[int]:
-    """Return the number of the first article of each stored segment, in order."""
-    return [int(key.removeprefix(state.WINDOW)) for key in store.keys(state.WINDOW)]
-
-
-def read_segments(store: Store, firsts: list[int]) -> Iterator[Segment]:
-    """Read segments, one at a time."""
-    return (require(store, segment_key(first), Segment) for first in firsts)
