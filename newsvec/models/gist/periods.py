@@ -20,13 +20,15 @@ class Calendar:
 
     A slot over `GAP_DAYS` ahead is believed when the next one agrees. Slots over `LATE_DAYS`
     behind turn the calendar back once several come in a row, which undoes a wrong leap. Until it
-    is believed, a slot counts towards the current period.
+    is believed, a slot counts towards the current period. After filling an old gap, the calendar
+    goes on from the day that it left.
     """
 
     def __init__(self, period: Period, arrays: Arrays) -> None:
         self._period = period
         # The day is an ordinal, 0 at first. Strays in a row count up if ahead, down if behind.
         self.day, self._strays = map(int, arrays.get("state", (0, 0)))
+        self._left = int(arrays.get("left", [0])[0])
 
     @property
     def label(self) -> str | None:
@@ -35,24 +37,33 @@ class Calendar:
 
     def closes(self, time: datetime) -> str | None:
         """Return the period that a slot at `time` would end."""
-        day, _ = self._after(time)
-        return self.label if day > self.day and self._label_of(day) != self.label else None
+        before, day, _ = self._after(time)
+        label = self._label_of(before) if before else None
+        return label if day > before and self._label_of(day) != label else None
 
     def advance(self, time: datetime) -> bool:
         """Take in a slot's time, and say whether it began a later day."""
-        before = self.day
-        self.day, self._strays = self._after(time)
+        before, self.day, self._strays = self._after(time)
+        if self.day < before:
+            self._left = max(self._left, before)
+        elif self.day >= self._left:
+            self._left = 0
         return self.day > before
 
     def arrays(self) -> Arrays:
-        return {"state": np.array([self.day, self._strays])}
+        return {"state": np.array([self.day, self._strays]), "left": np.array([self._left])}
 
-    def _after(self, time: datetime) -> tuple[int, int]:
+    def _after(self, time: datetime) -> tuple[int, int, int]:
+        """Return the day that a slot goes on from, the day after it, and the strays in a row."""
         day = time.toordinal()
-        if not self.day or -LATE_DAYS <= day - self.day <= GAP_DAYS:
-            return max(day, self.day), 0
-        strays = max(self._strays, 0) + 1 if day > self.day else min(self._strays, 0) - 1
-        return (day, 0) if strays in (SLOTS_TO_LEAP, -SLOTS_TO_RETURN) else (self.day, strays)
+        is_back = 0 < self._left <= day and day > self.day + LATE_DAYS
+        before = self._left if is_back else self.day
+        if not before or -LATE_DAYS <= day - before <= GAP_DAYS:
+            return before, max(day, before), 0
+        strays = max(self._strays, 0) + 1 if day > before else min(self._strays, 0) - 1
+        if strays in (SLOTS_TO_LEAP, -SLOTS_TO_RETURN):
+            return before, day, 0
+        return before, before, strays
 
     def _label_of(self, ordinal: int) -> str:
         day = date.fromordinal(ordinal)

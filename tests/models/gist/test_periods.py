@@ -44,3 +44,9 @@ def test_a_long_gap_is_believed_at_its_second_slot():
 @pytest.mark.parametrize("wrong", [[9000], [0, 9000, 9000], [0, 30]])
 def test_the_calendar_comes_back_from_a_wrong_date(wrong):
     assert closed([*wrong, *[1] * 8, 2, 3])[-2:] == ["2026-03-03", "2026-03-04"]
+
+
+@pytest.mark.parametrize("gap", [-5, -400])
+@pytest.mark.parametrize("back", [[0, 1], [1]])
+def test_filling_an_old_gap_closes_the_current_period_once(gap, back):
+    assert closed([0, *[gap] * 8, *back, 2]) == ["2026-03-02", "2026-03-03"]
