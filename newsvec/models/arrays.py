@@ -1,4 +1,4 @@
-"""Array types, and the decorator that compiles the loops over them."""
+"""Array types, the decorator that compiles the loops over them, and what all models need."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -43,3 +43,30 @@ def part_of(arrays: Arrays, part: str) -> Arrays:
     """Take one part's state back out of what `nested` joined."""
     prefix = f"{part}."
     return {name.removeprefix(prefix): a for name, a in arrays.items() if name.startswith(prefix)}
+
+
+def find(keys: Ints, wanted: Ints) -> Ints:
+    """Return the place in `keys` of each of the distinct hashes `wanted`, or -1.
+
+    Scanning the keys takes a nanosecond or two for each, and spares the model an index.
+    """
+    places = np.full(len(wanted), -1)
+    table = np.full(max(4096, 8 << len(wanted).bit_length()), -1, np.int32)
+    _scan(np.require(keys, None, ["A", "W"]), wanted, table, places)
+    return places
+
+
+@kernel
+def _scan(keys: Ints, wanted: Ints, table: Ints, places: Ints) -> None:
+    mask = len(table) - 1
+    for i in range(len(wanted)):
+        at = np.int64(wanted[i] >> np.uint64(8)) & mask
+        while table[at] >= 0:
+            at = (at + 1) & mask
+        table[at] = i
+    for place in range(len(keys)):
+        at = np.int64(keys[place] >> np.uint64(8)) & mask
+        while table[at] >= 0:
+            if wanted[table[at]] == keys[place]:
+                places[table[at]] = place
+            at = (at + 1) & mask

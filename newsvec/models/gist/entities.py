@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from newsvec.models.arrays import Arrays, Bools, Floats, Ints, nested, part_of
+from newsvec.models.arrays import Arrays, Bools, Floats, Ints, find, nested, part_of
 from newsvec.models.gist import glove
 from newsvec.models.gist.cells import ROW_BITS, Cells, count_pairs
 from newsvec.models.gist.space import GistSpace, anchored, anchors
-from newsvec.models.gist.tables import find, grow, writable
+from newsvec.models.gist.tables import grow, writable
 from newsvec.models.gist.tokens import NAME_BYTES, Tokens
 
 MAX_VOCABULARY = 1 << ROW_BITS

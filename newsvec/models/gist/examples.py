@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from newsvec.models.arrays import Arrays, Floats, Ints, nested, part_of, unit_rows
+from newsvec.models.arrays import Arrays, Floats, Ints, find, nested, part_of, unit_rows
 from newsvec.models.article import Article
 from newsvec.models.gist.head import SIF_DIM
-from newsvec.models.gist.tables import Ring, find
+from newsvec.models.gist.tables import Ring
 
 MAX_ARTICLES = 1 << 17
 MAX_LINKS = 1 << 18

@@ -8,9 +8,8 @@ from typing import Self
 
 import numpy as np
 
-from newsvec.models.arrays import Arrays, Floats, Ints, kernel, nested, part_of, unit_rows
+from newsvec.models.arrays import Arrays, Floats, Ints, find, kernel, nested, part_of, unit_rows
 from newsvec.models.gist.head import HEAD_DIM, SIF_DIM, Head, product
-from newsvec.models.gist.tables import find
 from newsvec.models.gist.tokens import NAME_BYTES, Tokens
 
 DIM = SIF_DIM + HEAD_DIM

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from newsvec.models.arrays import Arrays, Ints, kernel
+from newsvec.models.arrays import Arrays, Ints
 
 
 def grow(columns: Arrays, rows: int, bound: int) -> None:
@@ -45,30 +45,3 @@ class Ring:
 
     def arrays(self) -> Arrays:
         return {**self.columns, "total": np.array([self.total])}
-
-
-def find(keys: Ints, wanted: Ints) -> Ints:
-    """Return the place in `keys` of each of the distinct hashes `wanted`, or -1.
-
-    Scanning the keys takes a nanosecond or two for each, and spares the model an index.
-    """
-    places = np.full(len(wanted), -1)
-    table = np.full(max(4096, 8 << len(wanted).bit_length()), -1, np.int32)
-    _scan(np.require(keys, None, ["A", "W"]), wanted, table, places)
-    return places
-
-
-@kernel
-def _scan(keys: Ints, wanted: Ints, table: Ints, places: Ints) -> None:
-    mask = len(table) - 1
-    for i in range(len(wanted)):
-        at = np.int64(wanted[i] >> np.uint64(8)) & mask
-        while table[at] >= 0:
-            at = (at + 1) & mask
-        table[at] = i
-    for place in range(len(keys)):
-        at = np.int64(keys[place] >> np.uint64(8)) & mask
-        while table[at] >= 0:
-            if wanted[table[at]] == keys[place]:
-                places[table[at]] = place
-            at = (at + 1) & mask

@@ -7,7 +7,7 @@ single article that touches on two events cannot chain them.
 In the clustering, an article's group is its row in the batch, and a story's is below zero.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -62,11 +62,14 @@ class _OpenStories:
 
 def link(
     articles: Sequence[Article], queries: Run, pairs: Pairs, scores: Floats, density: float,
-    book: StoryBook,
+    book: StoryBook, returned: Mapping[int, int],
 ) -> Ints:  # fmt: skip
-    """Put a batch's articles into stories, and return their stories' ids."""
+    """Put a batch's articles into stories, and return their stories' ids.
+
+    `returned` gives the story that already counts an article, by its row. It stays there.
+    """
     known = _OpenStories(book, max(article.time for article in articles).timestamp())
-    links, originals = _links(queries, pairs, scores, known)
+    links, originals = _links(queries, pairs, scores, known, returned)
     grouping = known.grouping()
     for row, group, score in links:
         grouping.tie(row, group, score)
@@ -82,6 +85,9 @@ def link(
 
     support = _support(links, homes)
     for row, reprint in enumerate(queries.rows.reprint.tolist()):
+        if row in returned:
+            stories[row] = book.announce(returned[row])
+            continue
         story = stories.get(homes[row])
         stories[homes[row]] = book.join(story, articles[row], reprint=reprint, support=support[row])
     for row, group, score in links:
@@ -91,7 +97,7 @@ def link(
 
 
 def _links(
-    queries: Run, pairs: Pairs, scores: Floats, known: _OpenStories
+    queries: Run, pairs: Pairs, scores: Floats, known: _OpenStories, returned: Mapping[int, int]
 ) -> tuple[list[_Link], dict[int, int]]:
     """Return the links between articles that are not reprints, and the group each reprint repeats.
 
@@ -108,7 +114,10 @@ def _links(
         pairs.reprint[held].tolist(),
         strict=True,
     ):
-        group = other if other >= 0 else known.group_of(story)
+        if row in returned:
+            continue
+        is_new = other >= 0 and other not in returned
+        group = other if is_new else known.group_of(returned.get(other, story))
         if group is not None and repeats:
             originals[row] = group
         elif group is not None:

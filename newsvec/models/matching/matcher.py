@@ -6,8 +6,9 @@ from datetime import datetime
 from itertools import groupby
 
 import msgspec
+import numpy as np
 
-from newsvec.models.arrays import Floats
+from newsvec.models.arrays import Bools, Floats, Ints
 from newsvec.models.match import Match, Story
 from newsvec.models.matching.density import count_close, density_of
 from newsvec.models.matching.evidence import explained_matches
@@ -58,7 +59,10 @@ class WindowMatcher:
         runs, pairs, density = self.measure(features, embedding, slot)
         batch, scores = runs[-1], score(pairs, density)
         matches = self.best_matches(runs, batch, features.terms, pairs, scores)
-        batch.rows.stories[:] = link(features.articles, batch, pairs, scores, density, self.stories)
+        returned = self._recall(runs)
+        batch.rows.stories[:] = link(
+            features.articles, batch, pairs, scores, density, self.stories, returned
+        )
         changed, encoded = self.stories.take_changes()
         self._keep(batch, encoded)
         self._expire()
@@ -77,6 +81,18 @@ class WindowMatcher:
         batch.rows.reprint[pairs.query[pairs.reprint & pairs.earlier]] = True
         batch.rows.close[:] = count_close(batch, pairs)
         return runs, pairs, density_of(runs)
+
+    def _recall(self, runs: list[Run]) -> dict[int, int]:
+        """Find the articles that come again, once ingest has forgotten their URLs.
+
+        Each is a reprint only if it was one before. Return their stories, by their rows.
+        """
+        batch = runs[-1]
+        rows, numbers = self.window.holding(batch.rows.ids)
+        earlier = Selection(runs, numbers)
+        batch.rows.reprint[rows] = earlier.column("reprint")
+        stories = zip(rows.tolist(), earlier.column("stories").tolist(), strict=True)
+        return {row: story for row, story in stories if self.stories.find(story)}
 
     def restore(self, segments: Iterable[Segment]) -> None:
         """Take in the segments that `add` returned and that have not expired, in order."""
@@ -113,6 +129,16 @@ def candidate_pairs(
 ) -> Pairs:
     """Find and measure the candidates of each article of `batch`."""
     query, numbers = find_candidates(runs, batch, reach, strong)
-    # A URL that ingest has forgotten may still be in the window, and is no match for itself.
-    others = Selection(runs, numbers).column("ids") != batch.rows.ids[query]
-    return compare(batch, query[others], Selection(runs, numbers[others]))
+    # A URL that came again has two rows. It is no match for itself, and one match for others.
+    ids = Selection(runs, numbers).column("ids")
+    kept = (ids != batch.rows.ids[query]) & _earliest(ids + query.astype(np.uint64), numbers)
+    return compare(batch, query[kept], Selection(runs, numbers[kept]))
+
+
+def _earliest(keys: Ints, numbers: Ints) -> Bools:
+    """Say which places have the lowest number among those with their key."""
+    earliest = np.ones(len(keys), np.bool_)
+    if not np.diff(np.sort(keys)).all():  # seldom so, and far quicker to rule out
+        order = np.lexsort((numbers, keys))
+        earliest[order[1:]] = np.diff(keys[order]) != 0
+    return earliest

@@ -168,6 +168,13 @@ class StoryBook:
         self._changed[story.id] = story
         return story
 
+    def announce(self, story: int) -> StoryState:
+        """Have a story that `find` knows published again as it is, and return it."""
+        state = self.find(story)
+        assert state
+        self._changed[state.id] = state
+        return state
+
     def merge(self, one: StoryState, other: StoryState) -> StoryState:
         """Make two stories one. The larger keeps its id, and is returned."""
         kept, gone = (one, other) if one.articles >= other.articles else (other, one)

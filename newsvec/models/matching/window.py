@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from newsvec.models.arrays import Ints
+from newsvec.models.arrays import Ints, find
 from newsvec.models.matching.index import Run
 from newsvec.models.matching.rows import Link, Rows, decode_link
 
@@ -38,6 +38,14 @@ class Window:
     def reach(self, slot: int) -> tuple[int, int]:
         """Return the slot times that a slot matches. One that comes late looks both ways."""
         return slot - self._seconds, slot + self._seconds
+
+    def holding(self, ids: Ints) -> tuple[Ints, Ints]:
+        """Return the places of those of the distinct `ids` that it has, and their numbers."""
+        numbers = np.full(len(ids), -1)
+        for run in self.runs:
+            rows = find(run.rows.ids, ids)
+            numbers[rows >= 0] = run.first + rows[rows >= 0]
+        return np.flatnonzero(numbers >= 0), numbers[numbers >= 0]
 
     def add(self, run: Run) -> None:
         """Add the next articles."""

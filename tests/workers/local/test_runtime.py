@@ -1,5 +1,6 @@
 import base64
 from datetime import timedelta
+from itertools import accumulate
 
 import numpy as np
 import pandas as pd
@@ -67,9 +68,10 @@ def test_matches_are_best_first_and_point_to_the_same_or_an_earlier_slot(unbroke
 def test_slot_records_count_what_was_published_and_say_where_it_ends(unbroken):
     for topic in unbroken["slots"][0]["counts"]:
         counts = [record["counts"][topic] for record in unbroken["slots"]]
-        ends = [record["offsets"][topic]["0"] for record in unbroken["slots"]]
-        assert ends == np.cumsum(counts).tolist()
-        assert ends[-1] == len(unbroken[topic])
+        ends = [record["offsets"].get(topic) for record in unbroken["slots"]]
+        totals = zip(counts, accumulate(counts), strict=True)
+        assert ends == [{"0": total} if count else None for count, total in totals]
+        assert sum(counts) == len(unbroken[topic])
 
 
 def test_the_first_slots_do_not_depend_on_later_ones(unbroken, tmp_path):
