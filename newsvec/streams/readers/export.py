@@ -2,7 +2,9 @@
 
 import sqlite3
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
@@ -36,27 +38,37 @@ def export_articles(topics: Topics, path: Path, progress: Callable[[int, int], N
     The join goes through a temporary file, so memory does not grow with the topics.
     `progress` is told the rows written, and the rows in all.
     """
-    with closing(sqlite3.connect("")) as index:
-        index.execute("CREATE TABLE matched (id PRIMARY KEY, title, source, story) WITHOUT ROWID")
-        for matched in _pages(topics, "matches", _Matched):
-            rows = map(msgspec.structs.astuple, matched)
-            index.executemany("INSERT OR IGNORE INTO matched VALUES (?, ?, ?, ?)", rows)
-        [(total,)] = index.execute("SELECT count(*) FROM matched")
-        merges = {
-            story.id: story.merged_into
-            for page in _pages(topics, "stories", _Merge)
-            for story in page
-            if story.merged_into
-        }
-        writer = ArticleWriter(path)
+    writer = ArticleWriter(path)
+    with closing(sqlite3.connect("")) as index, ThreadPoolExecutor(1, "parquet") as pool:
+        total, merges = _index_matches(topics, index), _merges(topics)
+        writing: Future[None] | None = None
         for vectors in _pages(topics, "vectors", VectorRecord):
             by_id = {record.id: record for record in vectors}
             described = _take(index, list(by_id), merges)
-            if ids := [article for article in by_id if article in described]:
-                writer.write([by_id[i] for i in ids], [described[i] for i in ids])
+            if writing:  # one row group is compressed while the next is read
+                writing.result()
             progress(writer.rows, total)
-        writer.finish()
+            if ids := [article for article in by_id if article in described]:
+                rows = [by_id[i] for i in ids], [described[i] for i in ids]
+                writing = pool.submit(writer.write, *rows)
+        if writing:
+            writing.result()
+    writer.finish()
     return writer.rows
+
+
+def _index_matches(topics: Topics, index: sqlite3.Connection) -> int:
+    index.execute("PRAGMA cache_size = -65536")
+    index.execute("CREATE TABLE matched (id PRIMARY KEY, title, source, story)")
+    for matched in _pages(topics, "matches", _Matched):
+        rows = map(msgspec.structs.astuple, matched)
+        index.executemany("INSERT OR IGNORE INTO matched VALUES (?, ?, ?, ?)", rows)
+    return int(index.execute("SELECT count(*) FROM matched").fetchone()[0])
+
+
+def _merges(topics: Topics) -> dict[str, str]:
+    stories = chain.from_iterable(_pages(topics, "stories", _Merge))
+    return {story.id: story.merged_into for story in stories if story.merged_into}
 
 
 def _take(
