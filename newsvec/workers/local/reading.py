@@ -20,7 +20,7 @@ from newsvec.errors import NewsvecError
 from newsvec.streams.slot import Slot
 from newsvec.workers.threads import ahead, rest_collector
 
-_SLOTS_AHEAD = 6  # work for it while the stages restore their state, or train the head
+_SLOTS_AHEAD = 4  # work for it while the stages restore their state, or train the head
 _PROGRESS_SECONDS = 0.2
 
 

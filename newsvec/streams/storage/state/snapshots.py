@@ -122,7 +122,8 @@ def _difference(previous: int, old: Arrays, new: Arrays) -> _Patch:
     changed = {}
     for name, array in new.items():
         rows = np.ascontiguousarray(array)
-        indices = _changed_rows(_resized(old.get(name), rows.shape, rows.dtype), rows)
+        before = _resized(old[name], rows.shape, rows.dtype) if name in old else None
+        indices = _changed_rows(before, rows)
         changed[name] = _Rows(array.shape, indices, rows[indices])
     return _Patch(previous, changed)
 
@@ -148,13 +149,10 @@ def _resized(old: NDArray[Any] | None, shape: tuple[int, ...], dtype: Any) -> ND
     return array
 
 
-def _changed_rows(old: NDArray[Any], new: NDArray[Any]) -> NDArray[np.uint32]:
+def _changed_rows(old: NDArray[Any] | None, new: NDArray[Any]) -> NDArray[np.uint32]:
     """Compare bits, not values: a restored model must go on exactly as the saved one would."""
     if not new.size:
         return np.empty(0, np.uint32)
-    row_bytes = new.nbytes // len(new)
-    word = np.dtype(f"u{math.gcd(row_bytes, 8)}")
-    words = np.flatnonzero(old.reshape(-1).view(word) != new.reshape(-1).view(word))
-    changed = np.zeros(len(new), np.bool_)
-    changed[words // (row_bytes // word.itemsize)] = True
-    return np.flatnonzero(changed).astype(np.uint32)
+    word = np.dtype(f"u{math.gcd(new.nbytes // len(new), 8)}")
+    unlike = new.reshape(-1).view(word) != (0 if old is None else old.reshape(-1).view(word))
+    return np.flatnonzero(unlike.reshape(len(new), -1).any(axis=1)).astype(np.uint32)

@@ -26,7 +26,9 @@ class SqliteStore:
                 if value is None:
                     self._database.query("DELETE FROM state WHERE key = ?", key)
                 else:
-                    self._database.query("REPLACE INTO state VALUES (?, ?)", key, value)
+                    sql = "REPLACE INTO state VALUES (?, zeroblob(?)) RETURNING rowid"
+                    [(row,)] = self._database.query(sql, key, len(value))
+                    self._database.fill("state", "value", row, value)
 
     def close(self) -> None:
         self._database.close()
