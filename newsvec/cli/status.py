@@ -1,8 +1,8 @@
 """`newsvec status`."""
 
-from collections.abc import Iterator
-from datetime import timedelta
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING, cast
 
 import click
 
@@ -12,7 +12,9 @@ from newsvec.cli.writing import NO_TORCH
 
 if TYPE_CHECKING:
     from newsvec.streams.readers.status import Status
+    from newsvec.streams.storage.cluster import Cluster
     from newsvec.streams.storage.connection import Connection
+    from newsvec.workers.cluster.backlog import RoleStatus
 
 _GAPS_SHOWN = 5
 
@@ -21,7 +23,10 @@ _GAPS_SHOWN = 5
 @json_option
 @connected
 def status(as_json: bool, connection: "Connection") -> None:
-    """Show the last slot, the lag, gaps, counts, the model and the disk used."""
+    """Show the last slot, the lag, gaps, counts, the model and the disk used.
+
+    For a cluster, show each role's workers and the work that waits for it, and name the holdup.
+    """
     import msgspec
 
     from newsvec.streams.readers.status import read_status
@@ -30,12 +35,29 @@ def status(as_json: bool, connection: "Connection") -> None:
     found = read_status(connection.store)
     disk = size_in_bytes(connection.path) if connection.path else None
     if as_json:
-        print_json(msgspec.json.encode(msgspec.to_builtins(found) | {"disk_bytes": disk}))
+        roles, slowest = _roles(connection)
+        more = {"disk_bytes": disk, "roles": roles, "holdup": slowest and slowest.role}
+        print_json(msgspec.json.encode(msgspec.structs.asdict(found) | more))
         return
-    for label, text in _lines(found):
+    _show(_lines(found))  # first, since Kafka may be down
+    if disk is None:
+        _show(_role_lines(*_roles(connection), stale=found.stale or not found.last_slot))
+    else:
+        _show([("Disk", f"{size(disk)} in {connection.path}")])
+
+
+def _roles(connection: "Connection") -> tuple[list["RoleStatus"], "RoleStatus | None"]:
+    if connection.path:
+        return [], None
+    from newsvec.workers.cluster.backlog import holdup, read_roles
+
+    roles = read_roles(cast("Cluster", connection))
+    return roles, holdup(roles)
+
+
+def _show(lines: Iterable[tuple[str, str]]) -> None:
+    for label, text in lines:
         click.echo(f"{label:11}{text}")
-    if disk is not None:
-        click.echo(f"{'Disk':11}{size(disk)} in {connection.path}")
 
 
 def _lines(status: "Status") -> Iterator[tuple[str, str]]:
@@ -58,3 +80,23 @@ def _lines(status: "Status") -> Iterator[tuple[str, str]]:
         yield "", f"{learning.vocabulary:,} entities and themes; GloVe loss {learning.loss:.3f}"
         heads = f"{learning.heads_adopted} adopted, {learning.heads_refused} refused"
         yield "", f"Siamese heads: {heads}" if learning.can_train else NO_TORCH
+
+
+def _role_lines(
+    roles: list["RoleStatus"], slowest: "RoleStatus | None", *, stale: bool
+) -> Iterator[tuple[str, str]]:
+    for role in roles:
+        last = (
+            f"; last worked {span(datetime.now(UTC) - role.worked_at)} ago"
+            if role.worked_at
+            else ""
+        )
+        waiting = counted(role.waiting, "message")
+        yield role.role.title(), f"{counted(role.workers, 'worker')}, {waiting} waiting{last}"
+    if slowest is None:
+        late = "no work is waiting, so the feed is late or out of reach. Read ingest's log."
+        yield "Holdup", late if stale else "none"
+    elif slowest.workers:
+        yield "Holdup", f"{slowest.role}, which is busy or stuck. If it stays so, read its log."
+    else:
+        yield "Holdup", f"{slowest.role}, which has no worker. Start one, or see why it stopped."

@@ -50,13 +50,9 @@ def _serve_dashboard(
 ) -> None:
     from newsvec.streams.storage.cluster import Cluster
     from newsvec.web.server import serving
-    from newsvec.workers.cluster.worker import (
-        StoppedError,
-        prepare,
-        show_gauges,
-        sleep_or_stop,
-        through_outages,
-    )
+    from newsvec.workers.cluster.gauges import show_gauges
+    from newsvec.workers.cluster.layout import prepare
+    from newsvec.workers.cluster.outages import StoppedError, sleep_or_stop, through_outages
 
     with Cluster(servers) as cluster, suppress(StoppedError):
         through_outages(lambda: prepare(cluster, pipeline), partial(sleep_or_stop, stop))

@@ -17,7 +17,7 @@ from newsvec.streams.storage import state
 from newsvec.streams.storage.cluster import Cluster
 from newsvec.streams.storage.folder import read_folder
 from newsvec.streams.storage.state.snapshots import Snapshot
-from newsvec.workers.cluster.term import matched
+from newsvec.workers.cluster.checkpoints import matched
 from tests.support.news import published
 from tests.support.services import wait_until
 

@@ -6,6 +6,7 @@ import msgspec
 
 from newsvec.settings import PipelineSettings
 from newsvec.streams.slot import Batch, Slot
+from newsvec.streams.storage.cluster import Cluster
 from newsvec.streams.storage.topics.base import Receipt
 
 INPUTS = {"ingest": "inbox", "learner": "batches", "embedder": "chunks", "matcher": "embedded"}
@@ -55,3 +56,9 @@ def topic_layout(settings: PipelineSettings) -> dict[str, tuple[int, dict[str, s
         **{topic: (count, records) for topic, count in _RECORD_PARTITIONS.items()},
         **dict.fromkeys(_REVISED, (1, revised)),
     }
+
+
+def prepare(cluster: Cluster, settings: PipelineSettings) -> None:
+    """Check Redis, and create the topics that do not yet exist."""
+    cluster.store.refuse_eviction()
+    cluster.topics.admin.create(topic_layout(settings))

@@ -15,15 +15,12 @@ from threadpoolctl import threadpool_limits
 from newsvec.settings import ClusterSettings, FeedSettings, PipelineSettings, ServerSettings
 from newsvec.streams.storage.cluster import Cluster
 from newsvec.workers.cluster.app import consume
+from newsvec.workers.cluster.gauges import show_gauges
+from newsvec.workers.cluster.layout import prepare
+from newsvec.workers.cluster.outages import StoppedError, through_outages
 from newsvec.workers.cluster.probes import serve_probes
 from newsvec.workers.cluster.term import Role, Term
-from newsvec.workers.cluster.worker import (
-    StoppedError,
-    Worker,
-    prepare,
-    show_gauges,
-    through_outages,
-)
+from newsvec.workers.cluster.worker import Worker
 from newsvec.workers.threads import rest_collector
 
 _GRACE_SECONDS = 20.0
@@ -67,21 +64,21 @@ def _role(
 ) -> Callable[[Term], Role[Any]]:
     """Import only the role that is needed, since each has its own heavy libraries."""
     if name == "ingest":
-        from newsvec.workers.cluster.ingest import PollingIngestRole
+        from newsvec.workers.cluster.roles.ingest import PollingIngestRole
 
         return partial(PollingIngestRole, settings=pipeline, feed=feed, done=stop)
     if name == "learner":
         from newsvec.models.gist import can_train
-        from newsvec.workers.cluster.learner import LearnerRole
+        from newsvec.workers.cluster.roles.learner import LearnerRole
 
         if not can_train():
             log.info("The Siamese head stays as it is: torch, the `train` extra, is absent.")
         return partial(LearnerRole, settings=pipeline)
     if name == "embedder":
-        from newsvec.workers.cluster.embedder import EmbedderRole
+        from newsvec.workers.cluster.roles.embedder import EmbedderRole
 
         return EmbedderRole
-    from newsvec.workers.cluster.matcher import MatcherRole
+    from newsvec.workers.cluster.roles.matcher import MatcherRole
 
     return partial(MatcherRole, settings=pipeline)
 

@@ -8,9 +8,11 @@ from functools import partial
 from newsvec.settings import PipelineSettings
 from newsvec.streams.slot import Slot
 from newsvec.streams.storage.cluster import Cluster
-from newsvec.workers.cluster.ingest import IngestRole, send_to_inbox
-from newsvec.workers.cluster.term import SupersededError, Term, taken
-from newsvec.workers.cluster.worker import prepare, through_outages
+from newsvec.workers.cluster.checkpoints import read_checkpoint
+from newsvec.workers.cluster.layout import prepare
+from newsvec.workers.cluster.outages import through_outages
+from newsvec.workers.cluster.roles.ingest import IngestRole, send_to_inbox
+from newsvec.workers.cluster.term import SupersededError, Term
 
 
 def replay_into(
@@ -45,9 +47,9 @@ class _StandIn:
     def ingest(self) -> int:
         """Empty the inbox unless a worker is there to, and return how far it is ingested."""
         term, self._term = self._term, None  # a term that fails is not kept
-        if not self._cluster.topics.admin.has_workers("ingest"):
+        if not self._cluster.topics.admin.count_workers("ingest"):
             with suppress(SupersededError):
                 term = term or Term(self._cluster, "ingest", [0], self._role)
                 term.catch_up()
                 self._term = term
-        return taken(self._cluster.store, "ingest")
+        return read_checkpoint(self._cluster.store, "ingest").next

@@ -5,18 +5,16 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, ClassVar, Generic, TypeVar
 
-import msgspec
-
 from newsvec.errors import FellBehindError, StorageError
 from newsvec.streams.records import Records
 from newsvec.streams.slot import Reject
-from newsvec.streams.storage import state
 from newsvec.streams.storage.cluster import Cluster
-from newsvec.streams.storage.stores.base import Changes, Store, load
+from newsvec.streams.storage.stores.base import Changes
 from newsvec.streams.storage.stores.codec import pack, unpack
 from newsvec.streams.storage.topics.base import Position, Receipt
 from newsvec.streams.storage.topics.kafka import Message
 from newsvec.workers import metrics
+from newsvec.workers.cluster.checkpoints import Checkpoint, checkpoint_key
 from newsvec.workers.cluster.layout import INPUTS
 from newsvec.workers.cluster.parcels import Assembler, Parcel, UnusableMessageError
 from newsvec.workers.stages import utc_now
@@ -27,35 +25,6 @@ T = TypeVar("T")
 
 class SupersededError(Exception):
     """The stored checkpoint is not this copy's: another copy moved it, or Redis lost it."""
-
-
-class Checkpoint(msgspec.Struct):
-    """How far a role's stored state reaches in one partition.
-
-    Attributes:
-        next: The offset of the first message that it has not taken.
-        unfinished: Where the earlier parcels begin that it must read again, not having used them.
-        token: Random, so that no two commits leave the same checkpoint.
-    """
-
-    next: int = 0
-    unfinished: list[int] = []
-    token: str = ""
-
-
-def checkpoint_key(role: str, partition: int) -> str:
-    """Return where a role's checkpoint for one partition is stored."""
-    return f"checkpoints/{role}/{partition}"
-
-
-def taken(store: Store, role: str, partition: int = 0) -> int:
-    """Return the offset up to which a role's work is committed."""
-    return (load(store, checkpoint_key(role, partition), Checkpoint) or Checkpoint()).next
-
-
-def matched(store: Store) -> int:
-    """Return the number of the last batch that the matcher has committed."""
-    return state.read_progress(store).batch
 
 
 class Role(Generic[T]):
@@ -190,7 +159,8 @@ class Term:
 
     def _commit(self, partition: int) -> None:
         unfinished = self._assemblers[partition].unfinished() + self._role.held()
-        checkpoint = pack(Checkpoint(self.position[partition], unfinished, secrets.token_hex(8)))
+        token = secrets.token_hex(8)
+        checkpoint = pack(Checkpoint(self.position[partition], unfinished, token, utc_now()))
         key = checkpoint_key(self._name, partition)
         with metrics.STAGE_SECONDS.labels("checkpoint").time():
             changes = self._role.changes() | {key: checkpoint}

@@ -1,70 +1,28 @@
 """One role's work loop, apart from how its messages arrive."""
 
-import gc
 import threading
-import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import structlog
 
-from newsvec.errors import StorageError, UnavailableError
-from newsvec.settings import PipelineSettings
+from newsvec.errors import UnavailableError
 from newsvec.streams.storage.cluster import Cluster
 from newsvec.streams.storage.topics.base import Position
-from newsvec.workers import metrics
-from newsvec.workers.cluster.layout import INPUTS, topic_layout
-from newsvec.workers.cluster.term import Role, SupersededError, Term, taken
+from newsvec.workers.cluster.outages import (
+    RETRY_SECONDS,
+    StoppedError,
+    sleep_or_stop,
+    through_outages,
+)
+from newsvec.workers.cluster.term import Role, SupersededError, Term
 from newsvec.workers.health import Heartbeat
 
 T = TypeVar("T")
 
-_RETRY_SECONDS = 1.0
 _PAUSE_SECONDS = 0.03
-_GAUGE_SECONDS = 3.0
 
 log = structlog.get_logger(__name__)
-
-
-class StoppedError(Exception):
-    """The worker was asked to stop while it waited."""
-
-
-def prepare(cluster: Cluster, settings: PipelineSettings) -> None:
-    """Check Redis, and create the topics that do not yet exist."""
-    cluster.store.refuse_eviction()
-    cluster.topics.admin.create(topic_layout(settings))
-
-
-def sleep_or_stop(stop: threading.Event, seconds: float) -> None:
-    """Sleep, but raise `StoppedError` as soon as `stop` is set."""
-    if stop.wait(seconds):
-        raise StoppedError
-
-
-def through_outages(action: Callable[[], T], sleep: Callable[[float], None] = time.sleep) -> T:
-    """Try `action` until Kafka and Redis let it succeed."""
-    while True:
-        try:
-            return action()
-        except UnavailableError as error:
-            log.warning("waiting", why=str(error))
-            sleep(_RETRY_SECONDS)
-
-
-def show_gauges(cluster: Cluster, stop: threading.Event, role: str | None = None) -> None:
-    """Until `stop`, set the gauges from what is stored, so that every copy of a role agrees."""
-    while not stop.is_set():
-        try:
-            metrics.show_state(cluster.store)
-            if role:
-                end = cluster.topics.end(INPUTS[role])
-                lag = sum(end[at] - taken(cluster.store, role, at) for at in end)
-                metrics.CONSUMER_LAG.labels(role).set(max(lag, 0))
-        except StorageError as error:  # an idle worker would not hear of it from Faust
-            log.warning("waiting", why=str(error))
-            gc.collect()  # kafka-python leaves each socket that it could not connect in a cycle
-        stop.wait(_GAUGE_SECONDS)
 
 
 class Worker:
@@ -134,7 +92,7 @@ class Worker:
             self.heartbeat.beat()
             return True
         self.resign()
-        self.sleep(_RETRY_SECONDS)
+        self.sleep(RETRY_SECONDS)
         return False
 
     def resign(self) -> None:

@@ -16,7 +16,7 @@ pytestmark = [pytest.mark.services, pytest.mark.slow]
 
 # The matcher has changed its window and published its matches by then.
 FAIL_IN_THE_THIRD_BATCH = """
-from newsvec.workers.cluster import matcher
+from newsvec.workers.cluster.roles import matcher
 real = matcher.slot_record
 matcher.slot_record = lambda batch, *rest: 1 / 0 if batch.number == 3 else real(batch, *rest)
 """

@@ -16,14 +16,14 @@ from newsvec.streams.storage import state
 from newsvec.streams.storage.cluster import Cluster
 from newsvec.streams.storage.stores.base import load
 from newsvec.streams.storage.topics.kafka import Message
-from newsvec.workers.cluster import learner
-from newsvec.workers.cluster.embedder import EmbedderRole
-from newsvec.workers.cluster.ingest import IngestRole, send_to_inbox
-from newsvec.workers.cluster.layout import INPUTS, Arrival
-from newsvec.workers.cluster.matcher import MatcherRole
+from newsvec.workers.cluster.checkpoints import matched
+from newsvec.workers.cluster.layout import INPUTS, Arrival, prepare
 from newsvec.workers.cluster.parcels import fragments
-from newsvec.workers.cluster.term import SupersededError, Term, matched
-from newsvec.workers.cluster.worker import prepare
+from newsvec.workers.cluster.roles import learner
+from newsvec.workers.cluster.roles.embedder import EmbedderRole
+from newsvec.workers.cluster.roles.ingest import IngestRole, send_to_inbox
+from newsvec.workers.cluster.roles.matcher import MatcherRole
+from newsvec.workers.cluster.term import SupersededError, Term
 from tests.support.cluster import assert_same_as_folder, records_of
 from tests.support.news import START, article, generated_slots, publish, slot
 

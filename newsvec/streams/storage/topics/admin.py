@@ -81,11 +81,16 @@ class Admin:
 
         self._ask(save)
 
-    def has_workers(self, role: str) -> bool:
-        """Say whether any worker is in a role's consumer group."""
-        groups = self._ask(lambda client: client.list_groups())
-        states = {group["group_id"]: group["group_state"] for group in groups}
-        return states.get(self._brokers.name(role), "Empty") not in ("Empty", "Dead")
+    def count_workers(self, role: str) -> int:
+        """Return how many workers are in a role's consumer group."""
+        name = self._brokers.name(role)
+
+        def count(client: KafkaAdminClient) -> int:
+            # Describing a group that never was would wait for Kafka to set up its group storage.
+            exists = any(group["group_id"] == name for group in client.list_groups())
+            return len(client.describe_groups([name])[name]["members"]) if exists else 0
+
+        return self._ask(count)
 
     def _ask(self, question: Callable[[KafkaAdminClient], T]) -> T:
         """Ask again for a while if Kafka says to, as it does while it elects a leader."""

@@ -11,8 +11,8 @@ from newsvec.settings import PipelineSettings
 from newsvec.streams.records import space_of
 from newsvec.streams.storage.stores.base import Changes
 from newsvec.workers import metrics
-from newsvec.workers.cluster.embedder import Embedded
 from newsvec.workers.cluster.parcels import Parcel
+from newsvec.workers.cluster.roles.embedder import Embedded
 from newsvec.workers.cluster.term import Role, Term
 from newsvec.workers.stages import utc_now
 from newsvec.workers.stages.matcher import Matcher, slot_record

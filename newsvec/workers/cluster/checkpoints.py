@@ -1,0 +1,39 @@
+"""How far each role has come, as Redis holds it."""
+
+from datetime import datetime
+
+import msgspec
+
+from newsvec.streams.storage import state
+from newsvec.streams.storage.stores.base import Store, load
+
+
+class Checkpoint(msgspec.Struct):
+    """How far a role's stored state reaches in one partition.
+
+    Attributes:
+        next: The offset of the first message that it has not taken.
+        unfinished: Where the earlier parcels begin that it must read again, not having used them.
+        token: Random, so that no two commits leave the same checkpoint.
+        at: When it was committed, by the wall clock.
+    """
+
+    next: int = 0
+    unfinished: list[int] = []
+    token: str = ""
+    at: datetime | None = None
+
+
+def checkpoint_key(role: str, partition: int) -> str:
+    """Return where a role's checkpoint for one partition is stored."""
+    return f"checkpoints/{role}/{partition}"
+
+
+def read_checkpoint(store: Store, role: str, partition: int = 0) -> Checkpoint:
+    """Return how far a role's work is committed."""
+    return load(store, checkpoint_key(role, partition), Checkpoint) or Checkpoint()
+
+
+def matched(store: Store) -> int:
+    """Return the number of the last batch that the matcher has committed."""
+    return state.read_progress(store).batch
