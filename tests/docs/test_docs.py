@@ -70,3 +70,10 @@ def test_a_backup_made_as_the_docs_say_goes_on_like_the_original(tmp_path):
     for folder in (data, tmp_path / "backup"):
         publish(folder, slots)
     assert everything(tmp_path / "backup") == everything(data)
+
+
+def test_every_part_of_the_package_that_the_docs_name_exists():
+    pattern = r"`(?:newsvec/)?((?:streams|workers|models|web)/[\w/.]+)`"
+    named = {path for page in PAGES for path in re.findall(pattern, page.read_text())}
+    assert len(named) > 10
+    assert not {path for path in named if not (ROOT / "newsvec" / path).exists()}

@@ -1,11 +1,11 @@
 """Server-sent events. Each reader pulls from the catalog at its own pace, so nothing queues up."""
 
+import asyncio
 import time
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from typing import Annotated
 
-import anyio
 import msgspec
 from fastapi import APIRouter, Depends, Header, HTTPException, Query
 from fastapi.concurrency import run_in_threadpool
@@ -112,4 +112,4 @@ async def stream(
             if len(events) < _STORIES_A_READ:
                 break
         told = latest
-        await anyio.sleep(_POLL_SECONDS)
+        await asyncio.sleep(_POLL_SECONDS)

@@ -1,3 +1,4 @@
+import dataclasses
 import subprocess
 import sys
 from contextlib import closing
@@ -12,8 +13,8 @@ from msgspec.structs import replace
 
 import newsvec
 from newsvec.errors import InputError, StorageError
-from newsvec.settings import PipelineSettings
-from newsvec.streams.readers.subscriber import Seen
+from newsvec.settings import ClusterSettings, PipelineSettings
+from newsvec.streams.readers.subscriber import Options, Seen
 from newsvec.streams.records import SlotRecord, VectorRecord
 from newsvec.streams.storage.folder import write_folder
 from newsvec.streams.storage.topics.kafka import KafkaTopics, Message
@@ -143,3 +144,8 @@ def test_subscribing_loads_no_heavy_library(source):
         "print(*{'torch', 'numba', 'faust', 'scipy', 'numpy'} & sys.modules.keys())"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "numpy\n"
+
+
+def test_its_keywords_are_the_settings_for_kafka():
+    for_kafka = {field.name for field in dataclasses.fields(ClusterSettings)} - {"redis"}
+    assert Options.__optional_keys__ == for_kafka | {"data", "group", "follow"}

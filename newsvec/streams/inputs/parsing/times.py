@@ -8,7 +8,9 @@ from newsvec.streams.limits import MAX_TIME_AHEAD
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _EARLIEST = datetime(1900, 1, 1, tzinfo=UTC)
 _NUMBER = re.compile(r"(\d+)(\.\d*)?", re.ASCII)
-_ROUNDED = re.compile(r"\d[.,]\d{1,9}e\+?\d+", re.IGNORECASE)
+# A stamp that a spreadsheet shows as a number, with all of its digits or not.
+_FORMATTED = re.compile(r"\d\d(?:[,.'\s]\d{3}){4}|\d[.,]\d{13}[eE]\+?13")
+_ROUNDED = re.compile(r"\d[.,]\d{1,12}e\+?\d+", re.IGNORECASE)
 _DOTTED_DATE = re.compile(r"\d\d?\.\d\d?\.\d{4}")
 _YEAR_FIRST = re.compile(r"\d{4}")
 # dateutil reads "GMT+2" as POSIX does, two hours behind. Everyone else means two hours ahead.
@@ -62,6 +64,8 @@ def _parse(text: str) -> datetime:
         raise ValueError
     if number := _NUMBER.fullmatch(text):
         return _from_number(number[1], float("0" + (number[2] or "")))
+    if _FORMATTED.fullmatch(text):
+        return _from_number("".join(filter(str.isdigit, text))[:14], 0)
     if _ROUNDED.fullmatch(text):
         raise _UnclearError("was rounded by a spreadsheet")
     try:

@@ -80,3 +80,16 @@ def test_any_text_gives_utc_or_a_value_error(text):
 def test_slots_do_not_depend_on_the_hosts_zone(read):
     slots = read(table(gkg_row(1, at(777)), gkg_row(2, at(778))))
     assert [slot.time for slot in slots] == [at(777), at(778)]
+
+
+@pytest.mark.parametrize(
+    "stamp",
+    [
+        "20,240,305,143,000",
+        "20.240.305.143.000",
+        "20\xa0240\xa0305\xa0143\xa0000",
+        "2,0240305143000E+13",
+    ],
+)
+def test_a_stamp_that_a_spreadsheet_formatted_as_a_number_keeps_its_time(stamp):
+    assert parse_time(stamp) == datetime(2024, 3, 5, 14, 30, tzinfo=UTC)
