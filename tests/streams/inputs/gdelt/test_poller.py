@@ -1,77 +1,14 @@
-import ssl
-import threading
 from datetime import UTC, datetime, timedelta
-from time import monotonic
 
 import pytest
-import trustme
 from structlog.testing import capture_logs
 
-from newsvec.errors import InputError, NewsvecError
-from newsvec.settings import FeedSettings
-from newsvec.streams import limits
-from newsvec.streams.inputs.gdelt import client
+from newsvec.errors import NewsvecError
 from newsvec.streams.inputs.gdelt.ledger import Ledger, Span
-from newsvec.streams.inputs.gdelt.poller import follow
 from newsvec.streams.slot import Slot, slot_of
 from newsvec.streams.storage.stores import codec
-from tests.support.faulty_feed import DAMAGE, OUTAGES, FaultyFeed
-from tests.support.gdelt_rows import START, at, gkg_row, slot_files, stamp, table, zipped
-
-HUNG_SECONDS = 60
-
-
-class Ingest:
-    """Follows a feed as the ingest stage does, and keeps what came."""
-
-    def __init__(self, url, ledger=None, progress=None, **settings):
-        self.ledger = codec.unpack(codec.pack(ledger or Ledger()), Ledger, "ledger")
-        self.stop = threading.Event()
-        self.slots = []
-        settings = FeedSettings(**{"feed": url, "since": START, "poll_seconds": 0.01} | settings)
-        self.steps = follow(settings, self.ledger, self.stop, progress)
-
-    def until(self, done):
-        deadline = monotonic() + HUNG_SECONDS
-        for slot in self.steps:
-            if slot:
-                assert self.ledger.note(slot), "a slot came twice"
-                self.slots.append(slot)
-            if done(self):
-                break
-            assert monotonic() < deadline, "the poller hangs"
-        return self
-
-    def until_slots(self, count):
-        return self.until(lambda _: len(self.slots) >= count)
-
-    @property
-    def seen(self):
-        return [(s.time, "missing" if s.missing else len(s.articles)) for s in self.slots]
-
-
-def catch_up(url, ledger=None, **settings):
-    return Ingest(url, ledger, until_idle=True, **settings).until(lambda _: False)
-
-
-def gkg(index):
-    return f"{stamp(at(index))}.gkg.csv.zip"
-
-
-def whole(*indexes):
-    return [(at(index), 2) for index in indexes]
-
-
-def publish(feed, *indexes, kind="english"):
-    for index in indexes:
-        feed.publish(slot_files(at(index), kind))
-
-
-@pytest.fixture
-def feed():
-    with FaultyFeed() as server:
-        publish(server, 0, 1, 2)
-        yield server
+from tests.support.following import Ingest, catch_up, gkg, publish, whole
+from tests.support.gdelt_rows import START, at, slot_files, stamp
 
 
 def test_slots_come_in_order_with_their_tables_joined(feed):
@@ -193,55 +130,6 @@ def test_articles_do_not_wait_for_their_mentions_which_follow_when_they_come(fee
     assert [(m.event, m.article) for m in late.mentions] == [(7, early.articles[0].id)]
 
 
-@pytest.mark.parametrize("fault", DAMAGE)
-@pytest.mark.parametrize("index", [1, 2], ids=["unlisted", "listed"])
-def test_nothing_is_taken_from_a_damaged_file_and_it_is_retried(feed, fault, index):
-    feed.fail(gkg(index), fault)
-    run = Ingest(feed.url).until_slots(3)
-    bad = run.slots[index]
-    assert (bad.missing, bad.articles, bad.rejects) == (True, [], [])
-    feed.mend()
-    assert run.until_slots(4).seen[3:] == whole(index)
-
-
-def test_a_sound_zip_with_the_wrong_md5_is_not_taken(feed):
-    listed = feed.files[gkg(2)]
-    feed.files[gkg(2)] = listed.replace(b"table.csv", b"other.csv")
-    run = catch_up(feed.url)
-    assert run.seen[2] == (at(2), "missing")
-    feed.files[gkg(2)] = listed
-    assert catch_up(feed.url, run.ledger).seen == whole(2)
-
-
-@pytest.mark.parametrize("limit", ["DOWNLOAD_BYTES", "FEED_TABLE_BYTES", "FEED_TABLE_ROWS"])
-def test_a_file_past_a_limit_is_a_hole(feed, monkeypatch, limit):
-    feed.files[gkg(1)] = zipped(table(*(gkg_row(key, at(1)) for key in range(3000))))
-    monkeypatch.setattr(limits, f"MAX_{limit}", 2000)
-    assert catch_up(feed.url).seen == [*whole(0), (at(1), "missing"), *whole(2)]
-
-
-def test_a_bad_row_is_rejected_and_the_rest_takes_the_files_stamp(feed):
-    feed.files[gkg(1)] = zipped(table(gkg_row(1, at(1)), b"short\trow", gkg_row(2, at(-9))))
-    slot = catch_up(feed.url).slots[1]
-    assert [article.time for article in slot.articles] == [at(1), at(1)]
-    assert [(reject.file, reject.line) for reject in slot.rejects] == [(gkg(1), 2)]
-
-
-@pytest.mark.parametrize("fault", [*OUTAGES, "html"])
-def test_a_failing_server_is_retried_and_never_read_as_no_news(feed, monkeypatch, fault):
-    monkeypatch.setattr(client, "SILENCE_SECONDS", 0.2)
-    for name in ("lastupdate.txt", gkg(1), f"{stamp(at(1))}.mentions.*"):
-        feed.fail(name, fault, times=1)
-    run = catch_up(feed.url)
-    assert run.seen == whole(0, 1, 2)
-    assert run.slots[1].articles[0].events == (7,)
-
-
-def test_one_file_that_always_fails_becomes_a_hole(feed):
-    feed.fail(gkg(1), "500")
-    assert catch_up(feed.url).seen == [*whole(0), (at(1), "missing"), *whole(2)]
-
-
 def test_an_outage_in_a_backlog_makes_no_holes(feed):
     publish(feed, *range(3, 10))
     run = Ingest(feed.url).until_slots(1)
@@ -301,45 +189,3 @@ def test_a_hole_of_17_days_costs_one_request_a_slot_and_one_line_of_log(feed):
     assert run.ledger.gaps() == [("english", Span(at(3), at(after)))]
     assert len(logs) == 1
     assert len(codec.pack(run.ledger)) < 300
-
-
-def test_a_proxy_is_honoured(feed, monkeypatch):
-    monkeypatch.setenv("http_proxy", feed.origin)
-    monkeypatch.setenv("no_proxy", "")
-    with FaultyFeed() as origin:
-        assert catch_up(origin.url).seen == whole(0, 1, 2)
-        assert origin.requests == []
-
-
-@pytest.fixture
-def secure_feed(tmp_path):
-    authority = trustme.CA()
-    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    authority.issue_cert("127.0.0.1").configure_cert(context)
-    with FaultyFeed(tls=context) as server:
-        publish(server, 0)
-        yield server
-
-
-def test_an_unknown_certificate_is_refused(secure_feed):
-    with pytest.raises(NewsvecError, match="CERTIFICATE_VERIFY_FAILED"):
-        catch_up(secure_feed.url)
-
-
-def test_a_redirect_is_followed_to_https_but_not_from_it(feed, secure_feed, tmp_path, monkeypatch):
-    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
-    feed.moved_to, secure_feed.moved_to = secure_feed.url, feed.url
-    assert catch_up(f"{feed.origin}/moved").seen == whole(0)
-    with pytest.raises(NewsvecError, match="from HTTPS to plain HTTP"):
-        catch_up(f"{secure_feed.origin}/moved")
-
-
-def test_the_feed_may_be_named_by_its_list(feed):
-    assert catch_up(feed.url + "lastupdate.txt").seen == whole(0, 1, 2)
-
-
-@pytest.mark.parametrize("address", ["", "some/folder", "http://", "http://127.0.0.1:port/"])
-def test_what_is_no_web_address_is_refused_at_once(address):
-    with pytest.raises(InputError, match="--feed must be"):
-        catch_up(address)
