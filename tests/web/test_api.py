@@ -4,9 +4,11 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
+from newsvec.models.article import stable_id
 from newsvec.streams.slot import Event
 from newsvec.web import cameo
-from tests.support.news import START, published
+from tests.support.news import START, article, published, slot
+from tests.support.services import wait_until
 from tests.support.web import MARKUP, Served, first_slot
 
 pytestmark = pytest.mark.slow
@@ -55,11 +57,32 @@ def test_the_list_and_the_atom_feed_take_the_same_filters(old_news, query, count
     assert len(listed) == count
 
 
+def test_a_watchlist_holds_every_story_and_says_when_it_is_unchanged(tmp_path):
+    notes = [
+        article(f"Note {stable_id(str(n))}", f"{n}.example", themes=("X",)) for n in range(150)
+    ]
+    with Served(tmp_path / "data", slot(*notes)) as served:
+        whole = wait_until(lambda: _entries(served, theme="X").get(len(notes)), "every entry")
+        assert list(_entries(served)) == [50]
+        feed = ElementTree.fromstring(whole.content)
+        related = {link.get("href") for link in feed.findall("entry/link[@rel='related']", ATOM)}
+        assert related == {note.url for note in notes}
+        again = {"If-None-Match": whole.headers["ETag"]}
+        assert served.client.get(whole.url, headers=again).status_code == 304
+        assert served.client.get("/feed.atom?source=1.example", headers=again).status_code == 200
+
+
+def _entries(served, **query):
+    response = served.client.get("/feed.atom", params=query)
+    return {len(ElementTree.fromstring(response.content).findall("entry", ATOM)): response}
+
+
 def test_markup_and_control_characters_stay_text_in_the_atom_feed(old_news):
     feed = ElementTree.fromstring(old_news.client.get("/feed.atom?source=evil.example").content)
     title = feed.find("entry/title", ATOM)
     assert title.text.startswith(MARKUP[:60])
     assert (len(title), title.attrib) == (0, {})
+    assert [link.get("rel") for link in feed.findall("entry/link", ATOM)] == [None]
 
 
 def test_a_story_has_its_events_in_words_and_its_reprints_folded(old_news, flood):
