@@ -8,6 +8,8 @@ from urllib.parse import urlencode
 from urllib.request import urlopen
 from xml.etree import ElementTree
 
+if len(sys.argv) != 3:
+    sys.exit(__doc__)
 server, company = sys.argv[1:]
 
 # `q` finds the words in headlines and names. `entity` would ask for the whole name, exactly.

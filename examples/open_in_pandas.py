@@ -1,6 +1,7 @@
 """Open exported vectors in pandas: the largest stories, and the articles nearest to one of them.
 
-newsvec run --since 2026-07-14 --until-idle
+pip install pandas
+newsvec run --since 7d --until-idle
 newsvec export week.parquet
 python examples/open_in_pandas.py week.parquet
 """
@@ -10,6 +11,8 @@ import sys
 import numpy as np
 import pandas as pd
 
+if len(sys.argv) != 2:
+    sys.exit(__doc__)
 articles = pd.read_parquet(sys.argv[1])
 vectors = np.stack(articles["vector"])
 

@@ -10,6 +10,8 @@ import sys
 import numpy as np
 from kafka import KafkaConsumer
 
+if len(sys.argv) < 2:
+    sys.exit(__doc__)
 servers, prefix = sys.argv[1], sys.argv[2] if len(sys.argv) > 2 else "newsvec"
 consumer = KafkaConsumer(
     f"{prefix}.vectors",

@@ -3,7 +3,7 @@
 groups:
   - name: newsvec
     rules:
-      # Every copy of a role reports the whole role's lag, so the copies must not be added up.
+      # Every worker reports every role's lag, so their reports must not be added up.
       - record: role:newsvec_consumer_lag:max
         expr: max by (namespace, role) (newsvec_consumer_lag)
       - record: namespace:newsvec_rejects:increase1h
@@ -24,6 +24,7 @@ groups:
         expr: |
           role:newsvec_consumer_lag:max > role:newsvec_consumer_lag:max offset 20m
           and min_over_time(role:newsvec_consumer_lag:max[20m]) > 0
+          unless max by (namespace, role) (newsvec_holdup) == 0
         for: 5m
         labels:
           severity: warning
@@ -40,11 +41,29 @@ groups:
         annotations:
           summary: In the last hour there were over 2 rejects for every 100 articles.
 
-      # The alerts above need a worker to report. One that never reached its servers has no lag.
-      - alert: NewsvecRoleSilent
-        expr: max_over_time(role:newsvec_consumer_lag:max[1d]) unless role:newsvec_consumer_lag:max
-        for: 20m
+      - alert: NewsvecRoleDown
+        expr: max by (namespace, role) (newsvec_workers) == 0
+        for: 5m
         labels:
           severity: critical
         annotations:
-          summary: No copy of the role {{ $labels.role }} is reporting.
+          summary: The role {{ $labels.role }} has no worker.
+
+      - alert: NewsvecOutage
+        expr: max by (namespace, of) (newsvec_outage) == 1
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: Workers cannot reach the {{ $labels.of }}.
+
+      # The alerts above need at least one process to report.
+      - alert: NewsvecSilent
+        expr: |
+          max by (namespace) (max_over_time(newsvec_feed_stale[1d]))
+          unless max by (namespace) (newsvec_feed_stale)
+        for: 10m
+        labels:
+          severity: critical
+        annotations:
+          summary: No process is reporting.

@@ -50,7 +50,8 @@ class FeedSettings:
         "https://data.gdeltproject.org/gdeltv2/", "The folder that holds lastupdate.txt."
     )
     since: datetime | None = setting(
-        None, "Backfill from this time (UTC). Without it, a new deployment starts 3 hours back."
+        None,
+        "Backfill from this time (UTC), or from 12h or 7d ago. A new deployment starts 3h back.",
     )
     translation: bool = setting(False, "Follow the translated feed as well.")
     poll_seconds: float = setting(30.0, "How often to look for a new slot.", min=0.01)

@@ -32,6 +32,11 @@ def test_every_metric_is_exported():
     assert used - known == set()
 
 
+def test_every_metric_is_in_the_docs():
+    names = {metric.name for metric in REGISTRY.collect() if metric.name.startswith("newsvec_")}
+    assert not {name for name in names if f"`{name}" not in TEXT}
+
+
 def command_lines():
     yield json.loads(re.search(r"^CMD (.*)", (ROOT / "Dockerfile").read_text(), re.M)[1])
     for service in yaml.safe_load((ROOT / "compose.yaml").read_text())["services"].values():

@@ -1,7 +1,6 @@
 """`newsvec demo`."""
 
 import os
-from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
@@ -11,12 +10,14 @@ import click
 from newsvec.cli.options import option, settings
 from newsvec.cli.records import in_words
 from newsvec.cli.run import follow_feed
+from newsvec.cli.serve import announce_dashboard
 from newsvec.cli.terminal import note, printable
 from newsvec.errors import InputError
 from newsvec.settings import FeedSettings, FolderSettings, PipelineSettings, ServerSettings
 
 if TYPE_CHECKING:
-    from newsvec.streams.records import SlotRecord
+    from newsvec.streams.records import SlotRecord, StoryRecord
+    from newsvec.streams.storage.topics.base import Position
 
 _RETENTION_DAYS = 1 / 24
 _SOURCES_WORTH_PRINTING = 3
@@ -46,30 +47,44 @@ def demo(data: Path | None, server: ServerSettings) -> None:
         with play(files) as played:
             feed = FeedSettings(feed=played.url, since=played.since, poll_seconds=0.5)
             pipeline = PipelineSettings(retention_days=_RETENTION_DAYS)
-            follow_feed(feed, folder, pipeline, server, _story_printer(folder), generated=True)
+            stories = _StoryPrinter(folder.data)
+            follow_feed(
+                feed,
+                folder,
+                pipeline,
+                server,
+                stories.show_new,
+                on_serving=stories.link_to,
+                generated=True,
+            )
 
 
-def _story_printer(folder: FolderSettings) -> Callable[["SlotRecord"], None]:
-    """Return a function that prints each story when it has formed, and whenever it doubles."""
-    import msgspec
+class _StoryPrinter:
+    """Prints each story when it has formed and whenever it doubles, with its page's address."""
 
-    from newsvec.streams.records import StoryRecord
-    from newsvec.streams.storage.folder import read_folder
-    from newsvec.streams.storage.topics.base import Position
+    def __init__(self, data: Path) -> None:
+        self._data, self._dashboard = data, ""
+        self._position: Position | None = None
+        self._printed: dict[str, int] = {}
 
-    position: Position | None = None
-    printed: dict[str, int] = {}
+    def link_to(self, dashboard: str) -> None:
+        self._dashboard = dashboard
+        announce_dashboard(dashboard)
 
-    def print_stories(_: "SlotRecord") -> None:
-        nonlocal position
-        with read_folder(folder.data) as opened:
-            for page in opened.topics.read("stories", position):
-                position = page.position
-                for value in page.values:
-                    story = msgspec.json.decode(value, type=StoryRecord)
-                    worth = max(_SOURCES_WORTH_PRINTING, 2 * printed.get(story.id, 0))
-                    if story.sources >= worth and not story.merged_into:
-                        printed[story.id] = story.sources
-                        print(*map(printable, in_words(story)), flush=True)
+    def show_new(self, _: "SlotRecord") -> None:
+        from newsvec.streams.readers.archive import decoded
+        from newsvec.streams.records import StoryRecord
+        from newsvec.streams.storage.folder import read_folder
 
-    return print_stories
+        with read_folder(self._data) as folder:
+            for page in folder.topics.read("stories", self._position):
+                self._position = page.position
+                for story in decoded(StoryRecord, page.values):
+                    self._show(story)
+
+    def _show(self, story: "StoryRecord") -> None:
+        worth = max(_SOURCES_WORTH_PRINTING, 2 * self._printed.get(story.id, 0))
+        if story.sources >= worth and not story.merged_into:
+            self._printed[story.id] = story.sources
+            page = f"{self._dashboard}story/{story.id}"
+            print(*map(printable, in_words(story)), page, sep="  ", flush=True)

@@ -7,7 +7,7 @@ import click
 
 from newsvec.cli.options import connected, option
 from newsvec.cli.terminal import counted, note, progress_bar
-from newsvec.errors import StorageError
+from newsvec.errors import InputError, StorageError
 
 if TYPE_CHECKING:
     from newsvec.streams.storage.connection import Connection
@@ -25,6 +25,8 @@ def export(out: Path, connection: "Connection") -> None:
     """
     from newsvec.streams.readers.export import export_articles
 
+    if out.suffix.lower() in (".csv", ".tsv", ".json", ".jsonl", ".xlsx"):
+        raise InputError(f"An export is Parquet, whatever its name. Call it {out.stem}.parquet.")
     with progress_bar("Exporting") as progress:
         rows = export_articles(connection.topics, out, progress)
     note(f"Wrote {counted(rows, 'article')} to {out}.")

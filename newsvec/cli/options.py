@@ -2,27 +2,30 @@
 
 import dataclasses
 import functools
+import re
 from collections.abc import Callable
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Literal, get_args, get_origin
 
 import click
 
-from newsvec.settings import ClusterSettings, FolderSettings
+from newsvec.settings import ClusterSettings, FolderSettings, ServerSettings
 
 Command = Callable[..., None]
 
 
 class Time(click.ParamType):
-    """A time, spelled in any way that a replayed file may spell it."""
+    """A time, spelled in any way that a replayed file may spell it, or as an age such as 7d."""
 
     name = "time"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         from newsvec.streams.inputs.parsing.times import parse_time
 
+        if age := re.fullmatch(r"([0-9]{1,4}) ?([hd])(?:ours?|ays?)?", str(value).strip().lower()):
+            return datetime.now(UTC) - timedelta(hours=int(age[1]) * (24 if age[2] == "d" else 1))
         try:
             return parse_time(value)
         except ValueError as error:
@@ -76,6 +79,14 @@ def connected(command: Command) -> Command:
 
 
 json_option = option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+
+
+def free_port_by_default(server: ServerSettings) -> ServerSettings:
+    """Leave the default port to a dashboard that someone is looking at."""
+    source = click.get_current_context().get_parameter_source
+    if {source("host"), source("port")} == {click.core.ParameterSource.DEFAULT}:
+        return dataclasses.replace(server, port=0)
+    return server
 
 
 def _click_type(kind: Any, bounds: dict[str, Any]) -> Any:

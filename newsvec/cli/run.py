@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from newsvec.cli.options import settings
+from newsvec.cli.options import free_port_by_default, settings
 from newsvec.cli.serve import announce_dashboard
 from newsvec.cli.terminal import note, progress_bar
 from newsvec.cli.writing import NO_TORCH, announce_disk, local_runtime, parquet_option, reported
@@ -38,15 +38,17 @@ def run(
     """Follow GDELT's feed, and serve the dashboard.
 
     It goes on where it stopped, and fills in what it missed. Stop it with Ctrl-C or SIGTERM.
+    With --until-idle and neither --host nor --port, it picks a free port.
     """
-    import structlog
+    from newsvec.workers.logs import log_slot
 
     def on_slot(record: "SlotRecord") -> None:
         totals.add(record)
         if not record.backfill:
-            log.info("slot", id=record.id, status=record.status, **record.counts)
+            log_slot(record)
 
-    log = structlog.get_logger(__name__)
+    if feed.until_idle:
+        server = free_port_by_default(server)
     with reported(folder) as totals:
         follow_feed(feed, folder, pipeline, server, on_slot, parquet=parquet)
 
@@ -58,6 +60,7 @@ def follow_feed(
     server: ServerSettings,
     on_slot: Callable[["SlotRecord"], None],
     *,
+    on_serving: Callable[[str], None] = announce_dashboard,
     parquet: Path | None = None,
     generated: bool = False,
 ) -> None:
@@ -65,6 +68,7 @@ def follow_feed(
     from newsvec.streams.storage.folder import read_folder
     from newsvec.web.server import serving
     from newsvec.workers.health import stop_on_signal
+    from newsvec.workers.metrics import show_feed_outage
 
     with (
         stop_on_signal() as stop,
@@ -75,7 +79,7 @@ def follow_feed(
         from newsvec.models.gist import can_train
         from newsvec.streams.inputs.gdelt.poller import follow
 
-        announce_dashboard(url)
+        on_serving(url)
         if not can_train():
             note(NO_TORCH)
         with progress_bar("Catching up") as bar:
@@ -89,5 +93,5 @@ def follow_feed(
                     announce_disk(articles, parquet or folder.data)
                 bar(done, total)
 
-            slots = follow(feed, runtime.pipeline.ingest.ledger, stop, progress)
+            slots = follow(feed, runtime.pipeline.ingest.ledger, stop, progress, show_feed_outage)
             runtime.run(slots, from_feed=True, on_slot=on_slot)

@@ -1,13 +1,12 @@
 """`newsvec worker`."""
 
-import dataclasses
 from contextlib import suppress
 from functools import partial
 from threading import Event
 
 import click
 
-from newsvec.cli.options import settings
+from newsvec.cli.options import free_port_by_default, settings
 from newsvec.cli.serve import announce_dashboard
 from newsvec.settings import ClusterSettings, FeedSettings, PipelineSettings, ServerSettings
 
@@ -42,7 +41,7 @@ def worker(
         if role == "dashboard":
             _serve_dashboard(cluster, pipeline, server, stop)
         else:
-            run_worker(role, cluster, pipeline, feed, _free_port_by_default(server), stop)
+            run_worker(role, cluster, pipeline, feed, free_port_by_default(server), stop)
 
 
 def _serve_dashboard(
@@ -59,11 +58,3 @@ def _serve_dashboard(
         with serving(cluster, server) as url:
             announce_dashboard(url)
             show_gauges(cluster, stop)
-
-
-def _free_port_by_default(server: ServerSettings) -> ServerSettings:
-    """Let several roles start on one machine, and leave the default port to the dashboard."""
-    source = click.get_current_context().get_parameter_source
-    if {source("host"), source("port")} == {click.core.ParameterSource.DEFAULT}:
-        return dataclasses.replace(server, port=0)
-    return server

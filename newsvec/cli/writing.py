@@ -64,7 +64,7 @@ def announce_disk(articles: float, folder: Path) -> None:
     needed = articles * BYTES_AN_ARTICLE
     if needed >= 5e8:
         free = shutil.disk_usage(folder).free
-        advice = " Free some, or lower --retention-days." if needed > free else ""
+        advice = " Free some, or take in a shorter span." if needed > free else ""
         note(f"This needs about {size(needed)} in {folder}, which has {size(free)} free.{advice}")
 
 

@@ -6,6 +6,8 @@ from typing import Any
 
 import structlog
 
+from newsvec.streams.records import SlotRecord
+
 _REPEAT_SECONDS = 30
 
 
@@ -17,18 +19,23 @@ class _Stderr(logging.Handler):
 
 
 class _Seldom(logging.Filter):
-    """While a broker is down, Kafka's clients log dozens of lines a second. Keep one of each."""
+    """While a server is down, workers and Kafka's clients repeat themselves. Keep one of each."""
 
     def __init__(self) -> None:
         super().__init__()
-        self._logged_at: dict[tuple[str, int], float] = {}
+        self._logged_at: dict[tuple[str, object], float] = {}
 
     def filter(self, record: logging.LogRecord) -> bool:
+        key: tuple[str, object]
         if record.name.startswith(("kafka", "aiokafka")):
-            place = (record.pathname, record.lineno)
-            if record.created < self._logged_at.get(place, 0) + _REPEAT_SECONDS:
-                return False
-            self._logged_at[place] = record.created
+            key = record.pathname, record.lineno
+        elif isinstance(record.msg, dict) and record.msg.get("event") == "waiting":
+            key = "waiting", record.msg["why"].partition(":")[0]
+        else:
+            return True
+        if record.created < self._logged_at.get(key, 0) + _REPEAT_SECONDS:
+            return False
+        self._logged_at[key] = record.created
         return True
 
 
@@ -65,3 +72,8 @@ def configure_logs() -> None:
         processors=[*shared, formatter.wrap_for_formatter],
         logger_factory=structlog.stdlib.LoggerFactory(),
     )
+
+
+def log_slot(record: SlotRecord) -> None:
+    """Say that a slot is published."""
+    structlog.get_logger(__name__).info("slot", id=record.id, status=record.status, **record.counts)

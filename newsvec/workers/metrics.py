@@ -6,6 +6,7 @@ from datetime import datetime
 
 from prometheus_client import Counter, Gauge, Histogram
 
+from newsvec.streams.readers.backlog import Backlog
 from newsvec.streams.readers.status import STALE_AFTER
 from newsvec.streams.records import SlotRecord
 from newsvec.streams.storage import state
@@ -17,6 +18,9 @@ MISSING_SLOTS = Counter("newsvec_missing_slots", "Slots that were announced as m
 FEED_AGE = Gauge("newsvec_feed_age_seconds", "Time since the stamp of the latest published slot.")
 FEED_STALE = Gauge("newsvec_feed_stale", "1 while that age is beyond what a live feed shows.")
 CONSUMER_LAG = Gauge("newsvec_consumer_lag", "Work that waits for a role.", ["role"])
+WORKERS = Gauge("newsvec_workers", "A role's copies in a cluster, standbys included.", ["role"])
+HOLDUP = Gauge("newsvec_holdup", "1 for the role that holds a cluster up.", ["role"])
+OUTAGE = Gauge("newsvec_outage", "1 while the feed, or Kafka or Redis, is out of reach.", ["of"])
 STAGE_SECONDS = Histogram(
     "newsvec_stage_seconds",
     "Time that a stage spent on one batch.",
@@ -50,6 +54,19 @@ def show_state(store: Store) -> None:
         GLOVE_LOSS.set(learning.loss)
         VOCABULARY.set(learning.vocabulary)
         DRIFT.set(math.nan if learning.drift is None else 1 - learning.drift)
+
+
+def show_backlog(backlog: Backlog) -> None:
+    """Set the gauges of a cluster's roles."""
+    for each in backlog.roles:
+        CONSUMER_LAG.labels(each.role).set(each.waiting)
+        WORKERS.labels(each.role).set(each.workers)
+        HOLDUP.labels(each.role).set(each.role == backlog.holdup)
+
+
+def show_feed_outage(is_out: bool) -> None:
+    """Take the poller's word on whether the feed answers."""
+    OUTAGE.labels("feed").set(is_out)
 
 
 def _age(since: datetime | None) -> float:

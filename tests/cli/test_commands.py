@@ -8,7 +8,8 @@ from click.testing import CliRunner
 from gensim.models import KeyedVectors
 
 from newsvec.cli import main
-from newsvec.cli.read import TOPIC_NAMES, in_words
+from newsvec.cli.read import TOPIC_NAMES
+from newsvec.cli.records import in_words
 from newsvec.cli.terminal import printable
 from newsvec.streams.inputs.generated.feed import write_feed
 from newsvec.streams.inputs.generated.world import World
@@ -91,6 +92,12 @@ def test_without_torch_status_says_that_the_head_stays(tmp_path, monkeypatch):
     row = {"url": "https://own.example/1", "time": "2026-03-02T10:00:00Z"}
     newsvec("replay", json_lines(tmp_path / "own.jsonl", row), "--data", tmp_path)
     assert "Siamese head stays as it is" in newsvec("status", "--data", tmp_path).stdout
+
+
+def test_an_export_is_not_written_under_another_formats_name(data, tmp_path):
+    result = newsvec("export", tmp_path / "week.CSV", "--data", data)
+    assert (result.exit_code, list(tmp_path.iterdir())) == (1, [])
+    assert "Call it week.parquet" in result.stderr
 
 
 def test_exports_open_in_pandas_and_gensim(data, tmp_path):

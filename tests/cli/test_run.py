@@ -121,6 +121,8 @@ def test_an_unreachable_feed_points_to_the_demo_and_is_retried(tmp_path):
 def test_the_demo_says_that_it_is_generated_and_prints_stories():
     with running("demo") as process:
         line_with(process.stderr, "generated")
-        line_with(process.stdout, r"\(\d+ sources, \d+ reprints?\)")
+        line_with(
+            process.stdout, r"\(\d+ sources, \d+ reprints?\)  http://127.0.0.1:\d+/story/\w{16}"
+        )
         process.send_signal(signal.SIGTERM)
         assert process.wait(60) == 0

@@ -26,6 +26,9 @@ tests:
       - {series: 'newsvec_consumer_lag{role="matcher", pod="2"}', values: _ _ _ _ _ 6 6 9 9 9}
       - {series: 'newsvec_consumer_lag{role="embedder"}', values: 0 0 0 0 4 0 0 5 5 0}
       - {series: 'newsvec_consumer_lag{role="learner"}', values: 900-50x9}
+      # This learner only waits for another role.
+      - {series: 'newsvec_consumer_lag{namespace="b", role="learner"}', values: 1+1x9}
+      - {series: 'newsvec_holdup{namespace="b", role="learner"}', values: 0+0x9}
     alert_rule_test:
       - {eval_time: 20m, alertname: NewsvecLagGrowing}
       - eval_time: 42m
@@ -56,16 +59,40 @@ tests:
           - exp_labels: {namespace: all-rejected, severity: warning}
             exp_annotations: *rejects
 
-  - name: a role is silent when its last copy goes, but not when a standby is left
+  - name: a role is down when its last copy goes, or never came, but not for a restart
     interval: 5m
     input_series:
-      - {series: 'newsvec_consumer_lag{role="ingest", pod="1"}', values: 0 0 stale}
-      - {series: 'newsvec_consumer_lag{role="learner", pod="2"}', values: 0 0 stale}
-      - {series: 'newsvec_consumer_lag{role="learner", pod="3"}', values: 0+0x9}
+      - {series: 'newsvec_workers{role="ingest"}', values: 0+0x9}
+      - {series: 'newsvec_workers{role="learner"}', values: 2 1 0 1 2 2}
     alert_rule_test:
-      - {eval_time: 25m, alertname: NewsvecRoleSilent}
-      - eval_time: 35m
-        alertname: NewsvecRoleSilent
+      - eval_time: 14m
+        alertname: NewsvecRoleDown
         exp_alerts:
           - exp_labels: {role: ingest, severity: critical}
-            exp_annotations: {summary: No copy of the role ingest is reporting.}
+            exp_annotations: {summary: The role ingest has no worker.}
+
+  - name: an outage names what is out of reach, and a short one does not fire
+    interval: 5m
+    input_series:
+      - {series: 'newsvec_outage{of="servers"}', values: 0 1 1 1}
+      - {series: 'newsvec_outage{of="feed"}', values: 0 0 1 0}
+    alert_rule_test:
+      - eval_time: 14m
+        alertname: NewsvecOutage
+        exp_alerts:
+          - exp_labels: {of: servers, severity: critical}
+            exp_annotations: {summary: Workers cannot reach the servers.}
+
+  - name: a deployment is silent when its last process goes
+    interval: 5m
+    input_series:
+      - {series: 'newsvec_feed_stale{namespace="a", pod="1"}', values: 0 0 stale}
+      - {series: 'newsvec_feed_stale{namespace="b", pod="2"}', values: 0 0 stale}
+      - {series: 'newsvec_feed_stale{namespace="b", pod="3"}', values: 0+0x9}
+    alert_rule_test:
+      - {eval_time: 15m, alertname: NewsvecSilent}
+      - eval_time: 25m
+        alertname: NewsvecSilent
+        exp_alerts:
+          - exp_labels: {namespace: a, severity: critical}
+            exp_annotations: {summary: No process is reporting.}

@@ -12,7 +12,8 @@ import yaml
 
 from newsvec.cli.worker import ROLES
 from newsvec.settings import PipelineSettings
-from newsvec.workers.cluster.layout import INPUTS, topic_layout
+from newsvec.streams.storage.state.checkpoints import INPUTS
+from newsvec.workers.cluster.layout import topic_layout
 from tests.support.services import Server, free_port
 
 FOLDERS = ["k8s", "k8s/overlays/single-node"]

@@ -37,6 +37,8 @@ def test_a_subscriber_keeps_each_vector_once_across_runs(tmp_path):
         publish(tmp_path, [slot])
         printed = example("keep_vectors.py", tmp_path, tmp_path / "mine.db")
         assert printed.startswith(f"Added {len(slot.articles)} vectors")
+    printed = example("keep_vectors.py", tmp_path, tmp_path / "another.db")
+    assert printed.startswith(f"Added {sum(len(slot.articles) for slot in slots)} vectors")
 
 
 def test_an_export_opens_in_pandas(tmp_path):
@@ -66,12 +68,12 @@ def test_status_names_the_role_that_holds_a_cluster_up(cluster_settings, tmp_pat
             script = subprocess.Popen(command, env=env, cwd=tmp_path, stdout=out)
         try:
             # The learner has work waiting too, since it keeps within reach of the matcher.
-            blame = "Holdup     embedder, which has no worker"
+            blame = "Holdup     The embedder role has no worker"
             wait_until(
                 lambda: shows("13 slots taken in", "Learner    1 worker, 5 messages", blame), blame
             )
             deployment.start("embedder")
-            wait_until(lambda: shows("Embedder   1 worker, 0", "the feed is late"), "catching up")
+            wait_until(lambda: shows("Embedder   1 worker, 0", "No work is waiting"), "catching up")
             status = json.loads(newsvec("status", "--json", env=env).stdout)
         finally:
             script.terminate()

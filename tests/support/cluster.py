@@ -16,8 +16,8 @@ from newsvec.streams.records import TOPICS
 from newsvec.streams.storage import state
 from newsvec.streams.storage.cluster import Cluster
 from newsvec.streams.storage.folder import read_folder
+from newsvec.streams.storage.state.checkpoints import matched
 from newsvec.streams.storage.state.snapshots import Snapshot
-from newsvec.workers.cluster.checkpoints import matched
 from tests.support.news import published
 from tests.support.services import wait_until
 

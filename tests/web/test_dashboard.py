@@ -77,7 +77,7 @@ def test_a_stopped_feed_shows_as_stale_with_its_gap(page, tmp_path):
     publish(tmp_path, [replace(slot, feed="english") for slot in slots], from_feed=True)
     with Served(tmp_path) as served:
         page.goto(served.url)
-        expect(page.get_by_text("The feed is stale.")).to_be_visible()
+        expect(page.get_by_text("The news is stale.")).to_be_visible()
         page.locator("#pulse[data-state=stale]").click()
         expect(page.get_by_text("1 slot, never came")).to_be_visible()
         expect(page.locator("rect[data-kind=missing]")).to_have_count(1)
@@ -125,6 +125,9 @@ def test_filters_are_in_the_address_and_back_undoes_them(page, old_news):
     expect(page.locator(".card")).to_have_count(1)
     atom = page.get_by_role("link", name="Atom", exact=True)
     expect(atom).to_have_attribute("href", "/feed.atom?not_country=GM&entity=Ines+Dray")
+    expect(page.locator("link[rel=alternate]")).to_have_attribute(
+        "href", atom.get_attribute("href")
+    )
     page.go_back()
     page.go_back()
     expect(page.locator(".card")).to_have_count(5)

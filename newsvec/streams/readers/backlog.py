@@ -1,13 +1,15 @@
 """Where a cluster's work waits, and which role is to blame."""
 
-from collections.abc import Sequence
 from datetime import datetime
+from typing import TYPE_CHECKING, cast
 
 import msgspec
 
-from newsvec.streams.storage.cluster import Cluster
-from newsvec.workers.cluster.checkpoints import read_checkpoint
-from newsvec.workers.cluster.layout import INPUTS
+from newsvec.streams.storage.connection import Connection
+from newsvec.streams.storage.state.checkpoints import INPUTS, read_checkpoint
+
+if TYPE_CHECKING:
+    from newsvec.streams.storage.cluster import Cluster
 
 
 class RoleStatus(msgspec.Struct):
@@ -25,28 +27,41 @@ class RoleStatus(msgspec.Struct):
     worked_at: datetime | None
 
 
-def waiting(cluster: Cluster, role: str) -> int:
-    """Return how many messages wait for a role."""
-    ends = cluster.topics.end(INPUTS[role]).items()
-    return sum(max(end - read_checkpoint(cluster.store, role, at).next, 0) for at, end in ends)
+class Backlog(msgspec.Struct):
+    """A cluster's roles, in the order in which a slot meets them. One machine has none.
 
-
-def read_roles(cluster: Cluster) -> list[RoleStatus]:
-    """Return the roles in the order in which a slot meets them."""
-    roles = []
-    for role, topic in INPUTS.items():
-        times = [read_checkpoint(cluster.store, role, at).at for at in cluster.topics.end(topic)]
-        workers = cluster.topics.admin.count_workers(role)
-        worked_at = max(filter(None, times), default=None)
-        roles.append(RoleStatus(role, workers, waiting(cluster, role), worked_at))
-    return roles
-
-
-def holdup(roles: Sequence[RoleStatus]) -> RoleStatus | None:
-    """Return the role that holds the rest up, if any does.
-
-    The learner waits for the matcher, so work piles up before the slow role too. It is the last
-    one with work waiting, or else one that has no worker.
+    Attributes:
+        holdup: The role that holds the rest up, if any does.
+        advice: What that means, in words.
     """
-    suspects = [role for role in roles if role.waiting] or [r for r in roles if not r.workers][:1]
-    return suspects[-1] if suspects else None
+
+    roles: list[RoleStatus]
+    holdup: str | None = None
+    advice: str = ""
+
+
+def read_backlog(connection: Connection) -> Backlog:
+    """Ask Kafka and Redis, which know of a role's work even when it has no worker."""
+    if connection.path:
+        return Backlog([])
+    roles = [_role_status(cast("Cluster", connection), role) for role in INPUTS]
+    # The learner waits for the matcher, so work piles up before the slow role too.
+    suspects = [r for r in reversed(roles) if r.waiting] + [r for r in roles if not r.workers]
+    if not suspects:
+        advice = "No work is waiting. If the news is stale, so is the feed: read ingest's log."
+        return Backlog(roles, None, advice)
+    name = suspects[0].role
+    if suspects[0].workers:
+        return Backlog(roles, name, f"The {name} role is busy. If it stays so, read its log.")
+    return Backlog(roles, name, f"The {name} role has no worker. Start one, or see why it stopped.")
+
+
+def _role_status(cluster: "Cluster", role: str) -> RoleStatus:
+    ends = cluster.topics.end(INPUTS[role])
+    reached = {partition: read_checkpoint(cluster.store, role, partition) for partition in ends}
+    return RoleStatus(
+        role,
+        workers=cluster.topics.admin.count_workers(role),
+        waiting=sum(max(end - reached[partition].next, 0) for partition, end in ends.items()),
+        worked_at=max((each.at for each in reached.values() if each.at), default=None),
+    )

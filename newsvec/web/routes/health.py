@@ -9,6 +9,7 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
+from newsvec.streams.readers.backlog import Backlog, read_backlog
 from newsvec.streams.readers.catalog.slots import SlotCount, recent_slots
 from newsvec.streams.readers.status import STALE_AFTER, Status, read_status
 from newsvec.web.site import CurrentSite, Site
@@ -73,6 +74,12 @@ def feed_status(site: Site) -> FeedStatus:
 def get_status(site: CurrentSite) -> FeedStatus:
     """The last slot, whether the feed is stale, and the model's version."""
     return feed_status(site)
+
+
+@json_route(router, "/api/backlog")
+def get_backlog(site: CurrentSite) -> Backlog:
+    """A cluster's roles, the work that waits for each, and which holds the rest up."""
+    return read_backlog(site.connection)
 
 
 @json_route(router, "/api/slots")

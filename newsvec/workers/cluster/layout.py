@@ -9,9 +9,6 @@ from newsvec.streams.slot import Batch, Slot
 from newsvec.streams.storage.cluster import Cluster
 from newsvec.streams.storage.topics.base import Receipt
 
-INPUTS = {"ingest": "inbox", "learner": "batches", "embedder": "chunks", "matcher": "embedded"}
-"""The topic that each role reads."""
-
 # Kafka gives a partition to one member of a group, so one partition makes one active copy.
 _WORK_PARTITIONS = {"inbox": 1, "batches": 1, "chunks": 12, "embedded": 1}
 _RECORD_PARTITIONS = {"articles": 4, "vectors": 4, "matches": 4, "events": 1, "rejects": 1}

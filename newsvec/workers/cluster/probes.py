@@ -3,7 +3,7 @@
 import socket
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http import HTTPStatus
 from http.server import ThreadingHTTPServer
 
@@ -31,6 +31,10 @@ def serve_probes(settings: ServerSettings, heartbeat: Heartbeat) -> Iterator[int
                 self._answer(
                     HTTPStatus.OK if heartbeat.healthy() else HTTPStatus.SERVICE_UNAVAILABLE
                 )
+
+        def handle(self) -> None:
+            with suppress(ConnectionError):  # a scraper that gave up is no fault of ours
+                super().handle()
 
         def _answer(self, status: HTTPStatus) -> None:
             self.send_response(status)

@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from newsvec.settings import ClusterSettings, FeedSettings, PipelineSettings, ServerSettings
 from newsvec.streams.storage.cluster import Cluster
+from newsvec.workers import metrics
 from newsvec.workers.cluster.app import consume
 from newsvec.workers.cluster.gauges import show_gauges
 from newsvec.workers.cluster.layout import prepare
@@ -37,7 +38,7 @@ def run_worker(
     server: ServerSettings,
     stop: threading.Event,
 ) -> None:
-    """Run one of the roles in `layout.INPUTS` until `stop` is set. A bug ends it by raising."""
+    """Run one of the roles in `INPUTS` until `stop` is set. A bug ends it by raising."""
     with Cluster(servers) as cluster:
         worker = Worker(cluster, name, _role(name, pipeline, feed, stop), stop)
         rest_collector()
@@ -46,10 +47,11 @@ def run_worker(
             threadpool_limits(1, "blas"),  # as on one machine, so that sums come out the same
             suppress(StoppedError),
         ):
+            metrics.OUTAGE.labels("servers").set(1)  # until they have answered
             log.info("started", role=name, host=server.host, port=port)
             threading.Thread(target=_end_by_force, args=(worker,), daemon=True).start()
             through_outages(partial(prepare, cluster, pipeline), worker.sleep)
-            threading.Thread(target=show_gauges, args=(cluster, stop, name), daemon=True).start()
+            threading.Thread(target=show_gauges, args=(cluster, stop), daemon=True).start()
             while True:
                 asyncio.run(consume(worker))
                 worker.sleep(_RESTART_SECONDS)  # raises if it ended because of `stop`

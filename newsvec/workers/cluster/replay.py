@@ -8,7 +8,7 @@ from functools import partial
 from newsvec.settings import PipelineSettings
 from newsvec.streams.slot import Slot
 from newsvec.streams.storage.cluster import Cluster
-from newsvec.workers.cluster.checkpoints import read_checkpoint
+from newsvec.streams.storage.state.checkpoints import read_checkpoint
 from newsvec.workers.cluster.layout import prepare
 from newsvec.workers.cluster.outages import through_outages
 from newsvec.workers.cluster.roles.ingest import IngestRole, send_to_inbox

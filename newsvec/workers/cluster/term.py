@@ -9,13 +9,12 @@ from newsvec.errors import FellBehindError, StorageError
 from newsvec.streams.records import Records
 from newsvec.streams.slot import Reject
 from newsvec.streams.storage.cluster import Cluster
+from newsvec.streams.storage.state.checkpoints import INPUTS, Checkpoint, checkpoint_key
 from newsvec.streams.storage.stores.base import Changes
 from newsvec.streams.storage.stores.codec import pack, unpack
 from newsvec.streams.storage.topics.base import Position, Receipt
 from newsvec.streams.storage.topics.kafka import Message
 from newsvec.workers import metrics
-from newsvec.workers.cluster.checkpoints import Checkpoint, checkpoint_key
-from newsvec.workers.cluster.layout import INPUTS
 from newsvec.workers.cluster.parcels import Assembler, Parcel, UnusableMessageError
 from newsvec.workers.stages import utc_now
 from newsvec.workers.stages.ingest import reject_record

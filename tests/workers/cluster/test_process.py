@@ -15,8 +15,9 @@ from newsvec.errors import InputError
 from newsvec.settings import ClusterSettings, PipelineSettings, ServerSettings
 from newsvec.streams.inputs.generated import World, write_feed, write_slot
 from newsvec.streams.slot import SLOT_LENGTH
+from newsvec.streams.storage.state.checkpoints import INPUTS
 from newsvec.streams.storage.topics.kafka import Message
-from newsvec.workers.cluster.layout import INPUTS
+from newsvec.web.server import serving
 from newsvec.workers.cluster.probes import serve_probes
 from newsvec.workers.cluster.replay import replay_into
 from newsvec.workers.health import Heartbeat
@@ -24,13 +25,15 @@ from tests.support.cluster import Deployment, assert_same_as_folder, environment
 from tests.support.faulty_feed import DAMAGE, FaultyFeed
 from tests.support.news import START, generated_slots, newsvec, publish
 from tests.support.services import PASSWORD, free_port, wait_until
+from tests.support.web import chromium
 
 WORLD = World(seed=5, articles_per_slot=60)
 
 
 def gauges(worker):
     families = text_string_to_metric_families(worker.get("/metrics").text)
-    return {sample.name: sample.value for family in families for sample in family.samples}
+    samples = [sample for family in families for sample in family.samples]
+    return {"/".join([s.name, *s.labels.values()]): s.value for s in samples}
 
 
 @pytest.mark.parametrize(("patience", "status"), [(300, 200), (0, 503)])
@@ -50,6 +53,7 @@ def test_a_worker_waits_for_servers_that_are_down_and_stops_cleanly(tmp_path):
         worker = deployment.start("ingest")
         assert "Cannot reach Redis" in worker.wait_for("waiting")["why"]
         assert worker.get("/healthz").status_code == 200
+        assert gauges(worker)["newsvec_outage/servers"] == 1
         assert worker.terminate() == 0
     assert PASSWORD not in worker.log.read_text()
 
@@ -76,7 +80,7 @@ def test_the_commands_feed_and_read_a_cluster_over_tls_and_sasl(
         count = write_feed(WORLD, files, START, 3)
         command("replay", files)
         deployment.wait_for_batch(3)
-        assert gauges(ingest)["newsvec_stage_seconds_count"] > 0
+        assert gauges(ingest)["newsvec_stage_seconds_count/ingest"] > 0
         newsvec("replay", files, "--data", local)
         assert_same_as_folder(deployment.cluster, local)
 
@@ -99,7 +103,7 @@ def test_the_commands_feed_and_read_a_cluster_over_tls_and_sasl(
 
         wait_until(stories, "stories on the dashboard")
         wait_until(lambda: gauges(learner)["newsvec_model_version"] == 3, "the model's gauge")
-        wait_until(lambda: gauges(matcher)["newsvec_consumer_lag"] == 0, "no lag")
+        wait_until(lambda: gauges(matcher).get("newsvec_consumer_lag/matcher") == 0, "no lag")
         assert gauges(matcher)["newsvec_articles_total"] == count
         assert [worker.terminate() for worker in deployment.workers] == [0] * 5
         for worker in deployment.workers:
@@ -176,6 +180,38 @@ def test_running_workers_rebuild_when_redis_is_emptied_under_them(cluster_settin
         assert_same_as_folder(cluster, tmp_path / "local")
         for worker in deployment.workers:
             assert worker.events("the stored checkpoint has changed")
+
+
+@pytest.mark.services
+@pytest.mark.slow
+def test_any_worker_and_the_dashboard_show_a_role_that_is_down(cluster_settings, tmp_path):
+    expected = {
+        **{"newsvec_workers/ingest": 1, "newsvec_workers/learner": 0},
+        **{"newsvec_holdup/ingest": 0, "newsvec_holdup/learner": 1},
+        **{"newsvec_outage/feed": 1, "newsvec_outage/servers": 0},
+        "newsvec_consumer_lag/learner": 2,
+    }
+    with Deployment(cluster_settings, tmp_path) as deployment:
+        ingest = deployment.start("ingest", "--feed", f"http://127.0.0.1:{free_port()}/")
+        replay_into(deployment.cluster, PipelineSettings(), generated_slots(2))
+        wait_until(lambda: expected.items() <= gauges(ingest).items(), "the gauges")
+        with serving(deployment.cluster, ServerSettings(port=0)) as url, chromium() as browser:
+            page = browser.new_page()
+            page.goto(url + "health")
+            shown = page.get_by_role("region", name="Roles").inner_text()
+    assert "The learner role has no worker" in shown
+    assert "0 workers, 2 messages waiting" in shown
+
+
+@pytest.mark.slow
+def test_a_wait_is_logged_once_for_each_cause():
+    script = (
+        "import structlog, newsvec.workers.logs as logs; logs.configure_logs()\n"
+        "for why in ['Redis: 1', 'Kafka: 2', 'Redis: 3']: "
+        "structlog.get_logger('newsvec').warning('waiting', why=why)"
+    )
+    log = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
+    assert [json.loads(line)["why"] for line in log.splitlines()] == ["Redis: 1", "Kafka: 2"]
 
 
 @pytest.mark.slow

@@ -14,10 +14,10 @@ from newsvec.settings import PipelineSettings
 from newsvec.streams.inputs.gdelt.ledger import Ledger
 from newsvec.streams.storage import state
 from newsvec.streams.storage.cluster import Cluster
+from newsvec.streams.storage.state.checkpoints import INPUTS, matched
 from newsvec.streams.storage.stores.base import load
 from newsvec.streams.storage.topics.kafka import Message
-from newsvec.workers.cluster.checkpoints import matched
-from newsvec.workers.cluster.layout import INPUTS, Arrival, prepare
+from newsvec.workers.cluster.layout import Arrival, prepare
 from newsvec.workers.cluster.parcels import fragments
 from newsvec.workers.cluster.roles import learner
 from newsvec.workers.cluster.roles.embedder import EmbedderRole

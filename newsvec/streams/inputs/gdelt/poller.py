@@ -41,20 +41,22 @@ def follow(
     settings: FeedSettings,
     ledger: Ledger,
     stop: threading.Event,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+    outage: Callable[[bool], None] = lambda is_out: None,
 ) -> Iterator[Slot | None]:
     """Yield the slots that `ledger` lacks, until `stop` is set or, with `until_idle`, none is left.
 
     The caller notes each slot in the ledger before it asks for more. A hole comes once as a
     `missing` slot, and what arrives late comes as a further slot. None comes before and during
-    every wait. `progress` is told the slots of a backlog that are done, and their total.
+    every wait. `progress` is told the slots of a backlog that are done, and their total;
+    `outage`, after each poll, whether the feed is out of reach.
 
     Raises:
         NewsvecError: The feed's address is unusable or, with `until_idle`, it cannot be reached.
     """
     with closing(FeedClient(settings.feed)) as client:
         try:
-            yield from _Poller(settings, ledger, stop, client, progress).run()
+            yield from _Poller(settings, ledger, stop, client, progress).run(outage)
         except _StoppedError:
             return
 
@@ -72,10 +74,10 @@ class _Poller:
         ledger: Ledger,
         stop: threading.Event,
         client: FeedClient,
-        progress: Callable[[int, int], None] | None,
+        progress: Callable[[int, int], None],
     ) -> None:
         self._settings, self._ledger, self._stop, self._client = settings, ledger, stop, client
-        self._progress = progress or (lambda done, total: None)
+        self._progress = progress
         self._feeds: list[Feed] = (
             ["english", "translation"] if settings.translation else ["english"]
         )
@@ -89,10 +91,11 @@ class _Poller:
                 for time in hole.times() if hole.first_tried else ():
                     self._schedules[feed].add(feed, time, hole.lacking, failures=0)
 
-    def run(self) -> Steps[None]:
+    def run(self, outage: Callable[[bool], None]) -> Steps[None]:
         failures = 0
         while True:
             trouble = yield from self._read_lists()
+            outage(bool(trouble))
             if bool(trouble) != bool(failures) and not self._settings.until_idle:
                 self._log_reach(trouble)
             failures = failures + 1 if trouble else 0

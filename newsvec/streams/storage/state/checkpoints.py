@@ -1,4 +1,4 @@
-"""How far each role has come, as Redis holds it."""
+"""How far each of a cluster's roles has come in the topic that it reads."""
 
 from datetime import datetime
 
@@ -6,6 +6,9 @@ import msgspec
 
 from newsvec.streams.storage import state
 from newsvec.streams.storage.stores.base import Store, load
+
+INPUTS = {"ingest": "inbox", "learner": "batches", "embedder": "chunks", "matcher": "embedded"}
+"""The topic that each role reads, in the order in which a slot meets them."""
 
 
 class Checkpoint(msgspec.Struct):

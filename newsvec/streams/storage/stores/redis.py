@@ -87,8 +87,8 @@ def _client(url: str) -> redis.Redis:
         return redis.Redis.from_url(
             url,
             socket_connect_timeout=5,
-            socket_timeout=60,
-            retry=Retry(ConstantBackoff(0.1), retries=1),  # replaces a dead connection
+            socket_timeout=15,
+            retry=Retry(ConstantBackoff(0.1), 1, (redis.ConnectionError,)),  # for a dead connection
         )
     except ValueError:
         # The cause can quote the URL, and so the password.

@@ -21,6 +21,15 @@ const isFilter = ([parameter, value]) => value && Object.hasOwn(FACETS, facetOf(
 
 export const isFiltered = (query) => [...query].some(isFilter);
 
+/** The API takes countries by code alone, but an address may be typed with their names. */
+export const withCountryCodes = (query) =>
+  new URLSearchParams(
+    [...query].map(([name, value]) => {
+      const isName = facetOf(name) === "country" && value.length > 2;
+      return [name, isName ? countryCode(value) : value];
+    }),
+  );
+
 function withFilter(path, query, parameter, value) {
   const next = new URLSearchParams(query);
   if (parameter === "q") next.set("q", `${next.get("q") ?? ""} ${value}`.trim());

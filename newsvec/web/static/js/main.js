@@ -27,6 +27,9 @@ function drawNavigation() {
     h("a", { href, "aria-current": view === currentView() && "page" }, label),
   );
   byId("nav").replaceChildren(...links);
+  // A feed reader that is given a page's address looks for its feed here.
+  const watchlist = currentView() === "stories" ? location.search : "";
+  for (const link of document.querySelectorAll(".atom")) link.href = `/feed.atom${watchlist}`;
   const searching = currentView() === "search";
   searchBox.value = (searching && new URLSearchParams(location.search).get("q")) || "";
 }
@@ -48,7 +51,7 @@ function notices({ connected, status }) {
     connected && problem && { disconnected: ["The server cannot read new stories.", problem] },
     stale && {
       stale: [
-        "The feed is stale.",
+        "The news is stale.",
         `Its last slot is ${span(age * 1000)} old, so stories are as of ${fullTime(slot)}.`,
       ],
     },

@@ -93,6 +93,7 @@ function profile({ name, periods, stories }) {
     "p.buttons",
     null,
     h("a.button", { href: address("/", { entity: name }) }, "All its stories"),
+    h("a.button", { href: address("/feed.atom", { entity: name }) }, "Atom"),
   );
   const cards = stories.length
     ? [

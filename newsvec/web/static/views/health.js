@@ -2,9 +2,10 @@ import { get } from "../js/api.js";
 import { slotChart } from "../js/charts.js";
 import { columns, facts, h, nodes, section } from "../js/dom.js";
 import { SLOT, ago, counted, dayAndClock, fullTime, number } from "../js/format.js";
-import { empty } from "../js/states.js";
+import { empty, later } from "../js/states.js";
 
 const SLOTS_SHOWN = 96;
+const REVISED = { stories: "story updates", bursts: "burst updates" };
 const GAP_WORDS = { missing: "never came", partial: "one feed missing", unread: "not read" };
 
 /** Join neighbouring slots that lack the same thing. */
@@ -45,13 +46,23 @@ const model = ({ model: version, learning }) =>
     ...(learning && { Period: learning.period, "Names and themes": number(learning.vocabulary) }),
   });
 
+async function roles() {
+  const { roles: all, advice } = await get("/api/backlog");
+  const rows = all.map(({ role, workers, waiting }) => {
+    const state = `${counted(workers, "worker")}, ${counted(waiting, "message")} waiting`;
+    return h("li", null, role, h("span", null, state));
+  });
+  return rows.length > 0 && section("Roles", h("p.note", null, advice), h("ul.rows", null, rows));
+}
+
 async function report() {
   const [status, { slots }] = await Promise.all([
     get("/api/status"),
     get("/api/slots", { limit: SLOTS_SHOWN }),
   ]);
   if (!status.last_slot || !slots.length) {
-    return empty("No slot has been read yet", "The feed’s health will show here once one has.");
+    const advice = "The feed’s health will show here once one has.";
+    return [empty("No slot has been read yet", advice), h("div.section", null, later(roles(), 0))];
   }
   const totals = facts({
     "Last slot": dayAndClock(status.last_slot),
@@ -60,8 +71,8 @@ async function report() {
     "Articles in window": number(status.window),
   });
   totals.classList.add("large");
-  const counts = Object.entries(status.counts).map(([topic, count]) => [topic, number(count)]);
-  const verdict = status.stale ? "The feed is behind" : "The feed is live";
+  const counts = Object.entries(status.counts).map(([topic, count]) => [REVISED[topic] ?? topic, number(count)]);
+  const verdict = status.stale ? "The news is behind" : "The news is live";
   return columns(
     [
       h(
@@ -71,6 +82,7 @@ async function report() {
         h("h1", null, verdict),
       ),
       h("div.overview", null, totals, slotChart(slots, SLOTS_SHOWN), legend()),
+      h("div.section", null, later(roles(), 0)),
       section("Gaps in the last 24 hours of the feed", gapList(slots)),
     ],
     [

@@ -1,7 +1,7 @@
 import { address, get } from "../js/api.js";
 import { slotChart } from "../js/charts.js";
 import { columns, facts, h, section } from "../js/dom.js";
-import { filterControls, isFiltered } from "../js/filters.js";
+import { filterControls, isFiltered, withCountryCodes } from "../js/filters.js";
 import { dayAndClock, number } from "../js/format.js";
 import { storyList } from "../js/list.js";
 import { live } from "../js/live.js";
@@ -58,7 +58,8 @@ function following(query) {
   );
 }
 
-export default async function render({ query }) {
+export default async function render({ query: typed }) {
+  const query = withCountryCodes(typed);
   const sort = query.get("sort") ?? "rising";
   const feed = h("div");
   const drawFeed = async () => feed.replaceChildren(...(await feedSummary()));

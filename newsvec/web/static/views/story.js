@@ -1,4 +1,4 @@
-import { get } from "../js/api.js";
+import { get, refusal } from "../js/api.js";
 import { briefs, entitiesOf, headlineOf, placeOf } from "../js/card.js";
 import { shares, timeline } from "../js/charts.js";
 import { columns, facts, foreign, h, nodes, outLink, section } from "../js/dom.js";
@@ -107,20 +107,24 @@ async function related(story) {
   return briefs(stories.map((result) => result.story));
 }
 
-export default async function render({ path: [id = ""] }) {
-  const fetchStory = () => get(`/api/stories/${encodeURIComponent(id)}`);
-  const story = await fetchStory();
-  const reports = await reportList(story.id);
-  const figures = h("div.overview", null, overview(story));
-  const side = nodes(
+const profile = (story) =>
+  nodes(
     firstToReport(story.profile),
     spread("Languages", "language", story.profile.languages, story),
     publishedIn(story),
     spread("Countries named", "country", story.profile.countries, story),
     events(story.events),
     themes(story.profile),
-    section("Related stories", later(related(story))),
   );
+
+export default async function render({ path: [id = ""] }) {
+  if (!/^[0-9a-f]{16}$/.test(id)) throw refusal("There is no such story.", 404);
+  const fetchStory = () => get(`/api/stories/${encodeURIComponent(id)}`);
+  const story = await fetchStory();
+  const reports = await reportList(story.id);
+  const figures = h("div.overview", null, overview(story));
+  const summary = h("div", null, profile(story));
+  const side = [summary, section("Related stories", later(related(story)))];
   const head = heading(story);
   return {
     title: headlineOf(story),
@@ -128,6 +132,7 @@ export default async function render({ path: [id = ""] }) {
     async update() {
       const [latest] = await Promise.all([fetchStory(), reports.update()]);
       figures.replaceChildren(...overview(latest));
+      if (!summary.matches(":hover, :focus-within")) summary.replaceChildren(...profile(latest));
       head.querySelector("time").dateTime = latest.last_seen;
     },
   };

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from newsvec.errors import MissingStateError
 from newsvec.models.model import Embedding, Features, Model
+from newsvec.streams.storage.state.checkpoints import matched
 from newsvec.streams.storage.state.model import ModelVersions
-from newsvec.workers.cluster.checkpoints import matched
 from newsvec.workers.cluster.layout import Chunk
 from newsvec.workers.cluster.parcels import Parcel, fragments
 from newsvec.workers.cluster.term import Role, Term

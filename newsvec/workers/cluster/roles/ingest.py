@@ -13,7 +13,7 @@ from newsvec.streams.storage.topics.kafka import KafkaTopics
 from newsvec.workers.cluster.layout import Arrival, Chunk
 from newsvec.workers.cluster.parcels import Parcel, fragments
 from newsvec.workers.cluster.term import Role, Term
-from newsvec.workers.metrics import STAGE_SECONDS
+from newsvec.workers.metrics import STAGE_SECONDS, show_feed_outage
 from newsvec.workers.stages import utc_now
 from newsvec.workers.stages.ingest import Ingest, ingest_records
 
@@ -85,7 +85,7 @@ class PollingIngestRole(IngestRole):
     def _poll(self, ledger: Ledger) -> int:
         """Return the offset after the last slot sent. `ledger` is the poller's own copy."""
         end = 0
-        for slot in follow(self._feed, ledger, self._closed):
+        for slot in follow(self._feed, ledger, self._closed, outage=show_feed_outage):
             if slot is not None:
                 end = send_to_inbox(self._term.topics, slot, from_feed=True)
                 ledger.note(slot)
@@ -93,3 +93,4 @@ class PollingIngestRole(IngestRole):
 
     def close(self) -> None:
         self._closed.set()
+        show_feed_outage(False)  # that is now for the next active copy to say

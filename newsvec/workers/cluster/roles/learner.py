@@ -7,9 +7,9 @@ from msgspec.structs import replace
 from newsvec.errors import StorageError
 from newsvec.models.model import Features
 from newsvec.settings import PipelineSettings
+from newsvec.streams.storage.state.checkpoints import matched
 from newsvec.streams.storage.stores.base import Changes
 from newsvec.streams.storage.topics.base import Receipt
-from newsvec.workers.cluster.checkpoints import matched
 from newsvec.workers.cluster.layout import Chunk
 from newsvec.workers.cluster.parcels import Parcel, fragments
 from newsvec.workers.cluster.term import Role, Term

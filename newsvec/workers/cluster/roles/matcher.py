@@ -14,6 +14,7 @@ from newsvec.workers import metrics
 from newsvec.workers.cluster.parcels import Parcel
 from newsvec.workers.cluster.roles.embedder import Embedded
 from newsvec.workers.cluster.term import Role, Term
+from newsvec.workers.logs import log_slot
 from newsvec.workers.stages import utc_now
 from newsvec.workers.stages.matcher import Matcher, slot_record
 
@@ -55,6 +56,7 @@ class MatcherRole(Role[Embedded]):
         end.counts = {topic: receipt.counts.get(topic, 0) for topic in end.counts}
         self._term.publish({"slots": [end]})
         metrics.count_slot(end)
+        log_slot(end)
 
     def _joined(self, embeddings: list[Embedding]) -> Embedding:
         models = [self._matcher.progress.model, *(embedding.model for embedding in embeddings)]
