@@ -51,9 +51,10 @@ def local_runtime(
         from newsvec.streams.storage.parquet import ParquetParts
         from newsvec.workers.local.runtime import LocalRuntime
         from newsvec.workers.logs import configure_logs
-        from newsvec.workers.threads import rest_collector
+        from newsvec.workers.threads import rest_collector, share_heap
 
         configure_logs()
+        share_heap()
         runtime = LocalRuntime(opened, settings, ParquetParts(parquet) if parquet else None)
         rest_collector()
         yield runtime

@@ -1,12 +1,16 @@
-"""Keeps the interpreter busy with stages: a thread for each, and little garbage collection."""
+"""Tunes a process for the stages: a thread for each, one heap, and little garbage collection."""
 
+import ctypes
 import gc
+import platform
 from collections import deque
 from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 T = TypeVar("T")
+
+_M_ARENA_MAX = -8  # from malloc.h
 
 
 def ahead(items: Iterator[T], name: str, depth: int = 1) -> Generator[T, None, None]:
@@ -28,3 +32,9 @@ def rest_collector() -> None:
     """Collect garbage seldom: what is loaded stays, and a slot's objects form no cycles."""
     gc.freeze()
     gc.set_threshold(100_000)
+
+
+def share_heap() -> None:
+    """Have threads reuse each other's freed memory. By default glibc gives each a heap to keep."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
