@@ -21,14 +21,15 @@ class Calendar:
     A slot over `GAP_DAYS` ahead is believed when the next one agrees. Slots over `LATE_DAYS`
     behind turn the calendar back once several come in a row, which undoes a wrong leap. Until it
     is believed, a slot counts towards the current period. After filling an old gap, the calendar
-    goes on from the day that it left.
+    goes on from the day that it left, if that had been borne out by several slots too.
     """
 
     def __init__(self, period: Period, arrays: Arrays) -> None:
         self._period = period
         # The day is an ordinal, 0 at first. Strays in a row count up if ahead, down if behind.
         self.day, self._strays = map(int, arrays.get("state", (0, 0)))
-        self._left = int(arrays.get("left", [0])[0])
+        # The day that it turned back from, and how many slots it has believed since its last jump.
+        self._left, self._settled = map(int, arrays.get("detour", (0, 0)))
 
     @property
     def label(self) -> str | None:
@@ -44,26 +45,28 @@ class Calendar:
     def advance(self, time: datetime) -> bool:
         """Take in a slot's time, and say whether it began a later day."""
         before, self.day, self._strays = self._after(time)
-        if self.day < before:
+        if self.day < before and self._settled >= SLOTS_TO_RETURN:
             self._left = max(self._left, before)
         elif self.day >= self._left:
             self._left = 0
+        jumped = abs(self.day - before) > LATE_DAYS
+        self._settled = (0 if jumped else self._settled) + (self._strays == 0)
         return self.day > before
 
     def arrays(self) -> Arrays:
-        return {"state": np.array([self.day, self._strays]), "left": np.array([self._left])}
+        state, detour = [self.day, self._strays], [self._left, self._settled]
+        return {"state": np.array(state), "detour": np.array(detour)}
 
     def _after(self, time: datetime) -> tuple[int, int, int]:
         """Return the day that a slot goes on from, the day after it, and the strays in a row."""
         day = time.toordinal()
-        is_back = 0 < self._left <= day and day > self.day + LATE_DAYS
-        before = self._left if is_back else self.day
-        if not before or -LATE_DAYS <= day - before <= GAP_DAYS:
-            return before, max(day, before), 0
-        strays = max(self._strays, 0) + 1 if day > before else min(self._strays, 0) - 1
+        for before in (self._left or self.day, self.day):
+            if not before or -LATE_DAYS <= day - before <= GAP_DAYS:
+                return before, max(day, before), 0
+        strays = max(self._strays, 0) + 1 if day > self.day else min(self._strays, 0) - 1
         if strays in (SLOTS_TO_LEAP, -SLOTS_TO_RETURN):
-            return before, day, 0
-        return before, before, strays
+            return self.day, day, 0
+        return self.day, self.day, strays
 
     def _label_of(self, ordinal: int) -> str:
         day = date.fromordinal(ordinal)

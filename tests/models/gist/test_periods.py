@@ -49,4 +49,21 @@ def test_the_calendar_comes_back_from_a_wrong_date(wrong):
 @pytest.mark.parametrize("gap", [-5, -400])
 @pytest.mark.parametrize("back", [[0, 1], [1]])
 def test_filling_an_old_gap_closes_the_current_period_once(gap, back):
-    assert closed([0, *[gap] * 8, *back, 2]) == ["2026-03-02", "2026-03-03"]
+    assert closed([*[0] * 8, *[gap] * 8, *back, 2]) == ["2026-03-02", "2026-03-03"]
+
+
+def test_a_gap_that_reaches_the_present_still_closes_the_day_that_was_left():
+    days = [*[0] * 8, *[-5] * 8, -4, -3, -2, 1, 2]
+    assert closed(days) == ["2026-02-25", "2026-03-02", "2026-03-03"]
+
+
+@pytest.mark.parametrize(
+    ("days", "last"),
+    [
+        ([0, 9000, 9000, *[1] * 8, 2, 9000, 3], ["2026-03-03", "2026-03-04"]),
+        ([*[0] * 8, 30, *[1] * 8, 2, 3, 40], ["2026-03-04", "2026-03-05"]),
+        ([*[0] * 8, *[-20] * 8, 9000, -19, 1], ["2026-02-10", "2026-03-02"]),
+    ],
+)
+def test_a_wrong_date_is_never_a_day_to_go_back_to(days, last):
+    assert closed(days)[-2:] == last
