@@ -86,7 +86,7 @@ def link(
     support = _support(links, homes)
     for row, reprint in enumerate(queries.rows.reprint.tolist()):
         if row in returned:
-            stories[row] = book.announce(returned[row])
+            stories[homes[row]] = book.announce(returned[row])
             continue
         story = stories.get(homes[row])
         stories[homes[row]] = book.join(story, articles[row], reprint=reprint, support=support[row])

@@ -38,10 +38,12 @@ class Outcome:
     Attributes:
         matches: For each article, best first.
         stories: Those that changed.
+        new: For each article, whether it is neither a reprint nor one that came before.
     """
 
     matches: list[list[Match]]
     stories: list[Story]
+    new: Bools
     segment: Segment
 
 
@@ -66,7 +68,9 @@ class WindowMatcher:
         changed, encoded = self.stories.take_changes()
         self._keep(batch, encoded)
         self._expire()
-        return Outcome(matches, changed, Segment(batch.first, batch.rows, encoded))
+        new = ~batch.rows.reprint
+        new[list(returned)] = False
+        return Outcome(matches, changed, new, Segment(batch.first, batch.rows, encoded))
 
     def measure(
         self, features: Features, embedding: Embedding, slot: datetime
@@ -92,7 +96,14 @@ class WindowMatcher:
         earlier = Selection(runs, numbers)
         batch.rows.reprint[rows] = earlier.column("reprint")
         stories = zip(rows.tolist(), earlier.column("stories").tolist(), strict=True)
-        return {row: story for row, story in stories if self.stories.find(story)}
+        # A story can outlive the row of the article that began it, and whose id it has.
+        ids = batch.rows.ids.tolist()
+        founders = {ids.index(story): story for story in self.stories.among(ids)}
+        return {
+            row: story
+            for row, story in (founders | dict(stories)).items()
+            if self.stories.find(story)
+        }
 
     def restore(self, segments: Iterable[Segment]) -> None:
         """Take in the segments that `add` returned and that have not expired, in order."""

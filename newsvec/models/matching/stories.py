@@ -152,6 +152,10 @@ class StoryBook:
         state = self._in_use[story]
         return state if state is None or state.merged_into is None else self.find(state.merged_into)
 
+    def among(self, ids: list[int]) -> set[int]:
+        """Return those of some articles' ids that are stories' ids too."""
+        return {story for filed in self._blocks.values() for story in filed.keys() & ids}
+
     def current_ids(self, stories: list[int]) -> list[int]:
         """Return the ids that stories have after their merges."""
         return [state.id if (state := self.find(story)) else story for story in stories]

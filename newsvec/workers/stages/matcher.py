@@ -43,8 +43,8 @@ class Matcher:
         if batch.articles:
             outcome = self._matcher.add(features, embedding, batch.time)
             self._save(outcome)
-            rows = outcome.segment.rows
-            bursts = self._bursts.add(batch.feed, batch.time, features, rows.reprint, rows.stories)
+            stories = outcome.segment.rows.stories
+            bursts = self._bursts.add(batch.feed, batch.time, features, ~outcome.new, stories)
             records = _records(batch, outcome, bursts, self._clock())
         self._advance(batch, embedding.model, records)
         return records
