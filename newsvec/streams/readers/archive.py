@@ -38,7 +38,7 @@ class Archive:
     def __init__(self, connection: Connection) -> None:
         self._topics = connection.topics
         progress = state.read_progress(connection.store)
-        self._window, self._held = timedelta(hours=progress.window_hours), progress.window
+        self._window = timedelta(hours=progress.window_hours)
         slots = cast(Iterator[SlotRecord], read_records(self._topics, "slots"))
         self._all = sorted(slots, key=lambda slot: slot.revision)
         self.batches = [slot for slot in self._all if article_count([slot])]
@@ -49,10 +49,6 @@ class Archive:
             return []
         latest = max(batch.slot for batch in self.batches)
         return newest([b for b in self.batches if latest - b.slot < self._window], _MOST_ARTICLES)
-
-    def matchable(self) -> list[SlotRecord]:
-        """Return the last batches to arrive, as many as hold the articles that the matcher has."""
-        return _first(self.batches[::-1], self._held)
 
     def pages(self, topic: str, batches: Sequence[SlotRecord]) -> Iterator[list[bytes]]:
         """Yield what some batches added to a topic, as far as it is still kept."""
@@ -138,12 +134,9 @@ def article_count(batches: Iterable[SlotRecord]) -> int:
 
 def newest(batches: Sequence[SlotRecord], articles: int) -> list[SlotRecord]:
     """Return the latest batches that it takes to hold so many articles."""
-    return _first(sorted(batches, key=lambda batch: batch.slot, reverse=True), articles)
-
-
-def _first(batches: Sequence[SlotRecord], articles: int) -> list[SlotRecord]:
-    totals = list(accumulate((article_count([batch]) for batch in batches), initial=0))
-    return list(batches[: bisect_left(totals, articles)])
+    latest = sorted(batches, key=lambda batch: batch.slot, reverse=True)
+    totals = list(accumulate((article_count([batch]) for batch in latest), initial=0))
+    return latest[: bisect_left(totals, articles)]
 
 
 def decoded(kind: type[T], values: Iterable[bytes]) -> list[T]:

@@ -1,4 +1,4 @@
-"""Turns a search's hits into stories with headlines."""
+"""Search by closeness: hits from the window, with their headlines, grouped by story."""
 
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 MOST_HITS = 200
 MAX_QUERY_CHARS = 2000
+
+_BATCHES_A_READ = 48
 
 
 class Found(Headline, kw_only=True):
@@ -72,8 +74,9 @@ def search(connection: Connection, query: str) -> list[Group]:
 def _headlines(connection: Connection, ids: set[str]) -> dict[str, Headline]:
     archive, peek = Archive(connection), msgspec.json.Decoder(_Id).decode
     found: dict[str, bytes] = {}
-    for page in archive.pages("matches", archive.matchable()):
-        found |= {id: value for value in page if (id := peek(value).id) in ids}
-        if len(found) == len(ids):
-            break
+    batches = archive.batches
+    while batches and len(found) < len(ids):  # the last to arrive first, since most hits are there
+        for page in archive.pages("matches", batches[-_BATCHES_A_READ:]):
+            found |= {id: value for value in page if (id := peek(value).id) in ids}
+        batches = batches[:-_BATCHES_A_READ]
     return {id: msgspec.json.decode(value, type=Headline) for id, value in found.items()}
