@@ -5,6 +5,7 @@
 #   export NEWSVEC_KAFKA=localhost:9092 NEWSVEC_REDIS=redis://localhost:6379
 #   examples/run_cluster.sh [ROLE...]
 set -u
+: "${NEWSVEC_KAFKA:?}" "${NEWSVEC_REDIS:?}"
 (($#)) || set -- ingest learner embedder matcher dashboard
 trap 'kill $(jobs -p); wait; exit' INT TERM
 

@@ -24,7 +24,7 @@ groups:
         expr: |
           role:newsvec_consumer_lag:max > role:newsvec_consumer_lag:max offset 20m
           and min_over_time(role:newsvec_consumer_lag:max[20m]) > 0
-          unless max by (namespace, role) (newsvec_holdup) == 0
+          unless max by (namespace, role) (max_over_time(newsvec_holdup[20m])) == 0
         for: 5m
         labels:
           severity: warning

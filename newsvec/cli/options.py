@@ -15,6 +15,8 @@ from newsvec.settings import ClusterSettings, FolderSettings, ServerSettings
 
 Command = Callable[..., None]
 
+_AGE = re.compile(r"([0-9]{1,4}) ?(h|hours?|d|days?)")
+
 
 class Time(click.ParamType):
     """A time, spelled in any way that a replayed file may spell it, or as an age such as 7d."""
@@ -24,8 +26,10 @@ class Time(click.ParamType):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         from newsvec.streams.inputs.parsing.times import parse_time
 
-        if age := re.fullmatch(r"([0-9]{1,4}) ?([hd])(?:ours?|ays?)?", str(value).strip().lower()):
-            return datetime.now(UTC) - timedelta(hours=int(age[1]) * (24 if age[2] == "d" else 1))
+        if age := _AGE.fullmatch(str(value).strip().lower()):
+            return datetime.now(UTC) - timedelta(
+                hours=int(age[1]) * (24 if age[2][0] == "d" else 1)
+            )
         try:
             return parse_time(value)
         except ValueError as error:

@@ -30,7 +30,7 @@ def read(topic: str, follow: bool, as_json: bool, connection: "Connection") -> N
     decode = msgspec.json.Decoder(TOPICS[topic]).decode
     as_words, seen = follow and not as_json and sys.stdout.isatty(), Seen()
     for values, _, _ in connection.topics.read(topic, follow=follow):
-        if connection.path is None:  # Kafka delivers at least once
+        if connection.is_cluster:  # Kafka delivers at least once
             values = [value for value in values if seen.is_new(decode(value))]
         if as_words:
             for value in values:

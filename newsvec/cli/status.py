@@ -37,10 +37,13 @@ def status(as_json: bool, connection: "Connection") -> None:
     found = read_status(connection.store)
     disk = size_in_bytes(connection.path) if connection.path else None
     if as_json:
-        whole = asdict(found) | asdict(read_backlog(connection)) | {"disk_bytes": disk}
-        print_json(msgspec.json.encode(whole))
+        whole = asdict(found) | {"disk_bytes": disk}
+        try:
+            whole |= asdict(read_backlog(connection))
+        finally:  # Kafka may be down, and what Redis says is still of use
+            print_json(msgspec.json.encode(whole))
         return
-    _show(_lines(found))  # first, since Kafka may be down
+    _show(_lines(found))
     if disk is None:
         _show(_role_lines(read_backlog(connection)))
     else:

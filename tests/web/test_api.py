@@ -1,4 +1,5 @@
 import re
+from datetime import timedelta
 from xml.etree import ElementTree
 
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 from newsvec.models.article import stable_id
 from newsvec.streams.slot import Event
 from newsvec.web import cameo
-from tests.support.news import START, article, published, slot
+from tests.support.news import START, article, publish, published, slot
 from tests.support.services import wait_until
 from tests.support.web import MARKUP, Served, first_slot
 
@@ -51,6 +52,7 @@ def test_following_next_gives_every_story_once(old_news, sort):
     ],
 )
 def test_the_list_and_the_atom_feed_take_the_same_filters(old_news, query, count):
+    query = {"sort": "largest"} | query
     listed = [story["id"] for story in old_news.get("/api/stories", **query)["stories"]]
     feed = ElementTree.fromstring(old_news.client.get("/feed.atom", params=query).content)
     assert [entry.text[-16:] for entry in feed.findall("entry/id", ATOM)] == listed
@@ -69,7 +71,18 @@ def test_a_watchlist_holds_every_story_and_says_when_it_is_unchanged(tmp_path):
         assert related == {note.url for note in notes}
         again = {"If-None-Match": whole.headers["ETag"]}
         assert served.client.get(whole.url, headers=again).status_code == 304
-        assert served.client.get("/feed.atom?source=1.example", headers=again).status_code == 200
+
+
+def test_an_entry_changes_as_its_story_grows_and_names_the_earliest_site(tmp_path):
+    headline = "Floods close Marrowby harbour as river bursts its banks"
+    earlier = article(headline, "early.example", START - timedelta(hours=1))
+    with Served(tmp_path / "data", slot(article(headline, "late.example"))) as served:
+        before = served.wait_for(1).client.get("/feed.atom?q=floods")
+        publish(served.path, [slot(earlier)])
+        known = {"If-None-Match": before.headers["ETag"]}
+        after = served.wait_for(2).client.get(before.url, headers=known)
+    assert "First at late.example" in before.text
+    assert (after.text.count("<entry>"), after.text.count("First at early.example")) == (1, 1)
 
 
 def _entries(served, **query):

@@ -42,11 +42,18 @@ class Backlog(msgspec.Struct):
 
 def read_backlog(connection: Connection) -> Backlog:
     """Ask Kafka and Redis, which know of a role's work even when it has no worker."""
-    if connection.path:
+    if not connection.is_cluster:
         return Backlog([])
-    roles = [_role_status(cast("Cluster", connection), role) for role in INPUTS]
-    # The learner waits for the matcher, so work piles up before the slow role too.
-    suspects = [r for r in reversed(roles) if r.waiting] + [r for r in roles if not r.workers]
+    return judge([_role_status(cast("Cluster", connection), role) for role in INPUTS])
+
+
+def judge(roles: list[RoleStatus]) -> Backlog:
+    """Blame a role with no worker, or else the last that has work waiting.
+
+    The learner waits for the matcher, so work piles up before the slow role too.
+    """
+    behind = [role for role in reversed(roles) if role.waiting]
+    suspects = [role for role in behind + roles if not role.workers] + behind
     if not suspects:
         advice = "No work is waiting. If the news is stale, so is the feed: read ingest's log."
         return Backlog(roles, None, advice)

@@ -13,7 +13,8 @@ class Cluster(Connection):
     topics: KafkaTopics
     store: RedisStore
 
-    def __init__(self, settings: ClusterSettings) -> None:
+    def __init__(self, settings: ClusterSettings, patience_seconds: float = 60) -> None:
         if not settings.kafka:
             raise InputError("A cluster needs --kafka, or NEWSVEC_KAFKA.")
-        super().__init__(KafkaTopics(settings), RedisStore(settings.redis, settings.prefix))
+        store = RedisStore(settings.redis, settings.prefix, patience_seconds)
+        super().__init__(KafkaTopics(settings), store)

@@ -11,5 +11,5 @@ def connect(folder: FolderSettings, cluster: ClusterSettings) -> Connection:
         # Both clients are slow to import, and a data folder needs neither.
         from newsvec.streams.storage.cluster import Cluster
 
-        return Cluster(cluster)
+        return Cluster(cluster, patience_seconds=10)  # a reader sends Redis nothing large
     return read_folder(folder.data)

@@ -20,6 +20,10 @@ class Connection:
     store: Store
     path: Path | None = None
 
+    @property
+    def is_cluster(self) -> bool:
+        return self.path is None
+
     def close(self) -> None:
         self.topics.close()
         self.store.close()

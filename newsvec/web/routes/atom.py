@@ -39,16 +39,18 @@ def atom_feed(
     site: CurrentSite,
     request: Request,
     filters: StoryFilters,
-    sort: Sort = "rising",
+    sort: Sort | None = None,
     limit: Annotated[int | None, Query(ge=1, le=MAX_ENTRIES, description=_LIMIT)] = None,
     if_none_match: Annotated[str, Header()] = "",
 ) -> Response:
     """The stories that pass the filters, for a feed reader. An entry keeps its id as it grows."""
     # A reader sees only what the feed holds when it polls, so a watchlist holds all that it can.
-    limit = limit or (MAX_ENTRIES if filters.expression() else _UNFILTERED_ENTRIES)
+    is_watchlist = bool(filters.expression())
+    sort = sort or ("newest" if is_watchlist else "rising")
+    limit = limit or (MAX_ENTRIES if is_watchlist else _UNFILTERED_ENTRIES)
     with site.catalog.reading() as db:
         page, _ = stories.list_stories(db, filters, sort, limit)
-        firsts = articles.headlines(db, [story.id for story in page])
+        firsts = articles.earliest(db, [story.id for story in page])
     state = repr([(story.id, story.revision, story.id in firsts) for story in page])
     headers = {"ETag": f'W/"{stable_id(state)}"'}
     if headers["ETag"] in if_none_match:

@@ -5,7 +5,7 @@ import threading
 
 import structlog
 
-from newsvec.errors import StorageError
+from newsvec.errors import StorageError, UnavailableError
 from newsvec.streams.readers.backlog import read_backlog
 from newsvec.streams.storage.cluster import Cluster
 from newsvec.workers import metrics
@@ -23,7 +23,7 @@ def show_gauges(cluster: Cluster, stop: threading.Event) -> None:
             metrics.show_backlog(read_backlog(cluster))
             metrics.OUTAGE.labels("servers").set(0)
         except StorageError as error:  # an idle worker would not hear of it from Faust
-            metrics.OUTAGE.labels("servers").set(1)
+            metrics.OUTAGE.labels("servers").set(isinstance(error, UnavailableError))
             log.warning("waiting", why=str(error))
             gc.collect()  # kafka-python leaves each socket that it could not connect in a cycle
         stop.wait(_GAUGE_SECONDS)

@@ -112,6 +112,19 @@ def first_and_last(db: Database, story: str) -> set[str]:
     return {id for order in ("ASC", "DESC") for (id,) in db.execute(query.format(order), [story])}
 
 
+def earliest(db: Database, stories: Sequence[str]) -> dict[str, Headline]:
+    """Return the article that each story was first reported in, by the story's id."""
+    ids = select(
+        db,
+        str,
+        """SELECT json_quote(coalesce((SELECT members.id FROM members WHERE story = value
+               ORDER BY time, reprint, members.id != story, n LIMIT 1), '')) item
+           FROM json_each(:ids)""",
+        {"ids": as_json(stories)},
+    )
+    return {first.story: first for first in headlines(db, ids).values()}
+
+
 def reports(db: Database, story: str, limit: int, offset: int = 0) -> tuple[list[Report], int]:
     """Return a page of a story's articles, earliest first with reprints folded, and the total."""
     members = select(

@@ -41,7 +41,7 @@ def stream_time(db: Database, wall_time: float) -> int | None:
 
 
 def prune(db: Database, now: int, window_hours: float) -> None:
-    """Delete what is too old at the stream time `now`, but nothing that can still be matched."""
+    """Delete what is too old at the stream time `now`, but nothing within the window's hours."""
     spans = {"stories": STORY_SECONDS, "articles": ARTICLE_SECONDS}
     limits = {kind: now - max(span, round(window_hours * 3600)) for kind, span in spans.items()}
     for statement in _DELETIONS:

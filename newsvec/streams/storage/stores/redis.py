@@ -18,10 +18,10 @@ class RedisStore:
     Every method raises `UnavailableError` while Redis is down, loading, read-only or full.
     """
 
-    def __init__(self, url: str | None, prefix: str) -> None:
+    def __init__(self, url: str | None, prefix: str, patience_seconds: float = 60) -> None:
         self._prefix = f"{prefix}:"
         self._index = f"{prefix}::keys"
-        self._client = _client(url) if url else None
+        self._client = _client(url, patience_seconds) if url else None
 
     @property
     def _redis(self) -> redis.Redis:
@@ -82,12 +82,12 @@ class RedisStore:
             self._client.close()
 
 
-def _client(url: str) -> redis.Redis:
+def _client(url: str, patience_seconds: float) -> redis.Redis:
     try:
         return redis.Redis.from_url(
             url,
             socket_connect_timeout=5,
-            socket_timeout=15,
+            socket_timeout=patience_seconds,  # it must cover the sending of a whole model
             retry=Retry(ConstantBackoff(0.1), 1, (redis.ConnectionError,)),  # for a dead connection
         )
     except ValueError:

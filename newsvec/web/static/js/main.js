@@ -2,6 +2,7 @@
 
 import { address } from "./api.js";
 import { h, nodes } from "./dom.js";
+import { withCountryCodes } from "./filters.js";
 import { ago, clock, fullTime, number, span } from "./format.js";
 import { live, start as connect } from "./live.js";
 import { currentView, navigate, start as route } from "./router.js";
@@ -28,8 +29,9 @@ function drawNavigation() {
   );
   byId("nav").replaceChildren(...links);
   // A feed reader that is given a page's address looks for its feed here.
-  const watchlist = currentView() === "stories" ? location.search : "";
-  for (const link of document.querySelectorAll(".atom")) link.href = `/feed.atom${watchlist}`;
+  const watchlist = new URLSearchParams(currentView() === "stories" ? location.search : "");
+  const feed = address("/feed.atom", withCountryCodes(watchlist));
+  for (const link of document.querySelectorAll(".atom")) link.href = feed;
   const searching = currentView() === "search";
   searchBox.value = (searching && new URLSearchParams(location.search).get("q")) || "";
 }
