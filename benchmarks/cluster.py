@@ -16,7 +16,6 @@ import click
 import newsvec
 from benchmarks.harness import (
     ARTICLES_A_SLOT,
-    HISTORY_SLOTS,
     TIMED_SLOTS,
     TIMED_START,
     Workbench,
@@ -32,9 +31,9 @@ from tests.support.services import Kafka, Redis
 
 
 @click.command(help=__doc__)
-@click.option("--history", default=HISTORY_SLOTS, show_default=True, help="Slots played first.")
+@click.option("--history", default=48, show_default=True, help="Slots played first.")
 @click.option("--slots", default=TIMED_SLOTS, show_default=True, help="Slots timed for the rate.")
-@click.option("--live", default=10, show_default=True, help="Slots timed for the delay.")
+@click.option("--live", default=6, show_default=True, help="Slots timed for the delay.")
 @click.option("--embedders", default=2, show_default=True)
 @with_workbench
 def main(bench: Workbench, history: int, slots: int, live: int, embedders: int) -> None:

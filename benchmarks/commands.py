@@ -30,8 +30,6 @@ def measure(data: Path, feed: Path) -> dict[str, Timing]:
         "export": [out / "articles.parquet"],
         "export-entities": [out / "entities.bin"],
         "search": ["harbour strike"],
-        "trends": [],
-        "topics": [],
     }
     timings = {"`--help`": timed("--help")}
     for name, arguments in commands.items():

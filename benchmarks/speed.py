@@ -20,13 +20,12 @@ from benchmarks.harness import (
 )
 from newsvec.streams.inputs.files.reader import read_slots
 
-_PEER_SAMPLE = 3000
+_PEER_SAMPLE = 2000
 
 
-def replays(bench: Workbench, history: Path | None, runs: int) -> list[Timing]:
-    """Time the 48 slots, each time into a fresh copy of `history` or an empty folder."""
-    feed = bench.feed(0, TIMED_SLOTS)
-    return [timed("replay", feed, "--data", bench.scratch(history)) for _ in range(runs)]
+def replay(bench: Workbench, history: Path | None) -> Timing:
+    """Time the 48 slots, into a fresh copy of `history` or an empty folder."""
+    return timed("replay", bench.feed(0, TIMED_SLOTS), "--data", bench.scratch(history))
 
 
 def restart(bench: Workbench) -> Timing:
@@ -40,16 +39,25 @@ def restart(bench: Workbench) -> Timing:
 @with_workbench
 def main(bench: Workbench, runs: int) -> None:
     """Print the table."""
-    timings = {
-        "after 72 hours of history": replays(bench, bench.history(), runs),
-        "into an empty folder": replays(bench, None, runs),
-    }
-    ready = median(restart(bench).seconds for _ in range(runs))
     articles = [each for slot in read_slots([bench.feed(0, TIMED_SLOTS)]) for each in slot.articles]
     sample = articles[:: len(articles) // _PEER_SAMPLE]
-    torch, onnx = (
-        minilm.articles_a_second(load(), sample) for load in (minilm.on_torch, minilm.on_onnx)
+    history, on_torch, on_onnx = bench.history(), minilm.on_torch(), minilm.on_onnx()
+    # A machine's speed drifts, so the peers take turns with newsvec.
+    full, by_torch, empty, by_onnx = zip(
+        *(
+            (
+                replay(bench, history),
+                minilm.articles_a_second(on_torch, sample),
+                replay(bench, None),
+                minilm.articles_a_second(on_onnx, sample),
+            )
+            for _ in range(runs)
+        ),
+        strict=True,
     )
+    timings = {"after 72 hours of history": full, "into an empty folder": empty}
+    torch, onnx = median(by_torch), median(by_onnx)
+    ready = median(restart(bench).seconds for _ in range(runs))
 
     rows = []
     for name, each in timings.items():
