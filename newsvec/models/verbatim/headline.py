@@ -5,6 +5,7 @@ import re
 _SEPARATOR = re.compile(
     r"( (?:[-\u2013\u2014\u2022\u00b7\u00bb~|]+|::) | ?[|\uff5c]+ ?|_(?=[^ -~]))"
 )
+_ANY_MARK = re.compile(r"[-\u2013\u2014\u2022\u00b7\u00bb~|:\uff5c_]")
 _LETTERS = re.compile(r"[^\W_]+")
 _MAX_CHARACTERS = 400
 _MAX_LABEL_WORDS = 6
@@ -17,7 +18,10 @@ def clean_headline(title: str, source: str) -> str:
         title: A page's title, such as "Dam bursts - The Daily Planet".
         source: The site, such as "dailyplanet.example".
     """
-    pieces = _SEPARATOR.split(" ".join(title[:_MAX_CHARACTERS].split()))
+    title = " ".join(title[:_MAX_CHARACTERS].split())
+    if not _ANY_MARK.search(title):  # most have none, and this is far quicker to see
+        return title
+    pieces = _SEPARATOR.split(title)
     host = source.lower().replace("-", "")
     while len(pieces) > 1:
         if _is_label(pieces[-1], pieces[-2], pieces[:-2], host):

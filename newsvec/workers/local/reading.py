@@ -5,10 +5,13 @@ neither depends on any state. Beside the stages, it would keep the GIL from them
 """
 
 import multiprocessing
+import os
 import signal
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from ctypes import c_double
+from dataclasses import replace
 from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -20,7 +23,7 @@ from newsvec.errors import NewsvecError
 from newsvec.streams.slot import Slot
 from newsvec.workers.threads import ahead, rest_collector
 
-_SLOTS_AHEAD = 4  # work for it while the stages restore their state, or train the head
+_SLOTS_AHEAD = 8  # work for it while the stages restore their state, or train the head
 _PROGRESS_SECONDS = 0.2
 
 
@@ -54,7 +57,7 @@ def read_elsewhere(
 def _received(connection: Connection, show_progress: Callable[[], None]) -> Iterator[Slot]:
     from newsvec.models.model import Features
 
-    decode = msgspec.msgpack.Decoder(PreparedSlot).decode
+    decode = msgspec.msgpack.Decoder(tuple[PreparedSlot, list[str]]).decode
     while True:
         show_progress()
         if not connection.poll(_PROGRESS_SECONDS):
@@ -68,9 +71,9 @@ def _received(connection: Connection, show_progress: Callable[[], None]) -> Iter
         if message is None:
             return
         encoded, terms, tokens = message
-        slot = decode(encoded)
+        slot, labels = decode(encoded)
         slot.features = Features(slot.articles)
-        slot.features.terms, slot.features.tokens = terms, tokens
+        slot.features.terms, slot.features.tokens = replace(terms, labels=labels), tokens
         yield slot
 
 
@@ -82,8 +85,11 @@ def _read(paths: Sequence[Path], connection: Connection, done: c_double) -> None
 
     def prepared(slot: Slot) -> object:
         features = Features(slot.articles)
-        return msgspec.msgpack.encode(slot), features.terms, features.tokens
+        encoded = msgspec.msgpack.encode((slot, features.terms.labels))  # pickle is slow at text
+        return encoded, replace(features.terms, labels=[]), features.tokens
 
+    if sys.platform != "win32":
+        os.nice(5)  # the stages are the slower side, so this fills the gaps that they leave
     configure_logs()
     rest_collector()
     messages = map(prepared, read_slots(paths, partial(setattr, done, "value")))
