@@ -13,7 +13,7 @@ import numpy as np
 import torch
 
 from benchmarks.gist import START, Labelled, generated_slots, pr_auc
-from benchmarks.harness import ARTICLES_A_SLOT, print_table
+from benchmarks.harness import ARTICLES_A_SLOT, Workbench, print_table, with_workbench
 from newsvec.models.arrays import Floats, Ints
 from newsvec.models.gist import glove
 from newsvec.models.gist.cells import MAX_CELLS, ROW_BITS, ROW_MASK
@@ -129,13 +129,13 @@ def update_against_retraining(slots: list[Labelled]) -> None:
 
 @click.command(help=__doc__)
 @click.option("--slots", default=48, show_default=True, help="The period's length so far.")
-@click.option("--seed", default=11, show_default=True)
-def main(slots: int, seed: int) -> None:
+@with_workbench
+def main(bench: Workbench, slots: int) -> None:
     """Print both tables."""
     torch.set_num_threads(1)
-    torch.manual_seed(seed)
+    torch.manual_seed(bench.seed)
     torch.sparse.check_sparse_tensor_invariants.disable()  # the default, but it warns unless told
-    stream = list(generated_slots(World(seed, ARTICLES_A_SLOT, rhythm=0), START, slots))
+    stream = list(generated_slots(World(bench.seed, ARTICLES_A_SLOT, rhythm=0), START, slots))
     race(Problem(stream[:RACE_SLOTS]))
     update_against_retraining(stream)
 
