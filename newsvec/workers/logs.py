@@ -67,6 +67,7 @@ def configure_logs() -> None:
     )
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.getLogger("kafka.net.selector").setLevel(logging.ERROR)  # it warns of any busy moment
+    logging.getLogger("kafka.admin").setLevel(logging.ERROR)  # it warns of Faust's group metadata
     logging.getLogger("newsvec").setLevel(logging.INFO)
     structlog.configure(
         processors=[*shared, formatter.wrap_for_formatter],

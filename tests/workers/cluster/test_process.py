@@ -199,6 +199,7 @@ def test_any_worker_and_the_dashboard_show_a_role_that_is_down(cluster_settings,
             page = browser.new_page()
             page.goto(url + "health")
             shown = page.get_by_role("region", name="Roles").inner_text()
+    assert not ingest.events("Unable to decode")
     assert "The learner role has no worker" in shown
     assert "0 workers, 2 messages waiting" in shown
 
