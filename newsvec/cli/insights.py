@@ -46,10 +46,8 @@ def news_map(as_json: bool, connection: "Connection") -> None:
     from newsvec.streams.readers.insights.answers import news_map
     from newsvec.streams.readers.replica import Replica
 
-    cache = _cache(connection)
-    _show(
-        news_map(connection, cache, lambda: Replica(connection.store)), reports.map_lines, as_json
-    )
+    drawn = news_map(connection, _cache(connection), lambda: Replica(connection.store))
+    _show(drawn, reports.map_lines, as_json)
 
 
 @click.command()

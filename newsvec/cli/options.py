@@ -27,9 +27,8 @@ class Time(click.ParamType):
         from newsvec.streams.inputs.parsing.times import parse_time
 
         if age := _AGE.fullmatch(str(value).strip().lower()):
-            return datetime.now(UTC) - timedelta(
-                hours=int(age[1]) * (24 if age[2][0] == "d" else 1)
-            )
+            unit = timedelta(days=1) if age[2].startswith("d") else timedelta(hours=1)
+            return datetime.now(UTC) - int(age[1]) * unit
         try:
             return parse_time(value)
         except ValueError as error:
