@@ -2,10 +2,9 @@
 
 import re
 
-_SEPARATOR = re.compile(
-    r"( (?:[-\u2013\u2014\u2022\u00b7\u00bb~|]+|::) | ?[|\uff5c]+ ?|_(?=[^ -~]))"
-)
-_ANY_MARK = re.compile(r"[-\u2013\u2014\u2022\u00b7\u00bb~|:\uff5c_]")
+_MARKS = r"-\u2013\u2014\u2022\u00b7\u00bb~|"
+_SEPARATOR = re.compile(rf"( (?:[{_MARKS}]+|::) | ?[|\uff5c]+ ?|_(?=[^ -~]))")
+_ANY_MARK = re.compile(rf"[{_MARKS}:\uff5c_]")
 _LETTERS = re.compile(r"[^\W_]+")
 _MAX_CHARACTERS = 400
 _MAX_LABEL_WORDS = 6

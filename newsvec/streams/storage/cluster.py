@@ -3,7 +3,7 @@
 from newsvec.errors import InputError
 from newsvec.settings import ClusterSettings
 from newsvec.streams.storage.connection import Connection
-from newsvec.streams.storage.stores.redis import RedisStore
+from newsvec.streams.storage.stores.redis import PATIENCE_SECONDS, RedisStore
 from newsvec.streams.storage.topics.kafka import KafkaTopics
 
 
@@ -13,7 +13,9 @@ class Cluster(Connection):
     topics: KafkaTopics
     store: RedisStore
 
-    def __init__(self, settings: ClusterSettings, patience_seconds: float = 60) -> None:
+    def __init__(
+        self, settings: ClusterSettings, patience_seconds: float = PATIENCE_SECONDS
+    ) -> None:
         if not settings.kafka:
             raise InputError("A cluster needs --kafka, or NEWSVEC_KAFKA.")
         store = RedisStore(settings.redis, settings.prefix, patience_seconds)

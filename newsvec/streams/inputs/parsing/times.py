@@ -8,7 +8,7 @@ from newsvec.streams.limits import MAX_TIME_AHEAD
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _EARLIEST = datetime(1900, 1, 1, tzinfo=UTC)
 _NUMBER = re.compile(r"(\d+)(\.\d*)?", re.ASCII)
-# A stamp that a spreadsheet shows as a number, with all of its digits or not.
+# A stamp that a spreadsheet shows as a number: with all of its digits, and with too few.
 _FORMATTED = re.compile(r"\d\d(?:[,.'\s]\d{3}){4}|\d[.,]\d{13}[eE]\+?13")
 _ROUNDED = re.compile(r"\d[.,]\d{1,12}e\+?\d+", re.IGNORECASE)
 _DOTTED_DATE = re.compile(r"\d\d?\.\d\d?\.\d{4}")

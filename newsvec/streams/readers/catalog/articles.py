@@ -11,6 +11,9 @@ from newsvec.models.article import Article
 from newsvec.models.match import Evidence, Match
 from newsvec.streams.readers.catalog.database import Database, as_json, select
 
+FIRST_REPORTED = "members.time, reprint, members.id != story, n"
+"""The order of a story's `members` that says who had it first."""
+
 
 class Headline(msgspec.Struct, kw_only=True):
     """An article in brief. `story` is its story after any merges."""
@@ -117,8 +120,8 @@ def earliest(db: Database, stories: Sequence[str]) -> dict[str, Headline]:
     ids = select(
         db,
         str,
-        """SELECT json_quote(coalesce((SELECT members.id FROM members WHERE story = value
-               ORDER BY time, reprint, members.id != story, n LIMIT 1), '')) item
+        f"""SELECT json_quote(coalesce((SELECT members.id FROM members WHERE story = value
+               ORDER BY {FIRST_REPORTED} LIMIT 1), '')) item
            FROM json_each(:ids)""",
         {"ids": as_json(stories)},
     )

@@ -7,6 +7,7 @@ from datetime import datetime
 import msgspec
 
 from newsvec.models.article import Article
+from newsvec.streams.readers.catalog.articles import FIRST_REPORTED
 from newsvec.streams.readers.catalog.database import Database, as_json, select
 from newsvec.streams.slot import Event
 
@@ -54,8 +55,8 @@ def profile(db: Database, story: str) -> tuple[Profile, list[tuple[Event, int]]]
     articles = select(
         db,
         Article,
-        """SELECT articles.record item FROM members JOIN articles USING (id) WHERE story = :story
-           ORDER BY members.time, reprint, id != story, n LIMIT :limit""",
+        f"""SELECT articles.record item FROM members JOIN articles USING (id) WHERE story = :story
+           ORDER BY {FIRST_REPORTED} LIMIT :limit""",
         {"story": story, "limit": _MOST_ARTICLES},
     )
     first: dict[str, Arrival] = {}

@@ -11,6 +11,9 @@ from redis.retry import Retry
 from newsvec.errors import InputError, StorageError, UnavailableError
 from newsvec.streams.storage.stores.base import Changes
 
+PATIENCE_SECONDS = 60
+"""How long a silent Redis is waited for. It must cover the sending of a whole model."""
+
 
 class RedisStore:
     """A `Store` whose keys are `PREFIX:KEY`. A sorted set lists them, so that none is scanned for.
@@ -18,7 +21,9 @@ class RedisStore:
     Every method raises `UnavailableError` while Redis is down, loading, read-only or full.
     """
 
-    def __init__(self, url: str | None, prefix: str, patience_seconds: float = 60) -> None:
+    def __init__(
+        self, url: str | None, prefix: str, patience_seconds: float = PATIENCE_SECONDS
+    ) -> None:
         self._prefix = f"{prefix}:"
         self._index = f"{prefix}::keys"
         self._client = _client(url, patience_seconds) if url else None
@@ -87,7 +92,7 @@ def _client(url: str, patience_seconds: float) -> redis.Redis:
         return redis.Redis.from_url(
             url,
             socket_connect_timeout=5,
-            socket_timeout=patience_seconds,  # it must cover the sending of a whole model
+            socket_timeout=patience_seconds,
             retry=Retry(ConstantBackoff(0.1), 1, (redis.ConnectionError,)),  # for a dead connection
         )
     except ValueError:
