@@ -169,6 +169,27 @@ def test_a_phone_shows_right_to_left_headlines_and_needs_no_sideways_scroll(page
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), path
 
 
+def test_no_view_needs_a_sideways_scroll_in_a_wide_font(page, old_news):
+    widen = """() => {
+        const { style } = document.documentElement;
+        for (const font of ["--sans", "--serif"]) style.setProperty(font, "monospace");
+        document.styleSheets[0].insertRule("* { letter-spacing: 0.12em !important }");
+    }"""
+    page.set_viewport_size({"width": 320, "height": 700})
+    story = old_news.get("/api/stories")["stories"][0]["id"]
+    views = "?not_country=GM", "trends", "topics", "map", "health", "entity?name=Orla+Venn"
+    overflows = {}
+    for path in ("", "search?q=floods", f"story/{story}", f"article/{story}", *views):
+        page.goto(old_news.url + path)
+        expect(page.locator("main :is(h1, h2)").first).to_be_attached()
+        expect(page.get_by_role("progressbar")).to_have_count(0)
+        page.evaluate(widen)
+        for opener in page.locator("button.add, summary").all():
+            opener.click()
+        overflows[path] = page.evaluate("document.documentElement.scrollWidth - innerWidth")
+    assert {path: pixels for path, pixels in overflows.items() if pixels > 0} == {}
+
+
 def test_the_chosen_theme_is_remembered(page, old_news):
     page.goto(old_news.url)
     page.get_by_role("button", name="Switch between light and dark").click()
