@@ -11,7 +11,7 @@ from fastapi.staticfiles import StaticFiles
 from newsvec.errors import InputError, NewsvecError
 from newsvec.settings import ServerSettings
 from newsvec.web import structs
-from newsvec.web.guard import Guard
+from newsvec.web.guard import Guard, token_of
 from newsvec.web.routes import articles, atom, health, insights, live, pages, search, stories
 from newsvec.web.site import Site
 
@@ -51,7 +51,7 @@ def create_app(site: Site, settings: ServerSettings) -> FastAPI:
         exception_handlers={NewsvecError: _explain, RequestValidationError: _explain_parameters},
     )
     app.state.site = site
-    app.add_middleware(Guard, settings=settings)
+    app.add_middleware(Guard, settings=settings, token=token_of(settings))
     app.mount("/static/swagger", StaticFiles(packages=[("fastapi_swagger", "resources")]))
     app.mount("/static", StaticFiles(directory=pages.STATIC))
     for router in (*ROUTERS, pages.router):  # Pages come last, since they match any path.

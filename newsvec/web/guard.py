@@ -1,7 +1,9 @@
 """Decides who is answered, and tells browsers what a page may do."""
 
+import os
 import secrets
 from base64 import b64decode
+from codecs import BOM_UTF8
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -9,6 +11,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from newsvec.errors import InputError
 from newsvec.settings import ServerSettings
 
 _HEADERS = {
@@ -24,12 +27,32 @@ _HEADERS = {
 _LOCAL_NAMES = ("localhost", "127.0.0.1", "[::1]")
 
 
+def token_of(settings: ServerSettings) -> bytes | None:
+    """Return the token without the white space that a file adds, or None if none was given.
+
+    Raises:
+        InputError: One was given, but it is empty or cannot be sent in a header.
+    """
+    # Click reads an empty variable as one that is not set.
+    if settings.token is None and os.environ.get("NEWSVEC_TOKEN") != "":
+        return None
+    token = os.fsencode(settings.token or "").removeprefix(BOM_UTF8).strip()
+    if not token:
+        raise InputError(
+            "The token is empty. Set NEWSVEC_TOKEN or --token to a secret, or leave both unset."
+        )
+    if min(token) < ord(" "):
+        raise InputError("The token has a line break or a control character. Give one line.")
+    return token
+
+
 @dataclass
 class Guard:
     """ASGI middleware. `/healthz` is open to all, since probes carry no token."""
 
     app: ASGIApp
     settings: ServerSettings
+    token: bytes | None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -42,8 +65,8 @@ class Guard:
         await (refusal or self.app)(scope, receive, send_with_headers)
 
     def _refusal(self, headers: Headers) -> Response | None:
-        if token := self.settings.token:
-            if secrets.compare_digest(_credential(headers), token.encode()):
+        if self.token:
+            if secrets.compare_digest(_credential(headers).strip(), self.token):
                 return None
             detail = "Give the token as `Authorization: Bearer TOKEN`, or as the password."
             challenge = {"WWW-Authenticate": 'Basic realm="newsvec", charset="UTF-8"'}
@@ -62,7 +85,7 @@ class Guard:
 def _credential(headers: Headers) -> bytes:
     scheme, _, value = headers.get("authorization", "").partition(" ")
     if scheme.lower() == "bearer":
-        return value.strip().encode("latin-1")
+        return value.encode("latin-1")
     if scheme.lower() == "basic":
         with suppress(ValueError):
             return b64decode(value).partition(b":")[2]

@@ -17,6 +17,7 @@ from newsvec.streams.readers.insights.cache import FOLDER
 from newsvec.streams.storage.connection import Connection
 from newsvec.streams.storage.folder import is_generated
 from newsvec.web.app import create_app
+from newsvec.web.guard import token_of
 from newsvec.web.site import Site
 
 _MAX_CONNECTIONS = 512
@@ -33,7 +34,8 @@ def serving(
     `healthy` answers `/healthz`.
 
     Raises:
-        InputError: The port is taken, or the host is open to others with no token or `public`.
+        InputError: The port is taken, the token is unusable, or the host is open to others with
+            no token or `public`.
     """
     with ExitStack() as stack:
         listener = stack.enter_context(listen(settings))
@@ -50,11 +52,12 @@ def listen(settings: ServerSettings) -> socket.socket:
     Raises:
         InputError: It cannot be had, or other machines could reach it and nobody chose that.
     """
+    may_be_reached = token_of(settings) or settings.public
     try:
         family, *_, address = socket.getaddrinfo(
             settings.host or "0.0.0.0", settings.port, type=socket.SOCK_STREAM
         )[0]
-        if not (ipaddress.ip_address(address[0]).is_loopback or settings.token or settings.public):
+        if not (ipaddress.ip_address(address[0]).is_loopback or may_be_reached):
             raise InputError(
                 f"Other machines can reach --host {settings.host!r}. "
                 "Set NEWSVEC_TOKEN to a secret, or pass --public to let anyone read."

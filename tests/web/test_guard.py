@@ -1,3 +1,5 @@
+import os
+
 import httpx
 import pytest
 
@@ -5,6 +7,7 @@ from newsvec.errors import InputError
 from newsvec.settings import ServerSettings
 from newsvec.streams.storage.folder import write_folder
 from newsvec.web.server import listen
+from tests.support.news import newsvec
 from tests.support.web import Served
 
 PATHS = ("/", "/api/stories", "/feed.atom", "/metrics", "/static/js/main.js", "/openapi.json")
@@ -44,10 +47,36 @@ def test_a_token_guards_all_but_the_probe(data):
 
 
 @pytest.mark.parametrize("host", ["0.0.0.0", "", "::"])
-@pytest.mark.parametrize("token", [None, ""])
-def test_an_open_host_is_refused_before_it_is_bound(host, token):
+def test_an_open_host_is_refused_before_it_is_bound(host):
     with pytest.raises(InputError, match="--public"):
-        listen(ServerSettings(host=host, port=0, token=token))
+        listen(ServerSettings(host=host, port=0))
+
+
+@pytest.mark.parametrize("written", ["secret\n", "secret\r\n", "\ufeffsecret\n", " secret "])
+def test_a_token_from_a_file_is_the_word_in_it(data, written):
+    with Served(data, token=written) as served:
+        assert statuses(served, auth=("", "secret")) == {200}
+        assert statuses(served, auth=("", "secret\n")) == {200}
+        assert statuses(served, headers={"Authorization": "Bearer secret"}) == {200}
+        assert statuses(served) == statuses(served, auth=("", "")) == {401}
+
+
+@pytest.mark.parametrize("token", ["", " ", "\n", "two\nlines"])
+@pytest.mark.parametrize("public", [False, True])
+def test_a_token_that_could_guard_nothing_is_refused(token, public):
+    with pytest.raises(InputError, match="The token"):
+        listen(ServerSettings(port=0, token=token, public=public))
+
+
+@pytest.mark.slow
+def test_an_unset_variable_passed_on_as_the_token_starts_no_server(data):
+    serve = "serve", "--data", data, "--port", 0
+    for done in (
+        newsvec(*serve, "--token", "", check=False),
+        newsvec(*serve, check=False, env=os.environ | {"NEWSVEC_TOKEN": ""}),
+    ):
+        assert done.returncode == 1
+        assert "The token is empty" in done.stderr
 
 
 def test_a_taken_port_is_explained():
