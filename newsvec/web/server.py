@@ -1,5 +1,6 @@
 """Serves a deployment: the application and the catalog's follower, each on a thread."""
 
+import asyncio
 import ipaddress
 import socket
 from collections.abc import Callable, Iterator
@@ -21,7 +22,20 @@ from newsvec.web.guard import token_of
 from newsvec.web.site import Site
 
 _MAX_CONNECTIONS = 512
-_SHUTDOWN_SECONDS = 2
+_HANG_UP_SECONDS = 1
+_SHUTDOWN_SECONDS = 15  # for an answer that is still being worked out, such as the map
+
+
+class _Server(uvicorn.Server):
+    """Hangs up on stalled clients when it stops. Uvicorn would cancel each, with a traceback."""
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        asyncio.get_running_loop().call_later(_HANG_UP_SECONDS, self._hang_up)
+        await super().shutdown(sockets)
+
+    def _hang_up(self) -> None:
+        for connection in list(self.server_state.connections):
+            connection.transport.abort()
 
 
 @contextmanager
@@ -92,7 +106,7 @@ def _running(site: Site, settings: ServerSettings, listener: socket.socket) -> I
         limit_concurrency=_MAX_CONNECTIONS,
         timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
     )
-    server = uvicorn.Server(config)
+    server = _Server(config)
     threads = [
         Thread(target=server.run, args=([listener],), name="web", daemon=True),
         Thread(target=site.catalog.follow, args=(site.closing,), name="catalog", daemon=True),

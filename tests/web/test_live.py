@@ -1,13 +1,19 @@
 import json
+import logging
 import shutil
+import socket
 import time
 from contextlib import ExitStack, contextmanager
 
+import httpx
 import pytest
 
+from newsvec.models.article import stable_id
 from newsvec.streams.slot import SLOT_LENGTH
+from newsvec.web import server
 from newsvec.web.routes import live
-from tests.support.news import START, publish
+from tests.support.news import START, article, publish, slot
+from tests.support.services import wait_until
 from tests.support.web import Served, first_slot, later_slot
 
 pytestmark = pytest.mark.slow
@@ -79,3 +85,37 @@ def test_streams_are_limited_and_a_closed_one_frees_its_place(old_news, monkeypa
 
 def test_an_id_that_was_never_sent_is_refused(old_news):
     assert old_news.client.get("/api/stream", headers={"Last-Event-ID": "7"}).status_code == 422
+
+
+def stalled(served, request):
+    """Return a connection that has sent `request` and had the start of an answer."""
+    connection = socket.socket()
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
+    connection.connect(("127.0.0.1", httpx.URL(served.url).port))
+    connection.sendall(f"{request}\r\nHost: localhost\r\n\r\n".encode())
+    assert connection.recv(10) in (b"HTTP/1.1 1", b"HTTP/1.1 2")
+    return connection
+
+
+def test_stalled_readers_are_closed_without_an_error_in_the_log(tmp_path, monkeypatch, caplog):
+    def with_a_small_buffer(settings, listen=server.listen):
+        listener = listen(settings)
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1024)
+        return listener
+
+    monkeypatch.setattr(server, "listen", with_a_small_buffer)
+    notes = [article(f"{stable_id(str(n))} " * 10, f"{n}.example") for n in range(300)]
+    stream = "GET /api/stream HTTP/1.1\r\nLast-Event-ID: 00000000-0-0"
+    download = "GET /static/swagger/swagger-ui-bundle.js HTTP/1.1"
+    upload = "POST /api/embed HTTP/1.1\r\nContent-Length: 9\r\nExpect: 100-continue"
+    with ExitStack() as outliving, Served(tmp_path / "data", slot(*notes)) as served:
+        wait_until(lambda: served.get("/api/stories")["stories"], "the stories")
+        leaving = [stalled(served, request) for request in (stream, download, upload)]
+        for request in (stream, download, upload):
+            outliving.enter_context(stalled(served, request))
+        with events(served, "00000000-0-0") as reading:  # by its end, the others' buffers are full
+            for _ in range(250):
+                next_story(reading)
+        for connection in leaving:
+            connection.close()
+    assert [r.getMessage() for r in caplog.records if r.levelno >= logging.WARNING] == []

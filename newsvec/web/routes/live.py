@@ -7,15 +7,16 @@ from dataclasses import dataclass
 from typing import Annotated
 
 import msgspec
-from fastapi import APIRouter, Depends, Header, HTTPException, Query
+from fastapi import APIRouter, Depends, Header, HTTPException, Query, Response
 from fastapi.concurrency import run_in_threadpool
-from fastapi.sse import EventSourceResponse, ServerSentEvent
+from fastapi.responses import StreamingResponse
+from fastapi.sse import format_sse_event
 
 from newsvec.errors import StorageError
 from newsvec.streams.readers.catalog import Catalog, Filters, stories
 from newsvec.web.parameters import StoryFilters
 from newsvec.web.routes.health import feed_status
-from newsvec.web.site import CurrentSite
+from newsvec.web.site import CurrentSite, Site
 
 router = APIRouter(tags=["Feeds"])
 
@@ -25,6 +26,12 @@ _POLL_SECONDS = 0.25
 _STATUS_SECONDS = 10
 
 LastEventId = Annotated[str | None, Header(pattern=r"^([0-9a-f]{8}-[0-9]{1,15}-[0-9]{1,15})?$")]
+
+
+class _EventStream(StreamingResponse):
+    """FastAPI's `EventSourceResponse` raises an error when a reader who is behind hangs up."""
+
+    media_type = "text/event-stream"
 
 
 @dataclass
@@ -56,7 +63,7 @@ class _Reader:
         if not self.change:
             self.from_revision = self.revision
 
-    def read(self) -> list[ServerSentEvent]:
+    def read(self) -> list[bytes]:
         with self.catalog.reading() as db:
             changes = stories.changes(
                 db, self.filters, self.change, _STORIES_A_READ, from_revision=self.from_revision
@@ -67,8 +74,8 @@ class _Reader:
             events.append(self.event("story", story))
         return events
 
-    def event(self, name: str, data: object) -> ServerSentEvent:
-        return ServerSentEvent(event=name, id=self.id, raw_data=msgspec.json.encode(data).decode())
+    def event(self, name: str, data: object) -> bytes:
+        return format_sse_event(event=name, id=self.id, data_str=msgspec.json.encode(data).decode())
 
 
 async def _seat(site: CurrentSite) -> AsyncIterator[None]:
@@ -82,19 +89,24 @@ async def _seat(site: CurrentSite) -> AsyncIterator[None]:
         site.open_streams -= 1
 
 
-@router.get("/api/stream", response_class=EventSourceResponse, dependencies=[Depends(_seat)])
-async def stream(
+@router.get("/api/stream", response_class=_EventStream, dependencies=[Depends(_seat)])
+def stream(
     site: CurrentSite,
     filters: StoryFilters,
     last_event_id: LastEventId = None,
     status_only: Annotated[bool, Query(description="Send no `story` events.")] = False,
-) -> AsyncIterator[ServerSentEvent]:
+) -> Response:
     """A `story` event for each change to a story that passes the filters, and `status` events.
 
     It starts from now or, given `Last-Event-ID`, with every story that has changed since.
     """
     reader = _Reader(site.catalog, filters)
-    await run_in_threadpool(reader.seek, last_event_id)
+    reader.seek(last_event_id)
+    at_once = {"X-Accel-Buffering": "no"}  # or nginx holds events back until its buffer is full
+    return _EventStream(_events(site, reader, status_only), headers=at_once)
+
+
+async def _events(site: Site, reader: _Reader, status_only: bool) -> AsyncIterator[bytes]:
     told, status_due = None, 0.0
     while not site.closing.is_set():
         site.catalog.keep_current()
@@ -107,8 +119,7 @@ async def stream(
             status_due = time.monotonic() + _STATUS_SECONDS
         while latest != told and not status_only:
             events = await run_in_threadpool(reader.read)
-            for event in events:
-                yield event
+            yield b"".join(events)
             if len(events) < _STORIES_A_READ:
                 break
         told = latest
