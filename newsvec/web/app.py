@@ -3,7 +3,7 @@
 from importlib.metadata import version
 from typing import Any
 
-from fastapi import FastAPI, Request
+from fastapi import Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
@@ -12,6 +12,7 @@ from newsvec.errors import InputError, NewsvecError
 from newsvec.settings import ServerSettings
 from newsvec.web import structs
 from newsvec.web.guard import Guard, token_of
+from newsvec.web.parameters import refuse_ignored_parameters
 from newsvec.web.routes import articles, atom, health, insights, live, pages, search, stories
 from newsvec.web.site import Site
 
@@ -54,8 +55,9 @@ def create_app(site: Site, settings: ServerSettings) -> FastAPI:
     app.add_middleware(Guard, settings=settings, token=token_of(settings))
     app.mount("/static/swagger", StaticFiles(packages=[("fastapi_swagger", "resources")]))
     app.mount("/static", StaticFiles(directory=pages.STATIC))
-    for router in (*ROUTERS, pages.router):  # Pages come last, since they match any path.
-        app.include_router(router)
+    for router in ROUTERS:
+        app.include_router(router, dependencies=[Depends(refuse_ignored_parameters)])
+    app.include_router(pages.router)  # last, since it matches any path
     return app
 
 
@@ -64,5 +66,10 @@ async def _explain(_: Request, error: NewsvecError) -> JSONResponse:
 
 
 async def _explain_parameters(_: Request, error: RequestValidationError) -> JSONResponse:
-    problems = (f"{problem['loc'][-1]}: {problem['msg']}." for problem in error.errors())
+    problems = (f"{_name(problem['loc'])}: {problem['msg']}." for problem in error.errors())
     return JSONResponse({"detail": " ".join(problems)}, 422)
+
+
+def _name(location: tuple[str | int, ...]) -> str:
+    """Return "q" for ("query", "q", 0)."""
+    return [part for part in location if isinstance(part, str)][-1]

@@ -69,8 +69,9 @@ class Cataloged:
         with self.catalog.reading() as db:
             return query(db, *arguments)
 
-    def listed(self, sort="largest", **filters):
-        page, _ = self.ask(stories.list_stories, Filters(**filters), sort, 100)
+    def listed(self, sort="largest", text=None, **facets):
+        filters = Filters([text] if text else [], **facets)
+        page, _ = self.ask(stories.list_stories, filters, sort, 100)
         return [card.headline for card in page]
 
     def restart(self):

@@ -8,6 +8,7 @@ import pytest
 from newsvec.models.article import stable_id
 from newsvec.streams.slot import Event
 from newsvec.web import cameo
+from newsvec.web.countries import country_codes, country_names
 from tests.support.news import START, article, publish, published, slot
 from tests.support.services import wait_until
 from tests.support.web import MARKUP, Served, first_slot
@@ -47,6 +48,11 @@ def test_following_next_gives_every_story_once(old_news, sort):
         ({"source": ["www.vote.example", "https://art.example/", "[", "/"]}, 2),
         ({"source": ["https://news.vote.example/a", "m.art.example/b"]}, 2),
         ({"source": "news.vote.example"}, 0),
+        ({"q": ["harbour floods", "Pellam", "harbour mayor", ""]}, 2),
+        *(({"country": germany}, 1) for germany in ("Germany", "de", "DEU")),
+        ({"not_country": ["Turkey", "USA", "JP", "germany"]}, 4),
+        *(({"theme": flood}, 1) for flood in ("Flood", "FLOOD")),
+        ({"q": "Pellam", "utm_source": ["mail", "chat"], "fbclid": "7"}, 1),
         ({"entity": ""}, 5),
         ({"entity": '"\0*'}, 0),
     ],
@@ -57,6 +63,45 @@ def test_the_list_and_the_atom_feed_take_the_same_filters(old_news, query, count
     feed = ElementTree.fromstring(old_news.client.get("/feed.atom", params=query).content)
     assert [entry.text[-16:] for entry in feed.findall("entry/id", ATOM)] == listed
     assert len(listed) == count
+
+
+def test_a_code_of_two_meanings_is_fips_and_every_answer_names_the_country(old_news):
+    note = "GM is taken as Germany, its FIPS 10-4 meaning. For Gambia, give the name."
+    listed = old_news.get("/api/stories", country="GM")
+    assert (len(listed["stories"]), listed["notes"]) == (1, [note])
+    assert old_news.get("/api/search", q="floods", not_country="gm")["notes"] == [note]
+    feed = ElementTree.fromstring(old_news.client.get("/feed.atom?country=GM").content)
+    assert feed.findtext("title", "", ATOM) == "newsvec: country Germany"
+    assert feed.findtext("subtitle", "", ATOM) == note
+    with old_news.client.stream("GET", "/api/stream?country=GM") as stream:
+        assert note in next(line for line in stream.iter_lines() if line.startswith("data"))
+    assert "notes" not in old_news.get("/api/stories", country=["DE", "US", "Gambia"])
+
+
+@pytest.mark.parametrize(
+    ("given", "codes"),
+    [
+        (("UK", "GBR", "Britain", "the United Kingdom"), ["UK"]),
+        (("GB", "Gabon"), ["GB"]),
+        (("Turkey", "Türkiye", "turkiye", "TR", "TU"), ["TU"]),
+        (("US", "USA", "U.S.", "United States of America"), ["US"]),
+        (("Niger", "NG", "NER"), ["NG"]),
+        (("St. Kitts & Nevis",), ["SC"]),
+        (("Serbia", "RB"), ["RI", "RB"]),
+        (("Palestine",), ["WE", "GZ"]),
+    ],
+)
+def test_a_country_is_known_by_its_names_and_codes(given, codes):
+    assert [country_codes(text) for text in given] == [codes] * len(given)
+
+
+def test_every_country_is_known_by_the_name_that_is_shown():
+    assert all(set(country_codes(c)) <= set(country_codes(n)) for c, n in country_names().items())
+
+
+def test_a_tracking_tag_changes_nothing_in_a_feed(old_news):
+    plain, tagged = (old_news.client.get(f"/feed.atom?q=floods{t}") for t in ("", "&utm_source=x"))
+    assert plain.text == tagged.text
 
 
 def test_a_watchlist_holds_every_story_and_says_when_it_is_unchanged(tmp_path):
@@ -176,7 +221,18 @@ def test_a_callers_article_may_use_any_key_that_a_file_may(old_news):
         ("/api/stories?" + "entity=a&" * 51, 422, "entity"),
         ("/api/stories?entities=Orla", 422, "entity"),
         ("/feed.atom?sources=one.example", 422, "source"),
-        ("/api/stories?not_country=Germany", 422, "FIPS"),
+        ("/api/stories?not_country=Germny", 422, "no country"),
+        ("/api/stories?country=ZZ", 422, "no country"),
+        ("/api/stories?language=Frnch", 422, "no language"),
+        ("/api/stories?q=" + "x" * 301, 422, "q:"),
+        ("/api/stories?lang=fr", 422, "Did you mean 'language'?"),
+        ("/feed.atom?query=police", 422, "Did you mean 'q'?"),
+        ("/feed.atom?not_q=police", 422, "no parameter 'not_q'"),
+        ("/api/stream?since=2023-07-02", 422, "no parameter 'since'"),
+        ("/api/articles?source=one.example", 422, "takes limit, after"),
+        ("/api/trends?country=GM", 422, "takes none"),
+        ("/api/stories?sort=newest&sort=largest", 422, "only once"),
+        ("/api/search?q=floods&q=mayor", 422, "only once"),
         ("/api/stories/xyz", 422, "id"),
         ("/api/stories/0123456789abcdef", 404, "no such story"),
         ("/api/search", 422, "either"),

@@ -133,6 +133,21 @@ def test_filters_are_in_the_address_and_back_undoes_them(page, old_news):
     expect(page.locator(".card")).to_have_count(5)
 
 
+def test_filters_may_be_typed_as_people_write_them(page, old_news):
+    page.goto(old_news.url + "?country=DE&country=Turkey&country=USA&country=GB&utm_source=mail")
+    expect(page.locator(".chip bdi")).to_have_text(["Germany", "Turkey", "USA", "Gabon"])
+    expect(page.locator(".card")).to_have_count(1)
+    page.goto(old_news.url + "?q=Pellam&q=musée")
+    for facet, value, cards in (("Words", "harbour", 3), ("Theme", "Flood", 1)):
+        page.get_by_role("button", name="Filter").click()
+        page.get_by_label("Filter by").select_option(facet)
+        page.get_by_label("Value").fill(value)
+        page.keyboard.press("Enter")
+        expect(page.locator(".card")).to_have_count(cards)
+    page.goto(old_news.url + "?lang=fr")
+    expect(page.get_by_text("Did you mean 'language'?")).to_be_visible()
+
+
 def test_search_leads_from_words_to_more_like_this(page, old_news):
     page.goto(old_news.url)
     expect(page.locator(".card")).to_have_count(5)

@@ -13,7 +13,9 @@ from newsvec.streams.readers.catalog import articles, stories
 from newsvec.streams.readers.catalog.articles import Headline
 from newsvec.streams.readers.catalog.ranking import Sort
 from newsvec.streams.readers.catalog.stories import StoryCard
-from newsvec.web.parameters import StoryFilters
+from newsvec.web.countries import country_names
+from newsvec.web.filters import Notes, StoryFilters
+from newsvec.web.parameters import meant_parameters
 from newsvec.web.site import CurrentSite, Site
 
 router = APIRouter(tags=["Feeds"])
@@ -39,6 +41,7 @@ def atom_feed(
     site: CurrentSite,
     request: Request,
     filters: StoryFilters,
+    notes: Notes,
     sort: Sort | None = None,
     limit: Annotated[int | None, Query(ge=1, le=MAX_ENTRIES, description=_LIMIT)] = None,
     if_none_match: Annotated[str, Header()] = "",
@@ -56,13 +59,15 @@ def atom_feed(
     if headers["ETag"] in if_none_match:
         return Response(status_code=304, headers=headers)
     feed = _feed(site, request, max((s.last_seen for s in page), default=datetime.now(UTC)))
+    if notes:
+        _add(feed, "subtitle", " ".join(notes))
     feed.extend(_entry(story, firsts.get(story.id), str(request.base_url)) for story in page)
     return AtomResponse(tostring(feed, "utf-8", xml_declaration=True), headers=headers)
 
 
 def _feed(site: Site, request: Request, updated: datetime) -> Element:
-    home, query = str(request.base_url), sorted(request.query_params.multi_items())
-    watched = ", ".join(f"{k.replace('_', ' ')} {v}" for k, v in query if k != "limit")
+    home, query = str(request.base_url), sorted(meant_parameters(request))
+    watched = ", ".join(_in_words(name, value) for name, value in query if name != "limit")
     name = "newsvec (generated news)" if site.generated else "newsvec"
     feed = Element("feed", xmlns="http://www.w3.org/2005/Atom")
     _add(feed, "id", f"urn:newsvec:feed:{stable_id(urlencode(query))}")
@@ -73,6 +78,12 @@ def _feed(site: Site, request: Request, updated: datetime) -> Element:
     SubElement(feed, "link", rel="self", href=f"{home}feed.atom?{urlencode(query)}")
     SubElement(feed, "link", href=f"{home}?{urlencode(query)}")
     return feed
+
+
+def _in_words(parameter: str, value: str) -> str:
+    if parameter.endswith("country"):
+        value = country_names().get(value.upper(), value)
+    return f"{parameter.replace('_', ' ')} {value}"
 
 
 def _entry(story: StoryCard, first: Headline | None, home: str) -> Element:

@@ -14,7 +14,7 @@ from fastapi.sse import format_sse_event
 
 from newsvec.errors import StorageError
 from newsvec.streams.readers.catalog import Catalog, Filters, stories
-from newsvec.web.parameters import StoryFilters
+from newsvec.web.filters import Notes, StoryFilters
 from newsvec.web.routes.health import feed_status
 from newsvec.web.site import CurrentSite, Site
 
@@ -93,6 +93,7 @@ async def _seat(site: CurrentSite) -> AsyncIterator[None]:
 def stream(
     site: CurrentSite,
     filters: StoryFilters,
+    notes: Notes,
     last_event_id: LastEventId = None,
     status_only: Annotated[bool, Query(description="Send no `story` events.")] = False,
 ) -> Response:
@@ -103,10 +104,14 @@ def stream(
     reader = _Reader(site.catalog, filters)
     reader.seek(last_event_id)
     at_once = {"X-Accel-Buffering": "no"}  # or nginx holds events back until its buffer is full
-    return _EventStream(_events(site, reader, status_only), headers=at_once)
+    return _EventStream(_events(site, reader, notes, status_only), headers=at_once)
 
 
-async def _events(site: Site, reader: _Reader, status_only: bool) -> AsyncIterator[bytes]:
+async def _events(
+    site: Site, reader: _Reader, notes: list[str], status_only: bool
+) -> AsyncIterator[bytes]:
+    for note in notes:
+        yield reader.event("note", {"detail": note})
     told, status_due = None, 0.0
     while not site.closing.is_set():
         site.catalog.keep_current()

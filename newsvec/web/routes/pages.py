@@ -7,6 +7,7 @@ from fastapi import APIRouter, HTTPException
 from fastapi.responses import FileResponse, Response
 
 from newsvec.models.insights import themes
+from newsvec.web.countries import country_names
 
 STATIC = Path(__file__).parent.parent / "static"
 
@@ -21,13 +22,14 @@ async def api_docs() -> FileResponse:
     return FileResponse(STATIC / "docs.html")
 
 
-@router.get("/theme-rules.js")
-async def theme_rules() -> Response:
-    """The rules that name themes in topics, as a module, so that pages name them alike."""
+@router.get("/naming.js")
+def naming() -> Response:
+    """The server's names for themes and countries, as a module, so that pages use the same."""
     rules = {
         "taxonomy": themes.TAXONOMY.pattern,
         "misleading": themes.MISLEADING.pattern,
         "spelledOut": themes.SPELLED_OUT,
+        "countries": country_names(),
     }
     return Response(f"export default {json.dumps(rules)};", media_type="text/javascript")
 

@@ -11,7 +11,8 @@ from newsvec.streams.readers.catalog import Filters, articles, stories
 from newsvec.streams.readers.catalog.articles import Headline
 from newsvec.streams.readers.catalog.stories import StoryCard
 from newsvec.streams.readers.search import MAX_QUERY_CHARS, MOST_HITS, Group, by_story, url_id
-from newsvec.web.parameters import ID_PATTERN, Facets, Id, Limit, Offset
+from newsvec.web.filters import Facets, Notes
+from newsvec.web.parameters import ID_PATTERN, Id, Limit, Offset
 from newsvec.web.routes.articles import TitledMatch, known_article, titled
 from newsvec.web.routes.stories import current_story
 from newsvec.web.site import CurrentSite, Site
@@ -31,16 +32,18 @@ class Result(Group, kw_only=True):
     story: StoryCard
 
 
-class ResultPage(msgspec.Struct):
+class ResultPage(msgspec.Struct, omit_defaults=True):
     """Stories, closest first. Pass `next` as `offset` for more.
 
     Attributes:
         article: The article that they are close to, if the search was for one.
+        notes: How filters were read, where they could have meant two things.
     """
 
     stories: list[Result]
     next: int | None
     article: Headline | None
+    notes: list[str] = []
 
 
 class Embedded(msgspec.Struct):
@@ -59,6 +62,7 @@ class Embedded(msgspec.Struct):
 def search(
     site: CurrentSite,
     facets: Facets,
+    notes: Notes,
     q: Annotated[str, Query(max_length=MAX_QUERY_CHARS, description="Words, or a URL.")] = "",
     like: Annotated[str | None, Query(pattern=ID_PATTERN, description="An article's id.")] = None,
     limit: Limit = 20,
@@ -75,7 +79,7 @@ def search(
     hits = replica.similar(like, MOST_HITS) if like else replica.search(q, MOST_HITS)
     found = _results(site, [hit for hit in hits if hit.id != like], facets)
     end = offset + limit
-    return ResultPage(found[offset:end], end if end < len(found) else None, article)
+    return ResultPage(found[offset:end], end if end < len(found) else None, article, notes)
 
 
 @json_route(router, "/stories/{id}/related")

@@ -13,7 +13,8 @@ from newsvec.streams.readers.catalog.ranking import Sort
 from newsvec.streams.readers.catalog.stories import StoryCard
 from newsvec.streams.slot import Event
 from newsvec.web import cameo
-from newsvec.web.parameters import Id, Limit, Offset, StoryFilters
+from newsvec.web.filters import Notes, StoryFilters
+from newsvec.web.parameters import Id, Limit, Offset
 from newsvec.web.site import CurrentSite
 from newsvec.web.structs import json_route
 
@@ -25,11 +26,16 @@ After = Annotated[
 ]
 
 
-class StoryPage(msgspec.Struct):
-    """Some stories. Pass `next` as `after` for more; it is null on the last page."""
+class StoryPage(msgspec.Struct, omit_defaults=True):
+    """Some stories. Pass `next` as `after` for more; it is null on the last page.
+
+    Attributes:
+        notes: How filters were read, where they could have meant two things.
+    """
 
     stories: list[StoryCard]
     next: str | None
+    notes: list[str] = []
 
 
 class CodedEvent(Event, kw_only=True):
@@ -58,6 +64,7 @@ class ReportPage(msgspec.Struct):
 def list_stories(
     site: CurrentSite,
     filters: StoryFilters,
+    notes: Notes,
     sort: Sort = "rising",
     limit: Limit = 30,
     after: After = None,
@@ -67,7 +74,7 @@ def list_stories(
     cursor = (float(key), int(row)) if after else None
     with site.catalog.reading() as db:
         page, cursor = stories.list_stories(db, filters, sort, limit, cursor)
-    return StoryPage(page, f"{cursor[0]:.20f}_{cursor[1]}" if cursor else None)
+    return StoryPage(page, f"{cursor[0]:.20f}_{cursor[1]}" if cursor else None, notes)
 
 
 @json_route(router, "/{id}")

@@ -16,7 +16,7 @@ import msgspec
 T = TypeVar("T")
 Database = sqlite3.Connection
 
-VERSION = 4
+VERSION = 5
 _ROWS_A_STATEMENT = 1000
 
 # Times are seconds since 1970. `record` is the record as it was published.
@@ -51,7 +51,7 @@ CREATE TABLE IF NOT EXISTS changes (number INTEGER PRIMARY KEY AUTOINCREMENT, n 
 
 -- See filing.py. A rowid of `terms` is a story's `n`.
 CREATE VIRTUAL TABLE IF NOT EXISTS terms USING fts5 (
-    text, content = '', detail = none, columnsize = 0, tokenize = "porter ascii tokenchars '_'");
+    text, content = '', detail = none, columnsize = 0, tokenize = "ascii tokenchars '_='");
 CREATE TABLE IF NOT EXISTS unfiled (id TEXT, time INT, text TEXT);
 CREATE TABLE IF NOT EXISTS filed (n INT, time INT, text TEXT);
 CREATE INDEX IF NOT EXISTS filed_story ON filed (n, time);

@@ -63,6 +63,11 @@ def list_stories(
     return stories, db.execute(f"SELECT {sort}, n FROM stories WHERE n = ?", [last]).fetchone()
 
 
+def any_passes(db: Database, filters: Filters) -> bool:
+    """Say whether some story, merged or not, passes filters that are not empty."""
+    return bool(db.execute("SELECT 1 FROM terms(?) LIMIT 1", [filters.expression()]).fetchone())
+
+
 def current_id(db: Database, story: str) -> str | None:
     """Return the id that a story goes by after any merges, or None if it is unknown."""
     row = db.execute("SELECT coalesce(merged_into, id) FROM stories WHERE id = ?", [story])

@@ -1,69 +1,56 @@
 """What a story can be found by: its articles' words, and a tag for each name, theme and so on."""
 
-import re
-import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Literal
 
 from newsvec.models.article import Article
+from newsvec.models.insights.themes import theme_name
+from newsvec.streams.readers.catalog.words import fold, index_terms, query_terms, spelling
 
 Facet = Literal["entity", "theme", "source", "country", "language"]
 
 EVERY_STORY = "_"
 """A term that all stories have, since FTS5 can only exclude from something."""
 
-_ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
-# Thai to Myanmar, Khmer, kana and Han. `\w` leaves out the vowel signs of Indic scripts too.
-_UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc\u3400-\u9fff"
-_RUNS = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0970-\u0dff])+)")
-_PUNCTUATION = bytes(byte for byte in range(1, 128) if not chr(byte).isalnum())
-_WORD_BYTES = bytes.maketrans(b"\0" + _PUNCTUATION, b" " * (len(_PUNCTUATION) + 1))
-_TAG_BYTES = bytes.maketrans(_PUNCTUATION, b"_" * len(_PUNCTUATION))
+_SEPARATORS = bytes(byte for byte in range(128) if not chr(byte).isalnum())
+_TAG_BYTES = bytes.maketrans(_SEPARATORS, b"_" * len(_SEPARATORS))
 
 
-def _fold(text: str) -> str:
-    if text.isascii():
-        return text.lower()
-    return _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
+def _joined(value: str) -> str:
+    return fold(value).encode(errors="replace").translate(_TAG_BYTES).decode()
 
 
-def words(text: str) -> list[str]:
-    """Split text, without case or accents. Unspaced scripts give characters and their pairs."""
-    text = _fold(text)
-    if text.isascii():
-        return text.encode().translate(_WORD_BYTES).decode().split()
-    found = []
-    for run, word in _RUNS.findall(text):
-        found += [word] if word else [*run, *(run[i : i + 2] for i in range(len(run) - 1))]
-    return found
+@lru_cache(1 << 16)
+def _tag(facet: Facet, value: str) -> str:
+    """Return the term for a value: "Jean-Luc Roy" is `_e_jean_luc_roy`.
 
-
-def tags(facet: Facet, values: Iterable[str]) -> str:
-    """Return a term for each value, spaced: "Jean-Luc Roy" is `_e_jean_luc_roy_`.
-
-    The whole list goes through each string method at once, which is what keeps this cheap. The
-    underscores set tags apart from words, and keep the stemmer off them.
+    A theme's starts with its name, so that one prefix finds all the codes that are shown alike:
+    TAX_FNCACT_POLICE is `_t_police=tax_fncact_police`.
     """
-    opening = f"_{facet[0]}_"
-    joined = _fold("\0".join(values)).encode(errors="replace").translate(_TAG_BYTES).decode()
-    return opening + joined.replace("\0", f"_ {opening}") + "_"
+    value = _joined(value)
+    if facet == "entity":
+        value = "_".join(map(spelling, value.split("_")))
+    elif facet == "theme":
+        value = f"{_joined(theme_name(value.upper()))}={value}"
+    return f"_{facet[0]}_{value}"
 
 
 def terms_of(article: Article) -> str:
     """Return an article's terms, with spaces between them. Some may repeat."""
     names = {*article.persons, *article.organizations, *article.names, *article.locations}
     # A place is found by "Kano" as well as by "Kano, Kano, Nigeria".
-    places = [place.partition(",")[0] for place in article.locations]
+    names.update([place.partition(",")[0] for place in article.locations])
     return " ".join(
         [
             EVERY_STORY,
-            tags("source", [article.source]),
-            tags("language", [article.language]),
-            tags("country", article.countries),
-            tags("theme", article.themes),
-            tags("entity", names.union(places)),
-            *set(words(" ".join([article.title or article.url, *names]))),
+            _tag("source", article.source),
+            _tag("language", article.language),
+            *[_tag("country", country) for country in article.countries],
+            *[_tag("theme", theme) for theme in article.themes],
+            *[_tag("entity", name) for name in names],
+            *index_terms(article),
         ]
     )
 
@@ -73,25 +60,23 @@ class Filters:
     """Which stories to keep. A story has a word or a value when any of its articles does.
 
     Attributes:
-        text: Words that must all occur, in headlines or names.
-        include: For each facet, values of which the story must have at least one.
+        texts: Queries, of which the story must have all the words of one, in headlines or names.
+        include: For each facet, values of which the story must have at least one. A theme in
+            capitals is a code; any other is a code or a name.
         exclude: For each facet, values of which it must have none.
     """
 
-    text: str = ""
+    texts: list[str] = field(default_factory=list)
     include: Mapping[Facet, Sequence[str]] = field(default_factory=dict)
     exclude: Mapping[Facet, Sequence[str]] = field(default_factory=dict)
 
     def expression(self) -> str | None:
         """Return the FTS5 query, or None when every story passes."""
-        wanted = [_any_of([word]) for word in dict.fromkeys(words(self.text))]
-        if self.text.strip() and not wanted:
-            return '""'  # Only punctuation, which no story has.
-        wanted += [_any_of(tags(f, vs).split(" ")) for f, vs in self.include.items() if vs]
-        unwanted = [tag for f, vs in self.exclude.items() if vs for tag in tags(f, vs).split(" ")]
-        if not unwanted:
-            return " AND ".join(wanted) or None
-        return f"({' AND '.join(wanted) or _any_of([EVERY_STORY])}) NOT {_any_of(unwanted)}"
+        wanted = [_any_of(map(_all_words, self.texts))] if self.texts else []
+        wanted += _any_value(self.include)
+        if unwanted := _any_value(self.exclude):
+            return f"({' AND '.join(wanted) or _quoted(EVERY_STORY)}) NOT {_any_of(unwanted)}"
+        return " AND ".join(wanted) or None
 
     def condition(self, column: str) -> tuple[str, dict[str, str]]:
         """Return SQL that is true where `column` is the `n` of a story that passes, and its values.
@@ -103,5 +88,25 @@ class Filters:
         return f"+{column} IN (SELECT rowid FROM terms(:terms))", {"terms": expression}
 
 
-def _any_of(terms: Iterable[str]) -> str:
-    return "(" + " OR ".join(f'"{term}"' for term in terms) + ")"
+def _all_words(text: str) -> str:
+    each = [_any_of(map(_quoted, terms)) for terms in query_terms(text)]
+    return f"({' AND '.join(each)})" if each else '""'  # only punctuation, which no story has
+
+
+def _any_value(values: Mapping[Facet, Sequence[str]]) -> list[str]:
+    return [_any_of(_value(facet, v) for v in given) for facet, given in values.items() if given]
+
+
+def _value(facet: Facet, value: str) -> str:
+    tag = _quoted(_tag(facet, value))
+    if facet == "theme" and not value.isupper():
+        return f"{tag} OR {_quoted(f'_t_{_joined(value)}=')}*"
+    return tag
+
+
+def _quoted(term: str) -> str:
+    return f'"{term}"'
+
+
+def _any_of(queries: Iterable[str]) -> str:
+    return f"({' OR '.join(queries)})"

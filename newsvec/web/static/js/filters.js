@@ -9,7 +9,7 @@ const same = (value) => value;
 
 const FACETS = {
   entity: { label: "Entity", example: "A whole name", name: same },
-  theme: { label: "Theme", example: "ELECTION", name: themeName },
+  theme: { label: "Theme", example: "Election", name: themeName },
   source: { label: "Source", example: "example.com", name: same },
   country: { label: "Country", example: "Germany", name: countryName, code: countryCode },
   language: { label: "Language", example: "French", name: languageName },
@@ -21,7 +21,7 @@ const isFilter = ([parameter, value]) => value && Object.hasOwn(FACETS, facetOf(
 
 export const isFiltered = (query) => [...query].some(isFilter);
 
-/** The API takes countries by code alone, but an address may be typed with their names. */
+/** The API knows fictional countries by code alone, but an address may be typed with names. */
 export const withCountryCodes = (query) =>
   new URLSearchParams(
     [...query].map(([name, value]) => {
@@ -32,8 +32,7 @@ export const withCountryCodes = (query) =>
 
 function withFilter(path, query, parameter, value) {
   const next = new URLSearchParams(query);
-  if (parameter === "q") next.set("q", `${next.get("q") ?? ""} ${value}`.trim());
-  else if (!next.has(parameter, value)) next.append(parameter, value);
+  if (!next.has(parameter, value)) next.append(parameter, value);
   return address(path, next);
 }
 

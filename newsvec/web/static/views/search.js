@@ -1,7 +1,7 @@
 import { address, get } from "../js/api.js";
 import { card } from "../js/card.js";
 import { foreign, h, outLink, section } from "../js/dom.js";
-import { filterControls } from "../js/filters.js";
+import { filterControls, withCountryCodes } from "../js/filters.js";
 import { percent, timeOf } from "../js/format.js";
 import { storyList } from "../js/list.js";
 import { likeLink, titleOf } from "../js/reports.js";
@@ -96,7 +96,8 @@ async function byWords(query, words) {
   return { title: words, content };
 }
 
-export default function render({ query }) {
+export default function render({ query: typed }) {
+  const query = withCountryCodes(typed);
   const words = query.get("q")?.trim() ?? "";
   if (query.has("like") || /^https?:\/\/\S+$/i.test(words)) return byArticle(query);
   if (words) return byWords(query, words);

@@ -44,7 +44,7 @@ async function feedSummary() {
 }
 
 function following(query) {
-  const stream = address("/api/stream", query, { sort: null });
+  const stream = address("/api/stream", query, { sort: null, limit: null, after: null });
   return section(
     "Follow this list",
     h("p.note", null, "The filters are in the address, so a bookmark is a watchlist."),

@@ -13,7 +13,7 @@ def test_topics_may_come_in_any_order_and_twice(news, order):
     batch = records(FLOOD, CRUE)
     for topic in (*order, *order):
         news.publish({topic: batch[topic]})
-    [card], _ = news.ask(stories.list_stories, Filters("floods crue"), "rising", 10)
+    [card], _ = news.ask(stories.list_stories, Filters(["floods crue"]), "rising", 10)
     assert card.coverage.counts == [2]
 
 

@@ -38,6 +38,57 @@ def test_a_story_has_what_any_of_its_articles_has(news, filters, expected):
     assert news.listed(**filters) == [one.title for one in expected]
 
 
+HEADLINES = {
+    "ups": article("UPS drivers vote to strike"),
+    "up": article("Prices go up again, and it worries us"),
+    "aids": article("New drug slows AIDS"),
+    "aid": article("Aid reaches Hama", locations=("Hama, Syria",)),
+    "hamas": article("Hamas leader travels", organizations=("Hamas",)),
+    "us": article("U.S. quits WHO"),
+    "evs": article("Who buys EVs? The news"),
+    "y": article("Zelensky visits Kiev", persons=("Volodymyr Zelensky",)),
+    "yy": article("Zelenskyy's plan for Kyiv", persons=("Volodymyr Zelenskyy",)),
+    "iy": article("Wałęsa meets Zelenskiy"),
+    "loud": article("DRIVERS END STRIKES"),
+}
+
+
+def test_a_word_finds_its_other_forms_and_no_other_word(news):
+    expected = {
+        **dict.fromkeys(("UPS", "ups"), "ups"),
+        **dict.fromkeys(("Zelensky", "Zelenskyy", "zelenskiy", "ZELENSKI"), "y yy iy"),
+        **dict.fromkeys(("US", "U.S.", "WHO"), "us"),
+        **dict.fromkeys(("EV", "EVs", "evs", "news"), "evs"),
+        **dict.fromkeys(("striking driver", "STRIKE", "DRIVER STRIKE"), "ups loud"),
+        **{"up": "up", "AIDS": "aids", "aid": "aid", "Hamas": "hamas", "new": "aids"},
+        **{"us": "up us", "Kyiv": "y yy", "Walesa": "iy"},
+    }
+    news.publish(*map(records, HEADLINES.values()))
+    keys = {one.title: key for key, one in HEADLINES.items()}
+    found = {text: {keys[title] for title in news.listed(text=text)} for text in expected}
+    assert found == {text: set(stories.split()) for text, stories in expected.items()}
+    assert len(news.listed(include={"entity": ["Volodymyr Zelenskiy"]})) == 2
+
+
+@pytest.mark.parametrize(
+    ("theme", "codes"),
+    [
+        ("Police", ["TAX_FNCACT_POLICE"]),
+        ("police officer", ["TAX_FNCACT_POLICE_OFFICER"]),
+        ("Armed conflict", ["ARMEDCONFLICT"]),
+        ("Education", ["EDUCATION", "WB_470_EDUCATION"]),
+        ("EDUCATION", ["EDUCATION"]),
+        ("wb_470_education", ["WB_470_EDUCATION"]),
+    ],
+)
+def test_a_theme_is_found_by_its_code_or_as_it_is_shown(news, theme, codes):
+    police = "TAX_FNCACT_POLICE", "TAX_FNCACT_POLICE_OFFICER"
+    themes = *police, "ARMEDCONFLICT", "EDUCATION", "WB_470_EDUCATION"
+    news.publish(*(records(article(code, themes=(code,))) for code in themes))
+    assert sorted(news.listed(include={"theme": [theme]})) == codes
+    assert set(news.listed(exclude={"theme": [theme]})) == set(themes) - set(codes)
+
+
 def test_each_sort_has_its_own_leader(news):
     old, quick = article("old"), article("quick", time=START + 10 * HOUR)
     lone = article("lone", time=START + 11 * HOUR)
