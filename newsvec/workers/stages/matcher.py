@@ -62,7 +62,9 @@ class Matcher:
 
     def _advance(self, batch: Batch, model: str, records: Records) -> None:
         progress = self.progress
-        progress.batch, progress.model, progress.updated_at = batch.number, model, self._clock()
+        now = self._clock()
+        progress.first_updated_at = progress.first_updated_at or progress.updated_at or now
+        progress.batch, progress.model, progress.updated_at = batch.number, model, now
         progress.window = len(self._matcher.window)
         # A date in the future must not hide that the feed has stopped.
         if not batch.missing and batch.time <= progress.updated_at + 2 * SLOT_LENGTH:

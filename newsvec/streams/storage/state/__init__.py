@@ -50,6 +50,7 @@ class Progress(msgspec.Struct, kw_only=True):
         counts: The records published since the start, by topic.
         window: The articles in the window.
         window_hours: With `threshold` and `max_matches`, so that readers match as it does.
+        first_updated_at: The earliest `updated_at` that is known. It tells deployments apart.
     """
 
     batch: int = 0
@@ -61,6 +62,7 @@ class Progress(msgspec.Struct, kw_only=True):
     threshold: float = 0
     max_matches: int = 0
     updated_at: datetime | None = None
+    first_updated_at: datetime | None = None
 
 
 def read_progress(store: Store) -> Progress:
