@@ -12,6 +12,7 @@ class Article(msgspec.Struct, kw_only=True, gc=False):
     Attributes:
         id: Sixteen hex digits that depend on the URL alone.
         time: When the article entered the stream, in UTC. For GDELT, its slot's stamp.
+        page_time: When its page says that it was published, if GDELT found that. It may be wrong.
         source: The site, such as "example.com".
         text: Lead text. GDELT has none; users' own articles may.
         language: The headline's language as a three-letter code, or "" when unknown.
@@ -26,6 +27,7 @@ class Article(msgspec.Struct, kw_only=True, gc=False):
     id: str
     url: str
     time: datetime
+    page_time: datetime | None = None
     title: str = ""
     source: str = ""
     text: str = ""

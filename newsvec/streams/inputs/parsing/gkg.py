@@ -23,6 +23,7 @@ from newsvec.streams.inputs.parsing.fields import (
 from newsvec.streams.limits import MAX_LIST_ITEMS, MAX_NAME_CHARS, MAX_NAMES, MAX_TITLE_CHARS
 
 _LANGUAGE = re.compile(rb"srclc:([a-z]{3})")
+_PAGE_TIME = re.compile(rb"<PAGE_PRECISEPUBTIMESTAMP>(\d{8})(\d{6})<")
 _SPACE_AT_AN_END = re.compile(r" ?([;#]) ?| (?=,)")
 # Without its semicolon, "&copy" in "R&D&copycats" is text, which html.unescape would replace.
 _REFERENCE = re.compile(r"(&#?\w{1,32};)")
@@ -41,6 +42,7 @@ def read_article(row: Sequence[bytes], time: datetime, translated: bool) -> Arti
         id=article_id(url) if row[2] != b"2" else stable_id(f"{url} {_text(row[0])}"),
         url=url,
         time=time,
+        page_time=_page_time(row[26]),
         title=_title(row[26]),
         source=_text(row[3]).strip()[:MAX_NAME_CHARS] or site_of(url),
         language=_language(row[25]) if translated else "eng",
@@ -118,6 +120,14 @@ def _title(extras: bytes) -> str:
         parts[1::2] = map(_unescape, parts[1::2])
         title = "".join(parts)
     return one_line(title, MAX_TITLE_CHARS)
+
+
+def _page_time(extras: bytes) -> datetime | None:
+    stamp = _PAGE_TIME.search(extras)
+    try:
+        return datetime.fromisoformat((b"%sT%sZ" % stamp.groups()).decode()) if stamp else None
+    except ValueError:
+        return None
 
 
 def _language(translation: bytes) -> str:

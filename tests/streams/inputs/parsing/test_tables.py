@@ -5,7 +5,7 @@ import pytest
 from newsvec.models.article import Article, stable_id
 from newsvec.streams.inputs.parsing.gkg import read_article
 from newsvec.streams.slot import Event, Mention
-from tests.support.gdelt_rows import START, event_row, gkg_row, mention_row, table, url_of
+from tests.support.gdelt_rows import START, at, event_row, gkg_row, mention_row, table, url_of
 
 
 @pytest.fixture
@@ -39,6 +39,15 @@ def test_a_gkg_row_fills_every_field(article):
         tone=-1.5,
         word_count=412,
     )
+
+
+@pytest.mark.parametrize(
+    ("stamp", "time"),
+    [("20240305114500", at(-1)), ("20241305114500", None), ("2024", None), ("", None)],
+)
+def test_a_pages_own_time_is_kept_beside_the_slots(article, stamp, time):
+    read = article(Extras=f"<PAGE_PRECISEPUBTIMESTAMP>{stamp}</PAGE_PRECISEPUBTIMESTAMP>")
+    assert (read.time, read.page_time) == (START, time)
 
 
 @pytest.mark.parametrize("space", ["\xa0", "\u202f", "\u3000", " \xa0"])
