@@ -21,7 +21,7 @@ T = TypeVar("T")
 FOLDER = "insights"
 """Where a data folder keeps these results."""
 
-VERSION = 1
+VERSION = 2
 
 
 class _Entry(msgspec.Struct, Generic[T]):

@@ -1,7 +1,8 @@
 """A name: its neighbours in the last few periods, and its stories."""
 
 from collections import Counter, defaultdict
-from itertools import pairwise
+from collections.abc import Iterator
+from itertools import chain, pairwise
 from typing import NamedTuple, cast
 
 import msgspec
@@ -11,7 +12,7 @@ from newsvec.models.gist.periods import Calendar, Period
 from newsvec.models.insights.names import close_spellings, every_name, name_key, short_name
 from newsvec.models.insights.neighbours import Sample, neighbours
 from newsvec.models.insights.originals import originals
-from newsvec.models.match import Story
+from newsvec.models.match import Story, after_merges
 from newsvec.streams.readers.archive import ID, Archive, Sampler, article_count, newest
 from newsvec.streams.readers.insights.reports import Company, Entity
 from newsvec.streams.records import SlotRecord
@@ -25,11 +26,17 @@ _SAMPLED_NAMING = 1000
 _SAMPLED_OTHERS = 3000
 _STORIES = 10
 _STORIES_FOR_SPELLINGS = 5000
+_NOT_MERGED = b'"merged_into":null'
 
 
 class _Reading(NamedTuple):
     naming: Sample
     everything: Sample
+
+
+class _Member(msgspec.Struct, gc=False):
+    id: str
+    story: str
 
 
 class _Finder:
@@ -58,12 +65,35 @@ def look_up(connection: Connection, name: str) -> Entity:
         sample = [article for each in readings.values() for article in each.everything.articles]
         return Entity(name, False, [], [], close_spellings(name, _known_names(archive, sample)))
     [(written, _)] = Counter(every_name(article)[key] for article in naming).most_common(1)
-    founders = {article.id.encode() for article in naming}
-    stories = archive.leading_stories(5 * _STORIES, lambda v: v[ID] in founders or finder(v))
+    ids = _story_ids(archive, key, finder)
+    stories = archive.leading_stories(5 * _STORIES, lambda value: value[ID] in ids)
     stories.sort(key=lambda story: not _is_about(story, key))
     companies = [_company(label, key, reading) for label, reading in readings.items()]
     _compare([company for company in companies if company.articles])
     return Entity(written, True, companies, stories[:_STORIES], [])
+
+
+def _story_ids(archive: Archive, key: str, finder: _Finder) -> set[bytes]:
+    """Return the window's stories in which any article has a name, after merges.
+
+    A story's own record will not do, since it lists only its commonest names.
+    """
+
+    def records(topic: str) -> Iterator[bytes]:
+        return chain.from_iterable(archive.pages(topic, archive.window()))
+
+    likely = map(msgspec.json.Decoder(Article).decode, filter(finder, records("articles")))
+    naming = {article.id for article in likely if key in every_name(article)}
+    members = map(msgspec.json.Decoder(_Member).decode, records("matches"))
+    ids = {member.story for member in members if member.id in naming}
+    merges: dict[str, str] = {}
+    for value in records("stories"):
+        if _NOT_MERGED not in value or finder(value):
+            story = msgspec.json.decode(value, type=Story)
+            merges |= {story.id: story.merged_into} if story.merged_into else {}
+            if key in map(name_key, (*story.entities, *map(short_name, story.places))):
+                ids.add(story.id)  # by an article that has left the window, perhaps
+    return {after_merges(id, merges).encode() for id in ids}
 
 
 def _is_about(story: Story, key: str) -> bool:

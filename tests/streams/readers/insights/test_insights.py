@@ -11,9 +11,13 @@ from newsvec.streams.readers.insights.answers import news_map, topics
 from newsvec.streams.readers.insights.cache import Cache
 from newsvec.streams.readers.insights.trends import trends
 from newsvec.streams.readers.replica import Replica
+from newsvec.streams.records import SlotRecord
 from newsvec.streams.slot import SLOT_LENGTH
+from newsvec.streams.storage import state
 from newsvec.streams.storage.connect import connect
 from newsvec.streams.storage.folder import write_folder
+from newsvec.streams.storage.stores.codec import pack
+from tests.support.catalog import ENVELOPE, records, story
 from tests.support.insights import BREAKS_AT, CAST, news_with_a_burst, reports
 from tests.support.news import START, article, generated_slots, publish, published, slot
 
@@ -72,7 +76,24 @@ def test_an_entity_has_neighbours_by_period_their_changes_and_its_stories(connec
     assert set(now.gained) == {"Tomas Quill", "Marrowby Coastguard", "Marrowby"}
     assert now.lost == ["Ines Dray"]
     assert "Marrowby" in found.stories[0].headline
-    assert all("Orla Venn" in story.entities for story in found.stories)
+    assert all("Orla Venn" in each.entities for each in found.stories)
+
+
+def test_a_story_is_a_names_when_any_of_its_articles_has_it_even_through_a_merge(tmp_path):
+    first, other = article("Riots spread"), article("A fifth night", "two.example")
+    naming = article("Visit put off", "three.example", persons=("Orla Venn",))
+    batches = records(first), records(other, naming), records(article("Calm"))
+    added = {topic: [r for batch in batches for r in batch[topic]] for topic in batches[0]}
+    added["stories"] += [story(first, 2, sources=3), story(other, 2, merged_into=first)]
+    with write_folder(tmp_path) as folder:
+        folder.topics.publish(added)
+        offsets = {topic: folder.topics.end(topic) for topic in added}
+        whole = {"status": "complete", "counts": {"articles": 4}, "offsets": offsets, "model": ""}
+        end = SlotRecord(id="files/1", revision=1, feed="files", slot=START, **whole, **ENVELOPE)
+        folder.topics.publish({"slots": [end]})
+        folder.store.commit({state.PROGRESS: pack(state.Progress(window_hours=72))})
+    with opened(tmp_path) as connection:
+        assert [each.id for each in entity(connection, "Orla Venn").stories] == [first.id]
 
 
 def test_a_name_that_no_article_has_gets_suggestions(connection):
