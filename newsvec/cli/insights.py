@@ -60,11 +60,11 @@ def entity(name: tuple[str, ...], as_json: bool, connection: "Connection") -> No
     Given an article's URL, show the entities that it probably concerns but does not name.
     """
     from newsvec.streams.readers.insights.answers import entity
-    from newsvec.streams.readers.search import url_id
+    from newsvec.streams.readers.search import is_url
 
     query = click.format_filename(" ".join(name))  # replaces bytes that are not UTF-8
-    if article := url_id(query):
-        _show(_article_entities(connection, article), reports.article_lines, as_json)
+    if is_url(query):
+        _show(_article_entities(connection, query), reports.article_lines, as_json)
         return
     found = entity(connection, _cache(connection), query)
     _show(found, reports.entity_lines, as_json)
@@ -73,12 +73,14 @@ def entity(name: tuple[str, ...], as_json: bool, connection: "Connection") -> No
         raise InputError(f"No recent article names {found.name!r}.{advice}")
 
 
-def _article_entities(connection: "Connection", id: str) -> "ArticleEntities":
+def _article_entities(connection: "Connection", url: str) -> "ArticleEntities":
     from newsvec.streams.readers.archive import Archive
     from newsvec.streams.readers.insights.unnamed import article_entities
     from newsvec.streams.readers.replica import Replica
+    from newsvec.streams.readers.search import id_at
 
-    return article_entities(id, Replica(connection.store), Archive(connection).articles)
+    archive = Archive(connection)
+    return article_entities(id_at(archive, url), Replica(connection.store), archive.articles)
 
 
 def _cache(connection: "Connection") -> "Cache":

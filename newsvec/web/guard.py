@@ -24,7 +24,7 @@ _HEADERS = {
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cache-Control": "private, no-cache",
 }
-_LOCAL_NAMES = ("localhost", "127.0.0.1", "[::1]")
+LOCAL_NAMES = ("localhost", "127.0.0.1", "[::1]")
 
 
 def token_of(settings: ServerSettings) -> bytes | None:
@@ -79,7 +79,7 @@ class Guard:
 
     def _is_local(self, host: str) -> bool:
         name, _, port = host.rpartition(":")
-        return (name if port.isdigit() else host) in (*_LOCAL_NAMES, self.settings.host.lower())
+        return (name if port.isdigit() else host) in (*LOCAL_NAMES, self.settings.host.lower())
 
 
 def _credential(headers: Headers) -> bytes:

@@ -35,6 +35,7 @@ def run(data):
         pytest.param(["map"], "dense regions", "regions", marks=pytest.mark.slow),
         (["entity", "orla", "venn"], "100%  Tomas Quill (new)", "periods"),
         (["entity", UNNAMED.url], "Orla Venn", "suggested"),
+        (["entity", UNNAMED.url.replace("https://", "http://www.") + "/#top"], "Orla", "suggested"),
     ],
 )
 def test_each_command_answers_in_words_and_in_json(run, command, shown, field):

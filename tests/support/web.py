@@ -2,18 +2,21 @@
 
 import os
 import shutil
+import ssl
 import time
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 
 import httpx
 import pytest
+import trustme
 
 from newsvec.settings import ServerSettings
 from newsvec.streams.slot import Event, slot_of
 from newsvec.streams.storage.folder import mark_generated, read_folder
 from newsvec.web.server import serving
 from tests.support.news import article, publish, slot
+from tests.support.services import Server, program
 
 MARKUP = '<img src=x onerror="window.hacked=1"><script>window.hacked=1</script> & \x1b[2J ]]>'
 ARABIC = "افتتاح جسر جديد في المدينة!"
@@ -97,6 +100,36 @@ class Served:
                 return self
             time.sleep(0.05)
         pytest.fail(f"the server never had {articles} articles")
+
+
+class Nginx(Server):
+    """nginx with TLS, in front of `upstream`. `directives` go in its one location."""
+
+    def __init__(self, folder, upstream, directives=""):
+        super().__init__(folder)
+        self.url = f"https://127.0.0.1:{self.port}/"
+        authority, self.tls = trustme.CA(), ssl.create_default_context()
+        authority.configure_trust(self.tls)
+        pem = self.folder / "server.pem"
+        authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(pem)
+        kinds = "client_body", "proxy", "fastcgi", "uwsgi", "scgi"
+        (self.folder / "nginx.conf").write_text(f"""
+            daemon off; master_process off; pid nginx.pid; events {{}}
+            http {{
+                access_log off; {" ".join(f"{kind}_temp_path {kind};" for kind in kinds)}
+                server {{
+                    listen 127.0.0.1:{self.port} ssl;
+                    ssl_certificate {pem}; ssl_certificate_key {pem};
+                    location / {{ proxy_pass {upstream.rstrip("/")}; {directives} }}
+                }}
+            }}""")
+
+    def command(self):
+        nginx = shutil.which("nginx", path="/usr/sbin") or program("nginx")
+        return [nginx, "-p", self.folder, "-c", "nginx.conf", "-e", "stderr"]
+
+    def ready(self):
+        return (self.folder / "nginx.pid").exists()
 
 
 @contextmanager

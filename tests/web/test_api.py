@@ -5,8 +5,11 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from newsvec.models.article import stable_id
+from newsvec.models.article import Article, stable_id
+from newsvec.streams.readers.archive import Archive
+from newsvec.streams.readers.search import id_at
 from newsvec.streams.slot import Event
+from newsvec.streams.storage.folder import read_folder
 from newsvec.web import cameo
 from newsvec.web.countries import country_codes, country_names
 from tests.support.news import START, article, publish, published, slot
@@ -187,6 +190,20 @@ def test_search_takes_words_a_url_or_an_id(old_news, flood):
     assert (by_url["article"]["id"], len(by_url["stories"][0]["articles"])) == (known["id"], 3)
     filtered = old_news.get("/api/search", q="Marrowby", not_country="GM")["stories"]
     assert flood["id"] not in [result["id"] for result in filtered]
+
+
+def test_a_pasted_url_finds_its_article_whichever_has_the_tracking_tag(tmp_path):
+    urls = (
+        "https://www.one.example/a/?utm_medium=rss",
+        "http://one.example/b",
+        "http://one.example/b/",
+    )
+    notes = [Article(id=stable_id(url), url=url, title="Floods", time=START) for url in urls]
+    pasted = "http://one.example/a#top", "www.one.example/b/?fbclid=7", urls[2]
+    with Served(tmp_path / "data", slot(*notes)) as served, read_folder(served.path) as folder:
+        served.wait_for(3)
+        assert tuple(served.get("/api/search", q=url)["article"]["url"] for url in pasted) == urls
+        assert [id_at(Archive(folder), url) for url in pasted] == [note.id for note in notes]
 
 
 def test_related_stories_are_other_stories(old_news, flood):

@@ -1,12 +1,14 @@
 """Search by closeness: hits from the window, with their headlines, grouped by story."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import msgspec
 
 from newsvec.errors import InputError
-from newsvec.streams.inputs.parsing.fields import article_id
+from newsvec.streams.inputs.parsing.fields import article_id, site_of
+from newsvec.streams.inputs.parsing.urls import page_key
 from newsvec.streams.readers.archive import Archive
 from newsvec.streams.readers.catalog.articles import Headline
 from newsvec.streams.storage.connection import Connection
@@ -18,6 +20,7 @@ MOST_HITS = 200
 MAX_QUERY_CHARS = 2000
 
 _BATCHES_A_READ = 48
+_URL = re.compile(r"(https?://|www\.[^/\s]+/)\S+", re.IGNORECASE)
 
 
 class Found(Headline, kw_only=True):
@@ -34,15 +37,27 @@ class Group(msgspec.Struct, kw_only=True):
     articles: list[Found]
 
 
-class _Id(msgspec.Struct):
+class _Address(msgspec.Struct):
     id: str
+    url: str
 
 
-def url_id(query: str) -> str | None:
-    """Return the id of the article that a query names by its URL, or None if it is words."""
-    first, *others = query.split() or [""]
-    is_url = first.lower().startswith(("http://", "https://")) and not others
-    return article_id(first) if is_url else None
+def is_url(query: str) -> bool:
+    """Say whether a query names an article by its URL, rather than being words."""
+    return bool(_URL.fullmatch(query.strip()))
+
+
+def id_at(archive: Archive, url: str) -> str:
+    """Return the id of the window's article at a URL, or else of the first at a variant of it."""
+    exact, key, peek = article_id(url.strip()), page_key(url), msgspec.json.Decoder(_Address).decode
+    site = ".".join(site_of(url.strip()).split(".")[-2:]).encode()  # which every variant has
+    found = [
+        article.id
+        for page in archive.pages("matches", archive.window())
+        for value in page
+        if site in value.lower() and page_key((article := peek(value)).url) == key
+    ]
+    return exact if exact in found or not found else found[0]
 
 
 def by_story(hits: Sequence["Hit"], headlines: Mapping[str, Headline]) -> list[Group]:
@@ -66,13 +81,14 @@ def search(connection: Connection, query: str) -> list[Group]:
 
     if not 0 < len(query) <= MAX_QUERY_CHARS:
         raise InputError(f"Give from 1 to {MAX_QUERY_CHARS:,} characters to search for.")
-    replica, like = Replica(connection.store), url_id(query)
+    replica, archive = Replica(connection.store), Archive(connection)
+    like = id_at(archive, query) if is_url(query) else None
     hits = replica.similar(like, MOST_HITS) if like else replica.search(query, MOST_HITS)
-    return by_story(hits, _headlines(connection, {hit.id for hit in hits}))
+    return by_story(hits, _headlines(archive, {hit.id for hit in hits}))
 
 
-def _headlines(connection: Connection, ids: set[str]) -> dict[str, Headline]:
-    archive, peek = Archive(connection), msgspec.json.Decoder(_Id).decode
+def _headlines(archive: Archive, ids: set[str]) -> dict[str, Headline]:
+    peek = msgspec.json.Decoder(_Address).decode
     found: dict[str, bytes] = {}
     batches = archive.batches
     while batches and len(found) < len(ids):  # the last to arrive first, since most hits are there

@@ -10,7 +10,7 @@ from newsvec.streams.inputs.parsing.own import own_article
 from newsvec.streams.readers.catalog import Filters, articles, stories
 from newsvec.streams.readers.catalog.articles import Headline
 from newsvec.streams.readers.catalog.stories import StoryCard
-from newsvec.streams.readers.search import MAX_QUERY_CHARS, MOST_HITS, Group, by_story, url_id
+from newsvec.streams.readers.search import MAX_QUERY_CHARS, MOST_HITS, Group, by_story, is_url
 from newsvec.web.filters import Facets, Notes
 from newsvec.web.parameters import ID_PATTERN, Id, Limit, Offset
 from newsvec.web.routes.articles import TitledMatch, known_article, titled
@@ -72,8 +72,9 @@ def search(
     if bool(q.strip()) == bool(like):
         raise InputError("Give either q, with words or an article's URL, or like, with its id.")
     article = None
-    if like := like or url_id(q):
+    if like or is_url(q):
         with site.catalog.reading() as db:
+            like = like or articles.id_at(db, q.strip())
             article = known_article(db, like)
     replica = site.replica()
     hits = replica.similar(like, MOST_HITS) if like else replica.search(q, MOST_HITS)

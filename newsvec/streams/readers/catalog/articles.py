@@ -9,10 +9,9 @@ import msgspec
 
 from newsvec.models.article import Article
 from newsvec.models.match import Evidence, Match
+from newsvec.streams.inputs.parsing.fields import article_id
+from newsvec.streams.inputs.parsing.urls import page_key
 from newsvec.streams.readers.catalog.database import Database, as_json, select
-
-FIRST_REPORTED = "members.time, reprint, members.id != story, n"
-"""The order of a story's `members` that says who had it first."""
 
 
 class Headline(msgspec.Struct, kw_only=True):
@@ -115,17 +114,11 @@ def first_and_last(db: Database, story: str) -> set[str]:
     return {id for order in ("ASC", "DESC") for (id,) in db.execute(query.format(order), [story])}
 
 
-def earliest(db: Database, stories: Sequence[str]) -> dict[str, Headline]:
-    """Return the article that each story was first reported in, by the story's id."""
-    ids = select(
-        db,
-        str,
-        f"""SELECT json_quote(coalesce((SELECT members.id FROM members WHERE story = value
-               ORDER BY {FIRST_REPORTED} LIMIT 1), '')) item
-           FROM json_each(:ids)""",
-        {"ids": as_json(stories)},
-    )
-    return {first.story: first for first in headlines(db, ids).values()}
+def id_at(db: Database, url: str) -> str:
+    """Return the id of the article at a URL, or else of the first at a variant of that URL."""
+    query = "SELECT id FROM articles WHERE page = ? ORDER BY id != ?, rowid LIMIT 1"
+    exact = article_id(url)
+    return next((str(id) for (id,) in db.execute(query, [page_key(url), exact])), exact)
 
 
 def reports(db: Database, story: str, limit: int, offset: int = 0) -> tuple[list[Report], int]:

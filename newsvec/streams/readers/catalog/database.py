@@ -16,7 +16,7 @@ import msgspec
 T = TypeVar("T")
 Database = sqlite3.Connection
 
-VERSION = 5
+VERSION = 6
 _ROWS_A_STATEMENT = 1000
 
 # Times are seconds since 1970. `record` is the record as it was published.
@@ -26,7 +26,10 @@ CREATE TABLE IF NOT EXISTS build (id TEXT);
 INSERT INTO build SELECT lower(hex(randomblob(4))) WHERE NOT EXISTS (SELECT 1 FROM build);
 CREATE TABLE IF NOT EXISTS positions (topic TEXT PRIMARY KEY, position BLOB, last BLOB);
 
-CREATE TABLE IF NOT EXISTS articles (id TEXT UNIQUE, time INT, record BLOB);
+-- `page` is the URL's `page_key`, and `reported` is the `reported_at` of origins.py.
+CREATE TABLE IF NOT EXISTS articles (
+    id TEXT UNIQUE, time INT, reported INT, page TEXT, record BLOB);
+CREATE INDEX IF NOT EXISTS articles_page ON articles (page);
 CREATE INDEX IF NOT EXISTS articles_time ON articles (time);
 
 -- From `matches`. `story` follows merges; `repeats` lists the articles that a reprint copies.

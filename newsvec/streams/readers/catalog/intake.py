@@ -8,7 +8,9 @@ import msgspec
 import structlog
 
 from newsvec.models.match import after_merges
+from newsvec.streams.inputs.parsing.urls import page_key
 from newsvec.streams.readers.catalog.database import Database, as_json, insert, select
+from newsvec.streams.readers.catalog.origins import reported_at
 from newsvec.streams.readers.catalog.ranking import Rank, rank
 from newsvec.streams.readers.catalog.terms import terms_of
 from newsvec.streams.records import (
@@ -41,7 +43,8 @@ def _add_articles(db: Database, values: list[bytes]) -> None:
     articles, unfiled = [], []
     for article, value in _decoded(ArticleRecord, values):
         time = _seconds(article.time)
-        articles.append((article.id, time, value))
+        reported = _seconds(reported_at(article))
+        articles.append((article.id, time, reported, page_key(article.url), value))
         unfiled.append((article.id, time, terms_of(article)))
     insert(db, "INSERT OR IGNORE INTO articles {values}", articles)
     insert(db, "INSERT INTO unfiled {values}", unfiled)

@@ -2,13 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from datetime import datetime
 
 import msgspec
 
 from newsvec.models.article import Article
-from newsvec.streams.readers.catalog.articles import FIRST_REPORTED
 from newsvec.streams.readers.catalog.database import Database, as_json, select
+from newsvec.streams.readers.catalog.origins import FIRST_REPORTED, Arrival, arrivals
 from newsvec.streams.slot import Event
 
 _MOST_ARTICLES = 5000
@@ -23,14 +22,6 @@ class Count(msgspec.Struct):
 
     value: str
     articles: int
-
-
-class Arrival(msgspec.Struct):
-    """When a site first had the story, and in which article."""
-
-    source: str
-    time: datetime
-    url: str
 
 
 class Profile(msgspec.Struct):
@@ -59,11 +50,8 @@ def profile(db: Database, story: str) -> tuple[Profile, list[tuple[Event, int]]]
            ORDER BY {FIRST_REPORTED} LIMIT :limit""",
         {"story": story, "limit": _MOST_ARTICLES},
     )
-    first: dict[str, Arrival] = {}
-    for article in articles:
-        first.setdefault(article.source, Arrival(article.source, article.time, article.url))
     return Profile(
-        first=list(first.values())[:_MOST_VALUES],
+        first=arrivals(articles)[:_MOST_VALUES],
         sources=_commonest(a.source for a in articles),
         languages=_commonest(a.language for a in articles),
         countries=_commonest(country for a in articles for country in a.countries),

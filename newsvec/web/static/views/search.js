@@ -99,7 +99,7 @@ async function byWords(query, words) {
 export default function render({ query: typed }) {
   const query = withCountryCodes(typed);
   const words = query.get("q")?.trim() ?? "";
-  if (query.has("like") || /^https?:\/\/\S+$/i.test(words)) return byArticle(query);
+  if (query.has("like") || /^(https?:\/\/|www\.[^/\s]+\/)\S+$/i.test(words)) return byArticle(query);
   if (words) return byWords(query, words);
   return {
     title: "Search",

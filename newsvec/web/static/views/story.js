@@ -45,7 +45,12 @@ function firstToReport({ first }) {
     return h("li", null, outLink(url, foreign(source)), h("span", null, when));
   });
   const tied = first.length > 1 && first[1].time === first[0].time;
-  const note = tied && h("p.note", null, "Sites with the same time are tied.");
+  const notes = nodes(
+    first.slice(0, ROWS_SHOWN).some((site) => site.by_page) &&
+      "Times are those that the pages give, or else when they were found.",
+    tied && "Sites with the same time are tied.",
+  );
+  const note = notes.length > 0 && h("p.note", null, notes.join(" "));
   return rows.length > 0 && section("Who had it first", h("ol.rows", null, rows), note);
 }
 

@@ -1,6 +1,7 @@
 import pytest
 
 from newsvec.streams.readers.catalog import Filters, articles, stories
+from newsvec.streams.readers.catalog.origins import first_to_report
 from newsvec.streams.readers.catalog.profile import profile
 from newsvec.streams.readers.catalog.slots import recent_slots
 from newsvec.streams.records import (
@@ -137,6 +138,27 @@ def test_a_profile_counts_late_mentions_and_tells_who_was_first(news):
     assert (found.action, mentions) == ("042", 2)
     assert summary.first[0].source == "first.co.uk"
     assert [count.value for count in summary.published_in] == ["GB", "FR"]
+
+
+@pytest.mark.parametrize(
+    ("page_minutes", "first"),
+    [
+        ((None, None), "ab"),
+        ((None, -60), "b"),
+        ((-60, -16 * 60), "b"),
+        ((-60, -60), "ab"),
+        ((None, -5), "ba"),  # within the slot that found the other
+        ((-60, 90), "a"),  # after it was found
+        ((-60, -400 * 24 * 60), "a"),
+    ],
+)
+def test_the_first_site_goes_by_credible_page_times_and_may_be_tied(news, page_minutes, first):
+    times = [minutes and START + minutes * HOUR / 60 for minutes in page_minutes]
+    pair = [article("Floods", site, page_time=time) for site, time in zip("ab", times, strict=True)]
+    news.publish(records(*pair, article("Floods", "c", START + HOUR)), records(VOTE))
+    found = news.ask(first_to_report, [pair[0].id, VOTE.id])
+    assert [site.source for site in found[pair[0].id]] == list(first)
+    assert news.ask(profile, pair[0].id)[0].first[0] == found[pair[0].id][0]
 
 
 def test_gaps_are_told_from_quiet_and_can_be_filled(news):
