@@ -197,6 +197,7 @@ def _print(original: _Original, site_number: int, time: datetime, serial: str) -
         id=stable_id(url),
         url=url,
         time=time,
+        page_time=time,
         title=copy.headline + site.suffix,
         source=site.host,
         language=copy.language,
