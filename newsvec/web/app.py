@@ -10,7 +10,7 @@ from fastapi.staticfiles import StaticFiles
 
 from newsvec.errors import InputError, NewsvecError
 from newsvec.settings import ServerSettings
-from newsvec.web import structs
+from newsvec.web import openapi
 from newsvec.web.guard import Guard, token_of
 from newsvec.web.parameters import refuse_ignored_parameters
 from newsvec.web.routes import articles, atom, health, insights, live, pages, search, stories
@@ -36,7 +36,8 @@ _ABOUT = (
 class _App(FastAPI):
     def openapi(self) -> dict[str, Any]:
         document = super().openapi()
-        document["components"]["schemas"] |= structs.schemas()
+        if "securitySchemes" not in document["components"]:  # FastAPI keeps the document
+            openapi.complete(document, has_token=bool(self.state.token))
         return document
 
 
@@ -51,8 +52,8 @@ def create_app(site: Site, settings: ServerSettings) -> FastAPI:
         max_body_size=MAX_BODY_BYTES,
         exception_handlers={NewsvecError: _explain, RequestValidationError: _explain_parameters},
     )
-    app.state.site = site
-    app.add_middleware(Guard, settings=settings, token=token_of(settings))
+    app.state.site, app.state.token = site, token_of(settings)
+    app.add_middleware(Guard, settings=settings, token=app.state.token)
     app.mount("/static/swagger", StaticFiles(packages=[("fastapi_swagger", "resources")]))
     app.mount("/static", StaticFiles(directory=pages.STATIC))
     for router in ROUTERS:

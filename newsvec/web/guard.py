@@ -24,6 +24,7 @@ _HEADERS = {
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cache-Control": "private, no-cache",
 }
+OPEN_PATH = "/healthz"
 LOCAL_NAMES = ("localhost", "127.0.0.1", "[::1]")
 
 
@@ -60,7 +61,7 @@ class Guard:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        guarded = scope["type"] == "http" and scope["path"] != "/healthz"
+        guarded = scope["type"] == "http" and scope["path"] != OPEN_PATH
         refusal = self._refusal(Headers(scope=scope)) if guarded else None
         await (refusal or self.app)(scope, receive, send_with_headers)
 

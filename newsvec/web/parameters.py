@@ -15,7 +15,7 @@ Id = Annotated[str, Path(pattern=ID_PATTERN, description="Sixteen hex digits.")]
 Limit = Annotated[int, Query(ge=1, le=MAX_PAGE, description="The most items on the page.")]
 Offset = Annotated[int, Query(ge=0, le=1_000_000, description="The `next` of the page before.")]
 
-_PROBES = ("/healthz", "/metrics")  # monitors add parameters of their own
+PROBES = ("/healthz", "/metrics")  # monitors add parameters of their own
 _OTHER_NAMES = {"query": "q", "search": "q", "text": "q", "lang": "language", "site": "source"}
 
 
@@ -24,13 +24,13 @@ def meant_parameters(request: Request) -> list[tuple[str, str]]:
     return [pair for pair in request.query_params.multi_items() if not is_tracking_tag(pair[0])]
 
 
-def refuse_ignored_parameters(request: Request) -> None:
+async def refuse_ignored_parameters(request: Request) -> None:
     """Refuse a parameter that the route does not take, and a second value where it takes one.
 
     Either would be ignored, and the answer would look as if it had worked.
     """
     given, path = meant_parameters(request), request.scope["route"].path
-    if not given or path in _PROBES:
+    if not given or path in PROBES:
         return
     [operation] = request.app.openapi()["paths"][path].values()
     known = {p["name"]: p["schema"] for p in operation.get("parameters", ()) if p["in"] == "query"}

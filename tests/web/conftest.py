@@ -1,3 +1,5 @@
+from urllib.parse import urlsplit
+
 import pytest
 
 from tests.support.news import START
@@ -38,4 +40,4 @@ def is_fault(message):
 
 
 def is_local(url):
-    return url.startswith(("http://127.0.0.1:", "data:"))
+    return url.startswith("data:") or urlsplit(url).hostname == "127.0.0.1"

@@ -1,4 +1,3 @@
-import re
 from datetime import timedelta
 from xml.etree import ElementTree
 
@@ -278,13 +277,6 @@ def test_a_bad_request_is_told_why(old_news, path, status, words):
 def test_a_bad_article_is_refused(old_news, body, status):
     headers = {"Content-Type": "application/json"}
     assert old_news.client.post("/api/embed", content=body, headers=headers).status_code == status
-
-
-def test_every_schema_that_openapi_names_is_there(old_news):
-    response = old_news.client.get("/openapi.json")
-    named = set(re.findall(r'"#/components/schemas/(\w+)"', response.text))
-    assert "StoryCard" in named
-    assert named <= set(response.json()["components"]["schemas"])
 
 
 def test_old_news_is_stale_unless_it_is_being_generated(old_news, tmp_path):

@@ -217,12 +217,17 @@ def test_an_unknown_page_says_so(page, old_news):
     expect(page.get_by_text("There is no such page.")).to_be_visible()
 
 
-def test_the_api_docs_work_from_this_server_alone(page, old_news):
-    page.goto(old_news.url + "docs")
-    page.get_by_text("Get Status").click()
-    page.get_by_role("button", name="Try it out").click()
-    page.get_by_role("button", name="Execute").click()
-    expect(page.locator(".live-responses-table")).to_contain_text("last_slot")
+@pytest.mark.parametrize(
+    ("token", "operation", "answer"),
+    [(None, "Get Status", "last_slot"), ("secret", "Stream", "event: status")],
+)
+def test_the_api_docs_work_from_this_server_alone(page, old_news, token, operation, answer):
+    with Served(old_news.path, token=token) as served:
+        page.goto(served.url.replace("//", f"//me:{token}@" if token else "//") + "docs")
+        page.get_by_text(operation, exact=True).click()
+        page.get_by_role("button", name="Try it out").click()
+        page.get_by_role("button", name="Execute").click()
+        expect(page.locator(".live-responses-table")).to_contain_text(answer)
 
 
 def test_themes_are_named_as_in_the_topics(page, old_news):

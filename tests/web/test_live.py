@@ -68,6 +68,12 @@ def test_resuming_in_the_middle_of_a_slot_gives_the_rest_of_it(old_news):
         assert [next_story(stream) for _ in range(3)] == whole[2:]
 
 
+def test_a_stream_that_does_not_follow_ends_with_what_is_due(old_news):
+    with events(old_news, "00000000-0-0", follow=False) as stream:
+        heard = [event["event"] for event in stream]
+    assert heard == ["status"] + ["story"] * len(old_news.get("/api/stories")["stories"])
+
+
 def test_streams_are_limited_and_a_closed_one_frees_its_place(old_news, monkeypatch):
     monkeypatch.setattr(live, "MAX_STREAMS", 2)
 

@@ -67,7 +67,9 @@ def get_map(site: CurrentSite) -> NewsMap:
 @json_route(router, "/entities", dependencies=_IN_TURN)
 def get_entity(
     site: CurrentSite,
-    name: Annotated[str, Query(max_length=MAX_NAME_CHARS, description="A whole name.")],
+    name: Annotated[
+        str, Query(min_length=1, max_length=MAX_NAME_CHARS, description="A whole name.")
+    ],
 ) -> Entity:
     """A name's neighbours over the last periods and its stories, or names that may be meant."""
     found = answers.entity(site.connection, _cache(site), name)

@@ -24,6 +24,7 @@ MAX_STREAMS = 64
 _STORIES_A_READ = 500
 _POLL_SECONDS = 0.25
 _STATUS_SECONDS = 10
+_FOLLOW = "If false, end after the events that are due now. The page /docs always asks for that."
 
 LastEventId = Annotated[str | None, Header(pattern=r"^([0-9a-f]{8}-[0-9]{1,15}-[0-9]{1,15})?$")]
 
@@ -96,6 +97,7 @@ def stream(
     notes: Notes,
     last_event_id: LastEventId = None,
     status_only: Annotated[bool, Query(description="Send no `story` events.")] = False,
+    follow: Annotated[bool, Query(description=_FOLLOW)] = True,
 ) -> Response:
     """A `story` event for each change to a story that passes the filters, and `status` events.
 
@@ -104,11 +106,11 @@ def stream(
     reader = _Reader(site.catalog, filters)
     reader.seek(last_event_id)
     at_once = {"X-Accel-Buffering": "no"}  # or nginx holds events back until its buffer is full
-    return _EventStream(_events(site, reader, notes, status_only), headers=at_once)
+    return _EventStream(_events(site, reader, notes, status_only, follow), headers=at_once)
 
 
 async def _events(
-    site: Site, reader: _Reader, notes: list[str], status_only: bool
+    site: Site, reader: _Reader, notes: list[str], status_only: bool, follow: bool
 ) -> AsyncIterator[bytes]:
     for note in notes:
         yield reader.event("note", {"detail": note})
@@ -127,5 +129,7 @@ async def _events(
             yield b"".join(events)
             if len(events) < _STORIES_A_READ:
                 break
+        if not follow:
+            return
         told = latest
         await asyncio.sleep(_POLL_SECONDS)

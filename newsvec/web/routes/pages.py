@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from fastapi import APIRouter, HTTPException
+from fastapi import APIRouter, HTTPException, Request
 from fastapi.responses import FileResponse, Response
 
 from newsvec.models.insights import themes
@@ -35,9 +35,12 @@ def naming() -> Response:
 
 
 @router.api_route("/{path:path}", methods=["GET", "HEAD"])
-async def dashboard(path: str) -> FileResponse:
+async def dashboard(request: Request, path: str) -> FileResponse:
     """Any path that starts with the name of a file in static/views."""
     first = path.partition("/")[0]
     if first == "api":
+        if methods := request.app.openapi()["paths"].get(f"/{path}"):
+            allowed = ", ".join(methods).upper()
+            raise HTTPException(405, f"Send this request with {allowed}.", {"Allow": allowed})
         raise HTTPException(404, "The API has no such path. See /docs.")
     return FileResponse(STATIC / "index.html", 200 if first in _VIEWS else 404)

@@ -1,0 +1,80 @@
+"""Completes FastAPI's OpenAPI document with the structs, the refusals and the ways to log in."""
+
+from typing import Any
+
+from newsvec.web import structs
+from newsvec.web.guard import OPEN_PATH
+from newsvec.web.parameters import PROBES
+
+_REFUSAL = {
+    "title": "Refusal",
+    "type": "object",
+    "properties": {"detail": {"type": "string", "description": "What is wrong, in one line."}},
+    "required": ["detail"],
+}
+_JSON = {"application/json": {"schema": {"$ref": "#/components/schemas/Refusal"}}}
+_TEXT = {"text/plain": {"schema": {"type": "string"}}}
+
+_RESPONSES: dict[int, dict[str, Any]] = {
+    304: {"description": "Nothing has changed since the ETag in `If-None-Match`."},
+    400: {"description": "The body cannot be decoded.", "content": _JSON},
+    401: {"description": "The server has a token, and it was not given.", "content": _JSON},
+    403: {"description": "With no token, the server answers only as localhost.", "content": _JSON},
+    404: {"description": "The story or article is unknown, or too old.", "content": _JSON},
+    413: {"description": "The body is too large.", "content": _TEXT},
+    422: {"description": "A parameter or the body is wrong, or unknown.", "content": _JSON},
+    429: {
+        "description": "Too many streams are open.",
+        "headers": {"Retry-After": {"description": "In seconds.", "schema": {"type": "integer"}}},
+        "content": _JSON,
+    },
+    503: {
+        "description": "The store cannot be read, or the server is full or stuck.",
+        "content": _JSON | _TEXT,
+    },
+}
+_PARTICULAR = {
+    "/api/embed": [400, 413],
+    "/api/search": [404],
+    "/api/stream": [429],
+    "/feed.atom": [304],
+}
+
+_EVENT = {
+    "type": "object",
+    "properties": {
+        "event": {"enum": ["story", "status", "note", "problem"]},
+        "id": {"type": "string"},
+        "data": {"type": "string", "description": "A StoryCard, a FeedStatus, or a `detail`."},
+    },
+    "required": ["event", "id", "data"],
+}
+
+_SCHEMES = {
+    "bearer": {"type": "http", "scheme": "bearer", "description": "The server's token."},
+    "basic": {"type": "http", "scheme": "basic", "description": "Any name, and the token."},
+}
+
+
+def complete(document: dict[str, Any], *, has_token: bool) -> None:
+    """Describe what the server really sends, in place of FastAPI's defaults."""
+    components = document["components"]
+    for unsent in ("HTTPValidationError", "ValidationError"):
+        del components["schemas"][unsent]
+    components["schemas"] |= structs.schemas() | {"Refusal": _REFUSAL}
+    components["securitySchemes"] = _SCHEMES
+    stream = document["paths"]["/api/stream"]["get"]["responses"]["200"]
+    stream["content"] = {"text/event-stream": {"schema": _EVENT}}
+    logins: list[dict[str, list[str]]] = [{name: []} for name in _SCHEMES]
+    for path, operations in document["paths"].items():
+        for operation in operations.values():
+            operation["responses"] |= {str(code): _RESPONSES[code] for code in _statuses(path)}
+            if path != OPEN_PATH:
+                operation["security"] = logins if has_token else [{}, *logins]
+
+
+def _statuses(path: str) -> list[int]:
+    guarded = [] if path == OPEN_PATH else [401, 403]
+    checked = [] if path in PROBES else [422]
+    looked_up = [404] if "{id}" in path else []
+    return sorted([*guarded, *checked, *looked_up, *_PARTICULAR.get(path, ()), 503])
