@@ -202,6 +202,8 @@ def test_no_view_needs_a_sideways_scroll_in_a_wide_font(page, old_news):
         for opener in page.locator("button.add, summary").all():
             opener.click()
         overflows[path] = page.evaluate("document.documentElement.scrollWidth - innerWidth")
+    name = page.locator(".wordmark")
+    assert name.bounding_box()["height"] < 2 * name.locator("img").bounding_box()["height"]
     assert {path: pixels for path, pixels in overflows.items() if pixels > 0} == {}
 
 
