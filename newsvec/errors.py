@@ -17,8 +17,16 @@ class FellBehindError(StorageError):
     """Retention removed records that a reader had not yet read."""
 
 
+class LostRecordsError(StorageError):
+    """Records that were published are gone, and retention did not remove them."""
+
+
 class MissingStateError(StorageError):
     """Stored state is not there: it was lost, is not yet written, or has just been replaced."""
+
+
+class RefusedError(StorageError):
+    """Kafka will not do what was asked, and waiting does not mend that."""
 
 
 class UnavailableError(StorageError):

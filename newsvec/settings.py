@@ -4,7 +4,7 @@ The command-line options, the `NEWSVEC_*` variables and docs/commands.md are mad
 classes.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import Field, dataclass, field, fields
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -16,6 +16,11 @@ def setting(default: T, help: str, *, secret: bool = False, **bounds: float) -> 
     """Declare a setting. `bounds` are `min` and `max`; a secret is left out of `repr`."""
     metadata: dict[str, Any] = {"help": help, "bounds": bounds}
     return field(default=default, repr=not secret, metadata=metadata)
+
+
+def declared(group: Any) -> list[Field[Any]]:
+    """Return the fields of a settings class that are settings."""
+    return [each for each in fields(group) if each.metadata]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,7 +65,10 @@ class FeedSettings:
 
 @dataclass(frozen=True, kw_only=True)
 class PipelineSettings:
-    """How articles are learned from, matched and kept."""
+    """How articles are learned from, matched and kept.
+
+    A value that is given is stored with the data folder or the cluster, and holds until another is.
+    """
 
     period: Literal["day", "week", "month"] = setting(
         "day", "The span of one set of GloVe counts. It shapes the vectors, so it cannot change."
@@ -69,8 +77,20 @@ class PipelineSettings:
     threshold: float = setting(0.5, "The lowest score that is published as a match.", min=0, max=1)
     max_matches: int = setting(25, "The most matches published for one article.", min=1, max=64)
     retention_days: float = setting(
-        14.0, "How long records are kept and URLs remembered, by the wall clock.", min=0
+        14.0,
+        "Remove a record once so many days of newer news have come. "
+        "Replayed records are kept until this is given.",
+        min=0,
     )
+    explicit: frozenset[str] = frozenset()  # the settings that were named, even if as the default
+
+    def given(self) -> dict[str, Any]:
+        """Return the values that were chosen, rather than left at their defaults."""
+        return {
+            each.name: getattr(self, each.name)
+            for each in declared(self)
+            if each.name in self.explicit or getattr(self, each.name) != each.default
+        }
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -49,7 +49,7 @@ def lines() -> Iterator[str]:
         yield inspect.cleandoc(command.help or "").replace("\b\n", "") + "\n"
         links = []
         for title, group in GROUPS.items():
-            helps = {field.name: field.metadata["help"] for field in dataclasses.fields(group)}
+            helps = {field.name: field.metadata["help"] for field in settings.declared(group)}
             if all(key in options and options[key].help == helps[key] for key in helps):
                 shared[title] = [options.pop(key) for key in helps]
                 links.append(f"[{title.lower()}](#{title.lower()}-settings)")

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from newsvec.streams.records import SlotRecord, StoryRecord
     from newsvec.streams.storage.topics.base import Position
 
-_RETENTION_DAYS = 1 / 24
+_RETENTION_DAYS = 7
 _SOURCES_WORTH_PRINTING = 3
 
 

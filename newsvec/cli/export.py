@@ -23,13 +23,16 @@ def export(out: Path, connection: "Connection") -> None:
 
     The columns are id, url, title, source, time, story (after merges), model and vector.
     """
+    from newsvec.streams.readers.audit import reporting_loss
     from newsvec.streams.readers.export import export_articles
 
     if out.suffix.lower() in (".csv", ".tsv", ".json", ".jsonl", ".xlsx"):
         raise InputError(f"An export is Parquet, whatever its name. Call it {out.stem}.parquet.")
-    with progress_bar("Exporting") as progress:
-        rows = export_articles(connection.topics, out, progress)
-    note(f"Wrote {counted(rows, 'article')} to {out}.")
+    audited = ["vectors", "matches", "stories"] if connection.is_cluster else []
+    with reporting_loss(connection.topics, audited):
+        with progress_bar("Exporting") as progress:
+            rows = export_articles(connection.topics, out, progress)
+        note(f"Wrote {counted(rows, 'article')} to {out}.")
 
 
 @click.command("export-entities")

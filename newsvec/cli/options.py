@@ -11,7 +11,13 @@ from typing import Any, Literal, get_args, get_origin
 
 import click
 
-from newsvec.settings import ClusterSettings, FolderSettings, ServerSettings
+from newsvec.settings import (
+    ClusterSettings,
+    FolderSettings,
+    PipelineSettings,
+    ServerSettings,
+    declared,
+)
 
 Command = Callable[..., None]
 
@@ -47,14 +53,11 @@ def settings(**groups: type[Any]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def with_groups(**values: Any) -> None:
-            built = {
-                keyword: group(**{f.name: values.pop(f.name) for f in dataclasses.fields(group)})
-                for keyword, group in groups.items()
-            }
+            built = {keyword: _build(group, values) for keyword, group in groups.items()}
             command(**values, **built)
 
         decorated: Command = with_groups
-        for field in reversed([f for group in groups.values() for f in dataclasses.fields(group)]):
+        for field in reversed([f for group in groups.values() for f in declared(group)]):
             decorated = option(
                 "--" + field.name.replace("_", "-"),
                 default=field.default,
@@ -65,6 +68,19 @@ def settings(**groups: type[Any]) -> Callable[[Command], Command]:
         return decorated
 
     return decorate
+
+
+def _build(group: type[Any], values: dict[str, Any]) -> Any:
+    """Make a group of settings from its options, which are taken out of `values`."""
+    ours = {field.name: values.pop(field.name) for field in declared(group)}
+    if group is PipelineSettings:
+        ours["explicit"] = frozenset(filter(_is_given, ours))
+    return group(**ours)
+
+
+def _is_given(name: str) -> bool:
+    source = click.get_current_context().get_parameter_source(name)
+    return source is not click.core.ParameterSource.DEFAULT
 
 
 def connected(command: Command) -> Command:
@@ -86,10 +102,9 @@ json_option = option("--json", "as_json", is_flag=True, help="Print one JSON obj
 
 def free_port_by_default(server: ServerSettings) -> ServerSettings:
     """Leave the default port to a dashboard that someone is looking at."""
-    source = click.get_current_context().get_parameter_source
-    if {source("host"), source("port")} == {click.core.ParameterSource.DEFAULT}:
-        return dataclasses.replace(server, port=0)
-    return server
+    if _is_given("host") or _is_given("port"):
+        return server
+    return dataclasses.replace(server, port=0)
 
 
 def _click_type(kind: Any, bounds: dict[str, Any]) -> Any:

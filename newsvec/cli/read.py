@@ -24,16 +24,18 @@ def read(topic: str, follow: bool, as_json: bool, connection: "Connection") -> N
     """Print a topic from its start, one JSON record a line."""
     import msgspec
 
+    from newsvec.streams.readers.audit import reporting_loss
     from newsvec.streams.readers.subscriber import Seen
     from newsvec.streams.records import TOPICS
 
     decode = msgspec.json.Decoder(TOPICS[topic]).decode
     as_words, seen = follow and not as_json and sys.stdout.isatty(), Seen()
-    for values, _, _ in connection.topics.read(topic, follow=follow):
-        if connection.is_cluster:  # Kafka delivers at least once
-            values = [value for value in values if seen.is_new(decode(value))]
-        if as_words:
-            for value in values:
-                print(*map(printable, in_words(decode(value))), sep="\n", flush=True)
-        else:
-            print_json(*values)
+    with reporting_loss(connection.topics, [topic] if connection.is_cluster else [], follow=follow):
+        for values, _, _ in connection.topics.read(topic, follow=follow):
+            if connection.is_cluster:  # Kafka delivers at least once
+                values = [value for value in values if seen.is_new(decode(value))]
+            if as_words:
+                for value in values:
+                    print(*map(printable, in_words(decode(value))), sep="\n", flush=True)
+            else:
+                print_json(*values)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
+from itertools import chain, repeat
 from typing import TYPE_CHECKING
 
 import click
@@ -12,7 +13,7 @@ from newsvec.cli.writing import NO_TORCH
 
 if TYPE_CHECKING:
     from newsvec.streams.readers.backlog import Backlog
-    from newsvec.streams.readers.status import Status
+    from newsvec.streams.readers.status import Kept, Status
     from newsvec.streams.storage.connection import Connection
 
 _GAPS_SHOWN = 5
@@ -23,7 +24,7 @@ _REVISED = {"stories": "story updates", "bursts": "burst updates"}
 @json_option
 @connected
 def status(as_json: bool, connection: "Connection") -> None:
-    """Show the last slot, the lag, gaps, counts, the model and the disk used.
+    """Show the last slot, the lag, gaps, counts, what is kept, the model and the disk used.
 
     For a cluster, show each role's workers and the work that waits for it, and name the holdup.
     """
@@ -43,7 +44,7 @@ def status(as_json: bool, connection: "Connection") -> None:
         finally:  # Kafka may be down, and what Redis says is still of use
             print_json(msgspec.json.encode(whole))
         return
-    _show(_lines(found))
+    _show(_lines(found, is_cluster=connection.is_cluster))
     if disk is None:
         _show(_role_lines(read_backlog(connection)))
     else:
@@ -55,7 +56,7 @@ def _show(lines: Iterable[tuple[str, str]]) -> None:
         click.echo(f"{label:11}{text}")
 
 
-def _lines(status: "Status") -> Iterator[tuple[str, str]]:
+def _lines(status: "Status", *, is_cluster: bool) -> Iterator[tuple[str, str]]:
     if status.last_slot is None:
         yield "Last slot", "none yet"
     else:
@@ -69,12 +70,29 @@ def _lines(status: "Status") -> Iterator[tuple[str, str]]:
         yield "", f"{gap.feed}: {counted(gap.slots, 'slot')} from {gap.start:%Y-%m-%d %H:%M}"
     counts = [f"{count:,} {_REVISED.get(topic, topic)}" for topic, count in status.counts.items()]
     yield "Published", ", ".join(counts) or "nothing"
+    yield from zip(chain(["Kept"], repeat("")), _kept(status.kept, is_cluster), strict=False)
     yield "Window", counted(status.window, "article")
     if learning := status.learning:
         yield "Model", f"{learning.space}-{learning.version}, in the period {learning.period}"
         yield "", f"{learning.vocabulary:,} entities and themes; GloVe loss {learning.loss:.3f}"
         heads = f"{learning.heads_adopted} adopted, {learning.heads_refused} refused"
         yield "", f"Siamese heads: {heads}" if learning.can_train else NO_TORCH
+
+
+def _kept(kept: "Kept", is_cluster: bool) -> Iterator[str]:
+    days = f"{kept.retention_days:g} day{'' if kept.retention_days == 1 else 's'}"
+    feeds = [f"{count:,} {feed}" for feed, count in kept.articles.items() if feed != "files"]
+    held = f"{' and '.join(feeds)} articles" if feeds else "a feed's articles"
+    yield f"{held}, until {days} of newer slots of their feed have come"
+    held = "replayed articles"
+    if "files" in kept.articles:
+        held = counted(kept.articles["files"], "replayed article")
+    if kept.replayed_expire:
+        yield f"{held}, for {days} and until that much newer news has come"
+    elif is_cluster:
+        yield f"{held}, and in Kafka all that follows them, until --retention-days is given"
+    else:
+        yield f"{held}, until --retention-days is given"
 
 
 def _role_lines(backlog: "Backlog") -> Iterator[tuple[str, str]]:

@@ -67,6 +67,7 @@ class Slot(msgspec.Struct, kw_only=True):
         time: The quarter hour's start, in UTC.
         missing: The feed should have had this slot, and it could not be fetched.
         lacking: The feed's tables that are still to come for this slot.
+        listed: The newest slot that the feed listed when this one was fetched.
         mentions: Those whose article is not in `articles`. The others are in `Article.events`.
     """
 
@@ -74,6 +75,7 @@ class Slot(msgspec.Struct, kw_only=True):
     time: datetime
     missing: bool = False
     lacking: tuple[TableName, ...] = ()
+    listed: datetime | None = None
     articles: list[Article] = []
     events: list[Event] = []
     mentions: list[Mention] = []
@@ -104,6 +106,20 @@ class Slot(msgspec.Struct, kw_only=True):
         return self
 
 
+class Birth(msgspec.Struct, frozen=True, array_like=True):
+    """The time from which a slot's records age.
+
+    Attributes:
+        source: The feed, or `files` for anything that was replayed.
+        seconds: By that source's clock; see `storage.state.clocks`.
+        wall_time: In seconds since 1970.
+    """
+
+    source: Feed
+    seconds: int
+    wall_time: int
+
+
 class Batch(Slot, kw_only=True):
     """What is new in a slot, numbered by the ingest stage.
 
@@ -111,10 +127,14 @@ class Batch(Slot, kw_only=True):
         number: Counts from 1 in order of arrival. It is also the version of the model that embeds
             the batch, and the revision of the records that the batch changes.
         backfill: The slot was already old when it arrived.
+        birth: None in a batch that was sent before batches had one.
+        clocks: Each source's clock, in seconds, once this slot is counted.
     """
 
     number: int
     backfill: bool
+    birth: Birth | None = None
+    clocks: dict[Feed, int] = {}
 
 
 def slot_of(time: datetime) -> datetime:

@@ -11,7 +11,6 @@ import trustme
 import yaml
 
 from newsvec.cli.worker import ROLES
-from newsvec.settings import PipelineSettings
 from newsvec.streams.storage.state.checkpoints import INPUTS
 from newsvec.workers.cluster.layout import topic_layout
 from tests.support.services import Server, free_port
@@ -167,5 +166,5 @@ def test_embedders_scale_up_to_their_partitions(objects):
     deployments = {item["metadata"]["name"]: item for item in of_kind(objects, "Deployment")}
     scaled = deployments[scaler["spec"]["scaleTargetRef"]["name"]]
     assert "replicas" not in scaled["spec"]  # or each apply would undo the scaling
-    partitions, _ = topic_layout(PipelineSettings())[INPUTS["embedder"]]
+    partitions, _ = topic_layout()[INPUTS["embedder"]]
     assert scaler["spec"]["maxReplicas"] == partitions

@@ -10,6 +10,7 @@ from contextlib import closing, suppress
 
 import httpx
 import numpy as np
+from kafka import KafkaAdminClient
 
 from newsvec.errors import UnavailableError
 from newsvec.streams.records import TOPICS
@@ -114,6 +115,12 @@ class Deployment:
                 return matched(self.cluster.store) >= number
 
         wait_until(done, f"batch {number}; the logs are in {self.folder}", seconds)
+
+
+def delete_topics(topics, *names):
+    with closing(KafkaAdminClient(**topics.brokers.client_options())) as admin:
+        admin.delete_topics([topics.brokers.name(name) for name in names])
+    wait_until(lambda: not any(map(topics.admin.exists, names)), "the topics to go")
 
 
 def distinct(records):

@@ -21,7 +21,7 @@ STEPS = {
     "ledger": ("REPLACE INTO state", "ingest/ledger"),
     "model": ("REPLACE INTO state", "learner/model"),
     "window": ("REPLACE INTO state", "matcher/window"),
-    "before-commit": ("DELETE FROM pages", ""),
+    "before-commit": ("REPLACE INTO state", "retention/articles"),
     "after-commit": ("PRAGMA freelist_count", ""),
 }
 
@@ -51,7 +51,7 @@ def crash_at(step):
     pipeline.CHECKPOINT_ARTICLES = 1
     after(Database, "release_space", lambda: checkpoints.append(True))
     if step == "parquet":
-        after(ParquetParts, "finish", lambda _: die())
+        after(ParquetParts, "finish", die)
     else:
         after(Database, "query", check)
 

@@ -12,6 +12,7 @@ from newsvec.streams.inputs.generated.world import World, as_slot
 from newsvec.streams.records import TOPICS
 from newsvec.streams.slot import SLOT_LENGTH, Slot
 from newsvec.streams.storage.folder import read_folder, write_folder
+from newsvec.streams.storage.topics.base import Receipt
 from newsvec.workers.local.runtime import LocalRuntime
 
 START = datetime(2026, 3, 2, 22, tzinfo=UTC)  # the ninth slot begins a new period
@@ -28,6 +29,12 @@ def slot(*articles, **fields):
     return Slot(**{"feed": "files", "time": time, "articles": list(articles)} | fields)
 
 
+def numbered(*numbers, feed="english", step=SLOT_LENGTH, **fields):
+    """Return slots of one article each, whose title is the feed and the slot's number."""
+    articles = (article(f"{feed} {n}", time=START + n * step) for n in numbers)
+    return [slot(each, feed=feed, **fields) for each in articles]
+
+
 def generated_slots(count, size=60, seed=7, start=START, step=SLOT_LENGTH):
     world = World(seed, size)
     times = [start + n * step for n in range(count)]
@@ -39,6 +46,12 @@ def publish(path, slots, *, from_feed=False, runtime=None, **settings):
     with write_folder(path) as folder:
         local = LocalRuntime(folder, PipelineSettings(**settings), **runtime or {})
         local.run(slots, from_feed=from_feed)
+
+
+def remove_everything(topics):
+    """Remove all of a data folder's records, as retention would."""
+    ends = {topic: topics.end(topic) for topic in TOPICS}
+    topics.remove(Receipt({topic: end[0] for topic, end in ends.items()}, ends))
 
 
 def published(path, topic):

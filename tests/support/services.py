@@ -131,17 +131,30 @@ class Redis(Server):
 
 
 class Kafka(Server):
-    """One KRaft node: plain at `address`, and with TLS and SASL at `secure_address`."""
+    """One KRaft node: plain at `address`, and with TLS and SASL at `secure_address`.
 
-    def __init__(self, folder):
+    Args:
+        joins: The node whose cluster this one is a further broker of.
+        overrides: Further properties.
+    """
+
+    def __init__(self, folder, node=1, joins=None, overrides=None):
         super().__init__(folder)
+        self.node, self._joins = node, joins
+        self.controller = joins.controller if joins else f"127.0.0.1:{free_port()}"
         self.address = f"127.0.0.1:{self.port}"
         self.secure_address = f"127.0.0.1:{free_port()}"
         self.ca_file = self.folder / "ca.pem"
         frugal = ["-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
         self._java = [program("java"), *frugal, "-cp", f"{kafka_jars()}/*"]
         self._properties = self.folder / "server.properties"
-        self._properties.write_text("".join(f"{k}={v}\n" for k, v in self._settings().items()))
+        settings = self._settings() | (overrides or {})
+        self._properties.write_text("".join(f"{k}={v}\n" for k, v in settings.items()))
+        self.format()
+
+    def format(self):
+        """Give it an empty disk."""
+        shutil.rmtree(self.folder / "data", ignore_errors=True)
         storage = ["kafka.tools.StorageTool", "format", "-t", "newsvec-test-cluster-A"]
         subprocess.run(
             [*self._java, *storage, "-c", self._properties], check=True, capture_output=True
@@ -163,18 +176,19 @@ class Kafka(Server):
         authority.cert_pem.write_to_path(self.ca_file)
         certificate = authority.issue_cert("127.0.0.1")
         keystore.write_bytes(_pkcs8(certificate) + certificate.cert_chain_pems[0].bytes())
-        controller = f"127.0.0.1:{free_port()}"
         listeners = f"PLAINTEXT://{self.address},SASL_SSL://{self.secure_address}"
         login = "org.apache.kafka.common.security.plain.PlainLoginModule required"
         return {
-            "process.roles": "broker,controller",
-            "node.id": 1,
-            "controller.quorum.voters": f"1@{controller}",
+            "process.roles": "broker" if self._joins else "broker,controller",
+            "node.id": self.node,
+            "controller.quorum.voters": f"1@{self.controller}",
             "controller.listener.names": "CONTROLLER",
             "listener.security.protocol.map": (
                 "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL"
             ),
-            "listeners": f"{listeners},CONTROLLER://{controller}",
+            "listeners": listeners
+            if self._joins
+            else f"{listeners},CONTROLLER://{self.controller}",
             "advertised.listeners": listeners,
             "log.dirs": self.folder / "data",
             "offsets.topic.replication.factor": 1,

@@ -7,6 +7,7 @@ import msgspec
 from newsvec.streams.inputs.gdelt.ledger import Ledger
 from newsvec.streams.slot import Feed
 from newsvec.streams.storage import state
+from newsvec.streams.storage.state.settings import stored_settings
 from newsvec.streams.storage.stores.base import Store, load
 
 STALE_AFTER = timedelta(minutes=45)
@@ -20,6 +21,20 @@ class Gap(msgspec.Struct):
     start: datetime
     end: datetime
     slots: int
+
+
+class Kept(msgspec.Struct):
+    """What the topics hold, and for how long.
+
+    Attributes:
+        articles: By feed. Those that were replayed count as `files`.
+        retention_days: A feed's records leave once so many days of newer slots have come.
+        replayed_expire: A retention was given, so replayed records leave too.
+    """
+
+    articles: dict[Feed, int]
+    retention_days: float
+    replayed_expire: bool
 
 
 class Status(msgspec.Struct, kw_only=True):
@@ -44,6 +59,7 @@ class Status(msgspec.Struct, kw_only=True):
     missing_slots: int
     gaps: list[Gap]
     counts: dict[str, int]
+    kept: Kept
     window: int
     model: str | None
     learning: state.Learning | None
@@ -66,7 +82,14 @@ def read_status(store: Store, now: datetime | None = None) -> Status:
         missing_slots=ledger.missing_slots,
         gaps=[Gap(feed, span.start, span.end, span.slots) for feed, span in ledger.gaps()],
         counts=progress.counts,
+        kept=_kept(store),
         window=progress.window,
         model=progress.model,
         learning=load(store, state.LEARNING, state.Learning),
     )
+
+
+def _kept(store: Store) -> Kept:
+    settings = stored_settings(store)
+    articles = load(store, state.KEPT_ARTICLES, dict[Feed, int]) or {}
+    return Kept(articles, settings.retention_days, "retention_days" in settings.given())

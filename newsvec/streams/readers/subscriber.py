@@ -11,6 +11,7 @@ import structlog
 
 from newsvec.errors import InputError, UnavailableError
 from newsvec.settings import ClusterSettings, FolderSettings
+from newsvec.streams.readers.audit import reporting_loss
 from newsvec.streams.records import (
     TOPICS,
     ArticleRecord,
@@ -24,7 +25,14 @@ from newsvec.streams.records import (
     VectorRecord,
 )
 from newsvec.streams.storage.connect import connect
-from newsvec.streams.storage.topics.base import Position, Topics
+from newsvec.streams.storage.topics.base import (
+    Bookmark,
+    Position,
+    Topics,
+    diverged,
+    fell_behind,
+    fingerprint,
+)
 from newsvec.streams.storage.topics.decoding import RecordDecoder
 
 _REMEMBERED = 250_000
@@ -93,8 +101,8 @@ def subscribe(
         cluster: `kafka`, `prefix`, and the `kafka_*` settings for TLS and SASL.
 
     Raises:
-        NewsvecError: An argument is wrong, the source cannot be opened, or retention has removed
-            records that the group had not read.
+        NewsvecError: An argument is wrong, the source cannot be opened, retention has removed
+            records that the group had not read, or records were lost.
     """
     if topic not in TOPICS:
         raise InputError(f"There is no topic {topic!r}. Choose from {', '.join(TOPICS)}.")
@@ -104,26 +112,38 @@ def subscribe(
 
     def stream() -> Stream[Record]:
         with connect(FolderSettings(data=Path(data or "")), settings) as connection:
-            yield from read_records(connection.topics, topic, group=group, follow=follow)
+            topics, audit = connection.topics, connection.is_cluster
+            yield from read_records(topics, topic, group=group, follow=follow, audit=audit)
 
     return stream()
 
 
 def read_records(
-    topics: Topics, topic: str, *, group: str | None = None, follow: bool = False
+    topics: Topics,
+    topic: str,
+    *,
+    group: str | None = None,
+    follow: bool = False,
+    audit: bool = False,
 ) -> Stream[Record]:
-    """Do what `subscribe` does, on topics that are already open."""
+    """Do what `subscribe` does, on topics that are already open.
+
+    With `audit`, a reader that starts at the oldest record is told if the topic has lost any.
+    """
     decode, seen = RecordDecoder(topic), Seen()
-    bookmark = _Bookmark(topics, topic, group)
+    cursor = _Cursor(topics, topic, group)
+    audited = [topic] if audit and (not cursor.position or cursor.rewound) else []
     try:
-        for values, position, partition in topics.read(topic, bookmark.position, follow=follow):
-            for offset, value in enumerate(values, position[partition] - len(values)):
-                if (record := decode(value)) and seen.is_new(record):
-                    bookmark.move(position | {partition: offset})
-                    yield record
-            bookmark.move(position)
+        with reporting_loss(topics, audited, follow=follow):
+            for values, position, partition in topics.read(topic, cursor.position, follow=follow):
+                for offset, value in enumerate(values, position[partition] - len(values)):
+                    if (record := decode(value)) and seen.is_new(record):
+                        cursor.move(position | {partition: offset})
+                        yield record
+                    cursor.last[partition] = offset, fingerprint(value)
+                cursor.move(position)
     finally:
-        bookmark.save()
+        cursor.save()
 
 
 class Seen:
@@ -145,13 +165,45 @@ class Seen:
         return True
 
 
-class _Bookmark:
-    """A group's position, which is saved every second. With no group, nothing is."""
+class _Cursor:
+    """A group's bookmark, which is saved every second while it moves. With no group, nothing is.
+
+    Attributes:
+        rewound: The topic is not the one that the group had read, so it starts again.
+
+    Raises:
+        FellBehindError: Retention has removed records that the group had not read.
+    """
 
     def __init__(self, topics: Topics, topic: str, group: str | None) -> None:
         self._topics, self._topic, self._group = topics, topic, group
-        self.position = self._saved = topics.load_position(group, topic) if group else None
+        self.position: Position = {}
+        self.last: dict[int, tuple[int, int]] = {}
+        self.rewound = False
+        self._saved: Position = {}
         self._saved_at = time.monotonic()
+        if group:
+            self._removed = topics.removed(topic)
+            if bookmark := topics.load_bookmark(group, topic):
+                self._resume(bookmark)
+
+    def _resume(self, bookmark: Bookmark) -> None:
+        lost = diverged(self._topics, self._topic, bookmark)
+        if lost:
+            self.rewound = True
+            log.warning(
+                "records that this group had read are gone, so it reads from the oldest again",
+                group=self._group,
+                topic=self._topic,
+            )
+        self.position = {at: n for at, n in bookmark.position.items() if at not in lost}
+        for at, offset in self.position.items():
+            if self._removed.get(at, 0) > max(offset, bookmark.removed.get(at, 0)):
+                raise fell_behind(self._topic)
+        self.last = {at: last for at, last in bookmark.last.items() if at not in lost}
+        bare = {at: n - 1 for at, n in self.position.items() if n and at not in self.last}
+        found = self._topics.fingerprints(self._topic, bare)
+        self.last |= {at: (bare[at], each) for at, each in found.items()}
 
     def move(self, position: Position) -> None:
         self.position = position
@@ -159,9 +211,10 @@ class _Bookmark:
             self.save()
 
     def save(self) -> None:
-        if self._group and self.position and self.position != self._saved:
+        if self._group and self.position != self._saved:
+            bookmark = Bookmark(self.position, self.last, self._removed)
             try:
-                self._topics.save_position(self._group, self._topic, self.position)
+                self._topics.save_bookmark(self._group, self._topic, bookmark)
                 self._saved = self.position
             except UnavailableError as error:
                 log.warning("could not save the group's position", why=str(error))

@@ -37,6 +37,7 @@ class Database:
         self.path = path
         self._lock = threading.RLock()
         self._connect("mode=rwc" if schema else _read_mode(path))
+        self._file = path.stat()
         [(self.version,)] = self.query("PRAGMA user_version")
         if self.version > FORMAT:
             self.close()
@@ -92,6 +93,13 @@ class Database:
             self._connection.execute("BEGIN IMMEDIATE")
             with self._connection:
                 yield
+
+    def is_replaced(self) -> bool:
+        """Say whether the path no longer names the file that was opened."""
+        try:
+            return not os.path.samestat(self._file, self.path.stat())
+        except FileNotFoundError:
+            return True
 
     def release_space(self) -> None:
         """Shrink the file once a tenth of it is free. Less than that is soon filled again."""

@@ -3,19 +3,23 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import compress
 from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from newsvec.errors import StorageError
 from newsvec.streams.records import (
     MatchesRecord,
     Records,
-    SlotRecord,
     VectorRecord,
     space_of,
 )
+from newsvec.streams.storage import state
+from newsvec.streams.storage.stores.base import Changes, Store
+from newsvec.streams.storage.stores.codec import pack
 
 CREDIT = "Made by newsvec. News metadata: the GDELT Project, https://www.gdeltproject.org/"
 
@@ -60,33 +64,70 @@ class ArticleWriter:
 
 
 class ParquetParts:
-    """A folder that takes a backfill's articles instead of the topics, one file a checkpoint."""
+    """A folder that takes a backfill's articles instead of the topics, one file a checkpoint.
+
+    No file is ever replaced, and no article is written twice in one vector space. The data folder
+    lists the files that it has committed. Any other is left from a crash, or from after the backup
+    that the data folder was restored from, so its articles will come again, and are passed over.
+    """
 
     def __init__(self, folder: Path) -> None:
         with _explained(folder):
             folder.mkdir(parents=True, exist_ok=True)
         self._folder = folder
+        self._unlisted: list[Path] = []
+        self._written: dict[str, NDArray[np.uint64]] = {}
         self._vectors: list[VectorRecord] = []
         self._described: list[Description] = []
 
+    def restore(self, store: Store) -> None:
+        """Find the files that the data folder does not list."""
+        listed = {key.removeprefix(state.PARQUET) for key in store.keys(state.PARQUET)}
+        self._unlisted = [f for f in self._folder.glob("*.parquet") if f.name not in listed]
+
     def take(self, records: Records) -> Records:
         """Keep a batch's articles, and return the records that still go to topics."""
-        self._vectors += cast(Sequence[VectorRecord], records["vectors"])
+        vectors = cast(Sequence[VectorRecord], records["vectors"])
         matches = cast(Sequence[MatchesRecord], records["matches"])
-        self._described += [(record.title, record.source, record.story) for record in matches]
+        new = self._are_new(vectors) if vectors else []
+        self._vectors += compress(vectors, new)
+        self._described += [(r.title, r.source, r.story) for r in compress(matches, new)]
         taken = ("articles", "vectors", "matches")
         return {topic: batch for topic, batch in records.items() if topic not in taken}
 
-    def finish(self, first: SlotRecord) -> None:
-        """Write what was kept, named after its first batch. Work that is redone replaces it."""
-        path = self._folder / f"{space_of(first.model)}-{first.revision:09}.parquet"
-        if self._vectors:
-            writer = ArticleWriter(path)
-            writer.write(self._vectors, self._described)
-            writer.finish()
-        else:
-            path.unlink(missing_ok=True)
+    def _are_new(self, vectors: Sequence[VectorRecord]) -> list[bool]:
+        space = space_of(vectors[0].model)
+        if space not in self._written:
+            files = [file for file in self._unlisted if space_of(file.name) == space]
+            self._written[space] = np.sort(np.concatenate([_numbers([]), *map(_ids_in, files)]))
+        written, ids = self._written[space], _numbers([record.id for record in vectors])
+        return list(written.searchsorted(ids, "left") == written.searchsorted(ids, "right"))
+
+    def finish(self) -> Changes:
+        """Write what was kept, named after its first row, and return what lists the file."""
+        if not self._vectors:
+            return {}
+        first = self._vectors[0]
+        space, _, batch = first.model.partition("-")
+        name = f"{space}-{int(batch):09}-{first.id}.parquet"
+        writer = ArticleWriter(self._folder / name)
+        writer.write(self._vectors, self._described)
+        writer.finish()
         self._vectors, self._described = [], []
+        return {state.PARQUET + name: pack(writer.rows)}
+
+
+def _numbers(ids: Sequence[str]) -> NDArray[np.uint64]:
+    return np.frombuffer(bytes.fromhex("".join(ids)), ">u8").astype(np.uint64)
+
+
+def _ids_in(file: Path) -> NDArray[np.uint64]:
+    import pyarrow.parquet as pq
+
+    try:
+        return _numbers(pq.read_table(file, columns=["id"])["id"].to_pylist())
+    except (OSError, ValueError) as error:
+        raise StorageError(f"Cannot read {file}: {error}. Move it out of the folder.") from error
 
 
 def _table(vectors: Sequence[VectorRecord], described: Sequence[Description]) -> Any:

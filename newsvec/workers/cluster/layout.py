@@ -1,5 +1,6 @@
 """The cluster's topics, and what the roles send each other."""
 
+from dataclasses import replace
 from datetime import datetime
 
 import msgspec
@@ -7,14 +8,23 @@ import msgspec
 from newsvec.settings import PipelineSettings
 from newsvec.streams.slot import Batch, Slot
 from newsvec.streams.storage.cluster import Cluster
+from newsvec.streams.storage.state.checkpoints import INPUTS, read_checkpoint, verify_checkpoints
+from newsvec.streams.storage.state.settings import settings_changes, stored_settings
 from newsvec.streams.storage.topics.base import Receipt
+from newsvec.streams.storage.topics.brokers import unless_refused
+from newsvec.streams.storage.topics.kafka import BOOKMARKS, Message
+
+LEAD_BATCHES = 8
+"""How far the learner may be ahead of the matcher. It bounds the versions that Redis must keep."""
 
 # Kafka gives a partition to one member of a group, so one partition makes one active copy.
 _WORK_PARTITIONS = {"inbox": 1, "batches": 1, "chunks": 12, "embedded": 1}
 _RECORD_PARTITIONS = {"articles": 4, "vectors": 4, "matches": 4, "events": 1, "rejects": 1}
 _REVISED = ("stories", "bursts", "slots")
+_SETTINGS = "settings"
 
 _DAY_MS = 86_400_000
+_FOR_EVER = {"retention.ms": "-1"}
 
 
 class Arrival(msgspec.Struct):
@@ -38,24 +48,60 @@ class Chunk(msgspec.Struct):
     count: int = 1
 
 
-def topic_layout(settings: PipelineSettings) -> dict[str, tuple[int, dict[str, str]]]:
-    """Return each topic's partitions and configuration. Replication is the broker's default."""
-    retention_ms = round(settings.retention_days * _DAY_MS)
-    # Kafka removes whole segments, so a long one would outlive the retention.
-    records = {"retention.ms": str(retention_ms), "segment.ms": str(_DAY_MS)}
-    work = records | {"retention.ms": str(max(retention_ms, _DAY_MS))}
+def topic_layout() -> dict[str, tuple[int, dict[str, str]]]:
+    """Return each topic's partitions and configuration.
+
+    Kafka removes nothing by its own clock; `trimming.py` applies retention.
+    """
+    # Kafka frees whole segments, so a long one would outlive the retention.
+    records = _FOR_EVER | {"segment.ms": str(_DAY_MS)}
     revised = records | {
         "cleanup.policy": "compact,delete",
         "min.compaction.lag.ms": str(7 * _DAY_MS),  # a reader that keeps up sees every revision
     }
     return {
-        **{topic: (count, work) for topic, count in _WORK_PARTITIONS.items()},
+        **{topic: (count, records) for topic, count in _WORK_PARTITIONS.items()},
         **{topic: (count, records) for topic, count in _RECORD_PARTITIONS.items()},
         **dict.fromkeys(_REVISED, (1, revised)),
+        **dict.fromkeys((BOOKMARKS, _SETTINGS), (1, records | {"cleanup.policy": "compact"})),
     }
 
 
 def prepare(cluster: Cluster, settings: PipelineSettings) -> None:
-    """Check Redis, and create the topics that do not yet exist."""
-    cluster.store.refuse_eviction()
-    cluster.topics.admin.create(topic_layout(settings))
+    """Check the servers, create and replicate the topics, and store the settings that are given.
+
+    Raises:
+        StorageError: Redis would lose the state, or Kafka has lost what that state has read.
+    """
+    cluster.store.refuse_if_lossy()
+    topics, layout = cluster.topics, topic_layout()
+    if not topics.admin.exists(_SETTINGS) and topics.admin.exists("articles"):
+        settings = _take_over_retention(cluster, settings)
+    topics.admin.create(layout)
+    with unless_refused("add replicas"):
+        topics.admin.replicate(layout)
+    for role in INPUTS:  # a role checks all of its partitions as it begins
+        verify_checkpoints(topics, role, {0: read_checkpoint(cluster.store, role)})
+    if changes := settings_changes(cluster.store, settings):
+        topics.send(
+            Message(_SETTINGS, key.encode(), value or b"") for key, value in changes.items()
+        )
+    load_settings(cluster)
+
+
+def load_settings(cluster: Cluster, settings: PipelineSettings | None = None) -> PipelineSettings:
+    """Return the settings in force. Kafka has the originals, so that they outlive Redis."""
+    cluster.store.commit(dict(cluster.topics.latest(_SETTINGS)))
+    return stored_settings(cluster.store, settings)
+
+
+def _take_over_retention(cluster: Cluster, settings: PipelineSettings) -> PipelineSettings:
+    """Stop Kafka from expiring topics that were made with a `retention.ms`, and keep its value."""
+    admin = cluster.topics.admin
+    days = int(admin.configuration("articles").get("retention.ms", -1)) / _DAY_MS
+    with unless_refused("stop expiring records by the clock"):
+        for topic in filter(admin.exists, topic_layout()):
+            admin.configure(topic, _FOR_EVER)
+    if days > settings.retention_days and "retention_days" not in settings.given():
+        return replace(settings, retention_days=days)
+    return settings

@@ -1,6 +1,7 @@
 """One copy's time in charge of some partitions, from a checkpoint until it is superseded."""
 
 import secrets
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, ClassVar, Generic, TypeVar
@@ -9,10 +10,15 @@ from newsvec.errors import FellBehindError, StorageError
 from newsvec.streams.records import Records
 from newsvec.streams.slot import Reject
 from newsvec.streams.storage.cluster import Cluster
-from newsvec.streams.storage.state.checkpoints import INPUTS, Checkpoint, checkpoint_key
+from newsvec.streams.storage.state.checkpoints import (
+    INPUTS,
+    Checkpoint,
+    checkpoint_key,
+    verify_checkpoints,
+)
 from newsvec.streams.storage.stores.base import Changes
 from newsvec.streams.storage.stores.codec import pack, unpack
-from newsvec.streams.storage.topics.base import Position, Receipt
+from newsvec.streams.storage.topics.base import Position, Receipt, fingerprint
 from newsvec.streams.storage.topics.kafka import Message
 from newsvec.workers import metrics
 from newsvec.workers.cluster.parcels import Assembler, Parcel, UnusableMessageError
@@ -20,6 +26,8 @@ from newsvec.workers.stages import utc_now
 from newsvec.workers.stages.ingest import reject_record
 
 T = TypeVar("T")
+
+_CHECK_SECONDS = 10
 
 
 class SupersededError(Exception):
@@ -68,7 +76,7 @@ class Term:
         build: Callable[["Term"], Role[Any]],
         pause: Callable[[], None] = lambda: None,
     ) -> None:
-        self.topics, self.store = cluster.topics, cluster.store
+        self.cluster, self.topics, self.store = cluster, cluster.topics, cluster.store
         self._name, self._topic, self._pause = name, INPUTS[name], pause
         self._stored = {at: self.store.get(checkpoint_key(name, at)) for at in partitions}
         self._restored = {
@@ -79,21 +87,15 @@ class Term:
         """The next message that it needs, in each partition."""
         with self._unless_superseded():
             self._role = build(self)
+        self._check_due = time.monotonic() + _CHECK_SECONDS
         self._assemblers = {at: Assembler(self._role.kind) for at in self.position}
 
     def _first_position(self) -> Position:
-        start, end = self.topics.start(self._topic), self.topics.end(self._topic)
-        for at, checkpoint in self._restored.items():
-            if checkpoint.next < start[at]:
-                raise self._beyond_retention()
-            if checkpoint.next > end[at]:
-                raise StorageError(
-                    f"Kafka has lost messages of '{self._topic}' that the {self._name} has read. "
-                    "Restore Kafka, or start a new space with another --prefix."
-                )
-        return {
-            at: max(start[at], min([c.next, *c.unfinished])) for at, c in self._restored.items()
-        }
+        verify_checkpoints(self.topics, self._name, self._restored)
+        start = self.topics.start(self._topic)
+        if any(checkpoint.next < start[at] for at, checkpoint in self._restored.items()):
+            raise self._beyond_retention()
+        return {at: max(start[at], each.first_needed) for at, each in self._restored.items()}
 
     def _beyond_retention(self) -> FellBehindError:
         return FellBehindError(
@@ -106,6 +108,8 @@ class Term:
         expected, restored = self.position[partition], self._restored[partition]
         if offset > expected and self.topics.start(self._topic)[partition] > expected:
             raise self._beyond_retention()
+        if offset < expected:  # the consumer has gone back by itself, so the topic may be another
+            raise SupersededError
         self.position[partition] = offset + 1
         is_new = offset >= restored.next
         with self._unless_superseded():
@@ -118,7 +122,7 @@ class Term:
             if parcel and (is_new or parcel.offset in restored.unfinished):
                 self._role.handle(parcel)
             if is_new:
-                self._commit(partition)
+                self._commit(partition, fingerprint(message))
 
     def catch_up(self) -> None:
         """Take all that the topic now holds, for a process that is in no consumer group."""
@@ -130,7 +134,15 @@ class Term:
     def tick(self) -> None:
         """Call this now and then, so that even an idle role notices that Redis has changed."""
         self.verify()
+        if time.monotonic() > self._check_due:
+            self._check_topic()
         self._role.tick()
+
+    def _check_topic(self) -> None:
+        """Notice a topic that was emptied under a consumer, which would wait at its old offset."""
+        self._check_due = time.monotonic() + _CHECK_SECONDS
+        reached = {at: Checkpoint(offset) for at, offset in self.position.items()}
+        verify_checkpoints(self.topics, self._name, reached)
 
     def close(self) -> None:
         self._role.close()
@@ -156,10 +168,10 @@ class Term:
             if self.store.get(checkpoint_key(self._name, partition)) != stored:
                 raise SupersededError
 
-    def _commit(self, partition: int) -> None:
+    def _commit(self, partition: int, last: int) -> None:
         unfinished = self._assemblers[partition].unfinished() + self._role.held()
         token = secrets.token_hex(8)
-        checkpoint = pack(Checkpoint(self.position[partition], unfinished, token, utc_now()))
+        checkpoint = pack(Checkpoint(self.position[partition], unfinished, token, utc_now(), last))
         key = checkpoint_key(self._name, partition)
         with metrics.STAGE_SECONDS.labels("checkpoint").time():
             changes = self._role.changes() | {key: checkpoint}

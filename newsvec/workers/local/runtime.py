@@ -14,9 +14,11 @@ from newsvec.streams.records import SlotRecord
 from newsvec.streams.slot import Slot
 from newsvec.streams.storage.folder import Folder
 from newsvec.streams.storage.parquet import ParquetParts
+from newsvec.streams.storage.state.settings import settings_changes, stored_settings
 from newsvec.workers import metrics
 from newsvec.workers.health import Heartbeat
 from newsvec.workers.local.pipeline import Checkpoint, Pipeline, Step
+from newsvec.workers.retention import Retention
 from newsvec.workers.stages import Clock, utc_now
 from newsvec.workers.stages.matcher import slot_record
 
@@ -25,6 +27,7 @@ class LocalRuntime:
     """Drives the stages, and publishes to an open data folder.
 
     Args:
+        settings: Those that are given are stored. The others are taken from the folder.
         parts: Takes the articles' records instead of the topics, for a long backfill.
     """
 
@@ -36,10 +39,14 @@ class LocalRuntime:
         clock: Clock = utc_now,
     ) -> None:
         self._folder = folder
-        self._retention_seconds = settings.retention_days * 86_400
+        self._settings = stored_settings(folder.store, settings)
         self._parts = parts
         self._clock = clock
-        self.pipeline = Pipeline(folder.store, settings, clock)
+        self.pipeline = Pipeline(folder.store, self._settings, clock)
+        self._retention = Retention(folder.store, folder.topics)
+        folder.store.commit(settings_changes(folder.store, settings))
+        if parts:
+            parts.restore(folder.store)
         self.heartbeat = Heartbeat()
         metrics.show_state(folder.store)
 
@@ -69,17 +76,25 @@ class LocalRuntime:
             with metrics.STAGE_SECONDS.labels("publish").time():
                 published.append(self._publish(item))
         with metrics.STAGE_SECONDS.labels("checkpoint").time():
-            if self._parts and published:
-                self._parts.finish(published[0])
-            self._folder.store.commit(item.changes)
-            self._folder.topics.remove_before(self._clock().timestamp() - self._retention_seconds)
+            files = self._parts.finish() if self._parts else {}
+            self._remove_expired()
+            self._folder.store.commit(item.changes | files | self._retention.changes())
         return published
+
+    def _remove_expired(self) -> None:
+        expired = self._retention.expired(self._settings, self._clock())
+        for batch in expired:
+            self._folder.topics.remove(self._retention.receipt(batch))
+        self._retention.forget(expired)
 
     def _publish(self, step: Step) -> SlotRecord:
         records = self._parts.take(step.records) if self._parts else step.records
-        offsets = self._folder.topics.publish(records).offsets
-        record = slot_record(step.batch, step.embedding.model, records, offsets, self._clock())
-        self._folder.topics.publish({"slots": [record]})
+        receipt = self._folder.topics.publish(records)
+        record = slot_record(
+            step.batch, step.embedding.model, records, receipt.offsets, self._clock()
+        )
+        receipt += self._folder.topics.publish({"slots": [record]})
+        self._retention.note(step.batch, record, receipt)
         return record
 
     def _slots_in_flight(self, published: list[SlotRecord]) -> int:

@@ -15,6 +15,7 @@ from newsvec.streams.inputs.gdelt.ledger import Ledger
 from newsvec.streams.records import ArticleRecord, EventRecord, Records, RejectRecord
 from newsvec.streams.slot import Batch, Event, Mention, Reject, Slot
 from newsvec.streams.storage import state
+from newsvec.streams.storage.state.clocks import Clocks
 from newsvec.streams.storage.state.seen import SeenIds
 from newsvec.streams.storage.stores.base import Changes, Store, load
 from newsvec.streams.storage.stores.codec import pack
@@ -29,7 +30,9 @@ class Ingest:
     def __init__(self, store: Store, settings: PipelineSettings, clock: Clock = utc_now) -> None:
         self.ledger = load(store, state.LEDGER, Ledger) or Ledger()
         self.batches = load(store, state.BATCHES, int) or 0
-        self._seen = SeenIds(store, state.SEEN, settings.retention_days * 86_400)
+        self.settings = settings
+        self._clocks = load(store, state.CLOCKS, Clocks) or Clocks()
+        self._seen = SeenIds(store, state.SEEN, "english" if self.ledger.feeds else "files")
         self._saved = self._position()
         self._clock = clock
 
@@ -37,9 +40,12 @@ class Ingest:
         """Return what is new in a slot, or None if nothing is. A feed's slots enter the ledger."""
         now = self._clock()
         noted = from_feed and self.ledger.note(slot, now)
+        birth = self._clocks.advance(slot, now, from_feed=from_feed)
+        self._seen.forget(lambda born: self._clocks.has_expired(born, self.settings, now))
+        memory_seconds = self.settings.retention_days * 86_400
 
         def first_seen(ids: Iterable[int]) -> list[bool]:
-            return list(self._seen.add(np.fromiter(ids, np.uint64), now.timestamp()).tolist())
+            return list(self._seen.add(np.fromiter(ids, np.uint64), birth, memory_seconds).tolist())
 
         new = first_seen(int(article.id, 16) for article in slot.articles)
         articles = list(compress(slot.articles, new))
@@ -64,6 +70,7 @@ class Ingest:
         self.batches += 1
         fields = {name: getattr(slot, name) for name in Slot.__struct_fields__}
         fields.update(articles=articles, events=events, mentions=mentions, rejects=rejects)
+        fields.update(birth=birth, clocks=dict(self._clocks.seconds))
         return Batch(**fields, number=self.batches, backfill=now - slot.time > BACKFILL_AGE)
 
     def changes(self) -> Changes:
@@ -71,7 +78,11 @@ class Ingest:
         return self._seen.changes() | ({} if saved == self._saved else self._saved)
 
     def _position(self) -> Changes:
-        return {state.LEDGER: pack(self.ledger), state.BATCHES: pack(self.batches)}
+        return {
+            state.LEDGER: pack(self.ledger),
+            state.BATCHES: pack(self.batches),
+            state.CLOCKS: pack(self._clocks),
+        }
 
 
 def ingest_records(batch: Batch, now: datetime) -> Records:

@@ -1,4 +1,5 @@
 import dataclasses
+import sqlite3
 import subprocess
 import sys
 from contextlib import closing
@@ -9,16 +10,18 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from kafka import KafkaAdminClient
 from msgspec.structs import replace
 
 import newsvec
-from newsvec.errors import InputError, StorageError
-from newsvec.settings import ClusterSettings, PipelineSettings
+from newsvec.errors import InputError, LostRecordsError, StorageError
+from newsvec.settings import ClusterSettings
 from newsvec.streams.readers.subscriber import Options, Seen
 from newsvec.streams.records import SlotRecord, VectorRecord
 from newsvec.streams.storage.folder import write_folder
 from newsvec.streams.storage.topics.kafka import KafkaTopics, Message
 from newsvec.workers.cluster.layout import topic_layout
+from tests.support.cluster import delete_topics
 
 NOW = datetime(2026, 3, 2, tzinfo=UTC)
 ENVELOPE = {"published_at": NOW, "backfill": False, "model": "space-1"}
@@ -31,12 +34,16 @@ def source(request, tmp_path):
     """Topics to write to, and the keywords that subscribe to them."""
     if request.param == "data":
         with write_folder(tmp_path) as folder:
-            yield SimpleNamespace(topics=folder.topics, where={"data": str(tmp_path)})
+            yield SimpleNamespace(
+                topics=folder.topics, folder=folder, where={"data": str(tmp_path)}
+            )
     else:
         settings = request.getfixturevalue("cluster_settings")
         with closing(KafkaTopics(settings)) as topics:
-            layout = topic_layout(PipelineSettings())
-            topics.admin.create({topic: layout[topic] for topic in ("vectors", "slots")})
+            layout = topic_layout()
+            topics.admin.create(
+                {topic: layout[topic] for topic in ("vectors", "slots", "bookmarks")}
+            )
             where = {"kafka": settings.kafka, "prefix": settings.prefix}
             yield SimpleNamespace(topics=topics, where=where)
 
@@ -80,6 +87,70 @@ def test_a_group_resumes_at_the_record_that_it_had_in_hand(source):
     source.topics.publish({"vectors": vectors(["new"])})
     assert ids(source, group="ours") == ["new"]
     assert len(ids(source, group="theirs")) == len(ids(source)) == 41
+
+
+def empty(source):
+    """Lose the `vectors` topic, but not the groups' positions."""
+    if "data" in source.where:
+        for table in ("pages", "ends"):
+            source.folder.database.query(f"DELETE FROM {table}")
+    else:
+        delete_topics(source.topics, "vectors")
+        source.topics.admin.create({"vectors": topic_layout()["vectors"]})
+
+
+@pytest.mark.parametrize("count", [10, 40, 90], ids=["fewer", "as-many", "more"])
+def test_a_position_in_lost_records_skips_none_of_the_new(source, count, caplog):
+    source.topics.publish({"vectors": vectors(range(40))})
+    assert len(ids(source, group="ours")) == 40
+    empty(source)
+    again = [replace(record, published_at=datetime.now(UTC)) for record in vectors(range(count))]
+    source.topics.publish({"vectors": again})
+    assert len(ids(source, group="ours")) == count
+    assert "are gone" in caplog.text
+    assert ids(source, group="ours") == []
+
+
+def test_a_group_goes_on_from_a_bare_position_as_format_1_has_it(source, tmp_path):
+    source.topics.publish({"vectors": vectors(range(9))})
+    end = source.topics.end("vectors")
+    if "data" in source.where:
+        with closing(sqlite3.connect(tmp_path / "groups.db")) as groups, groups:
+            groups.execute("CREATE TABLE positions (name, topic, next)")
+            groups.execute("INSERT INTO positions VALUES ('ours', 'vectors', ?)", [end[0]])
+            groups.execute("PRAGMA user_version = 1")
+    else:
+        source.topics.admin.save_offsets("ours", "vectors", {at: (n, "") for at, n in end.items()})
+    source.topics.publish({"vectors": vectors(["new"])})
+    assert ids(source, group="ours") == ["new"]
+
+
+@ON_KAFKA
+def test_a_group_whose_offsets_kafka_has_dropped_still_resumes(source):
+    source.topics.publish({"vectors": vectors(range(40))})
+    assert len(ids(source, group="idle")) == 40
+    with closing(KafkaAdminClient(**source.topics.brokers.client_options())) as admin:
+        assert admin.delete_groups(["idle"]) == {"idle": "OK"}  # as offsets.retention.minutes does
+    source.topics.publish({"vectors": vectors(["new"])})
+    assert ids(source, group="idle") == ["new"]
+
+
+@ON_KAFKA
+@pytest.mark.parametrize("refill", [0, 90], ids=["left-empty", "refilled"])
+def test_a_reader_gets_what_is_left_and_is_told_that_kafka_has_lost_the_rest(source, refill):
+    def publish(revision, numbers):
+        receipt = source.topics.publish({"vectors": vectors(numbers)})
+        end = replace(slot(str(revision), revision), counts=receipt.counts, offsets=receipt.offsets)
+        source.topics.publish({"slots": [end]})
+
+    publish(1, range(20))
+    assert len(ids(source)) == 20
+    empty(source)
+    publish(2, range(100, 100 + refill))
+    got = []
+    with pytest.raises(LostRecordsError, match="lost records of 'vectors'"):
+        got += newsvec.subscribe("vectors", **source.where, follow=False)
+    assert len(got) == refill
 
 
 def test_it_follows_by_default(source):

@@ -9,14 +9,14 @@ import pytest
 from kafka import KafkaAdminClient, TopicPartition
 
 from newsvec.errors import FellBehindError
-from newsvec.settings import PipelineSettings
 from newsvec.streams.records import ArticleRecord
 from newsvec.streams.storage.folder import write_folder
 from newsvec.streams.storage.state.snapshots import Snapshot, SnapshotWriter
 from newsvec.streams.storage.stores.redis import RedisStore
-from newsvec.streams.storage.topics.base import Receipt
+from newsvec.streams.storage.topics.base import Bookmark, Receipt
 from newsvec.streams.storage.topics.kafka import KafkaTopics
 from newsvec.workers.cluster.layout import topic_layout
+from tests.support.news import remove_everything
 
 NOW = datetime(2026, 3, 2, tzinfo=UTC)
 SERVICES = [pytest.mark.services, pytest.mark.slow]
@@ -29,7 +29,7 @@ def topics(request, tmp_path):
             yield folder.topics
     else:
         with closing(KafkaTopics(request.getfixturevalue("cluster_settings"))) as kafka:
-            layout = topic_layout(PipelineSettings())
+            layout = topic_layout()
             kafka.admin.create({topic: layout[topic] for topic in ("articles", "rejects")})
             yield kafka
 
@@ -61,7 +61,7 @@ def expire_everything(topics):
         with closing(KafkaAdminClient(**topics.brokers.client_options())) as admin:
             admin.delete_records({TopicPartition(name, at): end[at] for at in end})
     else:
-        topics.remove_before(float("inf"))
+        remove_everything(topics)
 
 
 def test_an_empty_topic_reads_as_nothing(topics):
@@ -109,12 +109,12 @@ def test_a_follower_gets_empty_pages_and_then_what_is_appended(topics):
 
 def test_each_group_has_its_own_position_in_each_topic(topics):
     topics.publish({"articles": records(range(9))})
-    position = topics.end("articles")
-    assert topics.load_position("ours", "articles") is None
-    topics.save_position("ours", "articles", position)
-    assert topics.load_position("ours", "articles") == position
-    assert topics.load_position("ours", "rejects") is None
-    assert topics.load_position("theirs", "articles") is None
+    bookmark = Bookmark(topics.end("articles"), {0: (1, 2**64 - 1)})
+    assert topics.load_bookmark("ours", "articles") is None
+    topics.save_bookmark("ours", "articles", bookmark)
+    assert topics.load_bookmark("ours", "articles") == bookmark
+    assert topics.load_bookmark("ours", "rejects") is None
+    assert topics.load_bookmark("theirs", "articles") is None
 
 
 def test_a_reader_that_retention_overtook_is_told_and_a_new_one_is_not(topics):

@@ -1,14 +1,13 @@
 import os
 import sqlite3
-import time
 from contextlib import closing
 
 import pytest
 
-from newsvec.errors import FellBehindError, StorageError
+from newsvec.errors import FellBehindError, LostRecordsError, StorageError
 from newsvec.streams.records import RejectRecord
 from newsvec.streams.storage.folder import read_folder, size_in_bytes, write_folder
-from tests.support.news import START
+from tests.support.news import START, remove_everything
 
 
 def rejects(*texts):
@@ -53,7 +52,7 @@ def test_retention_frees_disk_and_tells_a_reader_that_fell_behind(tmp_path):
         folder.topics.publish({"rejects": rejects(*(os.urandom(2000).hex() for _ in range(2500)))})
     full = size_in_bytes(tmp_path)
     with write_folder(tmp_path) as folder:
-        folder.topics.remove_before(time.time())
+        remove_everything(folder.topics)
         folder.database.release_space()
         assert folder.topics.publish({"rejects": rejects("new")}).offsets == {"rejects": {0: 2501}}
         assert count(folder.topics) == count(folder.topics, {0: 2500}) == 1
@@ -87,3 +86,27 @@ def test_a_damaged_page_is_an_error_and_never_a_wrong_record(tmp_path):
         raw.execute("UPDATE pages SET lines = ?", [lines[:40] + b"?" + lines[41:]])
     with pytest.raises(StorageError, match="damaged at record 0"):
         count(read_folder(tmp_path).topics)
+
+
+def test_a_reader_passes_over_old_gaps_and_is_told_of_one_that_opens_before_it(tmp_path):
+    with write_folder(tmp_path) as folder:
+        topics = folder.topics
+        _, old, _, new, _ = [topics.publish({"rejects": rejects(text)}) for text in "abcde"]
+        topics.remove(old)
+        assert count(topics) == 4
+        pages = topics.read("rejects")
+        assert [next(pages).position for _ in "ac"] == [{0: 1}, {0: 3}]
+        topics.remove(new)
+        with pytest.raises(FellBehindError):
+            next(pages)
+
+
+def test_a_follower_notices_that_its_file_was_deleted(tmp_path):
+    with write_folder(tmp_path) as folder:
+        folder.topics.publish({"rejects": rejects("a")})
+    with read_folder(tmp_path) as reader:
+        pages = reader.topics.read("rejects", follow=True)
+        next(pages)
+        (tmp_path / "newsvec.db").unlink()
+        with pytest.raises(LostRecordsError, match="deleted or replaced"):
+            next(pages)

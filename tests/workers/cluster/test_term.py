@@ -6,26 +6,34 @@ from datetime import timedelta
 from functools import partial
 
 import pytest
+from click.testing import CliRunner
 from kafka import KafkaAdminClient, TopicPartition
 from msgspec.structs import replace
 
-from newsvec.errors import FellBehindError, StorageError
+from newsvec.cli import main
+from newsvec.errors import FellBehindError, LostRecordsError, StorageError
 from newsvec.settings import PipelineSettings
 from newsvec.streams.inputs.gdelt.ledger import Ledger
+from newsvec.streams.readers.status import Kept, read_status
+from newsvec.streams.records import TOPICS
 from newsvec.streams.storage import state
 from newsvec.streams.storage.cluster import Cluster
 from newsvec.streams.storage.state.checkpoints import INPUTS, matched
 from newsvec.streams.storage.stores.base import load
 from newsvec.streams.storage.topics.kafka import Message
-from newsvec.workers.cluster.layout import Arrival, prepare
+from newsvec.workers.cluster import trimming
+from newsvec.workers.cluster.layout import Arrival, prepare, topic_layout
 from newsvec.workers.cluster.parcels import fragments
+from newsvec.workers.cluster.replay import replay_into
 from newsvec.workers.cluster.roles import learner
 from newsvec.workers.cluster.roles.embedder import EmbedderRole
 from newsvec.workers.cluster.roles.ingest import IngestRole, send_to_inbox
 from newsvec.workers.cluster.roles.matcher import MatcherRole
 from newsvec.workers.cluster.term import SupersededError, Term
-from tests.support.cluster import assert_same_as_folder, records_of
-from tests.support.news import START, article, generated_slots, publish, slot
+from newsvec.workers.stages import utc_now
+from tests.support.cluster import assert_same_as_folder, delete_topics, environment, records_of
+from tests.support.news import START, article, generated_slots, numbered, publish, slot
+from tests.support.services import wait_until
 
 pytestmark = [pytest.mark.services, pytest.mark.slow]
 
@@ -261,3 +269,91 @@ def test_the_stored_ledger_stops_retrying_a_hole_after_two_days(cluster):
     assert holes_after(replace(SLOTS[0], articles=[], missing=True), 0) == [True]
     assert holes_after(SLOTS[1], 47) == [True]
     assert holes_after(SLOTS[2], 50) == [False]
+
+
+def titles(cluster):
+    kept = {topic: records_of(cluster.topics, topic) for topic in ("articles", "matches", "slots")}
+    assert len({len(records) for records in kept.values()}) == 1
+    return {record["title"] for record in kept["matches"]}
+
+
+def follow(cluster, slots, *, from_feed=True):
+    for each in slots:
+        send_to_inbox(cluster.topics, each, from_feed=from_feed)
+    work(cluster)
+
+
+def test_a_feeds_records_leave_as_newer_slots_come_by_a_setting_that_outlives_redis(
+    cluster, monkeypatch
+):
+    monkeypatch.setattr(trimming, "LEAD_BATCHES", 1)
+    prepare(cluster, PipelineSettings(retention_days=2 / 96))
+    set_back(cluster.store, {})
+    follow(cluster, numbered(0, 1, 2, 9000, 9001, 9002))
+    assert titles(cluster) == {f"english {n}" for n in (2, 9000, 9001, 9002)}
+    assert read_status(cluster.store).kept == Kept({"english": 4}, 2 / 96, replayed_expire=True)
+
+
+def test_nothing_is_removed_past_a_replayed_batch_that_is_kept(cluster, monkeypatch):
+    monkeypatch.setattr(trimming, "LEAD_BATCHES", 0)
+    prepare(cluster, PipelineSettings(retention_days=1 / 96))
+    follow(cluster, numbered(0))
+    follow(cluster, numbered(0, feed="files"), from_feed=False)
+    follow(cluster, numbered(1, 2, 3))
+    assert titles(cluster) == {"files 0", "english 1", "english 2", "english 3"}
+
+
+def test_old_work_is_removed_only_once_it_is_done(cluster, unbroken):
+    follow(cluster, SLOTS[:1], from_feed=False)
+    send(cluster, SLOTS[1:])
+    work(cluster, ["ingest"])
+    trimming.trim_work(cluster, PipelineSettings(), utc_now())
+    assert cluster.topics.start("inbox") == {0: 0}
+    trimming.trim_work(cluster, PipelineSettings(), utc_now() + timedelta(days=15))
+    assert [cluster.topics.start(topic) for topic in ("inbox", "batches")] == [{0: 3}, {0: 1}]
+    work(cluster)
+    assert_same_as_folder(cluster, unbroken)
+
+
+def test_topics_that_expire_by_the_clock_are_taken_over_with_their_retention(cluster_settings):
+    year = {"retention.ms": str(365 * 86_400_000)}
+    layout = {
+        t: (n, c | year) for t, (n, c) in topic_layout().items() if t in TOPICS or t == "inbox"
+    }
+    with closing(Cluster(cluster_settings)) as cluster:
+        admin = cluster.topics.admin
+        admin.create(layout)
+        prepare(cluster, PipelineSettings())
+        wait_until(
+            lambda: {admin.configuration(topic)["retention.ms"] for topic in layout} == {"-1"},
+            "the new configuration",
+            seconds=20,
+        )
+        assert read_status(cluster.store).kept.retention_days == 365
+
+
+def test_a_checkpoint_in_lost_topics_stops_a_replay_and_every_role(cluster):
+    follow(cluster, SLOTS[:1], from_feed=False)
+    running = begin(cluster, "ingest")
+    delete_topics(cluster.topics, *topic_layout())
+    with pytest.raises(LostRecordsError, match="lost messages of 'inbox'"):
+        replay_into(cluster, PipelineSettings(), SLOTS[1:])
+    assert cluster.topics.end("inbox") == {0: 0}
+    running._check_due = 0
+    with pytest.raises(LostRecordsError):
+        running.tick()
+    send(cluster, SLOTS[1:])  # the topic is as long as it was, but it is another
+    for name in INPUTS:
+        with pytest.raises(LostRecordsError):
+            begin(cluster, name)
+
+
+def test_an_export_says_that_kafka_has_lost_a_topic(cluster, cluster_settings, tmp_path):
+    follow(cluster, SLOTS[:1], from_feed=False)
+    for topic in ("matches", "slots"):
+        delete_topics(cluster.topics, topic)
+        prepare(cluster, PipelineSettings())
+        follow(cluster, numbered(len(topic)), from_feed=False)
+        arguments = ["export", str(tmp_path / "out.parquet")]
+        result = CliRunner().invoke(main, arguments, env=environment(cluster_settings))
+        assert (result.exit_code, f"lost records of '{topic}'" in result.stderr) == (1, True)

@@ -1,4 +1,5 @@
 import base64
+import shutil
 from datetime import timedelta
 from itertools import accumulate
 
@@ -8,15 +9,11 @@ import pytest
 
 from newsvec.errors import InputError, StorageError
 from newsvec.models.matching import window
-from newsvec.settings import PipelineSettings
 from newsvec.streams.readers.status import read_status
 from newsvec.streams.slot import slot_of
 from newsvec.streams.storage import state
-from newsvec.streams.storage.database import Database
 from newsvec.streams.storage.folder import read_folder, write_folder
 from newsvec.streams.storage.parquet import ParquetParts
-from newsvec.streams.storage.stores.sqlite import SCHEMA, SqliteStore
-from newsvec.workers.local.pipeline import Pipeline
 from newsvec.workers.stages import utc_now
 from tests.support.news import (
     START,
@@ -163,14 +160,6 @@ def test_damaged_state_stops_the_start_and_leaves_the_topics_readable(tmp_path, 
     assert everything(tmp_path) == before
 
 
-def test_records_leave_after_the_retention_time(tmp_path):
-    publish(tmp_path, SLOTS[:1])
-    publish(tmp_path, [], runtime={"clock": lambda: utc_now() + timedelta(days=13)})
-    assert published(tmp_path, "vectors")
-    publish(tmp_path, [], runtime={"clock": lambda: utc_now() + timedelta(days=15)})
-    assert not any(everything(tmp_path).values())
-
-
 def test_a_backfill_can_go_straight_to_parquet(unbroken, tmp_path):
     for end in (4, 12):
         publish(tmp_path, SLOTS[:end], runtime={"parts": ParquetParts(tmp_path / "parts")})
@@ -181,16 +170,28 @@ def test_a_backfill_can_go_straight_to_parquet(unbroken, tmp_path):
     assert published(tmp_path, "stories") == unbroken["stories"]
 
 
+def test_parquet_has_each_article_once_after_a_restore_and_loses_none(tmp_path):
+    def write(data, slots):
+        publish(tmp_path / data, slots, runtime={"parts": ParquetParts(tmp_path / "parts")})
+
+    write("data", SLOTS[:2])
+    shutil.copytree(tmp_path / "data", tmp_path / "backup")
+    for end in (3, 5):
+        write("data", SLOTS[:end])
+    write("backup", [SLOTS[6]])  # takes the number of a batch that is already in a file
+    for end in (4, 6):
+        write("backup", SLOTS[:end])
+    expected = [each.id for slot in SLOTS[:7] for each in slot.articles]
+    assert sorted(pd.read_parquet(tmp_path / "parts")["id"]) == sorted(expected)
+
+
 def test_a_url_that_comes_again_after_retention_is_no_match_for_itself(tmp_path):
-    store, same = SqliteStore(Database(tmp_path / "state.db", SCHEMA)), slot(article(HEADLINE))
-    for _ in range(2):
-        steps = Pipeline(store, PipelineSettings(retention_days=0)).run([same], from_feed=False)
-        step, *checkpoints = steps
-        for checkpoint in checkpoints:
-            store.commit(checkpoint.changes)
-        [record] = step.records["matches"]
-        assert (record.matches, record.reprint) == ([], False)
-    assert read_status(store).window == 2
+    same, other = article(HEADLINE), article("Plums", time=START + timedelta(hours=1))
+    publish(tmp_path, [slot(same), slot(other), slot(same)], retention_days=0)
+    records = published(tmp_path, "matches")
+    assert [record["id"] for record in records] == [other.id, same.id]
+    assert (records[-1]["matches"], records[-1]["reprint"]) == ([], False)
+    assert read_status(read_folder(tmp_path).store).window == 3
 
 
 def test_a_date_in_the_future_does_not_hide_a_stale_feed(tmp_path):

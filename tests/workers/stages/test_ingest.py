@@ -43,11 +43,10 @@ def test_event_ids_that_come_after_their_article_become_mentions():
     assert [(event.id, event.mentions) for event in records["events"]] == [(5, (one.id,))]
 
 
-def test_a_url_is_forgotten_after_the_retention_time():
+def test_no_passing_of_time_makes_it_forget_a_url():
     now = START
     admit, one = admitter(lambda: now), article("One")
     assert not admit(slot(one)).backfill
-    now = START + timedelta(days=14)
+    now = START + timedelta(days=900)
     assert admit(slot(one)) is None
-    now = START + timedelta(days=16)
-    assert admit(slot(one)).backfill
+    assert admit(slot(article("Two"))).backfill

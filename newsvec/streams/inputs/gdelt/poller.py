@@ -162,6 +162,7 @@ class _Poller:
                     return True  # an outage, and not a hole: the slot is asked for afresh
             ahead.extend(islice(downloads, 1))
             self._log_lack(download)
+            download.slot.listed = listings[download.slot.feed].newest
             yield download.slot
             self._retry_later(download.slot, failures=1)
         if total:

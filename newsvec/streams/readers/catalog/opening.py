@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 import structlog
 
-from newsvec.errors import FellBehindError
+from newsvec.errors import FellBehindError, LostRecordsError
 from newsvec.streams.readers.catalog.database import Database, create, open_database
 from newsvec.streams.storage.topics.base import Position, Topics
 
@@ -51,3 +51,5 @@ def _ends_with(topics: Topics, topic: str, position: Position, last: bytes) -> b
         return any(last in page.values for page in islice(pages, len(position)))
     except FellBehindError:
         return True  # Retention has taken it, which is no sign of other data.
+    except LostRecordsError:
+        return False

@@ -10,7 +10,9 @@ import msgspec
 from newsvec.models.gist.report import GistReport
 from newsvec.streams.storage.stores.base import Store, load
 
+SETTINGS = "settings/"
 LEDGER = "ingest/ledger"
+CLOCKS = "ingest/clocks"
 BATCHES = "ingest/batches"
 SEEN = "ingest/seen/"
 LEARNING = "learner/learning"
@@ -21,6 +23,9 @@ PROGRESS = "matcher/progress"
 WINDOW = "matcher/window/"
 BURSTS = "matcher/bursts"
 COVERAGE = "matcher/coverage/"
+KEPT_BATCHES = "retention/batches/"
+KEPT_ARTICLES = "retention/articles"
+PARQUET = "parquet/"
 
 
 class Learning(GistReport, kw_only=True):

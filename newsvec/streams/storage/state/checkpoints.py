@@ -4,8 +4,10 @@ from datetime import datetime
 
 import msgspec
 
+from newsvec.errors import LostRecordsError
 from newsvec.streams.storage import state
 from newsvec.streams.storage.stores.base import Store, load
+from newsvec.streams.storage.topics.base import Bookmark, Topics, diverged
 
 INPUTS = {"ingest": "inbox", "learner": "batches", "embedder": "chunks", "matcher": "embedded"}
 """The topic that each role reads, in the order in which a slot meets them."""
@@ -19,12 +21,19 @@ class Checkpoint(msgspec.Struct):
         unfinished: Where the earlier parcels begin that it must read again, not having used them.
         token: Random, so that no two commits leave the same checkpoint.
         at: When it was committed, by the wall clock.
+        last: The `fingerprint` of the last message that it took.
     """
 
     next: int = 0
     unfinished: list[int] = []
     token: str = ""
     at: datetime | None = None
+    last: int | None = None
+
+    @property
+    def first_needed(self) -> int:
+        """The offset from which the role reads when it resumes."""
+        return min([self.next, *self.unfinished])
 
 
 def checkpoint_key(role: str, partition: int) -> str:
@@ -35,6 +44,19 @@ def checkpoint_key(role: str, partition: int) -> str:
 def read_checkpoint(store: Store, role: str, partition: int = 0) -> Checkpoint:
     """Return how far a role's work is committed."""
     return load(store, checkpoint_key(role, partition), Checkpoint) or Checkpoint()
+
+
+def verify_checkpoints(topics: Topics, role: str, checkpoints: dict[int, Checkpoint]) -> None:
+    """Raise `LostRecordsError` if a role's topic is not the one that its checkpoints refer to."""
+    bookmark = Bookmark(
+        {at: each.next for at, each in checkpoints.items()},
+        {at: (each.next - 1, each.last) for at, each in checkpoints.items() if each.last},
+    )
+    if diverged(topics, INPUTS[role], bookmark):
+        raise LostRecordsError(
+            f"Kafka has lost messages of '{INPUTS[role]}' that the {role} has read, so the state "
+            "in Redis no longer fits it. Restore Kafka, or start a new space with another --prefix."
+        )
 
 
 def matched(store: Store) -> int:

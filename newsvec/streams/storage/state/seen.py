@@ -1,10 +1,12 @@
 """A set of millions of ids that forgets by age, in eight bytes an id."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from newsvec.streams.slot import Birth, Feed
 from newsvec.streams.storage.stores.base import Changes, Store, require
 from newsvec.streams.storage.stores.codec import pack
 
@@ -14,47 +16,79 @@ _LONGEST_RUN = 4_000_000  # a run is one stored value, and merging copies it
 
 @dataclass
 class _Run:
-    """Sorted ids, and the first and last time, in seconds since 1970, that one was added."""
+    """Sorted ids of one source.
+
+    Attributes:
+        oldest: With `newest`, the first and last birth of an id, by the source's clock.
+        wall_time: When the last was added.
+        source: None in a run from before sources had clocks, whose times are the wall clock's.
+    """
 
     ids: np.ndarray
     oldest: float
     newest: float
+    wall_time: int = 0
+    source: Feed | None = None
 
 
 class SeenIds:
-    """Remembers each id for `memory_seconds`, and at most an eighth longer."""
+    """Remembers ids in runs, each of which leaves when its newest id has expired.
 
-    def __init__(self, store: Store, prefix: str, memory_seconds: float) -> None:
+    Args:
+        default_source: The source of stored runs that name none. They age from its clock's start.
+    """
+
+    def __init__(self, store: Store, prefix: str, default_source: Feed = "files") -> None:
         self._prefix = prefix
-        self._memory_seconds = memory_seconds
         self._runs = {key: require(store, key, _Run) for key in store.keys(prefix)}
         self._stored = set(self._runs)
         self._next = max((int(key.removeprefix(prefix)) + 1 for key in self._runs), default=0)
+        for key, run in list(self._runs.items()):
+            if run.source is None:
+                del self._runs[key]
+                self._put(_Run(run.ids, 0, 0, int(run.newest), default_source))
 
-    def add(self, ids: NDArray[np.uint64], now: float) -> NDArray[np.bool_]:
-        """Remember uint64 ids, and say of each whether this is the first time that it is seen."""
-        horizon = now - self._memory_seconds
-        self._runs = {key: run for key, run in self._runs.items() if run.newest >= horizon}
+    def forget(self, has_expired: Callable[[Birth], bool]) -> None:
+        """Drop the runs that have expired."""
+        self._runs = {
+            key: run
+            for key, run in self._runs.items()
+            if not has_expired(Birth(run.source or "files", int(run.newest), run.wall_time))
+        }
+
+    def add(
+        self, ids: NDArray[np.uint64], birth: Birth, memory_seconds: float
+    ) -> NDArray[np.bool_]:
+        """Remember uint64 ids, and say of each whether this is the first time that it is seen.
+
+        They will be forgotten at most an eighth of `memory_seconds` late.
+        """
         unseen, places = np.unique(ids, return_index=True)
         for run in self._runs.values():
             absent = run.ids.take(np.searchsorted(run.ids, unseen), mode="clip") != unseen
             unseen, places = unseen[absent], places[absent]
         if len(unseen):
-            self._append(_Run(unseen, now, now))
+            run = _Run(unseen, birth.seconds, birth.seconds, birth.wall_time, birth.source)
+            self._put(self._merged(run, memory_seconds / _AGE_STEPS))
         first = np.zeros(len(ids), np.bool_)
         first[places] = True
         return first
 
-    def _append(self, run: _Run) -> None:
-        """Merge runs of like size and age, so that there are few to search."""
+    def _merged(self, run: _Run, longest_span: float) -> _Run:
+        """Take in the source's last runs of like size and age, so that there are few to search."""
         for key, last in reversed(list(self._runs.items())):
-            too_old = run.newest - last.oldest > self._memory_seconds / _AGE_STEPS
+            if last.source != run.source:
+                continue
+            too_old = run.newest - last.oldest > longest_span
             too_long = len(last.ids) + len(run.ids) > _LONGEST_RUN
             if too_old or too_long or len(last.ids) > 2 * len(run.ids):
                 break
             del self._runs[key]
-            ids = np.sort(np.concatenate([last.ids, run.ids]))
-            run = _Run(ids, min(last.oldest, run.oldest), max(last.newest, run.newest))
+            run.ids = np.sort(np.concatenate([last.ids, run.ids]))
+            run.oldest, run.newest = min(last.oldest, run.oldest), max(last.newest, run.newest)
+        return run
+
+    def _put(self, run: _Run) -> None:
         self._runs[f"{self._prefix}{self._next:012}"] = run
         self._next += 1
 

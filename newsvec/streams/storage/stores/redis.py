@@ -72,15 +72,27 @@ class RedisStore:
                 transaction.zadd(self._index, {key: 0})
         transaction.execute()
 
-    def refuse_eviction(self) -> None:
-        """Raise `StorageError` if this Redis would drop single keys to make room."""
+    def refuse_if_lossy(self) -> None:
+        """Raise `StorageError` if this Redis drops keys to make room, or keeps none on disk."""
         with _redis_errors():
             memory = self._redis.info("memory")
+            persists = self._redis.info("persistence").get("aof_enabled") or self._takes_snapshots()
+        if not persists:
+            raise StorageError(
+                "This Redis saves nothing to disk, so a restart would lose the model. "
+                "Set its appendonly to yes."
+            )
         if memory.get("maxmemory") and memory.get("maxmemory_policy", "").startswith("allkeys"):
             raise StorageError(
                 "This Redis evicts keys when it is full, which would damage the state. "
                 "Set its maxmemory-policy to noeviction."
             )
+
+    def _takes_snapshots(self) -> bool:
+        try:
+            return self._redis.config_get("save").get("save") != ""
+        except redis.ResponseError:  # hosted services withhold CONFIG, and persist in their own way
+            return True
 
     def close(self) -> None:
         if self._client:

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from typing import NamedTuple, Protocol
 
 import msgspec
+from xxhash import xxh3_64_intdigest
 
+from newsvec.errors import FellBehindError
 from newsvec.streams.records import Records
 
 Position = dict[int, int]
@@ -34,6 +36,24 @@ class Receipt(msgspec.Struct):
         return Receipt(dict(Counter(self.counts) + Counter(other.counts)), offsets)
 
 
+class Bookmark(msgspec.Struct):
+    """Where a group of subscribers stopped, and how to tell that the topic is still the same.
+
+    Attributes:
+        last: In each partition, the offset and the `fingerprint` of the last record that it read.
+        removed: How far retention had come when it began to read.
+    """
+
+    position: Position
+    last: dict[int, tuple[int, int]] = {}
+    removed: Position = {}
+
+
+def fingerprint(value: bytes) -> int:
+    """Hash a message. Each holds its time of sending, so one that is made again differs."""
+    return xxh3_64_intdigest(value)
+
+
 class Topics(Protocol):
     """Append-only topics. Records with the same id keep their order."""
 
@@ -48,17 +68,40 @@ class Topics(Protocol):
         With `follow` it never ends, and yields an empty page a few times a second while it waits.
 
         Raises:
-            FellBehindError: Retention has removed records after `start`.
+            FellBehindError: Retention has overtaken the reader.
+            LostRecordsError: The topic was emptied or replaced under the reader.
         """
 
     def end(self, topic: str) -> Position:
         """Return the position after the newest record."""
 
-    def load_position(self, group: str, topic: str) -> Position | None:
+    def removed(self, topic: str) -> Position:
+        """Return the position after the last record that retention has removed."""
+
+    def fingerprints(self, topic: str, offsets: Position) -> dict[int, int]:
+        """Return the `fingerprint` of one message in each partition, where it is kept."""
+
+    def load_bookmark(self, group: str, topic: str) -> Bookmark | None:
         """Return where a group of subscribers stopped, if it has saved that."""
 
-    def save_position(self, group: str, topic: str, position: Position) -> None:
-        """Remember where a group of subscribers stopped."""
+    def save_bookmark(self, group: str, topic: str, bookmark: Bookmark) -> None:
+        """Remember where a group of subscribers stopped, for as long as the topics last."""
 
     def close(self) -> None:
         """Release files and connections."""
+
+
+def diverged(topics: Topics, topic: str, bookmark: Bookmark) -> set[int]:
+    """Return the partitions that are not as the bookmark left them: lost, and perhaps refilled."""
+    end = topics.end(topic)
+    shorter = {at for at, offset in bookmark.position.items() if offset > end.get(at, 0)}
+    found = topics.fingerprints(topic, {at: offset for at, (offset, _) in bookmark.last.items()})
+    return shorter | {at for at, each in found.items() if each != bookmark.last[at][1]}
+
+
+def fell_behind(topic: str, count: int | None = None) -> FellBehindError:
+    """Make the error for a reader that retention has overtaken."""
+    return FellBehindError(
+        f"Retention removed {f'{count:,} ' if count else ''}records of '{topic}' before they were "
+        "read. Read from the start or under a new group, and raise --retention-days."
+    )

@@ -1,14 +1,17 @@
 """How to reach Kafka: addresses, TLS and SASL, names, and what its errors mean."""
 
+import logging
 import re
 import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any
 
+import structlog
 from kafka import errors
 
-from newsvec.errors import InputError, StorageError, UnavailableError
+from newsvec.errors import InputError, RefusedError, UnavailableError
 from newsvec.settings import ClusterSettings
 
 _ADDRESS = re.compile(r"(\[[0-9a-fA-F:]+\]|[\w.-]+)(:\d{1,5})?")
@@ -24,6 +27,8 @@ _REFUSALS = (
     errors.PolicyViolationError,
     errors.InvalidTopicError,
 )
+
+log = structlog.wrap_logger(logging.getLogger(__name__))
 
 
 class Brokers:
@@ -70,11 +75,11 @@ class Brokers:
 
     @contextmanager
     def errors(self) -> Iterator[None]:
-        """Turn Kafka's errors into `UnavailableError`, or `StorageError` if waiting is no use."""
+        """Turn Kafka's errors into `UnavailableError`, or `RefusedError` if waiting is no use."""
         try:
             yield
         except _REFUSALS as error:
-            raise StorageError(
+            raise RefusedError(
                 f"Kafka refused: {error}. Check the --kafka-* options, and the user's rights."
             ) from None
         except errors.KafkaError as error:
@@ -82,6 +87,20 @@ class Brokers:
                 f"Cannot reach Kafka at {self.settings.kafka}. "
                 f"Check that it is up, and the TLS options and SASL login: {error}"
             ) from None
+
+
+@contextmanager
+def unless_refused(purpose: str) -> Iterator[None]:
+    """Go on, with a warning, without something that Kafka's access rules or policies forbid."""
+    try:
+        yield
+    except RefusedError as error:
+        _warn_once(purpose, str(error))
+
+
+@lru_cache(maxsize=32)
+def _warn_once(purpose: str, why: str) -> None:
+    log.warning(f"could not {purpose}", why=why)
 
 
 def _tls_context(settings: ClusterSettings) -> ssl.SSLContext | None:

@@ -1,5 +1,6 @@
 """Topics in Kafka: one JSON record a message, keyed by its id."""
 
+import re
 import threading
 import time
 from collections import Counter
@@ -11,18 +12,30 @@ from typing import Any, NamedTuple
 import msgspec
 from kafka import KafkaConsumer, KafkaProducer, OffsetSpec, TopicPartition, errors
 
-from newsvec.errors import FellBehindError
+from newsvec.errors import LostRecordsError
 from newsvec.models.article import stable_id
 from newsvec.settings import ClusterSettings
 from newsvec.streams.records import TOPICS, Record, Records, RejectRecord
+from newsvec.streams.storage.stores.codec import pack, unpack
 from newsvec.streams.storage.topics.admin import Admin
-from newsvec.streams.storage.topics.base import Page, Position, Receipt
-from newsvec.streams.storage.topics.brokers import Brokers
+from newsvec.streams.storage.topics.base import (
+    Bookmark,
+    Page,
+    Position,
+    Receipt,
+    fell_behind,
+    fingerprint,
+)
+from newsvec.streams.storage.topics.brokers import Brokers, unless_refused
 from newsvec.streams.storage.topics.decoding import RecordDecoder
 
 MAX_MESSAGE_BYTES = 1_000_000
 """Under Kafka's default limit of 1 MiB, with room for the key and the headers."""
 
+BOOKMARKS = "bookmarks"
+"""The compacted topic that holds subscribers' positions, since Kafka forgets an idle group's."""
+
+_LAST = re.compile(r"newsvec-1:(\d+):(\d+)")  # a bookmark's `last`, as the metadata of an offset
 _PATIENCE_SECONDS = 30
 
 
@@ -89,17 +102,67 @@ class KafkaTopics:
         self, topic: str, start: Position | None = None, *, follow: bool = False
     ) -> Iterator[Page]:
         position, end = self.start(topic) | (start or {}), self.end(topic)
+        is_record = RecordDecoder(topic) if topic in TOPICS else lambda _: True
+        for partition, messages in self._fetch(topic, position, None if follow else end):
+            kept = [message for message in messages if is_record(message.value or b"")]
+            # A gap in the offsets ends a page.
+            for _, run in groupby(enumerate(kept), lambda item: item[1].offset - item[0]):
+                page = [message for _, message in run]
+                position = position | {partition: page[-1].offset + 1}
+                yield Page([message.value or b"" for message in page], position, partition)
+            if not messages:
+                yield Page([], position)
+            elif position[partition] <= messages[-1].offset:
+                position = position | {partition: messages[-1].offset + 1}
+                yield Page([], position, partition)
+
+    def fingerprints(self, topic: str, offsets: Position) -> dict[int, int]:
+        if not offsets:
+            return {}
+        start, end = self.start(topic), self.end(topic)
+        kept = {at: n for at, n in offsets.items() if start.get(at, 0) <= n < end.get(at, 0)}
+        fetched = self._fetch(topic, kept, {at: offset + 1 for at, offset in kept.items()})
+        return {
+            at: fingerprint(first.value or b"")
+            for at, (first, *_) in fetched
+            if first.offset == kept[at]
+        }
+
+    def latest(self, topic: str) -> dict[str, bytes]:
+        """Return the last value of each key on a compacted topic."""
+        fetched = self._fetch(topic, self.start(topic), self.end(topic))
+        return {
+            message.key.decode(errors="replace"): message.value
+            for _, messages in fetched
+            for message in messages
+            if message.key and message.value
+        }
+
+    def _fetch(
+        self, topic: str, start: Position, end: Position | None
+    ) -> Iterator[tuple[int, list[Any]]]:
+        """Yield a partition's next messages. With no `end`, go on, and yield none while waiting."""
+        position = dict(start)
+        if end is not None and all(position[at] >= end[at] for at in end):
+            return
         with self.brokers.errors(), closing(self._consumer(topic, position)) as consumer:
             heard_at = time.monotonic()
-            while follow or any(position[partition] < end[partition] for partition in end):
-                before = position
-                for page in _poll(consumer, topic, position):
-                    position = page.position
-                    yield page
-                if position != before:
+            while end is None or any(position[at] < end[at] for at in end):
+                try:
+                    fetched = consumer.poll(timeout_ms=200)
+                except errors.LogTruncationError:
+                    raise _lost(topic) from None
+                except errors.OffsetOutOfRangeError:
+                    kept = self.start(topic)
+                    behind = any(offset < kept.get(at, 0) for at, offset in position.items())
+                    raise (fell_behind(topic) if behind else _lost(topic)) from None
+                for (_, partition), messages in fetched.items():
+                    position[partition] = messages[-1].offset + 1
+                    yield partition, messages
+                if fetched:
                     heard_at = time.monotonic()
-                elif follow:
-                    yield Page([], position)
+                elif end is None:
+                    yield 0, []
                 elif time.monotonic() - heard_at > _PATIENCE_SECONDS:
                     raise errors.KafkaTimeoutError("it stopped answering")
 
@@ -126,11 +189,31 @@ class KafkaTopics:
     def end(self, topic: str) -> Position:
         return self.admin.offsets(topic, OffsetSpec.LATEST)
 
-    def load_position(self, group: str, topic: str) -> Position | None:
-        return self.admin.load_position(group, topic)
+    def removed(self, topic: str) -> Position:
+        return self.start(topic)
 
-    def save_position(self, group: str, topic: str, position: Position) -> None:
-        self.admin.save_position(group, topic, position)
+    def load_bookmark(self, group: str, topic: str) -> Bookmark | None:
+        """Kafka's own offsets come first while it has them, since its tools may have moved them."""
+        committed = self.admin.load_offsets(group, topic)
+        if not committed:
+            with unless_refused("look for a position of this group that Kafka has forgotten"):
+                bookmarks = self.latest(BOOKMARKS) if self.admin.exists(BOOKMARKS) else {}
+                if saved := bookmarks.get(f"{topic}/{group}"):
+                    return unpack(saved, Bookmark, f"The position of the group '{group}'")
+            return None
+        notes = {at: _LAST.fullmatch(note or "") for at, (_, note) in committed.items()}
+        return Bookmark(
+            {at: offset for at, (offset, _) in committed.items()},
+            {at: (int(note[1]), int(note[2])) for at, note in notes.items() if note},
+        )
+
+    def save_bookmark(self, group: str, topic: str, bookmark: Bookmark) -> None:
+        notes = {at: f"newsvec-1:{offset}:{hash}" for at, (offset, hash) in bookmark.last.items()}
+        offsets = {at: (offset, notes.get(at, "")) for at, offset in bookmark.position.items()}
+        self.admin.save_offsets(group, topic, offsets)
+        with unless_refused("keep this group's position beyond Kafka's offsets.retention.minutes"):
+            if self.admin.exists(BOOKMARKS):
+                self.send([Message(BOOKMARKS, f"{topic}/{group}".encode(), pack(bookmark))])
 
     def close(self) -> None:
         if self._producer:
@@ -154,22 +237,8 @@ def _message(topic: str, record: Record) -> Message:
     return _message("rejects", reject)
 
 
-def _poll(consumer: KafkaConsumer, topic: str, position: Position) -> Iterator[Page]:
-    """Yield what one fetch brings, less what is no record. A gap in the offsets ends a page."""
-    is_record = RecordDecoder(topic) if topic in TOPICS else lambda _: True
-    try:
-        fetched: dict[TopicPartition, list[Any]] = consumer.poll(timeout_ms=200)
-    except (errors.OffsetOutOfRangeError, errors.LogTruncationError):
-        raise FellBehindError(
-            f"Retention removed records of '{topic}' before they were read. "
-            "Read from the start or under a new group, and raise the topic's retention.ms."
-        ) from None
-    for (_, partition), messages in fetched.items():
-        kept = [message for message in messages if is_record(message.value or b"")]
-        for _, run in groupby(enumerate(kept), lambda item: item[1].offset - item[0]):
-            page = [message for _, message in run]
-            position = position | {partition: page[-1].offset + 1}
-            yield Page([message.value or b"" for message in page], position, partition)
-        if position[partition] <= messages[-1].offset:
-            position = position | {partition: messages[-1].offset + 1}
-            yield Page([], position, partition)
+def _lost(topic: str) -> LostRecordsError:
+    return LostRecordsError(
+        f"Kafka has lost records of '{topic}' while it was being read. "
+        "Restore Kafka, or start again to read what it now holds."
+    )

@@ -7,22 +7,31 @@ from contextlib import closing
 import msgspec
 import zstandard
 
-from newsvec.errors import FellBehindError, StorageError
+from newsvec.errors import LostRecordsError, StorageError
 from newsvec.streams.records import Record, Records
 from newsvec.streams.storage.database import Database
-from newsvec.streams.storage.topics.base import Page, Position, Receipt
+from newsvec.streams.storage.stores.codec import pack, unpack
+from newsvec.streams.storage.topics.base import (
+    Bookmark,
+    Page,
+    Position,
+    Receipt,
+    fell_behind,
+    fingerprint,
+)
 
 SCHEMA = [
     """CREATE TABLE IF NOT EXISTS pages (
         topic TEXT NOT NULL, start INTEGER NOT NULL, end INTEGER NOT NULL,
         written_at REAL NOT NULL, lines BLOB NOT NULL, PRIMARY KEY (topic, end))""",
-    "CREATE INDEX IF NOT EXISTS pages_by_age ON pages (written_at)",
-    # Offsets outlive the pages that retention removes.
+    # Offsets outlive the pages that retention removes. `TOPIC/removed` is the end of those.
     "CREATE TABLE IF NOT EXISTS ends (topic TEXT PRIMARY KEY, end INTEGER NOT NULL)",
 ]
 _GROUPS_SCHEMA = [
     """CREATE TABLE IF NOT EXISTS positions (
-        name TEXT, topic TEXT, next INTEGER NOT NULL, PRIMARY KEY (name, topic))"""
+        name TEXT, topic TEXT, next INTEGER NOT NULL, PRIMARY KEY (name, topic))""",
+    """CREATE TABLE IF NOT EXISTS bookmarks (
+        name TEXT, topic TEXT, bookmark BLOB NOT NULL, PRIMARY KEY (name, topic))""",
 ]
 
 _PAGE_RECORDS = 2000
@@ -30,7 +39,11 @@ _POLL_SECONDS = 0.2
 
 
 class SqliteTopics:
-    """`Topics` with one partition each."""
+    """`Topics` with one partition each.
+
+    Retention can remove records from the middle, such as a feed's behind replayed ones. A reader
+    passes over the gaps that were there when it began.
+    """
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -56,12 +69,16 @@ class SqliteTopics:
     def read(
         self, topic: str, start: Position | None = None, *, follow: bool = False
     ) -> Iterator[Page]:
-        offset = start[0] if start else self._oldest(topic)
-        end = self.end(topic)[0]
+        oldest, removed = self._oldest(topic), self.removed(topic)[0]
+        offset, end = start[0] if start else oldest, self.end(topic)[0]
+        if offset < oldest:
+            raise fell_behind(topic, oldest - offset)
         while offset < end or follow:
             if offset < end:
-                values = self._page_from(topic, offset)
-                offset += len(values)
+                first, values = self._page_from(topic, offset)
+                if first > max(offset, removed):
+                    raise fell_behind(topic, first - offset)
+                offset = first + len(values)
                 yield Page(values, {0: offset})
             elif (end := self.end(topic)[0]) <= offset:
                 yield Page([], {0: offset})
@@ -73,41 +90,62 @@ class SqliteTopics:
         rows = self._database.query(sql, topic)
         return int(rows[0][0]) if rows else end
 
-    def _page_from(self, topic: str, offset: int) -> list[bytes]:
+    def _page_from(self, topic: str, offset: int) -> tuple[int, list[bytes]]:
+        """Return the next records that are kept from an offset on, and the offset of the first."""
+        end = self.end(topic)[0]
         sql = "SELECT start, lines FROM pages WHERE topic = ? AND end > ? ORDER BY end LIMIT 1"
         rows = self._database.query(sql, topic, offset)
-        if not rows or rows[0][0] > offset:
-            lost = (rows[0][0] if rows else self.end(topic)[0]) - offset
-            raise FellBehindError(
-                f"Retention removed {lost:,} records of '{topic}' before they were read. "
-                "Read from the start or under a new group, and raise --retention-days."
-            )
+        if not rows:
+            return end, []
         [(start, lines)] = rows
+        first = max(offset, start)
         try:
-            return zstandard.decompress(lines).split(b"\n")[offset - start : -1]
+            return first, zstandard.decompress(lines).split(b"\n")[first - start : -1]
         except zstandard.ZstdError as error:
             raise StorageError(
                 f"{self._database.path} is damaged at record {start:,} of '{topic}'. "
                 "Restore it from a backup."
             ) from error
 
+    def fingerprints(self, topic: str, offsets: Position) -> dict[int, int]:
+        first, values = self._page_from(topic, offsets[0]) if offsets else (0, [])
+        return {0: fingerprint(values[0])} if values and first == offsets[0] else {}
+
     def end(self, topic: str) -> Position:
+        if self._database.is_replaced():
+            raise LostRecordsError(
+                f"{self._database.path} was deleted or replaced while in use. Start again."
+            )
         rows = self._database.query("SELECT end FROM ends WHERE topic = ?", topic)
         return {0: rows[0][0] if rows else 0}
 
-    def remove_before(self, written_at: float) -> None:
-        """Apply retention: remove what was written before this time, in seconds since 1970."""
-        self._database.query("DELETE FROM pages WHERE written_at < ?", written_at)
+    def removed(self, topic: str) -> Position:
+        return {0: max(self._oldest(topic), self.end(f"{topic}/removed")[0])}
 
-    def load_position(self, group: str, topic: str) -> Position | None:
-        with self._groups() as groups:
-            sql = "SELECT next FROM positions WHERE name = ? AND topic = ?"
-            rows = groups.query(sql, group, topic)
-        return {0: rows[0][0]} if rows else None
+    def remove(self, receipt: Receipt) -> None:
+        """Apply retention: remove the records that `publish` gave this receipt for."""
+        with self._database.transaction():
+            for topic, position in receipt.offsets.items():
+                end, count = position[0], receipt.counts.get(topic, 0)
+                sql = "DELETE FROM pages WHERE topic = ? AND end > ? AND end <= ?"
+                self._database.query(sql, topic, end - count, end)
+                furthest = max(end, self.removed(topic)[0])
+                self._database.query(
+                    "REPLACE INTO ends VALUES (?, ?)", f"{topic}/removed", furthest
+                )
 
-    def save_position(self, group: str, topic: str, position: Position) -> None:
+    def load_bookmark(self, group: str, topic: str) -> Bookmark | None:
+        """Fall back on a bare position, which is all that older folders have."""
+        where = "WHERE name = ? AND topic = ?"
         with self._groups() as groups:
-            groups.query("REPLACE INTO positions VALUES (?, ?, ?)", group, topic, position[0])
+            if rows := groups.query(f"SELECT bookmark FROM bookmarks {where}", group, topic):
+                return unpack(rows[0][0], Bookmark, f"The position of the group '{group}'")
+            rows = groups.query(f"SELECT next FROM positions {where}", group, topic)
+        return Bookmark({0: rows[0][0]}) if rows else None
+
+    def save_bookmark(self, group: str, topic: str, bookmark: Bookmark) -> None:
+        with self._groups() as groups:
+            groups.query("REPLACE INTO bookmarks VALUES (?, ?, ?)", group, topic, pack(bookmark))
 
     def _groups(self) -> "closing[Database]":
         """Positions have a file of their own, so that a subscriber never holds up the writer."""

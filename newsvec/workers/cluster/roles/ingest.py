@@ -8,9 +8,10 @@ from newsvec.streams.inputs.gdelt.ledger import RETRY_FOR, Ledger
 from newsvec.streams.inputs.gdelt.poller import follow
 from newsvec.streams.slot import Slot
 from newsvec.streams.storage import state
+from newsvec.streams.storage.state.settings import stored_settings
 from newsvec.streams.storage.stores.base import Changes, load
 from newsvec.streams.storage.topics.kafka import KafkaTopics
-from newsvec.workers.cluster.layout import Arrival, Chunk
+from newsvec.workers.cluster.layout import Arrival, Chunk, load_settings
 from newsvec.workers.cluster.parcels import Parcel, fragments
 from newsvec.workers.cluster.term import Role, Term
 from newsvec.workers.metrics import STAGE_SECONDS, show_feed_outage
@@ -32,11 +33,14 @@ class IngestRole(Role[Arrival]):
     def __init__(self, term: Term, settings: PipelineSettings) -> None:
         self._term = term
         self._arrived_at = utc_now()
-        self._ingest = Ingest(term.store, settings, lambda: self._arrived_at)
+        self._ingest = Ingest(
+            term.store, load_settings(term.cluster, settings), lambda: self._arrived_at
+        )
 
     def handle(self, parcel: Parcel[Arrival]) -> None:
         arrival = parcel.value
         self._arrived_at = arrival.at
+        self._ingest.settings = stored_settings(self._term.store)  # another process may give one
         self._close_overdue_holes()
         with STAGE_SECONDS.labels("ingest").time():
             batch = self._ingest.admit(arrival.slot, from_feed=arrival.from_feed)

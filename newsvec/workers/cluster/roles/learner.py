@@ -10,16 +10,13 @@ from newsvec.settings import PipelineSettings
 from newsvec.streams.storage.state.checkpoints import matched
 from newsvec.streams.storage.stores.base import Changes
 from newsvec.streams.storage.topics.base import Receipt
-from newsvec.workers.cluster.layout import Chunk
+from newsvec.workers.cluster.layout import LEAD_BATCHES, Chunk, load_settings
 from newsvec.workers.cluster.parcels import Parcel, fragments
 from newsvec.workers.cluster.term import Role, Term
 from newsvec.workers.metrics import STAGE_SECONDS
 from newsvec.workers.stages.learner import Learner
 
 CHUNK_ARTICLES = 600
-
-LEAD_BATCHES = 8
-"""How far the learner may be ahead of the matcher. It bounds the versions that Redis must keep."""
 
 
 class LearnerRole(Role[Chunk]):
@@ -29,7 +26,7 @@ class LearnerRole(Role[Chunk]):
 
     def __init__(self, term: Term, settings: PipelineSettings) -> None:
         self._term = term
-        self._learner = Learner(term.store, settings)
+        self._learner = Learner(term.store, load_settings(term.cluster, settings))
         self._partitions = len(term.topics.end("chunks"))
         self._matched = 0
 

@@ -1,5 +1,7 @@
 """The matcher's role: puts each batch together again, matches it, and ends its slot."""
 
+import math
+import time
 from collections import defaultdict
 
 import numpy as np
@@ -9,14 +11,21 @@ from newsvec.errors import StorageError
 from newsvec.models.model import Embedding, Features
 from newsvec.settings import PipelineSettings
 from newsvec.streams.records import space_of
+from newsvec.streams.storage.state.settings import stored_settings
 from newsvec.streams.storage.stores.base import Changes
+from newsvec.streams.storage.topics.brokers import unless_refused
 from newsvec.workers import metrics
+from newsvec.workers.cluster.layout import load_settings
 from newsvec.workers.cluster.parcels import Parcel
 from newsvec.workers.cluster.roles.embedder import Embedded
 from newsvec.workers.cluster.term import Role, Term
+from newsvec.workers.cluster.trimming import trim_records, trim_work
 from newsvec.workers.logs import log_slot
+from newsvec.workers.retention import Retention
 from newsvec.workers.stages import utc_now
 from newsvec.workers.stages.matcher import Matcher, slot_record
+
+_TRIM_WORK_SECONDS = 3600
 
 
 class MatcherRole(Role[Embedded]):
@@ -26,7 +35,9 @@ class MatcherRole(Role[Embedded]):
 
     def __init__(self, term: Term, settings: PipelineSettings) -> None:
         self._term = term
-        self._matcher = Matcher(term.store, settings)
+        self._matcher = Matcher(term.store, load_settings(term.cluster, settings))
+        self._retention = Retention(term.store, term.topics)
+        self._work_trimmed_at = -math.inf
         self._held: dict[int, dict[int, Parcel[Embedded]]] = defaultdict(dict)
 
     def handle(self, parcel: Parcel[Embedded]) -> None:
@@ -54,9 +65,21 @@ class MatcherRole(Role[Embedded]):
         end = slot_record(batch, embedding.model, records, receipt.offsets, utc_now())
         # A record that was too large for Kafka counts as the reject that it became.
         end.counts = {topic: receipt.counts.get(topic, 0) for topic in end.counts}
-        self._term.publish({"slots": [end]})
+        self._retention.note(batch, end, receipt + self._term.publish({"slots": [end]}))
+        self._trim()
         metrics.count_slot(end)
         log_slot(end)
+
+    def _trim(self) -> None:
+        """Apply the retention that is stored now, which another process may have given."""
+        cluster, now = self._term.cluster, utc_now()
+        settings = stored_settings(cluster.store)
+        self._term.verify()
+        with unless_refused("remove expired records"):
+            trim_records(cluster, self._retention, settings, now)
+            if time.monotonic() > self._work_trimmed_at + _TRIM_WORK_SECONDS:
+                trim_work(cluster, settings, now)
+                self._work_trimmed_at = time.monotonic()
 
     def _joined(self, embeddings: list[Embedding]) -> Embedding:
         models = [self._matcher.progress.model, *(embedding.model for embedding in embeddings)]
@@ -75,4 +98,4 @@ class MatcherRole(Role[Embedded]):
         return [parcel.offset for parts in self._held.values() for parcel in parts.values()]
 
     def changes(self) -> Changes:
-        return self._matcher.changes()
+        return self._matcher.changes() | self._retention.changes()

@@ -19,7 +19,7 @@ from tests.support.catalog import (
     records,
     story,
 )
-from tests.support.news import article
+from tests.support.news import article, remove_everything
 
 
 def test_a_restart_goes_on_where_it_stopped(news):
@@ -79,7 +79,7 @@ def test_it_follows_kafkas_partitions(cluster_settings, tmp_path, monkeypatch):
 def test_it_goes_on_past_removed_and_unreadable_records(news):
     news.publish(records(FLOOD))
     news.topics.publish({"stories": [story(CRUE)]})
-    news.topics.remove_before(float("inf"))
+    remove_everything(news.topics)
     news.publish({"stories": [{"id": 5}]}, records(VOTE))
     assert sorted(news.listed()) == [FLOOD.title, VOTE.title]
 

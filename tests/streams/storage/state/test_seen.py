@@ -2,6 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from newsvec.streams.slot import Birth
 from newsvec.streams.storage.database import Database
 from newsvec.streams.storage.state.seen import SeenIds
 from newsvec.streams.storage.stores.base import EmptyStore
@@ -12,28 +13,41 @@ def ids(*numbers):
     return np.array(numbers, np.uint64)
 
 
+def add(seen, numbers, seconds=0, source="english", memory=80):
+    return seen.add(ids(*numbers), Birth(source, seconds, 0), memory).tolist()
+
+
 @given(st.lists(st.lists(st.integers(0, 40) | st.just(2**64 - 1))))
 def test_it_agrees_with_a_plain_set(batches):
-    seen, plain = SeenIds(EmptyStore(), "s/", 100), set()
+    seen, plain = SeenIds(EmptyStore(), "s/"), set()
     for batch in batches:
         expected = [number not in plain and not plain.add(number) for number in batch]
-        assert seen.add(ids(*batch), 0).tolist() == expected
+        assert add(seen, batch) == expected
 
 
 def test_ids_last_for_their_time_across_restarts_and_then_leave_the_store(tmp_path):
     store = SqliteStore(Database(tmp_path / "state.db", SCHEMA))
     for now in range(300):
-        seen = SeenIds(store, "s/", memory_seconds=80)
-        assert seen.add(ids(now, max(now - 80, 0)), now).tolist() == [True, False]
+        seen = SeenIds(store, "s/")
+        seen.forget(lambda birth, now=now: now - birth.seconds > 80)
+        assert add(seen, [now, max(now - 80, 0)], now) == [True, False]
         store.commit(seen.changes())
     assert len(store.keys("s/")) < 40
-    assert SeenIds(store, "s/", 80).add(ids(300 - 92), 300).all()
+    assert add(SeenIds(store, "s/"), [300 - 92], 300) == [True]
+
+
+def test_each_sources_ids_are_forgotten_apart():
+    seen = SeenIds(EmptyStore(), "s/")
+    add(seen, [1], source="files")
+    add(seen, [2], source="english")
+    seen.forget(lambda birth: birth.source == "english")
+    assert add(seen, [1, 2]) == [False, True]
 
 
 def test_no_stored_value_grows_without_bound(monkeypatch):
     monkeypatch.setattr("newsvec.streams.storage.state.seen._LONGEST_RUN", 100)
-    seen = SeenIds(EmptyStore(), "s/", 1000)
+    seen = SeenIds(EmptyStore(), "s/")
     for first in range(0, 1000, 10):
-        seen.add(ids(*range(first, first + 10)), 0)
+        add(seen, range(first, first + 10))
     assert max(map(len, seen.changes().values())) < 1000
-    assert not seen.add(ids(*range(1000)), 0).any()
+    assert not any(add(seen, range(1000)))

@@ -57,10 +57,17 @@ class TestWithAServer:
         assert store.keys("") == []
 
     def test_a_redis_that_evicts_is_refused(self, server, store):
-        store.refuse_eviction()
+        store.refuse_if_lossy()
         server.client().config_set("maxmemory", "100mb", "maxmemory-policy", "allkeys-lru")
         with pytest.raises(StorageError, match="noeviction"):
-            store.refuse_eviction()
+            store.refuse_if_lossy()
+
+    def test_a_redis_that_saves_nothing_is_refused(self, server, store):
+        server.client().config_set("appendonly", "no")
+        with pytest.raises(StorageError, match="saves nothing"):
+            store.refuse_if_lossy()
+        server.client().config_set("save", "60 1")
+        store.refuse_if_lossy()
 
     def test_a_wrong_password_is_no_outage_and_is_not_quoted(self, server):
         with pytest.raises(StorageError, match="refused the login") as refusal:

@@ -5,11 +5,9 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
-from kafka import KafkaAdminClient
-from kafka.admin import ConfigResource
 
 from newsvec.errors import InputError, UnavailableError
-from newsvec.settings import ClusterSettings, PipelineSettings
+from newsvec.settings import ClusterSettings
 from newsvec.streams.records import ArticleRecord
 from newsvec.streams.storage.topics.kafka import KafkaTopics, Receipt
 from newsvec.workers.cluster.layout import topic_layout
@@ -28,7 +26,7 @@ def values(topics, topic):
 @pytest.fixture
 def topics(cluster_settings):
     with closing(KafkaTopics(cluster_settings)) as topics:
-        topics.admin.create(topic_layout(PipelineSettings(retention_days=2)))
+        topics.admin.create(topic_layout())
         yield topics
 
 
@@ -57,15 +55,11 @@ def test_receipts_add_counts_and_keep_the_furthest_offsets():
 @pytest.mark.services
 @pytest.mark.slow
 class TestWithABroker:
-    def test_topics_have_retention_and_revised_ones_are_compacted(self, topics):
-        topics.admin.create(topic_layout(PipelineSettings()))  # changes nothing that exists
-        names = [topics.brokers.name(topic) for topic in ("vectors", "stories")]
-        with closing(KafkaAdminClient(**topics.brokers.client_options())) as admin:
-            found = admin.describe_configs([ConfigResource("TOPIC", name) for name in names])
-        vectors, stories = (found["topic"][name] for name in names)
-        assert vectors["retention.ms"]["value"] == str(2 * 86_400_000)
-        assert stories["cleanup.policy"]["value"] == "compact,delete"
-        assert "cleanup.policy" not in vectors
+    def test_kafka_expires_nothing_by_its_clock_and_compacts_the_revised_topics(self, topics):
+        configs = {topic: topics.admin.configuration(topic) for topic in topic_layout()}
+        assert {each["retention.ms"] for each in configs.values()} == {"-1"}
+        assert configs["stories"]["cleanup.policy"] == "compact,delete"
+        assert configs["vectors"]["cleanup.policy"] == "delete"
 
     def test_a_key_goes_where_a_java_client_would_put_it(self, topics):
         # Kafka's murmur2 of "foobar" is -790332482, which is partition 2 of 4.

@@ -1,0 +1,54 @@
+"""The clocks by which records age. They move only as newer news arrives.
+
+So neither a wrong system clock nor a pause can make records expire.
+"""
+
+from datetime import datetime, timedelta
+
+import msgspec
+
+from newsvec.settings import PipelineSettings
+from newsvec.streams.slot import SLOT_LENGTH, Birth, Feed, Slot
+
+# Files can be sparse, so their clock follows their dates, but no one date moves it far.
+_LONGEST_FILE_STEP = timedelta(days=1)
+
+
+class Clocks(msgspec.Struct):
+    """One clock for each feed, and one for all that is replayed, which is the source `files`.
+
+    Attributes:
+        seconds: How much news each source has brought.
+        newest: The latest slot of each.
+    """
+
+    seconds: dict[Feed, int] = {}
+    newest: dict[Feed, datetime] = {}
+
+    def advance(self, slot: Slot, now: datetime, *, from_feed: bool) -> Birth:
+        """Count a slot, and return the time from which its records age."""
+        source = slot.feed if from_feed else "files"
+        newest = self.newest.get(source, slot.time - SLOT_LENGTH)
+        if slot.time > newest and not slot.missing:
+            step = min(slot.time - newest, SLOT_LENGTH if from_feed else _LONGEST_FILE_STEP)
+            # Replayed records age beside a live feed too. The English one is always followed.
+            for clock in (source, "files") if source == "english" else (source,):
+                self.seconds[clock] = self.seconds.get(clock, 0) + int(step.total_seconds())
+            newest = self.newest[source] = slot.time
+        # A backfill begins to age where it ends, so that it never removes its own start.
+        backlog = max((slot.listed or newest) - newest, timedelta())
+        seconds = self.seconds.get(source, 0) + int(backlog.total_seconds())
+        return Birth(source, seconds, int(now.timestamp()))
+
+    def has_expired(self, birth: Birth, settings: PipelineSettings, now: datetime) -> bool:
+        """Say whether records are past their retention.
+
+        Replayed ones expire only under a retention that was given, and only once they have been
+        stored for that long too, so that a replay never removes its own start.
+        """
+        span = settings.retention_days * 86_400
+        if self.seconds.get(birth.source, 0) - birth.seconds <= span:
+            return False
+        if birth.source != "files":
+            return True
+        return "retention_days" in settings.given() and now.timestamp() - birth.wall_time >= span

@@ -1,0 +1,121 @@
+"""Which batches the topics hold, where their records lie, and which have expired."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from datetime import datetime
+from itertools import takewhile
+from typing import NamedTuple, Self, cast
+
+from newsvec.settings import PipelineSettings
+from newsvec.streams.inputs.gdelt.ledger import Coverage, Ledger, Span
+from newsvec.streams.readers.subscriber import read_records
+from newsvec.streams.records import SlotRecord
+from newsvec.streams.slot import SLOT_LENGTH, Batch, Birth, Feed
+from newsvec.streams.storage import state
+from newsvec.streams.storage.state.clocks import Clocks
+from newsvec.streams.storage.stores.base import Changes, Store, load, require
+from newsvec.streams.storage.stores.codec import pack, unpack
+from newsvec.streams.storage.topics.base import Receipt, Topics
+
+
+class KeptBatch(NamedTuple):
+    """A batch whose records are on the topics. The value under its key is their `Receipt`."""
+
+    number: int
+    birth: Birth
+
+    @property
+    def key(self) -> str:
+        birth = self.birth
+        name = f"{self.number:012}/{birth.source}/{birth.seconds}/{birth.wall_time}"
+        return state.KEPT_BATCHES + name
+
+    @classmethod
+    def from_key(cls, key: str) -> Self:
+        number, source, seconds, wall_time = key.removeprefix(state.KEPT_BATCHES).split("/")
+        return cls(int(number), Birth(cast(Feed, source), int(seconds), int(wall_time)))
+
+
+class Retention:
+    """The kept batches. A runtime removes the records, and commits `changes()` like a stage's.
+
+    Attributes:
+        kept: By source, in order of arrival.
+    """
+
+    def __init__(self, store: Store, topics: Topics) -> None:
+        self._store = store
+        self._changes: Changes = {}
+        self._clocks = Clocks()
+        self.kept: dict[Feed, list[KeptBatch]] = defaultdict(list)
+        for batch in map(KeptBatch.from_key, store.keys(state.KEPT_BATCHES)):
+            self.kept[batch.birth.source].append(batch)
+        articles = load(store, state.KEPT_ARTICLES, dict[Feed, int])
+        self._articles = Counter(articles)
+        if articles is None and (last := state.read_progress(store).batch):
+            self._adopt(topics, last)
+
+    def _adopt(self, topics: Topics, last: int) -> None:
+        """Enter all that was published before batches were listed, as one batch born now."""
+        slots = cast(list[SlotRecord], list(read_records(topics, "slots")))
+        ledger = load(self._store, state.LEDGER, Ledger) or Ledger()
+        replayed = any(
+            ledger.feeds.get(each.feed, Coverage()).uncovered(
+                Span(each.slot, each.slot + SLOT_LENGTH)
+            )
+            for each in slots
+        )
+        if slots:
+            whole = sum(
+                (
+                    Receipt({t: each.counts[t] for t in each.offsets}, each.offsets)
+                    for each in slots
+                ),
+                Receipt({"slots": len(slots)}, {"slots": topics.end("slots")}),
+            )
+            birth = Birth("files" if replayed else "english", 0, _wall_time(slots[-1]))
+            self._keep(KeptBatch(last, birth), whole)
+
+    def note(self, batch: Batch, end: SlotRecord, receipt: Receipt) -> None:
+        """Enter a batch, given its slot's record and where all of its records went."""
+        self._clocks = Clocks(batch.clocks)
+        birth = batch.birth or Birth(
+            "files" if batch.feed == "files" else "english", 0, _wall_time(end)
+        )
+        self._keep(KeptBatch(batch.number, birth), receipt)
+
+    def _keep(self, batch: KeptBatch, receipt: Receipt) -> None:
+        self.kept[batch.birth.source].append(batch)
+        self._articles[batch.birth.source] += receipt.counts.get("articles", 0)
+        self._changes[batch.key] = pack(receipt)
+
+    def expired(self, settings: PipelineSettings, now: datetime) -> list[KeptBatch]:
+        """Return the batches that had expired when the last one that was noted arrived."""
+
+        def has_expired(batch: KeptBatch) -> bool:
+            return self._clocks.has_expired(batch.birth, settings, now)
+
+        return [batch for some in self.kept.values() for batch in takewhile(has_expired, some)]
+
+    def receipt(self, batch: KeptBatch) -> Receipt:
+        """Return where a batch's records lie."""
+        unsaved = self._changes.get(batch.key)
+        if unsaved:
+            return unpack(unsaved, Receipt, batch.key)
+        return require(self._store, batch.key, Receipt)
+
+    def forget(self, batches: Iterable[KeptBatch]) -> None:
+        """Strike out batches whose records were removed."""
+        for batch in batches:
+            self._articles[batch.birth.source] -= self.receipt(batch).counts.get("articles", 0)
+            self.kept[batch.birth.source].remove(batch)
+            self._changes[batch.key] = None
+
+    def changes(self) -> Changes:
+        """Return what changed since the last call."""
+        changes, self._changes = self._changes, {}
+        return changes and changes | {state.KEPT_ARTICLES: pack(dict(self._articles))}
+
+
+def _wall_time(record: SlotRecord) -> int:
+    return int(record.published_at.timestamp())
