@@ -12,12 +12,12 @@ groups:
         expr: sum by (namespace) (increase(newsvec_articles_total[1h]))
 
       - alert: NewsvecFeedStale
-        expr: max by (namespace) (newsvec_feed_stale) == 1
+        expr: max by (namespace, feed) (newsvec_feed_stale) == 1
         for: 10m
         labels:
           severity: critical
         annotations:
-          summary: The latest published news is over 45 minutes old.
+          summary: The latest news of the feed {{ $labels.feed }} is over 45 minutes old.
 
       # Work comes in a burst every 15 minutes, and a healthy role clears it before the next.
       - alert: NewsvecLagGrowing

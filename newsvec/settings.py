@@ -51,8 +51,12 @@ class ClusterSettings:
 class FeedSettings:
     """Which feed to follow, and from when."""
 
-    feed: str = setting(
-        "https://data.gdeltproject.org/gdeltv2/", "The folder that holds lastupdate.txt."
+    feed: tuple[str, ...] = setting(
+        (
+            "https://data.gdeltproject.org/gdeltv2/",
+            "https://storage.googleapis.com/data.gdeltproject.org/gdeltv2/",
+        ),
+        "The folder that holds lastupdate.txt. Repeat it, or use commas, to name fallbacks.",
     )
     since: datetime | None = setting(
         None,

@@ -45,7 +45,7 @@ def demo(data: Path | None, server: ServerSettings) -> None:
         files, folder = Path(scratch, "feed"), FolderSettings(data=data or Path(scratch, "data"))
         files.mkdir()
         with play(files) as played:
-            feed = FeedSettings(feed=played.url, since=played.since, poll_seconds=0.5)
+            feed = FeedSettings(feed=(played.url,), since=played.since, poll_seconds=0.5)
             pipeline = PipelineSettings(retention_days=_RETENTION_DAYS)
             stories = _StoryPrinter(folder.data)
             follow_feed(

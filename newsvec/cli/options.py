@@ -63,6 +63,7 @@ def settings(**groups: type[Any]) -> Callable[[Command], Command]:
                 default=field.default,
                 help=field.metadata["help"],
                 is_flag=field.type is bool,
+                multiple=get_origin(field.type) is tuple,
                 type=_click_type(field.type, field.metadata["bounds"]),
             )(decorated)
         return decorated
@@ -110,6 +111,8 @@ def free_port_by_default(server: ServerSettings) -> ServerSettings:
 def _click_type(kind: Any, bounds: dict[str, Any]) -> Any:
     if isinstance(kind, UnionType):
         (kind,) = set(get_args(kind)) - {NoneType}
+    if get_origin(kind) is tuple:
+        kind = get_args(kind)[0]
     if get_origin(kind) is Literal:
         return click.Choice(get_args(kind), case_sensitive=False)
     if bounds:

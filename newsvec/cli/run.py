@@ -68,7 +68,6 @@ def follow_feed(
     from newsvec.streams.storage.folder import read_folder
     from newsvec.web.server import serving
     from newsvec.workers.health import stop_on_signal
-    from newsvec.workers.metrics import show_feed_outage
 
     with (
         stop_on_signal() as stop,
@@ -93,5 +92,5 @@ def follow_feed(
                     announce_disk(articles, parquet or folder.data)
                 bar(done, total)
 
-            slots = follow(feed, runtime.pipeline.ingest.ledger, stop, progress, show_feed_outage)
+            slots = follow(feed, runtime.pipeline.ingest.ledger, stop, progress, runtime.note_polls)
             runtime.run(slots, from_feed=True, on_slot=on_slot)

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 import click
 
 from newsvec.cli.options import connected, json_option
-from newsvec.cli.terminal import counted, print_json, size, span
+from newsvec.cli.terminal import counted, print_json, printable, size, span
 from newsvec.cli.writing import NO_TORCH
 
 if TYPE_CHECKING:
     from newsvec.streams.readers.backlog import Backlog
-    from newsvec.streams.readers.status import Kept, Status
+    from newsvec.streams.readers.status import FeedHealth, Kept, Status
     from newsvec.streams.storage.connection import Connection
 
 _GAPS_SHOWN = 5
@@ -24,7 +24,7 @@ _REVISED = {"stories": "story updates", "bursts": "burst updates"}
 @json_option
 @connected
 def status(as_json: bool, connection: "Connection") -> None:
-    """Show the last slot, the lag, gaps, counts, what is kept, the model and the disk used.
+    """Show the last slot, each feed's state, gaps, counts, what is kept, the model and the disk.
 
     For a cluster, show each role's workers and the work that waits for it, and name the holdup.
     """
@@ -33,9 +33,10 @@ def status(as_json: bool, connection: "Connection") -> None:
 
     from newsvec.streams.readers.backlog import read_backlog
     from newsvec.streams.readers.status import read_status
-    from newsvec.streams.storage.folder import size_in_bytes
+    from newsvec.streams.storage.folder import is_generated, size_in_bytes
 
-    found = read_status(connection.store)
+    generated = connection.path is not None and is_generated(connection.path)
+    found = read_status(connection.store, generated=generated)
     disk = size_in_bytes(connection.path) if connection.path else None
     if as_json:
         whole = asdict(found) | {"disk_bytes": disk}
@@ -53,7 +54,7 @@ def status(as_json: bool, connection: "Connection") -> None:
 
 def _show(lines: Iterable[tuple[str, str]]) -> None:
     for label, text in lines:
-        click.echo(f"{label:11}{text}")
+        click.echo(f"{label:11}{printable(text)}")
 
 
 def _lines(status: "Status", *, is_cluster: bool) -> Iterator[tuple[str, str]]:
@@ -62,12 +63,16 @@ def _lines(status: "Status", *, is_cluster: bool) -> Iterator[tuple[str, str]]:
     else:
         yield "Last slot", f"{status.last_slot:%Y-%m-%d %H:%M} UTC"
         lag = span(timedelta(seconds=status.lag_seconds or 0))
-        yield "Lag", f"{lag}: the news is {'stale' if status.stale else 'live'}"
+        verdict = "" if status.feeds else f": the news is {'stale' if status.stale else 'live'}"
+        yield "Lag", lag + verdict
+    for each in status.feeds:
+        yield "Feed", f"{each.feed}: {'; '.join(_findings(each))}"
     if status.batches_waiting:
         yield "Waiting", f"{counted(status.batches_waiting, 'slot')} taken in, but not yet matched"
     yield "Gaps", f"{counted(status.missing_slots, 'slot')} missing" if status.gaps else "none"
     for gap in status.gaps[-_GAPS_SHOWN:]:
-        yield "", f"{gap.feed}: {counted(gap.slots, 'slot')} from {gap.start:%Y-%m-%d %H:%M}"
+        slots = f"{counted(gap.slots, 'slot')}{' overdue' if gap.overdue else ''}"
+        yield "", f"{gap.feed}: {slots} from {gap.start:%Y-%m-%d %H:%M}"
     counts = [f"{count:,} {_REVISED.get(topic, topic)}" for topic, count in status.counts.items()]
     yield "Published", ", ".join(counts) or "nothing"
     yield from zip(chain(["Kept"], repeat("")), _kept(status.kept, is_cluster), strict=False)
@@ -77,6 +82,23 @@ def _lines(status: "Status", *, is_cluster: bool) -> Iterator[tuple[str, str]]:
         yield "", f"{learning.vocabulary:,} entities and themes; GloVe loss {learning.loss:.3f}"
         heads = f"{learning.heads_adopted} adopted, {learning.heads_refused} refused"
         yield "", f"Siamese heads: {heads}" if learning.can_train else NO_TORCH
+
+
+def _findings(feed: "FeedHealth") -> Iterator[str]:
+    if feed.stopped_at:
+        yield f"not followed since {_clock(feed.stopped_at)}"
+    if feed.unreachable_since:
+        verb = "could not" if feed.stopped_at else "cannot"
+        yield f"{verb} be reached since {_clock(feed.unreachable_since)}: {feed.cause}"
+    if feed.stale and feed.last_slot:
+        yield f"stale, with its last slot at {_clock(feed.last_slot)}"
+    if feed.state in ("waiting", "live"):
+        yield "live" if feed.last_slot else "no slot yet"
+
+
+def _clock(time: datetime) -> str:
+    today = time.date() == datetime.now(UTC).date()
+    return f"{time:%H:%M} UTC" if today else f"{time:%Y-%m-%d %H:%M} UTC"
 
 
 def _kept(kept: "Kept", is_cluster: bool) -> Iterator[str]:

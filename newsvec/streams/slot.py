@@ -140,3 +140,11 @@ class Batch(Slot, kw_only=True):
 def slot_of(time: datetime) -> datetime:
     """Return the start of the quarter hour that holds `time`, which must be in UTC."""
     return time.replace(minute=time.minute - time.minute % 15, second=0, microsecond=0)
+
+
+def last_due(feed: Feed, now: datetime) -> datetime:
+    """Return the newest slot that a working feed has surely published by `now`.
+
+    A slot appears around its stamp, and the translated feed runs about one slot behind.
+    """
+    return slot_of(now) - SLOT_LENGTH * (2 if feed == "translation" else 1)

@@ -3,20 +3,27 @@
 import math
 import time
 from datetime import datetime
+from functools import partial
+from typing import get_args
 
 from prometheus_client import Counter, Gauge, Histogram
 
 from newsvec.streams.readers.backlog import Backlog
-from newsvec.streams.readers.status import STALE_AFTER
+from newsvec.streams.readers.status import STALE_AFTER, Status, read_status
 from newsvec.streams.records import SlotRecord
-from newsvec.streams.storage import state
-from newsvec.streams.storage.stores.base import Store, load
+from newsvec.streams.slot import Feed
+from newsvec.streams.storage.stores.base import Store
 
 ARTICLES = Counter("newsvec_articles", "Articles whose matches were published.")
 REJECTS = Counter("newsvec_rejects", "Rows and messages that could not be used.")
 MISSING_SLOTS = Counter("newsvec_missing_slots", "Slots that were announced as missing.")
-FEED_AGE = Gauge("newsvec_feed_age_seconds", "Time since the stamp of the latest published slot.")
-FEED_STALE = Gauge("newsvec_feed_stale", "1 while that age is beyond what a live feed shows.")
+FEED_AGE = Gauge(
+    "newsvec_feed_age_seconds", "Time since the stamp of a feed's last slot.", ["feed"]
+)
+FEED_STALE = Gauge("newsvec_feed_stale", "1 while that age is beyond a live feed's.", ["feed"])
+FEED_UNREACHABLE = Gauge(
+    "newsvec_feed_unreachable", "1 while a feed's list cannot be read.", ["feed"]
+)
 CONSUMER_LAG = Gauge("newsvec_consumer_lag", "Work that waits for a role.", ["role"])
 WORKERS = Gauge("newsvec_workers", "A role's copies in a cluster, standbys included.", ["role"])
 HOLDUP = Gauge("newsvec_holdup", "1 for the role that holds a cluster up.", ["role"])
@@ -44,11 +51,10 @@ def count_slot(record: SlotRecord) -> None:
 
 def show_state(store: Store) -> None:
     """Set the gauges from what is committed."""
-    progress = state.read_progress(store)
-    WINDOW.set(progress.window)
-    FEED_AGE.set_function(lambda: _age(progress.last_slot))
-    FEED_STALE.set_function(lambda: not _age(progress.last_slot) <= STALE_AFTER.total_seconds())
-    if learning := load(store, state.LEARNING, state.Learning):
+    status = read_status(store)
+    WINDOW.set(status.window)
+    _show_feeds(status)
+    if learning := status.learning:
         MODEL_AGE.set_function(lambda: _age(learning.updated_at))
         MODEL_VERSION.set(learning.version)
         GLOVE_LOSS.set(learning.loss)
@@ -64,9 +70,23 @@ def show_backlog(backlog: Backlog) -> None:
         HOLDUP.labels(each.role).set(each.role == backlog.holdup)
 
 
-def show_feed_outage(is_out: bool) -> None:
-    """Take the poller's word on whether the feed answers."""
-    OUTAGE.labels("feed").set(is_out)
+def _show_feeds(status: Status) -> None:
+    """A deployment that follows no feed reports on what was replayed, as the feed `files`."""
+    last_slots = {each.feed: each.last_slot for each in status.feeds} or {"files": status.last_slot}
+    unreachable = {each.feed for each in status.feeds if each.state == "unreachable"}
+    for feed in get_args(Feed):
+        if feed in last_slots:
+            FEED_AGE.labels(feed).set_function(partial(_age, last_slots[feed]))
+            FEED_STALE.labels(feed).set_function(partial(_is_stale, last_slots[feed]))
+            FEED_UNREACHABLE.labels(feed).set(feed in unreachable)
+        else:
+            for gauge in (FEED_AGE, FEED_STALE, FEED_UNREACHABLE):
+                gauge.remove(feed)
+    OUTAGE.labels("feed").set(bool(unreachable))
+
+
+def _is_stale(last_slot: datetime | None) -> bool:
+    return not _age(last_slot) <= STALE_AFTER.total_seconds()
 
 
 def _age(since: datetime | None) -> float:

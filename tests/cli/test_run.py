@@ -98,10 +98,10 @@ def test_a_live_run_serves_its_metrics_keeps_the_folder_and_stops_cleanly(files,
             return False
 
         assert metric_reaches("newsvec_articles_total", count)
-        assert metric_reaches("newsvec_feed_stale", 1)
+        assert metric_reaches('newsvec_feed_stale{feed="english"}', 1)
         write_feed(WORLD, files, now - 7 * SLOT_LENGTH, 8, light=True)
         wait_for_slots(data, 9)
-        assert metric_reaches("newsvec_feed_stale", 0)
+        assert metric_reaches('newsvec_feed_stale{feed="english"}', 0)
         assert not published(data, "matches")[-1]["backfill"]
         assert httpx.get(f"{address}/healthz").status_code == 200
         second = newsvec("replay", files, "--data", data, check=False)

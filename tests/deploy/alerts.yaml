@@ -6,16 +6,17 @@ tests:
   - name: a stale feed fires once for its deployment, and a short spell does not
     interval: 5m
     input_series:
-      - {series: 'newsvec_feed_stale{namespace="a", pod="1"}', values: 0 0 1 1 1 1 0}
-      - {series: 'newsvec_feed_stale{namespace="a", pod="2"}', values: 0 0 1 1 1 1 0}
-      - {series: 'newsvec_feed_stale{namespace="b", pod="1"}', values: 0 0 0 0 1 0 0}
+      - {series: 'newsvec_feed_stale{namespace="a", feed="english", pod="1"}', values: 0 0 1 1 1 1 0}
+      - {series: 'newsvec_feed_stale{namespace="a", feed="english", pod="2"}', values: 0 0 1 1 1 1 0}
+      - {series: 'newsvec_feed_stale{namespace="a", feed="translation", pod="1"}', values: 0+0x6}
+      - {series: 'newsvec_feed_stale{namespace="b", feed="english", pod="1"}', values: 0 0 0 0 1 0 0}
     alert_rule_test:
       - {eval_time: 19m, alertname: NewsvecFeedStale}
       - eval_time: 22m
         alertname: NewsvecFeedStale
         exp_alerts:
-          - exp_labels: {namespace: a, severity: critical}
-            exp_annotations: {summary: The latest published news is over 45 minutes old.}
+          - exp_labels: {namespace: a, feed: english, severity: critical}
+            exp_annotations: {summary: The latest news of the feed english is over 45 minutes old.}
       - {eval_time: 30m, alertname: NewsvecFeedStale}
 
   - name: lag fires for a role that is stuck, but not for bursts or a backlog that is draining

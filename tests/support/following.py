@@ -18,9 +18,9 @@ class Ingest:
     def __init__(self, url, ledger=None, progress=lambda *_: None, **settings):
         self.ledger = codec.unpack(codec.pack(ledger or Ledger()), Ledger, "ledger")
         self.stop = threading.Event()
-        self.slots = []
-        settings = FeedSettings(**{"feed": url, "since": START, "poll_seconds": 0.01} | settings)
-        self.steps = follow(settings, self.ledger, self.stop, progress)
+        self.slots, self.polls = [], []
+        settings = FeedSettings(**{"feed": (url,), "since": START, "poll_seconds": 0.01} | settings)
+        self.steps = follow(settings, self.ledger, self.stop, progress, self.polls.append)
 
     def until(self, done):
         deadline = monotonic() + HUNG_SECONDS

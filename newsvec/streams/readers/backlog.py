@@ -55,7 +55,7 @@ def judge(roles: list[RoleStatus]) -> Backlog:
     behind = [role for role in reversed(roles) if role.waiting]
     suspects = [role for role in behind + roles if not role.workers] + behind
     if not suspects:
-        advice = "No work is waiting. If the news is stale, so is the feed: read ingest's log."
+        advice = "No work is waiting. If the news is stale, so is the feed."
         return Backlog(roles, None, advice)
     name = suspects[0].role
     if suspects[0].workers:

@@ -1,11 +1,13 @@
 """How a deployment is doing, from what its stages have committed."""
 
 from datetime import UTC, datetime, timedelta
+from typing import Literal
 
 import msgspec
 
-from newsvec.streams.inputs.gdelt.ledger import Ledger
-from newsvec.streams.slot import Feed
+from newsvec.streams.inputs.gdelt.ledger import Coverage, Ledger, Span
+from newsvec.streams.inputs.gdelt.polls import Poll, Polls
+from newsvec.streams.slot import SLOT_LENGTH, Feed, last_due, slot_of
 from newsvec.streams.storage import state
 from newsvec.streams.storage.state.settings import stored_settings
 from newsvec.streams.storage.stores.base import Store, load
@@ -13,14 +15,42 @@ from newsvec.streams.storage.stores.base import Store, load
 STALE_AFTER = timedelta(minutes=45)
 """A live feed's latest stamp is at most 15 minutes old, so this is two slots that did not come."""
 
+FeedState = Literal["unreachable", "stale", "stopped", "waiting", "live"]
+
 
 class Gap(msgspec.Struct):
-    """A run of slots whose articles have not come, from `start` up to `end`."""
+    """A run of slots whose articles have not come, from `start` up to `end`.
+
+    Attributes:
+        overdue: They are due by the clock, but the feed has not listed them or cannot be reached.
+    """
 
     feed: Feed
     start: datetime
     end: datetime
     slots: int
+    overdue: bool = False
+
+
+class FeedHealth(msgspec.Struct, kw_only=True):
+    """One feed, judged alone.
+
+    Attributes:
+        state: The first that holds of `unreachable`, `stale`, `stopped` (nothing follows the feed),
+            `waiting` (for its first slot) and `live`.
+        last_slot: The latest of its slots that was published.
+        unreachable_since: With `cause`, set if the last try to read its list failed.
+        stopped_at: When it was last followed, if it no longer is.
+    """
+
+    feed: Feed
+    state: FeedState
+    last_slot: datetime | None
+    lag_seconds: float | None
+    stale: bool
+    unreachable_since: datetime | None
+    cause: str | None
+    stopped_at: datetime | None
 
 
 class Kept(msgspec.Struct):
@@ -43,10 +73,11 @@ class Status(msgspec.Struct, kw_only=True):
     Attributes:
         last_slot: The latest slot that was published.
         lag_seconds: The time since that slot's stamp.
-        stale: The latest news is older than a live feed's. That is so during a backfill too.
+        stale: The latest news of some feed is older than a live feed's, as in a backfill too.
+        feeds: Those that are followed. There are none if all the news was replayed.
         updated_at: When a slot was last published, by the wall clock.
         batches_waiting: Taken in, but not yet matched. Only a cluster has any.
-        missing_slots: How many slots never came. `gaps` lists the recent ones.
+        missing_slots: How many slots never came, or are overdue. `gaps` lists the recent ones.
         counts: The records published since the start, by topic, whether or not they are kept.
         window: The articles that new ones can be matched with.
     """
@@ -54,6 +85,7 @@ class Status(msgspec.Struct, kw_only=True):
     last_slot: datetime | None
     lag_seconds: float | None
     stale: bool
+    feeds: list[FeedHealth]
     updated_at: datetime | None
     batches_waiting: int
     missing_slots: int
@@ -65,28 +97,90 @@ class Status(msgspec.Struct, kw_only=True):
     learning: state.Learning | None
 
 
-def read_status(store: Store, now: datetime | None = None) -> Status:
-    """Return a deployment's status at `now`, by default the present."""
+def read_status(store: Store, now: datetime | None = None, *, generated: bool = False) -> Status:
+    """Return a deployment's status at `now`, by default the present.
+
+    `generated` news keeps a calendar of its own, so it is fresh as long as slots keep coming.
+    """
+    now = now or datetime.now(UTC)
     batches = load(store, state.BATCHES, int) or 0
     progress = state.read_progress(store)
     ledger = load(store, state.LEDGER, Ledger) or Ledger()
-    # GDELT publishes a slot up to 15 minutes before its stamp.
-    last = progress.last_slot
-    lag = max((now or datetime.now(UTC)) - last, timedelta()) if last else None
+    polls = load(store, state.POLLS, Polls)
+    news_time = now
+    if generated and progress.last_slot and progress.updated_at:
+        news_time = progress.last_slot + (now - progress.updated_at)
+    stopped_at = polls.at if polls and not polls.is_running(now) else None
+    feeds = []
+    gaps = [Gap(feed, span.start, span.end, span.slots) for feed, span in ledger.gaps()]
+    for feed, poll in (polls.feeds if polls else dict.fromkeys(ledger.feeds, Poll())).items():
+        coverage = ledger.feeds.get(feed) or Coverage()
+        # In a cluster the ledger runs ahead of what is published.
+        last = (
+            coverage.last_slot
+            and progress.last_slot
+            and min(coverage.last_slot, progress.last_slot)
+        )
+        feeds.append(_health(feed, last, poll, stopped_at, news_time))
+        if polls and not stopped_at and (span := _overdue(feed, coverage, poll, news_time)):
+            gaps.append(Gap(feed, span.start, span.end, span.slots, overdue=True))
     return Status(
         last_slot=progress.last_slot,
-        lag_seconds=None if lag is None else round(lag.total_seconds()),
-        stale=lag is not None and lag > STALE_AFTER,
+        lag_seconds=_lag_seconds(progress.last_slot, now),
+        stale=_is_stale(progress.last_slot, news_time) or any(each.stale for each in feeds),
+        feeds=feeds,
         updated_at=progress.updated_at,
         batches_waiting=max(batches - progress.batch, 0),
-        missing_slots=ledger.missing_slots,
-        gaps=[Gap(feed, span.start, span.end, span.slots) for feed, span in ledger.gaps()],
+        missing_slots=ledger.missing_slots + sum(gap.slots for gap in gaps if gap.overdue),
+        gaps=gaps,
         counts=progress.counts,
         kept=_kept(store),
         window=progress.window,
         model=progress.model,
         learning=load(store, state.LEARNING, state.Learning),
     )
+
+
+def _health(
+    feed: Feed, last_slot: datetime | None, poll: Poll, stopped_at: datetime | None, now: datetime
+) -> FeedHealth:
+    stale = _is_stale(last_slot, now)
+    holds: dict[FeedState, object] = {
+        "unreachable": poll.cause and not stopped_at,
+        "stale": stale,
+        "stopped": stopped_at,
+        "waiting": not last_slot,
+    }
+    return FeedHealth(
+        feed=feed,
+        state=next(filter(holds.get, holds), "live"),
+        last_slot=last_slot,
+        lag_seconds=_lag_seconds(last_slot, now),
+        stale=stale,
+        unreachable_since=poll.unreachable_since,
+        cause=poll.cause,
+        stopped_at=stopped_at,
+    )
+
+
+def _overdue(feed: Feed, coverage: Coverage, poll: Poll, now: datetime) -> Span | None:
+    """Return the slots that are due, after all that were dealt with or wait to be fetched."""
+    starts = [span.end for span in coverage.spans[-1:]]
+    if poll.listed:
+        starts.append(poll.listed + SLOT_LENGTH)
+    elif poll.unreachable_since and not starts:
+        starts.append(slot_of(poll.unreachable_since))
+    end = last_due(feed, now) + SLOT_LENGTH
+    return Span(max(starts), end) if starts and max(starts) < end else None
+
+
+def _lag_seconds(slot: datetime | None, now: datetime) -> float | None:
+    # GDELT publishes a slot up to 15 minutes before its stamp.
+    return max(round((now - slot).total_seconds()), 0) if slot else None
+
+
+def _is_stale(slot: datetime | None, now: datetime) -> bool:
+    return slot is not None and now - slot > STALE_AFTER
 
 
 def _kept(store: Store) -> Kept:

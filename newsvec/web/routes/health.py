@@ -1,6 +1,5 @@
 """How the feed and the process are doing."""
 
-from datetime import UTC, datetime
 from functools import cache
 from typing import Annotated
 
@@ -10,8 +9,8 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from newsvec.streams.readers.backlog import Backlog, read_backlog
-from newsvec.streams.readers.catalog.slots import SlotCount, recent_slots
-from newsvec.streams.readers.status import STALE_AFTER, Status, read_status
+from newsvec.streams.readers.catalog.slots import SlotCount, recent_slots, with_overdue
+from newsvec.streams.readers.status import Status, read_status
 from newsvec.web.site import CurrentSite, Site
 from newsvec.web.structs import json_route
 
@@ -55,16 +54,15 @@ def feed_status(site: Site) -> FeedStatus:
     Raises:
         StorageError: The store cannot be read.
     """
-    status, catalog = read_status(site.connection.store), site.catalog
+    status, catalog = read_status(site.connection.store, generated=site.generated), site.catalog
     catalog.keep_current()
-    if site.generated and status.updated_at:
-        # Generated news keeps a calendar of its own, so it is fresh as long as slots keep coming.
-        status.stale = datetime.now(UTC) - status.updated_at > STALE_AFTER
+    # Slots fall overdue and news goes stale with no record being published.
+    lateness = f"{status.missing_slots}.{status.stale:d}"
     return FeedStatus(
         **msgspec.structs.asdict(status),
         generated=site.generated,
         fictional_countries=_fictional_countries() if site.generated else {},
-        version=f"{catalog.build}.{catalog.version}",
+        version=f"{catalog.build}.{catalog.version}.{lateness}",
         behind=catalog.behind,
         problem=catalog.problem,
     )
@@ -72,7 +70,7 @@ def feed_status(site: Site) -> FeedStatus:
 
 @json_route(router, "/api/status")
 def get_status(site: CurrentSite) -> FeedStatus:
-    """The last slot, whether the feed is stale, and the model's version."""
+    """The last slot, each feed's state, and the model's version."""
     return feed_status(site)
 
 
@@ -85,8 +83,9 @@ def get_backlog(site: CurrentSite) -> Backlog:
 @json_route(router, "/api/slots")
 def list_slots(site: CurrentSite, limit: Annotated[int, Query(ge=1, le=672)] = 96) -> SlotList:
     """Articles in each recent quarter of an hour, with the gaps."""
+    gaps = read_status(site.connection.store, generated=site.generated).gaps
     with site.catalog.reading() as db:
-        return SlotList(recent_slots(db, limit))
+        return SlotList(with_overdue(recent_slots(db, limit), gaps, limit))
 
 
 @router.head("/healthz", include_in_schema=False)

@@ -5,16 +5,21 @@ window and the ledger) is one SQLite transaction, so after a crash the folder is
 and the slots since then are done again with the same result.
 """
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from itertools import chain
 
 from newsvec.settings import PipelineSettings
+from newsvec.streams.inputs.gdelt.polls import Polls
 from newsvec.streams.records import SlotRecord
 from newsvec.streams.slot import Slot
+from newsvec.streams.storage import state
 from newsvec.streams.storage.folder import Folder
 from newsvec.streams.storage.parquet import ParquetParts
 from newsvec.streams.storage.state.settings import settings_changes, stored_settings
+from newsvec.streams.storage.stores.base import Changes
+from newsvec.streams.storage.stores.codec import pack
 from newsvec.workers import metrics
 from newsvec.workers.health import Heartbeat
 from newsvec.workers.local.pipeline import Checkpoint, Pipeline, Step
@@ -48,6 +53,7 @@ class LocalRuntime:
         if parts:
             parts.restore(folder.store)
         self.heartbeat = Heartbeat()
+        self._polls: deque[Polls] = deque(maxlen=1)
         metrics.show_state(folder.store)
 
     def run(
@@ -70,6 +76,10 @@ class LocalRuntime:
                     metrics.count_slot(record)
                     on_slot(record)
 
+    def note_polls(self, polls: Polls) -> None:
+        """Store the poller's report with the next checkpoint. Any thread may call this."""
+        self._polls.append(polls)
+
     def _write_to_checkpoint(self, items: Iterator[Step | Checkpoint]) -> list[SlotRecord]:
         published = []
         while isinstance(item := next(items), Step):
@@ -77,8 +87,9 @@ class LocalRuntime:
                 published.append(self._publish(item))
         with metrics.STAGE_SECONDS.labels("checkpoint").time():
             files = self._parts.finish() if self._parts else {}
+            polls: Changes = {state.POLLS: pack(self._polls.pop())} if self._polls else {}
             self._remove_expired()
-            self._folder.store.commit(item.changes | files | self._retention.changes())
+            self._folder.store.commit(item.changes | files | polls | self._retention.changes())
         return published
 
     def _remove_expired(self) -> None:

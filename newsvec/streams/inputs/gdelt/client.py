@@ -1,5 +1,6 @@
 """HTTP requests to the feed, and the three ways in which one fails."""
 
+import re
 import threading
 import time
 from collections.abc import Iterator
@@ -50,7 +51,6 @@ class FeedClient:
         try:
             self._http = httpx.Client(
                 headers={"User-Agent": f"newsvec/{version('newsvec')}"},
-                timeout=httpx.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS),
                 follow_redirects=True,
                 event_hooks={"request": [self._refuse_downgrade]},
             )
@@ -60,13 +60,18 @@ class FeedClient:
                 "Check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE; SOCKS needs httpx[socks]."
             ) from error
 
-    def get(self, name: str, max_bytes: int) -> bytes:
-        """Return a file's bytes, from one request. Raises a FetchError."""
+    def get(self, name: str, max_bytes: int, *, small: bool = False) -> bytes:
+        """Return a file's bytes, from one request. Raises a FetchError.
+
+        A `small` file is waited for no longer than a connection is.
+        """
         self.pause(self._quiet_until - time.monotonic())
         url = self._base.copy_with(path=self._base.path + name)
-        with self._naming_failure(), self._http.stream("GET", url) as response:
+        silence = min(SILENCE_SECONDS, CONNECT_SECONDS) if small else SILENCE_SECONDS
+        timeout = httpx.Timeout(silence, connect=CONNECT_SECONDS)
+        with self._naming_failure(), self._http.stream("GET", url, timeout=timeout) as response:
             self._check_status(response)
-            return self._read(response, max_bytes)
+            return self._read(response, max_bytes, silence)
 
     def pause(self, seconds: float) -> None:
         """Wait. Raises OutageError as soon as the client is closed."""
@@ -82,7 +87,7 @@ class FeedClient:
         try:
             yield
         except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
-            raise OutageError(str(error) or type(error).__name__) from error
+            raise OutageError(_in_words(error)) from error
 
     def _refuse_downgrade(self, request: httpx.Request) -> None:
         if self._base.scheme == "https" and request.url.scheme != "https":
@@ -98,7 +103,7 @@ class FeedClient:
                 self._quiet_until = time.monotonic() + min(float(asked), _MAX_RETRY_AFTER_SECONDS)
             raise OutageError(f"HTTP {status}")
 
-    def _read(self, response: httpx.Response, max_bytes: int) -> bytes:
+    def _read(self, response: httpx.Response, max_bytes: int, silence: float) -> bytes:
         chunks, size, started = [], 0, time.monotonic()
         for chunk in response.iter_bytes():
             self.pause(0)
@@ -106,9 +111,17 @@ class FeedClient:
             size += len(chunk)
             if size > max_bytes:
                 raise DamagedError(f"larger than the limit of {max_bytes:,} bytes")
-            if time.monotonic() - started > SILENCE_SECONDS + size / MIN_BYTES_A_SECOND:
+            if time.monotonic() - started > silence + size / MIN_BYTES_A_SECOND:
                 raise OutageError("the download is too slow")
         return b"".join(chunks)
+
+
+def _in_words(error: Exception) -> str:
+    """Return "connection refused" for "[Errno 111] Connection refused"."""
+    if isinstance(error, httpx.TimeoutException):
+        return "timed out"
+    words = re.sub(r"^\[Errno -?\d+\] (.)", lambda found: found[1].lower(), str(error))
+    return words.rstrip(".") or type(error).__name__
 
 
 def _folder_url(feed: str) -> httpx.URL:

@@ -17,6 +17,7 @@ from newsvec.streams.inputs.gdelt.client import (
     OutageError,
 )
 from newsvec.streams.inputs.gdelt.listing import Checksum
+from newsvec.streams.inputs.gdelt.mirrors import Mirrors
 from newsvec.streams.inputs.parsing.filenames import FileName
 from newsvec.streams.inputs.parsing.formats import Delimited
 from newsvec.streams.inputs.parsing.tables import TABLES
@@ -35,7 +36,7 @@ class Download(NamedTuple):
 
 
 def fetch_slot(
-    client: FeedClient,
+    mirrors: Mirrors,
     feed: Feed,
     time: datetime,
     tables: tuple[TableName, ...],
@@ -48,7 +49,7 @@ def fetch_slot(
     for table in tables:
         name = FileName(time, feed, table)
         try:
-            for item in _fetch_table(client, name, checksums.get(name), first_pause_seconds):
+            for item in _fetch_table(mirrors, name, checksums.get(name), first_pause_seconds):
                 slot.add(item)
         except FetchError as error:
             errors[table] = type(error)(str(error))  # its traceback would keep the file in memory
@@ -59,17 +60,20 @@ def fetch_slot(
 
 
 def _fetch_table(
-    client: FeedClient, name: FileName, checksum: Checksum | None, first_pause_seconds: float
+    mirrors: Mirrors, name: FileName, checksum: Checksum | None, first_pause_seconds: float
 ) -> list[Item]:
+    def get(client: FeedClient) -> list[Item]:
+        return read_table(client.get(str(name), limits.MAX_DOWNLOAD_BYTES), name, checksum)
+
     failures = 0
     while True:
         try:
-            return read_table(client.get(str(name), limits.MAX_DOWNLOAD_BYTES), name, checksum)
+            return mirrors.fetch(get)[0]
         except FetchError as error:
             failures += 1
             if failures >= TRIES[type(error)]:
                 raise
-        client.pause(first_pause_seconds * 2 ** (failures - 1))
+        mirrors.pause(first_pause_seconds * 2 ** (failures - 1))
 
 
 def read_table(data: bytes, name: FileName, checksum: Checksum | None) -> list[Item]:

@@ -12,9 +12,10 @@ from newsvec.streams.inputs.gdelt.client import (
     FetchError,
     OutageError,
 )
+from newsvec.streams.inputs.gdelt.mirrors import Mirrors
 from newsvec.streams.inputs.parsing.filenames import FileName
 from newsvec.streams.limits import MAX_LIST_BYTES, MAX_TIME_AHEAD
-from newsvec.streams.slot import Feed
+from newsvec.streams.slot import Feed, last_due
 
 log = structlog.get_logger()
 
@@ -33,13 +34,27 @@ class Listing(NamedTuple):
     checksums: dict[FileName, Checksum]
 
 
-def fetch_listing(client: FeedClient, feed: Feed) -> Listing:
-    """Read a feed's list. Any failure is an OutageError, and never "no news"."""
-    name = "lastupdate-translation.txt" if feed == "translation" else "lastupdate.txt"
+def list_name(feed: Feed) -> str:
+    """Return the name of a feed's list."""
+    return "lastupdate-translation.txt" if feed == "translation" else "lastupdate.txt"
+
+
+def fetch_listing(mirrors: Mirrors, feed: Feed) -> Listing:
+    """Read a feed's list, from the next address too if one's is late.
+
+    Any failure is an OutageError, and never "no news".
+    """
+
+    def get(client: FeedClient) -> Listing:
+        return parse_listing(client.get(list_name(feed), MAX_LIST_BYTES, small=True), feed)
+
+    def is_current(listing: Listing) -> bool:
+        return listing.newest >= last_due(feed, datetime.now(UTC))
+
     try:
-        return parse_listing(client.get(name, MAX_LIST_BYTES), feed)
+        return max(mirrors.fetch(get, is_current), key=lambda listing: listing.newest)
     except FetchError as error:
-        raise OutageError(f"{name}: {error}") from error
+        raise OutageError(str(error)) from error
 
 
 def parse_listing(data: bytes, feed: Feed) -> Listing:

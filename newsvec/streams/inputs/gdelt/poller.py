@@ -9,6 +9,7 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from itertools import islice
+from math import inf
 from time import monotonic
 from typing import Any, TypeVar
 
@@ -16,10 +17,12 @@ import structlog
 
 from newsvec.errors import NewsvecError
 from newsvec.settings import FeedSettings
-from newsvec.streams.inputs.gdelt.client import FeedClient, OutageError
+from newsvec.streams.inputs.gdelt.client import OutageError
 from newsvec.streams.inputs.gdelt.download import Download, fetch_slot
 from newsvec.streams.inputs.gdelt.ledger import ALL_TABLES, Coverage, Ledger, Span
-from newsvec.streams.inputs.gdelt.listing import Listing, fetch_listing
+from newsvec.streams.inputs.gdelt.listing import Listing, fetch_listing, list_name
+from newsvec.streams.inputs.gdelt.mirrors import Mirrors
+from newsvec.streams.inputs.gdelt.polls import REPORT_SECONDS, Poll, Polls
 from newsvec.streams.inputs.gdelt.retries import Retry, RetrySchedule
 from newsvec.streams.slot import SLOT_LENGTH, Feed, Slot, TableName, slot_of
 
@@ -32,6 +35,7 @@ NEW_LEDGER_REACH = timedelta(hours=3)
 _SLOTS_AHEAD = 4
 _RETRIES_AT_ONCE = 4
 _TRIES_UNTIL_IDLE = 5
+_REST_POLLS = 10
 _TICK_SECONDS = 0.25
 _IDLE_TICK_SECONDS = 1.0
 _DEMO_ADVICE = "Check the network and --feed; `newsvec demo` needs neither."
@@ -42,23 +46,26 @@ def follow(
     ledger: Ledger,
     stop: threading.Event,
     progress: Callable[[int, int], None] = lambda done, total: None,
-    outage: Callable[[bool], None] = lambda is_out: None,
+    report: Callable[[Polls], None] = lambda polls: None,
 ) -> Iterator[Slot | None]:
     """Yield the slots that `ledger` lacks, until `stop` is set or, with `until_idle`, none is left.
 
     The caller notes each slot in the ledger before it asks for more. A hole comes once as a
     `missing` slot, and what arrives late comes as a further slot. None comes before and during
     every wait. `progress` is told the slots of a backlog that are done, and their total;
-    `outage`, after each poll, whether the feed is out of reach.
+    `report`, at each change and a few times a minute, how each feed answers.
 
     Raises:
         NewsvecError: The feed's address is unusable or, with `until_idle`, it cannot be reached.
     """
-    with closing(FeedClient(settings.feed)) as client:
+    with closing(Mirrors(settings.feed, _REST_POLLS * settings.poll_seconds)) as mirrors:
+        poller = _Poller(settings, ledger, stop, mirrors, progress, report)
         try:
-            yield from _Poller(settings, ledger, stop, client, progress).run(outage)
+            yield from poller.run()
         except _StoppedError:
             return
+        finally:
+            poller.report(ended=True)
 
 
 class _StoppedError(Exception):
@@ -73,16 +80,19 @@ class _Poller:
         settings: FeedSettings,
         ledger: Ledger,
         stop: threading.Event,
-        client: FeedClient,
+        mirrors: Mirrors,
         progress: Callable[[int, int], None],
+        report: Callable[[Polls], None],
     ) -> None:
-        self._settings, self._ledger, self._stop, self._client = settings, ledger, stop, client
-        self._progress = progress
+        self._settings, self._ledger, self._stop, self._mirrors = settings, ledger, stop, mirrors
+        self._progress, self._report = progress, report
         self._feeds: list[Feed] = (
             ["english", "translation"] if settings.translation else ["english"]
         )
         self._first_pause_seconds = min(settings.poll_seconds, 1.0)
         self._listings: dict[Feed, Listing] = {}
+        self._polls = dict.fromkeys(self._feeds, Poll())
+        self._report_due = self._poll_due = 0.0
         self._in_gap: set[Feed] = set()
         self._retrying: dict[Future[Download], Retry] = {}
         self._schedules = {feed: RetrySchedule(settings.poll_seconds) for feed in self._feeds}
@@ -91,11 +101,10 @@ class _Poller:
                 for time in hole.times() if hole.first_tried else ():
                     self._schedules[feed].add(feed, time, hole.lacking, failures=0)
 
-    def run(self, outage: Callable[[bool], None]) -> Steps[None]:
+    def run(self) -> Steps[None]:
         failures = 0
         while True:
             trouble = yield from self._read_lists()
-            outage(bool(trouble))
             if bool(trouble) != bool(failures) and not self._settings.until_idle:
                 self._log_reach(trouble)
             failures = failures + 1 if trouble else 0
@@ -103,7 +112,9 @@ class _Poller:
                 continue  # more may have come meanwhile
             if self._settings.until_idle and (not trouble or failures == _TRIES_UNTIL_IDLE):
                 break
-            pause = min(self._first_pause_seconds * 2 ** min(failures - 1, 8), 300)
+            pause = min(
+                self._first_pause_seconds * 2 ** min(failures - 1, 30), self._settings.poll_seconds
+            )
             yield from self._sleep(pause if trouble else self._settings.poll_seconds)
         while self._start_retries():
             yield from self._tick(_TICK_SECONDS)
@@ -118,21 +129,33 @@ class _Poller:
             log.info("The feed can be reached again.")
 
     def _unreachable(self, trouble: str) -> str:
-        return f"Cannot reach the feed at {self._client.address} ({trouble}). {_DEMO_ADVICE}"
+        addresses = " or ".join(client.address for client in self._mirrors.clients)
+        return f"Cannot reach the feed at {addresses} ({trouble}). {_DEMO_ADVICE}"
+
+    def report(self, *, ended: bool = False) -> None:
+        self._report_due = monotonic() + REPORT_SECONDS
+        self._report(Polls(dict(self._polls), datetime.now(UTC), ended))
 
     def _coverage(self, feed: Feed) -> Coverage:
         return self._ledger.feeds.get(feed) or Coverage()
 
     def _read_lists(self) -> Steps[str | None]:
         """Keep the lists that can be read now, and return why another cannot."""
-        trouble = None
-        for feed in self._feeds:
-            reading = _in_thread(partial(fetch_listing, self._client, feed))
+        trouble, asked_at = None, datetime.now(UTC)
+        readings = {f: _in_thread(partial(fetch_listing, self._mirrors, f)) for f in self._feeds}
+        for feed, reading in readings.items():
+            yield from self._wait(reading)
             try:
-                self._listings[feed] = yield from self._result(reading)
+                self._listings[feed] = reading.result()
+                poll = Poll(self._listings[feed].newest)
             except OutageError as error:
                 self._listings.pop(feed, None)
-                trouble = str(error)
+                poll = Poll(None, self._polls[feed].unreachable_since or asked_at, str(error))
+                trouble = f"{list_name(feed)}: {error}"
+            if poll != self._polls[feed]:
+                self._polls[feed] = poll
+                self.report()
+        self._poll_due = monotonic() + max(self._settings.poll_seconds, _IDLE_TICK_SECONDS)
         return trouble
 
     def _backlog(self, feed: Feed, newest: datetime) -> list[Span]:
@@ -155,7 +178,7 @@ class _Poller:
         ahead = deque(islice(downloads, _SLOTS_AHEAD))
         for done in range(total):
             self._progress(done, total)
-            download = yield from self._result(ahead.popleft())
+            download = yield from self._poll_until(ahead.popleft())
             if isinstance(download.errors.get("gkg"), OutageError):
                 yield from self._read_lists()
                 if download.slot.feed not in self._listings:
@@ -172,7 +195,7 @@ class _Poller:
     def _download(
         self, feed: Feed, time: datetime, tables: tuple[TableName, ...], listing: Listing
     ) -> Future[Download]:
-        arguments = self._client, feed, time, tables, listing.checksums, self._first_pause_seconds
+        arguments = self._mirrors, feed, time, tables, listing.checksums, self._first_pause_seconds
         return _in_thread(lambda: fetch_slot(*arguments))
 
     def _log_lack(self, download: Download) -> None:
@@ -205,6 +228,8 @@ class _Poller:
 
     def _tick(self, seconds: float, *awaited: Future[Any]) -> Steps[None]:
         """Wait a moment for any download to end, and yield the holes that have filled."""
+        if monotonic() >= self._report_due:
+            self.report()
         self._start_retries()
         if awaited or self._retrying:
             wait([*awaited, *self._retrying], seconds, FIRST_COMPLETED)
@@ -219,12 +244,21 @@ class _Poller:
         if self._stop.is_set():
             raise _StoppedError
 
-    def _result(self, future: Future[T]) -> Steps[T]:
-        beat = monotonic() + _TICK_SECONDS
+    def _poll_until(self, download: Future[Download]) -> Steps[Download]:
+        """Keep reading the lists, so that a backlog hides neither an outage nor new slots."""
+        while True:
+            if monotonic() >= self._poll_due:
+                yield from self._read_lists()
+            if (yield from self._wait(download, _IDLE_TICK_SECONDS)):
+                return download.result()
+
+    def _wait(self, future: Future[Any], seconds: float = inf) -> Steps[bool]:
+        """Wait for a future, but no longer than `seconds`, and return whether it is done."""
+        beat, end = monotonic() + _TICK_SECONDS, monotonic() + seconds
         while True:
             yield from self._tick(_TICK_SECONDS, future)
-            if future.done():
-                return future.result()
+            if future.done() or monotonic() >= end:
+                return future.done()
             if monotonic() >= beat:
                 yield None
                 beat = monotonic() + _TICK_SECONDS

@@ -5,8 +5,11 @@ from typing import Literal
 
 import msgspec
 
+from newsvec.streams.inputs.gdelt.ledger import Span
 from newsvec.streams.readers.catalog.database import Database, select
 from newsvec.streams.readers.catalog.stories import SLOT_SECONDS
+from newsvec.streams.readers.status import Gap
+from newsvec.streams.slot import SLOT_LENGTH
 
 
 class SlotCount(msgspec.Struct):
@@ -15,11 +18,13 @@ class SlotCount(msgspec.Struct):
     Attributes:
         status: `partial` when one feed's slot is missing and another's came; `unread` when nothing
             has been said of it, as between two replayed files.
+        overdue: What it lacks is due by the clock, and has not been listed or cannot be fetched.
     """
 
     slot: datetime
     status: Literal["complete", "partial", "missing", "unread"]
     articles: int
+    overdue: bool = False
 
 
 def recent_slots(db: Database, count: int) -> list[SlotCount]:
@@ -36,6 +41,24 @@ def recent_slots(db: Database, count: int) -> list[SlotCount]:
     known = {time: rest for time, *rest in rows}
     times = range(min(known), max(known) + 1, SLOT_SECONDS) if known else ()
     return [_count(time, *known.get(time, (0, 0, 0))) for time in times]
+
+
+def with_overdue(slots: list[SlotCount], gaps: list[Gap], count: int) -> list[SlotCount]:
+    """Mark the slots in the overdue gaps, going on past the last that came, and keep `count`."""
+    overdue = [gap for gap in gaps if gap.overdue]
+    if not overdue:
+        return slots
+    known = {each.slot: each for each in slots}
+    last = max([*known, *(gap.end - SLOT_LENGTH for gap in overdue)])
+    first = max(min([*known, *(gap.start for gap in overdue)]), last - (count - 1) * SLOT_LENGTH)
+    marked = []
+    for time in Span(first, last + SLOT_LENGTH).times():
+        slot = known.get(time) or SlotCount(time, "unread", 0)
+        if any(gap.start <= time < gap.end for gap in overdue):
+            came = slot.status in ("complete", "partial")
+            slot = SlotCount(time, "partial" if came else "missing", slot.articles, overdue=True)
+        marked.append(slot)
+    return marked
 
 
 def _count(time: int, feeds: int, missing: int, articles: int) -> SlotCount:

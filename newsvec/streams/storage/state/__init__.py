@@ -12,6 +12,7 @@ from newsvec.streams.storage.stores.base import Store, load
 
 SETTINGS = "settings/"
 LEDGER = "ingest/ledger"
+POLLS = "ingest/polls"
 CLOCKS = "ingest/clocks"
 BATCHES = "ingest/batches"
 SEEN = "ingest/seen/"

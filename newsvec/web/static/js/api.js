@@ -11,12 +11,16 @@ export function address(path, query, changes = {}) {
 export const refusal = (message, status) => Object.assign(new Error(message), { status });
 export const unreachable = () => refusal("The server did not answer.", 503);
 
-/** Fetch JSON. A refusal throws the server's own explanation, with its `status`. */
-export async function get(path, query, changes) {
+/** Fetch. A refusal throws the server's own explanation, with its `status`. */
+export async function request(url, options) {
   // A relative URL would inherit any password in the page's own, which fetch refuses.
-  const response = await fetch(location.origin + address(path, query, changes)).catch(() => null);
+  const response = await fetch(location.origin + url, options).catch(() => null);
   if (!response) throw unreachable();
-  if (response.ok) return response.json();
-  const { detail } = await response.json().catch(() => ({ detail: response.statusText }));
-  throw refusal(detail, response.status);
+  if (response.ok) return response;
+  const { detail } = await response.json().catch(() => ({}));
+  throw refusal(detail || response.statusText || `HTTP ${response.status}`, response.status);
 }
+
+/** Fetch JSON, as `request` does. */
+export const get = async (path, query, changes) =>
+  (await request(address(path, query, changes))).json();

@@ -3,10 +3,11 @@
 import { address } from "./api.js";
 import { h, nodes } from "./dom.js";
 import { withCountryCodes } from "./filters.js";
-import { ago, clock, fullTime, number, span } from "./format.js";
+import { number } from "./format.js";
 import { live, start as connect } from "./live.js";
 import { currentView, navigate, start as route } from "./router.js";
 import { loading } from "./states.js";
+import { problems, verdict } from "./verdict.js";
 
 // Each is the name of a file in views/, its label, and its address.
 const SECTIONS = [
@@ -36,38 +37,26 @@ function drawNavigation() {
   searchBox.value = (searching && new URLSearchParams(location.search).get("q")) || "";
 }
 
-function pulse({ connected, status }) {
-  if (!connected || status.problem) return ["disconnected", "Disconnected"];
-  if (!status.last_slot) return ["loading", "Waiting for news"];
-  const age = ago(status.lag_seconds * 1000);
-  if (status.stale) return ["stale", `Stale · ${age}`];
-  return ["live", `Live · ${status.generated ? clock(status.last_slot) : age}`];
-}
-
-function notices({ connected, status }) {
-  const { problem, stale, generated, behind, last_slot: slot, lag_seconds: age } = status ?? {};
+function notices({ connected, refusal, status }) {
+  const { generated, behind } = status ?? {};
+  const info = (title, text) => ({ kind: "info", title, text });
   return nodes(
-    !connected && {
-      disconnected: ["Disconnected.", "This page will catch up when the server is back."],
-    },
-    connected && problem && { disconnected: ["The server cannot read new stories.", problem] },
-    stale && {
-      stale: [
-        "The news is stale.",
-        `Its last slot is ${span(age * 1000)} old, so stories are as of ${fullTime(slot)}.`,
-      ],
-    },
-    behind > CATCHING_UP_RECORDS && { info: ["Catching up.", `${number(behind)} records to go.`] },
-    generated && {
-      info: ["This news is generated.", "Every person, place and site is fictional."],
-    },
-  ).flatMap(Object.entries);
+    problems(live),
+    connected && refusal && info("The server is busy", "This page updates every 10 seconds."),
+    behind > CATCHING_UP_RECORDS && info("Catching up", `${number(behind)} records to go.`),
+    generated && info("This news is generated", "Every person, place and site is fictional."),
+  );
 }
 
 function drawStatus() {
-  [byId("pulse").dataset.state, byId("pulse").textContent] = pulse(live);
-  const banners = notices(live).map(([kind, [title, text]]) =>
-    h("div.notice", { "data-state": kind }, h("p.page", null, h("strong", null, title), " ", text)),
+  const { kind, label } = verdict(live);
+  [byId("pulse").dataset.state, byId("pulse").textContent] = [kind, label];
+  const banners = notices(live).map(({ kind, title, text }) =>
+    h(
+      "div.notice",
+      { "data-state": kind },
+      h("p.page", null, h("strong", null, `${title}.`), " ", text),
+    ),
   );
   // Screen readers announce each redrawing, so it waits for a change.
   if (banners.map((banner) => banner.textContent).join("") !== byId("notices").textContent) {

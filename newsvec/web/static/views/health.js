@@ -2,33 +2,39 @@ import { get } from "../js/api.js";
 import { slotChart } from "../js/charts.js";
 import { columns, facts, h, nodes, section } from "../js/dom.js";
 import { SLOT, ago, counted, dayAndClock, fullTime, number } from "../js/format.js";
-import { empty, later } from "../js/states.js";
+import { live } from "../js/live.js";
+import { later } from "../js/states.js";
+import { verdict } from "../js/verdict.js";
 
 const SLOTS_SHOWN = 96;
 const REVISED = { stories: "story updates", bursts: "burst updates" };
 const GAP_WORDS = { missing: "never came", partial: "one feed missing", unread: "not read" };
+const OVERDUE_WORDS = { missing: "overdue", partial: "one feed overdue" };
+
+const lack = ({ status, overdue }) => (overdue ? OVERDUE_WORDS : GAP_WORDS)[status];
 
 /** Join neighbouring slots that lack the same thing. */
 function gapsIn(slots) {
   const gaps = [];
-  slots.forEach(({ slot, status }, i) => {
-    if (status === "complete") return;
-    if (slots[i - 1]?.status === status) gaps.at(-1).count += 1;
-    else gaps.push({ start: Date.parse(slot), count: 1, status });
+  slots.forEach((slot, i) => {
+    if (!lack(slot)) return;
+    if (i && lack(slots[i - 1]) === lack(slot)) gaps.at(-1).count += 1;
+    else gaps.push({ start: Date.parse(slot.slot), count: 1, words: lack(slot) });
   });
   return gaps.reverse();
 }
 
 function gapList(slots) {
-  const rows = gapsIn(slots).map(({ start, count, status }) =>
+  const rows = gapsIn(slots).map(({ start, count, words }) =>
     h(
       "li",
       null,
       `${dayAndClock(start)} to ${dayAndClock(start + count * SLOT)}`,
-      h("span", null, `${counted(count, "slot")}, ${GAP_WORDS[status]}`),
+      h("span", null, `${counted(count, "slot")}, ${words}`),
     ),
   );
-  return rows.length ? h("ul.rows", null, rows) : h("p.note", null, "None: every slot came.");
+  if (rows.length) return h("ul.rows", null, rows);
+  return h("p.note", null, `None: every slot up to ${dayAndClock(slots.at(-1).slot)} came.`);
 }
 
 const legend = () =>
@@ -55,31 +61,34 @@ async function roles() {
   return rows.length > 0 && section("Roles", h("p.note", null, advice), h("ul.rows", null, rows));
 }
 
-async function report() {
+async function report(heading, age) {
   const [status, { slots }] = await Promise.all([
     get("/api/status"),
     get("/api/slots", { limit: SLOTS_SHOWN }),
   ]);
   if (!status.last_slot || !slots.length) {
-    const advice = "The feed’s health will show here once one has.";
-    return [empty("No slot has been read yet", advice), h("div.section", null, later(roles(), 0))];
+    const advice = "No slot has been read yet. More will show here once one has.";
+    return [
+      h("header.lead", null, heading, h("p.note", null, advice)),
+      h("div.section", null, later(roles(), 0)),
+      slots.length > 0 && section("Gaps in the last 24 hours of the feed", gapList(slots)),
+    ];
   }
   const totals = facts({
     "Last slot": dayAndClock(status.last_slot),
-    "Its age": status.generated ? "Simulated" : ago(status.lag_seconds * 1000),
+    "Its age": age,
     "Articles in it": number(slots.findLast(({ articles }) => articles)?.articles ?? 0),
     "Articles in window": number(status.window),
   });
   totals.classList.add("large");
   const counts = Object.entries(status.counts).map(([topic, count]) => [REVISED[topic] ?? topic, number(count)]);
-  const verdict = status.stale ? "The news is behind" : "The news is live";
   return columns(
     [
       h(
         "header.lead",
         null,
         h("p.meta", null, `As of ${fullTime(status.last_slot)}`),
-        h("h1", null, verdict),
+        heading,
       ),
       h("div.overview", null, totals, slotChart(slots, SLOTS_SHOWN), legend()),
       h("div.section", null, later(roles(), 0)),
@@ -102,8 +111,16 @@ async function report() {
 }
 
 export default async function render() {
-  const content = h("div");
-  const update = async () => content.replaceChildren(...nodes(await report()));
+  const [content, heading, age] = [h("div"), h("h1"), h("span")];
+  // These two change with no new record, and so follow the same status as the masthead.
+  const drawState = () => {
+    const { generated, lag_seconds: lag } = live.status ?? {};
+    heading.textContent = verdict(live).title;
+    age.textContent = generated ? "Simulated" : ago((lag ?? 0) * 1000);
+  };
+  live.addEventListener("change", drawState);
+  drawState();
+  const update = async () => content.replaceChildren(...nodes(await report(heading, age)));
   await update();
   return { title: "Feed health", content, update };
 }

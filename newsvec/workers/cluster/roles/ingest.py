@@ -2,19 +2,23 @@
 
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 
+from newsvec.errors import UnavailableError
 from newsvec.settings import FeedSettings, PipelineSettings
 from newsvec.streams.inputs.gdelt.ledger import RETRY_FOR, Ledger
 from newsvec.streams.inputs.gdelt.poller import follow
+from newsvec.streams.inputs.gdelt.polls import Polls
 from newsvec.streams.slot import Slot
 from newsvec.streams.storage import state
 from newsvec.streams.storage.state.settings import stored_settings
 from newsvec.streams.storage.stores.base import Changes, load
+from newsvec.streams.storage.stores.codec import pack
 from newsvec.streams.storage.topics.kafka import KafkaTopics
 from newsvec.workers.cluster.layout import Arrival, Chunk, load_settings
 from newsvec.workers.cluster.parcels import Parcel, fragments
 from newsvec.workers.cluster.term import Role, Term
-from newsvec.workers.metrics import STAGE_SECONDS, show_feed_outage
+from newsvec.workers.metrics import STAGE_SECONDS
 from newsvec.workers.stages import utc_now
 from newsvec.workers.stages.ingest import Ingest, ingest_records
 
@@ -89,12 +93,16 @@ class PollingIngestRole(IngestRole):
     def _poll(self, ledger: Ledger) -> int:
         """Return the offset after the last slot sent. `ledger` is the poller's own copy."""
         end = 0
-        for slot in follow(self._feed, ledger, self._closed, outage=show_feed_outage):
+        for slot in follow(self._feed, ledger, self._closed, report=self._store_polls):
             if slot is not None:
                 end = send_to_inbox(self._term.topics, slot, from_feed=True)
                 ledger.note(slot)
         return end
 
+    def _store_polls(self, polls: Polls) -> None:
+        if not self._closed.is_set():  # after that, it is for the next active copy to say
+            with suppress(UnavailableError):
+                self._term.store.commit({state.POLLS: pack(polls)})
+
     def close(self) -> None:
         self._closed.set()
-        show_feed_outage(False)  # that is now for the next active copy to say

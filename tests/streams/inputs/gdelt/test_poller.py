@@ -5,6 +5,7 @@ from structlog.testing import capture_logs
 
 from newsvec.errors import NewsvecError
 from newsvec.streams.inputs.gdelt.ledger import Ledger, Span
+from newsvec.streams.inputs.gdelt.polls import Poll
 from newsvec.streams.slot import Slot, slot_of
 from newsvec.streams.storage.stores import codec
 from tests.support.following import Ingest, catch_up, gkg, publish, whole
@@ -156,6 +157,28 @@ def test_an_unreachable_feed_is_logged_once_and_retried_until_it_answers(feed):
     assert "newsvec demo" in warning
     assert "hunter2" not in warning
     assert run.seen == whole(0, 1, 2)
+
+
+def test_an_outage_is_reported_from_the_first_failed_poll_until_the_first_good_one(feed):
+    run = Ingest(feed.url).until_slots(3)
+    feed.fail("lastupdate.txt", "503", times=1)
+    feed.fail("lastupdate.txt", "500", times=1)
+    run.until(lambda _: "HTTP 500" in {each.feeds["english"].cause for each in run.polls})
+    run.until(lambda _: run.polls[-1].feeds["english"].listed)
+    first, second = {each.feeds["english"]: 0 for each in run.polls if each.feeds["english"].cause}
+    assert (first.cause, second.cause) == ("HTTP 503", "HTTP 500")
+    assert first.unreachable_since == second.unreachable_since
+    run.stop.set()
+    list(run.steps)
+    assert (run.polls[-1].feeds, run.polls[-1].ended) == ({"english": Poll(at(2))}, True)
+
+
+def test_an_outage_is_reported_while_a_download_hangs(feed):
+    feed.fail("*.zip", "stall")
+    run = Ingest(feed.url).until(lambda _: gkg(0) in feed.requests)
+    feed.fail("lastupdate.txt", "503")
+    run.until(lambda _: run.polls[-1].feeds["english"].cause)
+    assert feed.requests.count(gkg(0)) == 1
 
 
 def test_until_idle_gives_up_on_an_unreachable_feed(feed):
