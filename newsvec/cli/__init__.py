@@ -20,6 +20,7 @@ from newsvec.cli import (
     search,
     serve,
     status,
+    train,
     worker,
 )
 from newsvec.cli.terminal import printable
@@ -59,4 +60,5 @@ main.add_command(insights.news_map)
 main.add_command(serve.serve)
 main.add_command(status.status)
 main.add_command(evaluate.evaluate)
+main.add_command(train.train)
 main.add_command(worker.worker)

@@ -8,8 +8,8 @@ import click
 
 from newsvec.cli.options import free_port_by_default, settings
 from newsvec.cli.serve import announce_dashboard
-from newsvec.cli.terminal import note, progress_bar
-from newsvec.cli.writing import NO_TORCH, announce_disk, local_runtime, parquet_option, reported
+from newsvec.cli.terminal import progress_bar
+from newsvec.cli.writing import announce_disk, local_runtime, parquet_option, reported
 from newsvec.settings import (
     FeedSettings,
     FolderSettings,
@@ -75,12 +75,9 @@ def follow_feed(
         read_folder(folder.data) as reader,
         serving(reader, server, runtime.heartbeat.healthy) as url,
     ):
-        from newsvec.models.gist import can_train
         from newsvec.streams.inputs.gdelt.poller import follow
 
         on_serving(url)
-        if not can_train():
-            note(NO_TORCH)
         with progress_bar("Catching up") as bar:
             announced = False
 

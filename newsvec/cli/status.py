@@ -9,7 +9,6 @@ import click
 
 from newsvec.cli.options import connected, json_option
 from newsvec.cli.terminal import counted, print_json, printable, size, span
-from newsvec.cli.writing import NO_TORCH
 
 if TYPE_CHECKING:
     from newsvec.streams.readers.backlog import Backlog
@@ -79,9 +78,7 @@ def _lines(status: "Status", *, is_cluster: bool) -> Iterator[tuple[str, str]]:
     yield "Window", counted(status.window, "article")
     if learning := status.learning:
         yield "Model", f"{learning.space}-{learning.version}, in the period {learning.period}"
-        yield "", f"{learning.vocabulary:,} entities and themes; GloVe loss {learning.loss:.3f}"
-        heads = f"{learning.heads_adopted} adopted, {learning.heads_refused} refused"
-        yield "", f"Siamese heads: {heads}" if learning.can_train else NO_TORCH
+        yield "", f"{learning.vocabulary:,} terms; GloVe loss {learning.loss:.3f}"
 
 
 def _findings(feed: "FeedHealth") -> Iterator[str]:

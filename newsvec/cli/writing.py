@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 BYTES_AN_ARTICLE = 3200
 """What an article adds to the topics or to Parquet; see docs/performance.md."""
 
-NO_TORCH = "The Siamese head stays as it is, since torch is absent; the `train` extra adds it."
 
 parquet_option = option(
     "--parquet",

@@ -1,46 +1,49 @@
 """The whole model: the verbatim route beside the gist route."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
 import msgspec
 import numpy as np
 
-from newsvec.models.arrays import Arrays, Floats, nested, part_of
+from newsvec.models import verbatim
+from newsvec.models.arrays import Arrays, Floats, Ints, kernel, nested, part_of, unit_rows
 from newsvec.models.article import Article
+from newsvec.models.features.lexicon import hash_of, mix
+from newsvec.models.features.terms import Terms, extract_terms
 from newsvec.models.gist import space as gist
-from newsvec.models.gist.tokens import Tokens, tokenize
-from newsvec.models.verbatim import route as verbatim
-from newsvec.models.verbatim.terms import Terms, extract_terms
+from newsvec.models.pretrained import Pretrained, pretrained
+from newsvec.models.static import WIDTH
+from newsvec.models.verbatim import WORDS_WIDTH
 
-DIM = verbatim.DIM + gist.DIM
+_VERBATIM_DIM = WORDS_WIDTH + WIDTH
+DIM = _VERBATIM_DIM + gist.DIM
 DTYPE = np.dtype("<f2")
 PARTS = {
-    "verbatim": (0, verbatim.DIM),
-    **verbatim.PARTS,
-    "gist": (verbatim.DIM, DIM),
-    **{name: (verbatim.DIM + a, verbatim.DIM + b) for name, (a, b) in gist.PARTS.items()},
+    "verbatim": (0, _VERBATIM_DIM),
+    "words": (0, WORDS_WIDTH),
+    "meaning": (WORDS_WIDTH, _VERBATIM_DIM),
+    "gist": (_VERBATIM_DIM, DIM),
+    **{name: (_VERBATIM_DIM + a, _VERBATIM_DIM + b) for name, (a, b) in gist.PARTS.items()},
 }
 
-# The gist route's share of a cosine, with no history and with a full one.
-_GIST_SHARE = (0.01, 0.06)
+MOST_SHARES = (0.5, 0.8, 1.0)
+"""The bounds of the `shares` network's outputs: an article's own direction, of all; the gist, of
+the rest; and the words, of the verbatim route."""
 
 
 class Features:
-    """What the routes read in a batch of articles. It depends on no model, and is found once."""
+    """What the model reads in a batch of articles. No learning changes it, so it is found once."""
 
-    def __init__(self, articles: Sequence[Article]) -> None:
+    def __init__(self, articles: Sequence[Article], model: Pretrained | None = None) -> None:
         self.articles = articles
+        self._model = model
 
     @cached_property
     def terms(self) -> Terms:
-        return extract_terms(self.articles)
-
-    @cached_property
-    def tokens(self) -> Tokens:
-        return tokenize(self.articles)
+        return extract_terms(self.articles, (self._model or pretrained()).lexicon)
 
 
 class Embedding(msgspec.Struct):
@@ -49,7 +52,7 @@ class Embedding(msgspec.Struct):
     Attributes:
         model: That version's name.
         vectors: (n, DIM) of `DTYPE`, of unit length: what is published.
-        weights: One for each of `Terms.keys`: the words exactly, before hashing blurs them.
+        weights: One for each entry of `Terms`: the words exactly, before hashing blurs them.
     """
 
     model: str
@@ -63,7 +66,7 @@ class Embedding(msgspec.Struct):
 
 @dataclass
 class Model:
-    """Turns articles into vectors.
+    """Turns articles into vectors: a pretrained model, and what the stream has taught since.
 
     Attributes:
         space: Names the line of versions whose vectors can be compared with each other.
@@ -74,22 +77,39 @@ class Model:
     version: int
     verbatim: verbatim.Verbatim
     gist: gist.GistSpace
+    pretrained: Pretrained = field(default_factory=pretrained)
 
     @property
     def name(self) -> str:
         return f"{self.space}-{self.version}"
 
     def embed(self, features: Features) -> Embedding:
-        """Embed articles. Nothing changes, and no row depends on the rest of the batch."""
-        words = self.verbatim.embed(features.terms)
-        share = np.interp(self.gist.maturity, (0, 1), _GIST_SHARE)
-        weight = np.float32(np.sqrt(share / (1 - share)))
-        vectors = np.hstack([words.vectors, weight * self.gist.embed(features.tokens)])
+        """Embed articles. Nothing changes, and no row depends on the rest of the batch.
+
+        An article keeps some of its length in a direction of its own, the more so the less it
+        says. So two pages titled "Weather" are not alike.
+        """
+        terms = features.terms
+        weights = self.verbatim.weigh(terms, self.pretrained)
+        said = verbatim.embed(terms, weights, self.pretrained)
+        context = self.gist.embed(terms, weights, said, self.pretrained)
+        logits = self.pretrained.networks.shares.apply(np.hstack([said.measures, context.measures]))
+        own, in_gist, in_words = (np.float32(MOST_SHARES) / (1 + np.exp(-logits))).T
+        balance = in_words * said.measures[:, 1] + (1 - in_words) * (1 - said.measures[:, 1])
+        scale = (1 - own) * (1 - in_gist) / balance
+        words_scale, meaning_scale = np.sqrt(scale * in_words), np.sqrt(scale * (1 - in_words))
+        vectors = np.hstack(
+            [
+                said.words * words_scale[:, None],
+                said.meaning * meaning_scale[:, None],
+                context.vectors * np.sqrt((1 - own) * in_gist)[:, None],
+            ]
+        )
+        _add_own_directions(terms.starts, terms.entries.keys, terms.seeds, np.sqrt(own), vectors)
         if not np.isfinite(vectors).all():
             raise FloatingPointError(f"model {self.name} made a vector that is not finite")
-        scales = 1 / np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
-        weights = words.weights * np.repeat(scales, np.diff(features.terms.starts))
-        return Embedding(self.name, (vectors * scales[:, None]).astype(DTYPE), weights)
+        exact = said.exact * words_scale[terms.owners]
+        return Embedding(self.name, unit_rows(vectors).astype(DTYPE), exact)
 
     def arrays(self) -> Arrays:
         own = {"space": np.frombuffer(self.space.encode(), np.uint8)}
@@ -100,6 +120,22 @@ class Model:
         return cls(
             arrays["space"].tobytes().decode(),
             version,
-            verbatim.Verbatim.from_arrays(part_of(arrays, "verbatim")),
+            verbatim.Verbatim(part_of(arrays, "verbatim")),
             gist.GistSpace.from_arrays(part_of(arrays, "gist")),
         )
+
+
+@kernel
+def _add_own_directions(
+    starts: Ints, keys: Ints, seeds: Ints, lengths: Floats, vectors: Floats
+) -> None:
+    """Add random signs to the words part. The terms seed them, or the id if there are very few."""
+    for article in range(len(vectors)):
+        start, end = starts[article], starts[article + 1]
+        state = mix(hash_of(keys, start, end), seeds[article] if end - start < 4 else 0)
+        value = lengths[article] / np.float32(np.sqrt(WORDS_WIDTH))
+        for first in range(0, WORDS_WIDTH, 32):
+            state = mix(state, first)
+            for bit in range(32):
+                sign = np.float32(1 - 2 * (np.int64(state >> np.uint64(32)) >> bit & 1))
+                vectors[article, first + bit] += sign * value

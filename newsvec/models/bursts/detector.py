@@ -15,10 +15,9 @@ from newsvec.models.article import stable_id
 from newsvec.models.burst import Burst
 from newsvec.models.bursts.history import History, Tally
 from newsvec.models.bursts.rises import FEWEST_SOURCES, Coverage, Rises, Watch, group
+from newsvec.models.features.headline import clean_headline
+from newsvec.models.features.terms import Kind
 from newsvec.models.model import Features
-from newsvec.models.verbatim.headline import clean_headline
-from newsvec.models.verbatim.terms import Kind
-from newsvec.models.verbatim.words import SPELLING, spell_theme
 
 T = TypeVar("T")
 
@@ -91,33 +90,29 @@ class _Batch:
         self.slot, self._features = slot, features
         terms = features.terms
         self._originals = np.flatnonzero(original)
-        owners: Ints = np.repeat(np.arange(len(original)), np.diff(terms.starts))
-        self._entries = np.flatnonzero((terms.kinds != Kind.WORD) & original[owners])
-        keys, sites = terms.keys[self._entries], terms.sites[original]
-        owners = (np.cumsum(original, dtype=np.int32) - 1)[owners[self._entries]]
+        is_watched = terms.is_name | (terms.entries.kinds == Kind.THEME)
+        self._entries = np.flatnonzero(is_watched & original[terms.owners])
+        keys, sites = terms.entries.keys[self._entries], terms.sources[original]
+        owners = (np.cumsum(original, dtype=np.int32) - 1)[terms.owners[self._entries]]
         tally = Tally.of(keys, owners, sites)
         stories = stories[original]
         self.coverage = Coverage(int(slot.timestamp()), keys, owners, sites, stories, tally)
 
     def is_name(self, keys: Ints) -> Bools:
-        themes = self.coverage.keys[self._features.terms.kinds[self._entries] == Kind.THEME]
+        themes = self.coverage.keys[~self._features.terms.is_name[self._entries]]
         return np.array([key not in themes for key in keys], np.bool_)
 
     def names(self, keys: Ints, articles: Bools) -> Iterator[str]:
         """Yield the whole name in which each term most often stands, in some of the articles."""
         within = articles[self.coverage.owners]
         entries, written = self._entries[within], self.coverage.keys[within]
-        labels = self._features.terms.labels
         for key in keys:
-            spellings = Counter(labels[entry] for entry in entries[written == key].tolist())
+            spellings = Counter(self._features.terms.labels(entries[written == key]))
             yield from (name for name, _ in spellings.most_common(1))
 
-    def themes(self, keys: Ints) -> Iterator[str]:
-        for key in keys:
-            owner = self._originals[self.coverage.owners[np.argmax(self.coverage.keys == key)]]
-            themes = self._features.articles[owner].themes
-            spellings = np.frombuffer(b"".join(map(spell_theme, themes)), SPELLING)
-            yield from (themes[at] for at in np.flatnonzero(spellings["key"] == key))
+    def themes(self, keys: Ints) -> list[str]:
+        firsts = (self.coverage.keys == keys[:, None]).argmax(axis=1)
+        return self._features.terms.labels(self._entries[firsts])
 
     def headline(self, article: int) -> str:
         chosen = self._features.articles[self._originals[article]]

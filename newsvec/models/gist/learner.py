@@ -1,134 +1,88 @@
-"""The paper's recipe as a stream: each slot moves the gist space a little."""
+"""Keeps the gist space current: each slot moves it a little, and the past fades."""
 
-from collections.abc import Sequence
 from datetime import datetime
-from itertools import compress
-from typing import Self
 
 import numpy as np
 
-from newsvec.models.arrays import Arrays, Bools, Floats, nested, part_of, unit_rows
-from newsvec.models.article import Article
-from newsvec.models.gist import can_train, siamese
-from newsvec.models.gist.drift import Probes
-from newsvec.models.gist.entities import EntityTrainer
-from newsvec.models.gist.examples import Examples
-from newsvec.models.gist.periods import Calendar, Period
-from newsvec.models.gist.report import GistReport
-from newsvec.models.gist.space import GistSpace
-from newsvec.models.gist.tokens import Tokens
+from newsvec.models.arrays import Arrays, Bools, Ints, nested, part_of
+from newsvec.models.features.fields import Field
+from newsvec.models.features.terms import Kind, Terms
+from newsvec.models.gist import glove
+from newsvec.models.gist.periods import LATE_DAYS, Calendar, Period
+from newsvec.models.gist.space import NAME_BYTES, GistSpace
+from newsvec.models.static import StaticTable
+from newsvec.models.tally import KEY, empty_tally
+from newsvec.models.verbatim import Weights
 
-HISTORY_WEIGHT = {"day": 0.9, "week": 0.5, "month": 0.25}
-"""What is left of all earlier counts when a period ends."""
-MIN_WORDS = 50
-MIN_TOKENS = 3
-MIN_NEW_LINKS = 5_000
-MIN_PAIRS = 200
-"""With fewer new event ids, or fewer pairs on either side, training is not worth its seconds."""
+_DAY = 86_400
+HALF_LIFE_SECONDS = {"day": _DAY / 2, "week": 7 * _DAY / 2, "month": 30 * _DAY / 2}
+_LONGEST_GAP = 2.0  # in half-lives, so that neither a pause nor a wrong date forgets everything
+_PREFIXES = {
+    Field.PERSON: "person",
+    Field.ORGANIZATION: "organization",
+    Field.PLACE: "place",
+    Field.THEME: "theme",
+}
 
 
 class GistLearner:
-    """Trains a `GistSpace` in place. The same slots and seeds give the same bits."""
+    """Trains a `GistSpace` in place. The same slots give the same bits.
 
-    def __init__(self, period: Period) -> None:
-        self._restore(period, GistSpace(), {})
+    Attributes:
+        loss: GloVe's mean loss on the cells last trained.
+    """
 
-    @classmethod
-    def from_arrays(cls, period: Period, space: GistSpace, arrays: Arrays) -> Self:
-        """Go on from a saved state. Writable arrays are taken over, and others copied."""
-        learner = cls.__new__(cls)
-        learner._restore(period, space, arrays)
-        return learner
-
-    def _restore(self, period: Period, space: GistSpace, arrays: Arrays) -> None:
+    def __init__(self, period: Period, space: GistSpace, arrays: Arrays) -> None:
+        """Go on from the state that `arrays` returned, which is taken over, or from none."""
         self.space = space
-        self._history_weight = HISTORY_WEIGHT[period]
-        self._calendar = Calendar(period, part_of(arrays, "calendar"))
-        self._entities = EntityTrainer(space, part_of(arrays, "entities"))
-        self._examples = Examples(part_of(arrays, "examples"))
-        self._probes = Probes(part_of(arrays, "probes"))
-        self._loss = float(arrays.get("loss", [0])[0])
-        self._adopted, self._refused, self._links_used = map(int, arrays.get("heads", (0, 0, 0)))
+        self.calendar = Calendar(period, part_of(arrays, "calendar"))
+        self._half_life = HALF_LIFE_SECONDS[period]
+        self._cells = arrays["cells"] if arrays else empty_tally(glove.CELLS)
+        self.loss, self._latest = arrays["last"].tolist() if arrays else (0.0, np.inf)
 
     def arrays(self) -> Arrays:
         """Return the state that only training needs, without copying. The space has the rest."""
-        parts = nested(
-            calendar=self._calendar.arrays(),
-            entities=self._entities.arrays(),
-            examples=self._examples.arrays(),
-            probes=self._probes.arrays(),
-        )
-        heads = np.array([self._adopted, self._refused, self._links_used])
-        return {**parts, "loss": np.array([self._loss]), "heads": heads}
-
-    def closes_period(self, time: datetime) -> str | None:
-        """Return the label of the period that learning a slot at `time` would end."""
-        return self._calendar.closes(time)
+        own = {"cells": self._cells, "last": np.array([self.loss, self._latest])}
+        return own | nested(calendar=self.calendar.arrays())
 
     def learn(
-        self,
-        articles: Sequence[Article],
-        tokens: Tokens,
-        original: Bools,
-        time: datetime,
-        seed: int,
+        self, terms: Terms, weights: Weights, table: StaticTable, original: Bools, time: datetime
     ) -> None:
-        """Take in a slot's counts. Its event ids wait for the head's training on a later day.
+        """Take in a slot. Reprints, for which `original` is False, are left out."""
+        self.calendar.advance(time)
+        self._advance_clock(time.timestamp())
+        if original.any():
+            space = self.space
+            self.loss, admitted = glove.train(
+                terms, weights, table, original, space.vocabulary, self._cells, space.clock
+            )
+            names = np.array(_names(terms, admitted[:, 1]), f"S{NAME_BYTES}")
+            space.names[admitted[:, 0]] = names.view(np.uint8).reshape(-1, NAME_BYTES)
 
-        Reprints, for which `original` is False, and very short articles are left out.
-        """
-        rng = np.random.default_rng(seed)
-        if self.closes_period(time):
-            self._entities.decay(self._history_weight)
-            self.space.common = self.space.common * self._history_weight
-        if self._calendar.advance(time):
-            self._retrain_head(rng)
-        long_enough = [a.word_count is None or a.word_count >= MIN_WORDS for a in articles]
-        chosen = original & np.array(long_enough, np.bool_) & (np.diff(tokens.starts) >= MIN_TOKENS)
-        if not chosen.any():
-            return
-        self._loss = self._entities.learn(tokens, chosen, rng)
-        averages = self.space.average(tokens)[chosen]
-        self._track_common(averages)
-        self._examples.add(list(compress(articles, chosen)), self.space.without_common(averages))
-        self._probes.add(self.space, tokens, chosen, self._calendar.day)
+    def sizes(self) -> tuple[int, int]:
+        """Return how many terms have a vector, and how many cells a count."""
+        tallies = (self.space.vocabulary.tally, self._cells)
+        terms, cells = (int(np.count_nonzero(tally[:, KEY])) for tally in tallies)
+        return terms, cells
 
-    def note_mentions(self, pairs: Sequence[tuple[int, str]]) -> None:
-        """Keep (event id, article id) pairs that came after their article, for the next head.
+    def _advance_clock(self, now: float) -> None:
+        """A late slot leaves the clock alone. One from long ago is where it goes on from."""
+        if now > self._latest:
+            self.space.clock += min((now - self._latest) / self._half_life, _LONGEST_GAP)
+        if not 0 <= self._latest - now <= LATE_DAYS * _DAY:
+            self._latest = now
 
-        Call it after `learn`, so that a slot's mentions cannot shape that slot's own vectors.
-        """
-        if pairs:
-            self._examples.link(pairs)
 
-    def report(self) -> GistReport:
-        return GistReport(
-            period=self._calendar.label,
-            loss=self._loss,
-            vocabulary=int(np.count_nonzero(self.space.vocabulary["keys"])),
-            cells=len(self._entities.cells),
-            heads_adopted=self._adopted,
-            heads_refused=self._refused,
-            drift=self._probes.median_cosine(self.space, self._calendar.day),
-        )
-
-    def _track_common(self, averages: Floats) -> None:
-        """Take a step of incremental PCA (Weng, Zhang and Hwang, 2003), starting from the mean."""
-        common = self.space.common
-        direction = unit_rows((common if common.any() else averages.sum(axis=0))[None])[0]
-        along = np.einsum("ij,j->i", averages, direction)
-        self.space.common = common + np.einsum("i,ij->j", along, averages)
-
-    def _retrain_head(self, rng: np.random.Generator) -> None:
-        if self._examples.links_seen - self._links_used < MIN_NEW_LINKS or not can_train():
-            return
-        training, held_out = self._examples.split(rng)
-        if min(len(training), len(held_out)) < MIN_PAIRS:
-            return
-        self._links_used = self._examples.links_seen
-        candidate = siamese.train_head(self.space.head, training, rng)
-        if siamese.is_no_worse(candidate, self.space.head, held_out):
-            self.space.head = candidate
-            self._adopted += 1
-        else:
-            self._refused += 1
+def _names(terms: Terms, entries: Ints) -> list[bytes]:
+    """Name terms as "person:ada lovelace", "word:flood" or "phrase:flash flood"."""
+    _, kinds, ranks, *_, spans = (column[entries] for column in terms.entries)
+    is_whole = spans[:, 1] - spans[:, 0] == spans[:, 3] - spans[:, 2]
+    prefixes = np.select(
+        [is_whole & (ranks[:, field] > 0) for field in _PREFIXES] + [kinds == Kind.PHRASE],
+        [*_PREFIXES.values(), "phrase"],
+        "word",
+    )
+    return [
+        f"{prefix}:{terms.text[start:end].lower()}".encode(errors="replace")
+        for prefix, (start, end) in zip(prefixes.tolist(), spans[:, :2].tolist(), strict=True)
+    ]

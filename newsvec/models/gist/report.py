@@ -9,14 +9,12 @@ class GistReport(msgspec.Struct, kw_only=True):
     Attributes:
         period: The current period's label. None before the first slot.
         loss: GloVe's mean loss on the cells last trained.
-        drift: The median cosine of probe articles with their own vectors of about a week ago,
-            so 1 is a space that stood still. None on the first day.
+        drift: The median cosine of probe articles' gists with their own of about a week ago, so 1
+            is a space that stood still. None on the first day.
     """
 
     period: str | None
     loss: float
     vocabulary: int
     cells: int
-    heads_adopted: int
-    heads_refused: int
     drift: float | None

@@ -1,138 +1,216 @@
-"""All that embedding needs: token vectors and frequencies, the common component, the head.
+"""The period's GloVe vectors, and how they are pooled into an article's gist.
 
-The recipe is that of Ishlach, Ben-David, Fire and Rokach (arXiv 2405.13071), with SIF from Arora,
-Liang and Ma (2017).
+The recipe is that of Ishlach, Ben-David, Fire and Rokach (arXiv 2405.13071): GloVe, then SIF
+(Arora, Liang and Ma, 2017) beside a Siamese network.
 """
 
-from typing import Self
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from newsvec.models.arrays import Arrays, Floats, Ints, find, kernel, nested, part_of, unit_rows
-from newsvec.models.gist.head import HEAD_DIM, SIF_DIM, Head, product
-from newsvec.models.gist.tokens import NAME_BYTES, Tokens
+from newsvec.models.arrays import Arrays, Floats, Ints, kernel, unit_rows
+from newsvec.models.features.terms import Terms
+from newsvec.models.gist.glove import (
+    CELL_SCALE,
+    TERMS_AN_ARTICLE,
+    VOCABULARY,
+    Leading,
+    Vocabulary,
+    leading_terms,
+    read_vector,
+)
+from newsvec.models.pretrained import Pretrained
+from newsvec.models.static import WIDTH
+from newsvec.models.tally import all_counts, count_at, find_row
+from newsvec.models.verbatim import TERM_MEASURES, VerbatimVectors, Weights
 
-DIM = SIF_DIM + HEAD_DIM
-PARTS = {"sif": (0, SIF_DIM), "siamese": (SIF_DIM, DIM)}
+SIF_WIDTH = 64
+DIM = SIF_WIDTH + WIDTH
+PARTS = {"sif": (0, SIF_WIDTH), "siamese": (SIF_WIDTH, DIM)}
+SIF_SHARE = 0.05
+"""SIF's part in the cosine of two gists. The head has the rest."""
+NAME_BYTES = 48
 
-SIF_A = 0.01
-"""The share of articles at which a token's weight is halved."""
-RARE_COUNT = 35.0
-"""Added to that share. Without it, a young model would discount any name that two articles hold."""
-HALF_BELIEF_ARTICLES = 100
-HALF_MATURE_ARTICLES = 50_000
+CONTEXT_MEASURES = ("agreement", "coherence", "evidence", "support", "strength", "breadth")
+"""What the head is told of a GloVe vector, before `BORROWED` from the term's own measures."""
+AGREEMENT, COHERENCE, EVIDENCE, SUPPORT, STRENGTH, BREADTH = range(len(CONTEXT_MEASURES))
+BORROWED = [TERM_MEASURES.index(m) for m in ("name", "place", "phrase", "rarity", "originality")]
 
-_BYTE_SIGNS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1) * np.float32(2) - 1
+ARTICLE_MEASURES = ("context", "support", "coherence", "agreement")
+"""How much context an article has, how many sources stand behind that, and how well it agrees with
+itself and with the article."""
 
-
-def anchors(keys: Ints) -> Floats:
-    """Return the unit vectors that tokens start from and are tied to: the signs of their hashes."""
-    remixed = (keys * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(32)
-    octets = np.column_stack([keys, remixed]).astype("<u8").view(np.uint8)[:, : SIF_DIM // 8]
-    return np.take(_BYTE_SIGNS * SIF_DIM**-0.5, octets, axis=0).reshape(len(keys), SIF_DIM)
-
-
-def anchored(vectors: Floats, keys: Ints) -> Floats:
-    """Put the anchor into each row of `vectors` that is untrained, and return them."""
-    untrained = np.einsum("ij,ij->i", vectors, vectors) == 0
-    vectors[untrained] = anchors(keys[untrained])
-    return vectors
+_SIF_A = 20.0  # the count at which a term's weight is halved
 
 
+class Contexts(NamedTuple):
+    """What the period has taught of the leading terms of n articles.
+
+    Attributes:
+        vectors: Each one's GloVe vector, of unit length, or zeros: (n, TERMS_AN_ARTICLE, WIDTH).
+        measures: (n, TERMS_AN_ARTICLE, `CONTEXT_MEASURES` and `BORROWED`).
+        sif: Each one's weight in SIF: (n, TERMS_AN_ARTICLE).
+    """
+
+    vectors: Floats
+    measures: Floats
+    sif: Floats
+
+
+@dataclass(frozen=True)
+class GistVectors:
+    """The gist route's view of n articles.
+
+    Attributes:
+        vectors: (n, DIM), of unit length, or zeros for an article without terms.
+        measures: (n, `ARTICLE_MEASURES`).
+    """
+
+    vectors: Floats
+    measures: Floats
+
+
+@dataclass
 class GistSpace:
     """One version of the gist model. Only a `GistLearner` changes it.
 
     Attributes:
-        vocabulary: A row for each token: its key (zero in a free row), name, pooled count of
-            articles, and vector (zeros until it is trained, which spares a store most new rows).
-        pooled_articles: The number of articles that those counts are out of.
-        learned_articles: The number ever learned from.
-        common: A running sum that points along the common component.
+        names: Each row's term in UTF-8, such as b"person:ada lovelace": uint8, (rows, NAME_BYTES).
+        clock: How many half-lives of stream time have passed.
     """
 
-    def __init__(self) -> None:
-        self.vocabulary: Arrays = {
-            "keys": np.zeros(0, np.uint64),
-            "names": np.zeros((0, NAME_BYTES), np.uint8),
-            "counts": np.zeros(0, np.float32),
-            "vectors": np.zeros((0, SIF_DIM), np.float32),
-        }
-        self.pooled_articles = 0.0
-        self.learned_articles = 0.0
-        self.common: Floats = np.zeros(SIF_DIM, np.float32)
-        self.head = Head.untrained()
+    vocabulary: Vocabulary
+    names: Ints
+    clock: float
 
-    @property
-    def maturity(self) -> float:
-        """How much history stands behind the space, from 0 towards 1."""
-        return self.learned_articles / (self.learned_articles + HALF_MATURE_ARTICLES)
+    @classmethod
+    def empty(cls) -> Self:
+        return cls(Vocabulary.empty(), np.zeros((VOCABULARY, NAME_BYTES), np.uint8), 0.0)
 
-    def embed(self, tokens: Tokens) -> Floats:
-        """Return float32 unit rows, (articles, DIM). An article without tokens gets zeros.
+    def embed(
+        self, terms: Terms, weights: Weights, verbatim: VerbatimVectors, model: Pretrained
+    ) -> GistVectors:
+        """Pool each article's GloVe vectors. No bit of a row depends on the rest of the batch.
 
-        A token outside the vocabulary stands at its anchor, so a name can match before it is
-        learned and after it is evicted. No bit of a row depends on the rest of the batch.
+        The head weighs a vector by the evidence behind it and by how well it suits the article.
+        The article's own vector is always in the pool, and is all of it when nothing is known.
         """
-        return self.head.extend(self.without_common(self.average(tokens)))
+        own = folded(verbatim)
+        leading = leading_terms(terms, weights, model.table)
+        vectors = np.zeros((len(terms), DIM), np.float32)
+        measures = np.zeros((len(terms), len(ARTICLE_MEASURES)), np.float32)
+        for start in range(0, len(terms), 256):  # contexts take 16 kB an article
+            rows = slice(start, start + 256)
+            some = Leading(leading.entries[rows], leading.strengths[rows])
+            contexts = self.contexts(terms, weights, some, own[rows])
+            logits = model.networks.attention.apply(
+                contexts.measures.reshape(contexts.sif.size, -1)
+            )
+            attention = np.exp(logits.clip(max=8)).reshape(contexts.sif.shape)
+            _pool(contexts, attention, own[rows], vectors[rows], measures[rows])
+        sif, siamese = unit_rows(vectors[:, :SIF_WIDTH]), unit_rows(vectors[:, SIF_WIDTH:])
+        both = np.hstack([sif * SIF_SHARE**0.5, siamese * (1 - SIF_SHARE) ** 0.5])
+        return GistVectors(both, measures)
 
-    def average(self, tokens: Tokens) -> Floats:
-        """Return the direction of each article's tokens, weighted by a / (a + frequency)."""
-        rows = find(self.vocabulary["keys"], tokens.keys)
-        known = rows >= 0
-        vectors = np.zeros((len(rows), SIF_DIM), np.float32)
-        vectors[known] = self.vocabulary["vectors"][rows[known]]
-        vectors = anchored(vectors, tokens.keys)
-        counts = np.zeros(len(rows), np.float32)
-        counts[known] = self.vocabulary["counts"][rows[known]]
-        halving = SIF_A * self.pooled_articles + RARE_COUNT
-        lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors)) + np.float32(1e-12)
-        weights = tokens.weights * (halving / (halving + counts) / lengths)[tokens.ids]
-        sums = np.zeros((len(tokens), SIF_DIM), np.float32)
-        _sum_rows(vectors, tokens.starts, tokens.ids, weights, sums)
-        return unit_rows(sums)
+    def contexts(self, terms: Terms, weights: Weights, leading: Leading, own: Floats) -> Contexts:
+        """Look up the `leading` terms of some articles, whose `folded` vectors are `own`."""
+        shape = leading.entries.shape
+        contexts = Contexts(
+            np.zeros((*shape, WIDTH), np.float32),
+            np.zeros((*shape, len(CONTEXT_MEASURES) + len(BORROWED)), np.float32),
+            np.zeros(shape, np.float32),
+        )
+        _look_up(
+            leading, terms.entries.keys, weights.measures, np.array(BORROWED), own,
+            self.vocabulary, self.clock, contexts,
+        )  # fmt: skip
+        return contexts
 
-    def without_common(self, averages: Floats) -> Floats:
-        """Return SIF vectors. In a few articles, what is common is a story, so most of it stays."""
-        direction = unit_rows(self.common[None])
-        belief = self.learned_articles / (self.learned_articles + HALF_BELIEF_ARTICLES)
-        return unit_rows(averages - product(averages, direction.T) * (belief * direction))
-
-    def entity_vectors(self) -> tuple[list[str], Floats]:
-        """Return the vocabulary, commonest first, as names like "place:kano" and their vectors."""
-        rows = self._commonest_first()
-        names = self.vocabulary["names"][rows].view(f"S{NAME_BYTES}").ravel().tolist()
-        vectors = anchored(self.vocabulary["vectors"][rows], self.vocabulary["keys"][rows])
-        return [name.decode() for name in names], vectors
-
-    def entity_counts(self) -> Floats:
-        """Return each token's pooled count of articles, in the order of `entity_vectors`."""
-        return self.vocabulary["counts"][self._commonest_first()]
-
-    def _commonest_first(self) -> Ints:
-        rows = np.flatnonzero(self.vocabulary["keys"])
-        return rows[np.argsort(-self.vocabulary["counts"][rows], kind="stable")]
+    def term_vectors(self, most: int) -> tuple[list[str], Floats, Floats]:
+        """Return the names, unit vectors and counts of the commonest terms, in that order."""
+        counts = all_counts(self.vocabulary.tally, self.clock)
+        rows = np.flatnonzero(counts)
+        rows = rows[np.argsort(-counts[rows], kind="stable")[:most]]
+        names = self.names[rows].view(f"S{NAME_BYTES}").ravel().tolist()
+        vectors = unit_rows(self.vocabulary.directions[rows].astype(np.float32))
+        articles = counts[rows] * TERMS_AN_ARTICLE**0.5  # each adds about so small a strength
+        return [name.decode(errors="ignore") for name in names], vectors, articles
 
     def arrays(self) -> Arrays:
         """Return the state. The arrays are the space's own, and change as it learns."""
-        articles = np.array([self.pooled_articles, self.learned_articles])
-        parts = nested(vocabulary=self.vocabulary, head=self.head._asdict())
-        return {**parts, "articles": articles, "common": self.common}
+        return self.vocabulary._asdict() | {"names": self.names, "clock": np.array([self.clock])}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
-        """Wrap what `arrays` returned, without copying. The arrays may be read-only."""
-        space = cls()
-        space.vocabulary = part_of(arrays, "vocabulary")
-        space.pooled_articles, space.learned_articles = arrays["articles"].tolist()
-        space.common = arrays["common"]
-        space.head = Head(**part_of(arrays, "head"))
-        return space
+        """Wrap what `arrays` returned, without copying."""
+        vocabulary = Vocabulary(*(arrays[name] for name in Vocabulary._fields))
+        return cls(vocabulary, arrays["names"], float(arrays["clock"][0]))
+
+
+def folded(verbatim: VerbatimVectors) -> Floats:
+    """Return verbatim vectors in GloVe's space: the words wrapped round onto the meaning."""
+    vectors = verbatim.meaning.copy()
+    for start in range(0, verbatim.words.shape[1], WIDTH):
+        part = verbatim.words[:, start : start + WIDTH]
+        vectors[:, : part.shape[1]] += part
+    return unit_rows(vectors)
 
 
 @kernel
-def _sum_rows(vectors: Floats, starts: Ints, ids: Ints, weights: Floats, sums: Floats) -> None:
-    for article in range(len(sums)):
-        for mention in range(starts[article], starts[article + 1]):
-            token, weight = ids[mention], weights[mention]
-            for d in range(sums.shape[1]):
-                sums[article, d] += weight * vectors[token, d]
+def _look_up(
+    leading: Leading, keys: Ints, of_terms: Floats, borrowed: Ints, own: Floats,
+    vocabulary: Vocabulary, clock: float, contexts: Contexts,
+) -> None:  # fmt: skip
+    for article, place in np.ndindex(leading.entries.shape):
+        entry, strength = leading.entries[article, place], leading.strengths[article, place]
+        row = find_row(vocabulary.tally, keys[entry]) if entry >= 0 else -1
+        if row < 0:
+            continue
+        vector, measures = contexts.vectors[article, place], contexts.measures[article, place]
+        read_vector(vocabulary, row, clock, vector)
+        squares, along = np.float32(1e-20), np.float32(0)
+        for at in range(WIDTH):
+            squares += vector[at] * vector[at]
+            along += vector[at] * own[article, at]
+        length, total = np.sqrt(squares), count_at(vocabulary.tally, row, clock) + 1e-9
+        if not length + total < np.inf:
+            vector[:] = 0
+            continue
+        vector *= 1 / length
+        count = total / strength  # in articles that make as much of the term as this one does
+        measures[AGREEMENT] = along / length
+        measures[COHERENCE] = min(length / (CELL_SCALE * total), 1)
+        measures[EVIDENCE] = max(1 - 1 / count, 0)
+        measures[SUPPORT] = count / (count + 8)
+        measures[STRENGTH] = np.log(strength / 0.3)
+        measures[BREADTH] = min(length / np.log1p(CELL_SCALE * total), 3) / 2
+        for at, column in enumerate(borrowed):
+            measures[len(CONTEXT_MEASURES) + at] = of_terms[entry, column]
+        contexts.sif[article, place] = strength * _SIF_A / (_SIF_A + count)
+
+
+@kernel
+def _pool(
+    contexts: Contexts, attention: Floats, own: Floats, vectors: Floats, measures: Floats
+) -> None:
+    plain = np.empty(WIDTH, np.float32)
+    for article in range(len(own)):
+        pooled = vectors[article, SIF_WIDTH:]
+        pooled[:], plain[:] = own[article], own[article] / np.float32(100)
+        total = support = np.float32(0)
+        for place in range(TERMS_AN_ARTICLE):
+            weight = attention[article, place] * contexts.measures[article, place, EVIDENCE]
+            total += weight
+            support += weight * contexts.measures[article, place, SUPPORT]
+            for at in range(WIDTH):
+                pooled[at] += weight * contexts.vectors[article, place, at]
+                plain[at] += contexts.sif[article, place] * contexts.vectors[article, place, at]
+        squares, along = np.float32(1e-12), np.float32(0)
+        for at in range(WIDTH):
+            squares += pooled[at] * pooled[at]
+            along += pooled[at] * own[article, at]
+            vectors[article, at % SIF_WIDTH] += plain[at]
+        measures[article, 0], measures[article, 1] = total / (total + 3), support / (total + 1)
+        measures[article, 2] = np.sqrt(squares) / (total + 1)
+        measures[article, 3] = along / np.sqrt(squares)

@@ -10,11 +10,11 @@ from scipy.sparse import csr_matrix
 
 from newsvec.models.arrays import Floats
 from newsvec.models.article import Article
+from newsvec.models.features.headline import clean_headline
+from newsvec.models.features.tokenizer import tokenize, words_of
 from newsvec.models.insights.names import entities_of
 from newsvec.models.insights.themes import theme_name
-from newsvec.models.verbatim.headline import clean_headline
-from newsvec.models.verbatim.static import word_lengths
-from newsvec.models.verbatim.words import SPELLING, spell_word, words_of
+from newsvec.models.pretrained import pretrained
 
 Bag = dict[str, float]
 """An article's terms, in lower case, and how much it makes of each."""
@@ -23,7 +23,7 @@ _MOST_TERMS = 4000
 _COMMONEST_SHARE = 0.4
 _THEMES_READ = 30
 _CANDIDATES = 40
-_TELLING_LENGTH = 14
+_TELLING_LENGTH = 0.95
 _FILLER = (
     STOPWORDS
     | {"new", "news", "says", "said", "year", "years", "day", "week", "best"}
@@ -88,8 +88,11 @@ class Vocabulary:
 
 def _substance(terms: Sequence[str]) -> Floats:
     """Return how much each term says alone, up to 1: little for "goes", much for "election"."""
-    spellings = np.frombuffer(b"".join(map(spell_word, terms)), SPELLING)
-    lengths = word_lengths(spellings["pieces"].copy())
+    words = tokenize(terms, pretrained().lexicon)[1]
+    known = pretrained().table.lengths[words.pieces[:, 0]] * (words.shares[:, 0] == 1)
+    lengths = np.bincount(
+        np.repeat(np.arange(len(terms)), np.diff(words.starts)), known, len(terms)
+    )
     return np.where(lengths > 0, np.minimum(lengths / _TELLING_LENGTH, 1) ** 2, 1)
 
 
@@ -105,7 +108,8 @@ def bag_of(article: Article) -> Bag:
 def _headline_words(article: Article) -> list[str]:
     """Only English headlines count, or each language would be a topic."""
     is_english = article.language in ("", "eng")
-    return words_of(clean_headline(article.title, article.source)) if is_english else []
+    headline = clean_headline(article.title, article.source) if is_english else ""
+    return words_of(headline, pretrained().lexicon)
 
 
 def _proper_spellings(articles: Sequence[Article]) -> dict[str, str]:

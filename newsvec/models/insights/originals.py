@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from newsvec.models.article import Article
-from newsvec.models.verbatim.terms import extract_terms
+from newsvec.models.model import Features
 
 
 def originals(articles: Sequence[Article]) -> list[Article]:
     """Return the articles that repeat no earlier one, by the matcher's own fingerprints."""
     kept: dict[str, Article] = {}
     seen: set[int] = set()
-    prints = extract_terms(articles).fingerprints.tolist() if articles else []
+    prints = Features(articles).terms.fingerprints.tolist() if articles else []
     for article, own in zip(articles, prints, strict=True):
         if seen.isdisjoint(own):
             kept.setdefault(article.id, article)

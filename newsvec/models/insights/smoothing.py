@@ -11,8 +11,9 @@ from scipy.sparse import csr_matrix
 
 from newsvec.models.arrays import Floats, unit_rows
 from newsvec.models.article import Article
-from newsvec.models.verbatim.static import pool
-from newsvec.models.verbatim.terms import extract_terms
+from newsvec.models.model import Features
+from newsvec.models.pretrained import pretrained
+from newsvec.models.verbatim import Verbatim
 
 _MOST_LENDERS = 9
 _ARTICLES_A_LENDER = 30
@@ -55,5 +56,6 @@ class Smoother:
 
 
 def _meanings(articles: Sequence[Article]) -> Floats:
-    terms = extract_terms(articles)
-    return unit_rows(pool(terms.starts, terms.pieces, terms.emphasis[:, 1]))
+    terms, model = Features(articles).terms, pretrained()
+    weights = Verbatim().weigh(terms, model).pieces
+    return unit_rows(model.table.pool(terms.starts, terms.entries.pieces, weights))

@@ -5,34 +5,54 @@ one event. Among everything that the world's sites publish, they seldom are.
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from newsvec.models.arrays import Ints
 from newsvec.models.matching.index import Run
-from newsvec.models.matching.pairs import Pairs
+from newsvec.models.matching.pairs import Pairs, ranks_within
 
 _CLOSE_COSINE = 0.5
-_SPAN_SECONDS = 72 * 3600
-# The share of close pairs in a slot of GDELT and in a news aggregator. Nothing is known beyond.
-_SHARES = (5e-4, 6e-3)
-_ENOUGH_ARTICLES = 100  # a stream is sparse until it shows otherwise
+_CROWD = 16
+_SPAN_SECONDS = 24 * 3600
+_SHARES = (3e-4, 3e-2)  # of close pairs: from a slot of GDELT to a feed of top stories
+_SIZES = (30, 6000)  # beyond these, no labelled stream says what happens
+_ENOUGH_ARTICLES = 30  # a stream is sparse until it shows otherwise
 
 
-def count_close(queries: Run, pairs: Pairs) -> Ints:
-    """Count each query's close earlier articles, leaving out reprints and its own site."""
-    original = ~(queries.rows.reprint[pairs.query] | pairs.other.column("reprint"))
-    close = pairs.earlier & original & ~pairs.same_site & (pairs.cosine >= _CLOSE_COSINE)
-    return np.bincount(pairs.query[close], minlength=len(queries.rows))
+class Density(NamedTuple):
+    """The stream around a batch. Each is on a log scale from 0 to 1.
+
+    Attributes:
+        closeness: The share of its pairs that are close.
+        size: How many articles it has in a day.
+    """
+
+    closeness: float
+    size: float
 
 
-def density_of(runs: Sequence[Run]) -> float:
-    """Return the share of close pairs around the last batch, on a log scale from 0 to 1."""
+def note_neighbourhoods(queries: Run, pairs: Pairs) -> None:
+    """Fill in the queries' `crowding` and `close`, from their pairs in order of falling cosine."""
+    rows = queries.rows
+    original = np.flatnonzero(~(pairs.reprint | pairs.other.column("reprint")))
+    nearest = original[ranks_within(pairs.query[original]) < _CROWD]
+    rows.crowding[:] = np.bincount(pairs.query[nearest], pairs.cosine[nearest], len(rows)) / _CROWD
+    close = (pairs.earlier & ~pairs.same_site & (pairs.cosine >= _CLOSE_COSINE))[original]
+    rows.close[:] = np.bincount(pairs.query[original[close]], minlength=len(rows))
+
+
+def density_of(runs: Sequence[Run]) -> Density:
+    """Measure the stream around the last run's last slot."""
     now, close, articles = runs[-1].rows.slots[-1], 0, 0
     for run in runs:
-        counted = (np.abs(run.rows.slots - now) <= _SPAN_SECONDS) & ~run.rows.reprint
-        close += int(run.rows.close.sum(where=counted))
-        articles += int(np.count_nonzero(counted))
-    share = max(2 * close / max(articles, 1) ** 2, _SHARES[0])
-    trust = min(articles / _ENOUGH_ARTICLES, 1)
-    return trust * float(np.interp(np.log(share), np.log(_SHARES), (0, 1)))
+        if run.slots[0] - _SPAN_SECONDS <= now <= run.slots[-1] + _SPAN_SECONDS:
+            counted = (np.abs(run.rows.slots - now) <= _SPAN_SECONDS) & ~run.rows.reprint
+            close += int(run.rows.close.sum(where=counted))
+            articles += int(np.count_nonzero(counted))
+    share = 2 * close / (articles + _ENOUGH_ARTICLES) ** 2
+    return Density(_on_log_scale(share, _SHARES), _on_log_scale(articles, _SIZES))
+
+
+def _on_log_scale(value: float, ends: tuple[float, float]) -> float:
+    return float(np.interp(np.log(max(value, ends[0])), np.log(ends), (0, 1)))

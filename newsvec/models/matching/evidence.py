@@ -5,12 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from newsvec.models.arrays import Bools, Floats, Ints, kernel
+from newsvec.models.features.terms import Kind, Terms
 from newsvec.models.match import Evidence, Match
 from newsvec.models.matching.index import Run
 from newsvec.models.matching.window import Selection
-from newsvec.models.verbatim.terms import Terms
 
 _TERMS_SHOWN = 10
+_LIGHTEST_SHOWN = round(0.07 * 65535)  # a lighter term, such as "of", is no reason
 _EVENTS_SHOWN = 10
 
 
@@ -20,17 +21,19 @@ def explained_matches(
     """Return the matches of each row of `queries`, in the order in which the pairs are given."""
     ours = queries.rows
     shared = np.full((len(query), _TERMS_SHOWN), -1, np.int32)
+    telling = np.where(ours.kinds < Kind.THEME, ours.weights, 0)
     for run, places, rows in other.by_run():
         _heaviest_shared(
-            queries.starts, ours.keys, ours.weights, run.starts, run.rows.keys,
+            queries.starts, ours.keys, telling, run.starts, run.rows.keys,
             query, rows, places, shared,
         )  # fmt: skip
     # An article's matches often share the same terms with it, so each set is worded once.
     packed = shared.view(f"V{shared.itemsize * _TERMS_SHOWN}").ravel().tolist()
-    is_name = terms.is_name.tolist()
+    used = np.unique(shared[shared >= 0])
+    labels = dict(zip(used.tolist(), terms.labels(used), strict=True))
+    names = set(used[terms.is_name[used]].tolist())
     worded = {
-        key: _names_and_words(memoryview(key).cast("i"), terms.labels, is_name)
-        for key in set(packed)
+        key: _names_and_words(memoryview(key).cast("i"), labels, names) for key in set(packed)
     }
     matches: list[list[Match]] = [[] for _ in range(len(ours))]
     own = Selection([queries], queries.first + np.arange(len(ours))).links()
@@ -48,15 +51,14 @@ def explained_matches(
 
 
 def _names_and_words(
-    entries: Sequence[int], labels: list[str], is_name: list[bool]
+    entries: Sequence[int], labels: dict[int, str], named: set[int]
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
     names: dict[str, None] = {}
     words: dict[str, None] = {}
     for entry in entries:
         if entry < 0:
             break
-        if label := labels[entry]:
-            (names if is_name[entry] else words)[label] = None
+        (names if entry in named else words)[labels[entry]] = None
     return tuple(names), tuple(words)
 
 
@@ -76,7 +78,8 @@ def _heaviest_shared(
         for ours in range(our_starts[query[place]], our_starts[query[place] + 1]):
             while theirs < their_end and their_keys[theirs] < our_keys[ours]:
                 theirs += 1
-            if theirs < their_end and their_keys[theirs] == our_keys[ours]:
+            is_shared = theirs < their_end and their_keys[theirs] == our_keys[ours]
+            if is_shared and our_weights[ours] >= _LIGHTEST_SHOWN:
                 entry = ours
                 for at in range(len(top)):
                     if entry >= 0 and (top[at] < 0 or our_weights[top[at]] < our_weights[entry]):

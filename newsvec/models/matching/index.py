@@ -13,19 +13,16 @@ from newsvec.models.arrays import Bools, Ints, kernel
 from newsvec.models.matching.rows import Rows
 
 POSTINGS_AN_ARTICLE = 30_000
-STRONG_WORDS = 0.08
-"""The cosine from shared words that makes a strong candidate. Most articles have none."""
-FEWEST_CANDIDATES = 32
-"""Weak candidates fill up to this many. They hold the paraphrases."""
-FEWEST_AMONG_MANY = 12
-"""The same in a large window, where any more of the weak share a word only by chance."""
-_LARGE_WINDOW = 100_000
+STRONG_WORDS = 0.15
+"""The cosine of the words parts that makes a strong candidate. Most articles have none."""
+FEWEST_CANDIDATES = 16
+"""Weak candidates fill up to this many."""
 
 # Where each query's three heaps begin and end: strong originals, strong reprints, and the weak.
 # Reprints compete only with each other, so that a wire story on 200 sites crowds out nothing.
 _HEAPS = (0, 160, 288, 288 + FEWEST_CANDIDATES)
 
-_LIGHTEST_INDEXED = round(0.035 * 65535)  # lighter terms are many, and find nobody
+_LIGHTEST_INDEXED = round(0.06 * 65535)  # lighter terms are many, and find nobody
 _ROW_BITS = 20
 _WEIGHT_BITS = 12
 _ORDINAL_BITS = 39
@@ -73,12 +70,12 @@ def _postings(keys: Ints, rows: Ints, weights: Ints) -> Postings:
     return Postings(entries, directory, 32 - bits)
 
 
-def find_repeats(runs: Sequence[Run], queries: Run, reach: tuple[int, int]) -> Bools:
-    """Say which queries share a fingerprint with an earlier article.
+def find_repeats(runs: Sequence[Run], queries: Run, reach: tuple[int, int]) -> Ints:
+    """Return, for each fingerprint of each query, the first earlier article with it, or -1.
 
     Only articles whose slot is within `reach`, both ends included, count.
     """
-    found = np.zeros(len(queries.rows), np.bool_)
+    found = np.full(queries.rows.fingerprints.shape, -1)
     for run in runs:
         _find_repeats(
             run.fingerprints, run.rows.fingerprints, run.rows.slots, run.first,
@@ -109,9 +106,7 @@ def find_candidates(
             )  # fmt: skip
     best.sort(axis=1)
     strong_ones = np.count_nonzero(best >= int(strong * 4**_WEIGHT_BITS) << _ORDINAL_BITS, axis=1)
-    is_large = sum(len(run.rows) for run in runs) > _LARGE_WINDOW
-    fewest = FEWEST_AMONG_MANY if is_large else FEWEST_CANDIDATES
-    wanted = np.arange(_HEAPS[-1], 0, -1) <= np.maximum(strong_ones, fewest)[:, None]
+    wanted = np.arange(_HEAPS[-1], 0, -1) <= np.maximum(strong_ones, FEWEST_CANDIDATES)[:, None]
     query, place = np.nonzero(wanted & (best > 0))
     return query, best[query, place] & ((1 << _ORDINAL_BITS) - 1)
 
@@ -144,17 +139,18 @@ def _row_of(entry: np.uint64) -> int:
 @kernel
 def _find_repeats(
     postings: Postings, prints: Ints, slots: Ints, first: int,
-    query_prints: Ints, query_first: int, reach: tuple[int, int], found: Bools,
+    query_prints: Ints, query_first: int, reach: tuple[int, int], found: Ints,
 ) -> None:  # fmt: skip
     for query in range(len(query_prints)):
         for column in range(query_prints.shape[1]):
             fingerprint = query_prints[query, column]
+            if fingerprint == 0 or found[query, column] >= 0:
+                continue
             bucket = np.int64(fingerprint >> np.uint64(32)) >> postings.shift
             for at in range(postings.directory[bucket], postings.directory[bucket + 1]):
                 row = _row_of(postings.entries[at])
-                same = fingerprint != 0 and prints[row, column] == fingerprint
-                if same and reach[0] <= slots[row] <= reach[1]:
-                    found[query] |= first + row < query_first + query
+                if prints[row, column] == fingerprint and reach[0] <= slots[row] <= reach[1]:
+                    found[query, column] = first + row if first + row < query_first + query else -1
                     break
 
 
@@ -208,11 +204,12 @@ def _search(
             ranked = np.int64(min(score, _HIGHEST_SCORE)) << _ORDINAL_BITS | (first + other)
             heap = 2 if score < strong else 1 if reprint[other] else 0
             if ranked > best[query, _HEAPS[heap]] and first + other != query_first + query:
-                _replace_least(best, query, _HEAPS[heap], _HEAPS[heap + 1] - _HEAPS[heap], ranked)
+                replace_least(best, query, _HEAPS[heap], _HEAPS[heap + 1] - _HEAPS[heap], ranked)
 
 
 @kernel
-def _replace_least(heaps: Ints, row: int, root: int, size: int, value: np.int64) -> None:
+def replace_least(heaps: Ints, row: int, root: int, size: int, value: np.int64) -> None:
+    """Put `value` in place of the least of the heap `heaps[row, root : root + size]`."""
     at, child = 0, 1
     while child < size:
         if child + 1 < size and heaps[row, root + child + 1] < heaps[row, root + child]:

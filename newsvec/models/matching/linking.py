@@ -1,135 +1,138 @@
 """Decides which story each article joins, and when two stories are one.
 
-A batch's articles and the stories that they match are clustered together, by their mean score.
-Stories remember their scores with each other, so a merge rests on all of their articles, and a
-single article that touches on two events cannot chain them.
-
-In the clustering, an article's group is its row in the batch, and a story's is below zero.
+A batch's articles and the open stories that they match are clustered together. There, an article's
+group is its row in the batch, and the stories' groups follow those.
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from newsvec.models.arrays import Floats, Ints
 from newsvec.models.article import Article
-from newsvec.models.matching.grouping import Grouping
+from newsvec.models.matching.clustering import Edges, Groups
 from newsvec.models.matching.index import Run
 from newsvec.models.matching.pairs import Pairs, strongest
+from newsvec.models.matching.rows import DENSE_LENGTH, in_bytes
 from newsvec.models.matching.stories import StoryBook, StoryState
 
-_MOST_LINKS = 48
-_FAINTEST_LINK = 0.08
-# The mean score that joins, at a density of 0 and of 1. In a sparse stream most articles are alone.
-_JOIN = (0.35, 0.22)
-
-_Link = tuple[int, int, float]
-"""An article's row, the group of an earlier article, and their score."""
+_MOST_LINKS = 24
+_FAINTEST_LINK = 0.04
+_NONE = -1
 
 
-class _OpenStories:
-    """The stories that a batch can join, numbered as groups when they are first met."""
+@dataclass(frozen=True)
+class Graph:
+    """What is to be clustered for a batch of n articles.
 
-    def __init__(self, book: StoryBook, time: float) -> None:
-        self.states: dict[int, StoryState] = {}
-        self._groups: dict[int, int | None] = {}
-        self._book = book
-        self._time = time
+    Attributes:
+        stories: The story of each group from n on.
+        follows: For each article, the group that it goes with whatever happens, or its own. A
+            reprint follows its original and counts for nothing else, so syndication moves no story.
+    """
 
-    def group_of(self, story: int) -> int | None:
-        """Return the group of a story as it is after merges, unless it has closed."""
-        if story not in self._groups:
-            state = self._book.find(story)
-            if state is None or not state.is_open_at(self._time):
-                self._groups[story] = None
-            elif state.id != story:
-                self._groups[story] = self.group_of(state.id)
-            else:
-                self._groups[story] = group = -1 - len(self.states)
-                self.states[group] = state
-        return self._groups[story]
-
-    def grouping(self) -> Grouping:
-        """Return the stories that were met, with what they remember of each other."""
-        grouping = Grouping()
-        for group, state in self.states.items():
-            grouping.sizes[group] = max(state.articles - state.reprints, 1)
-            for story, score in state.ties.items():
-                if (other := self._groups.get(story)) not in (None, group):
-                    grouping.tie(group, other, score)
-        return grouping
+    groups: Groups
+    links: Edges
+    stories: list[StoryState]
+    follows: Ints
 
 
-def link(
-    articles: Sequence[Article], queries: Run, pairs: Pairs, scores: Floats, density: float,
-    book: StoryBook, returned: Mapping[int, int],
-) -> Ints:  # fmt: skip
-    """Put a batch's articles into stories, and return their stories' ids.
+def graph_of(
+    batch: Run, pairs: Pairs, scores: Floats, book: StoryBook, returned: Mapping[int, int]
+) -> Graph:
+    """Link a batch's articles to each other and to open stories.
 
     `returned` gives the story that already counts an article, by its row. It stays there.
     """
-    known = _OpenStories(book, max(article.time for article in articles).timestamp())
-    links, originals = _links(queries, pairs, scores, known, returned)
-    grouping = known.grouping()
-    for row, group, score in links:
-        grouping.tie(row, group, score)
-    grouping.join_above(float(np.interp(density, (0, 1), _JOIN)))
+    rows, time = batch.rows, float(batch.rows.slots[0])
+    is_new = np.ones(len(rows), np.bool_)
+    is_new[list(returned)] = False
+    is_link = ~(rows.reprint[pairs.query] | pairs.other.column("reprint"))
+    is_link, repeats = (
+        is_new[pairs.query] & kind for kind in (is_link, pairs.reprint & pairs.earlier)
+    )
+    linked = strongest(pairs, scores * is_link, _FAINTEST_LINK, _MOST_LINKS)
+    originals = strongest(pairs, (1 + pairs.cosine) * repeats, 1, 1)
+    used = pairs.take(np.concatenate([linked, originals]))
 
+    ends, ids = used.other.numbers - batch.first, used.other.column("stories")
+    in_story = (ends < 0) | ~is_new[ends.clip(0)]
+    ids[in_story & (ends >= 0)] = [returned[row] for row in ends[in_story & (ends >= 0)].tolist()]
+    stories, places, members = _open_stories(book, ids[in_story], time)
+    ends[in_story] = np.where(places == _NONE, _NONE, len(rows) + places)
+
+    follows, (link_ends, original_ends) = np.arange(len(rows)), np.split(ends, [len(linked)])
+    follows[pairs.query[originals][original_ends != _NONE]] = original_ends[original_ends != _NONE]
+    dense = np.concatenate(
+        [rows.dense, used.other.take(np.flatnonzero(in_story)[members]).column("dense")]
+    )
+    links = _links(pairs.query[linked], link_ends, scores[linked], len(rows))
+    return Graph(_groups(dense, stories, time), links, stories, follows)
+
+
+def _open_stories(book: StoryBook, ids: Ints, time: float) -> tuple[list[StoryState], Ints, Ints]:
+    """Return the open stories that `ids` are now, which each id is, and a place of each in `ids`."""
+    distinct, firsts, which = np.unique(ids, return_index=True, return_inverse=True)
+    places: dict[int, int] = {}
+    stories, members, found = [], [], np.full(len(distinct), _NONE)
+    for at, story in enumerate(map(book.find, distinct.tolist())):
+        if story and story.is_open_at(time):
+            found[at] = places.setdefault(story.id, len(stories))
+            if found[at] == len(stories):
+                stories.append(story)
+                members.append(firsts[at])
+    return stories, found[which], np.array(members, np.int64)
+
+
+def _groups(dense: Ints, stories: Sequence[StoryState], time: float) -> Groups:
+    """Make a group of each row of `dense`. The last are stories, for which a member can stand."""
+    first = len(dense) - len(stories)
+    sizes, times = np.ones(len(dense), np.float32), np.full(len(dense), time)
+    for group, story in enumerate(stories, first):
+        sizes[group], times[group] = story.originals, story.last_seen
+        if story.centroid:
+            dense[group].flat = np.frombuffer(story.centroid, np.int8)
+    sums = dense * (sizes / np.float32(DENSE_LENGTH))[:, None, None]
+    return Groups(sums, sizes, times, np.arange(len(dense)) >= first)
+
+
+def _links(one: Ints, other: Ints, scores: Floats, articles: int) -> Edges:
+    """Return an edge for each link. Two articles that found each other have only one."""
+    keys = np.minimum(one, other) * articles + np.maximum(one, other)
+    in_batch = np.flatnonzero((other != _NONE) & (other < articles))
+    distinct = in_batch[np.unique(keys[in_batch], return_index=True)[1]]
+    kept = np.concatenate([distinct, np.flatnonzero(other >= articles)])
+    return Edges(one[kept], other[kept], np.ones(len(kept), np.float32), scores[kept], scores[kept])
+
+
+def assign(
+    articles: Sequence[Article], batch: Run, graph: Graph, homes: Ints, book: StoryBook,
+    returned: Mapping[int, int],
+) -> Ints:  # fmt: skip
+    """Put articles into stories, as their groups' `homes` say, and return the stories' ids."""
+    count, (sums, sizes, *_) = len(articles), graph.groups
     stories: dict[int, StoryState] = {}
-    homes: dict[int, int] = {}
-    for group, state in known.states.items():
-        homes[group] = home = grouping.group_of(group)
-        stories[home] = book.merge(stories[home], state) if home in stories else state
-    for row in range(len(articles)):
-        homes[row] = homes[originals[row]] if row in originals else grouping.group_of(row)
+    for home, story in zip(homes[count:].tolist(), graph.stories, strict=True):
+        stories[home] = book.merge(stories[home], story) if home in stories else story
+    homes = homes.copy()
+    for row in np.flatnonzero(graph.follows != np.arange(count)):  # an original may be a reprint
+        homes[row] = homes[graph.follows[row]]
 
-    support = _support(links, homes)
-    for row, reprint in enumerate(queries.rows.reprint.tolist()):
-        if row in returned:
-            stories[homes[row]] = book.announce(returned[row])
-            continue
-        story = stories.get(homes[row])
-        stories[homes[row]] = book.join(story, articles[row], reprint=reprint, support=support[row])
-    for row, group, score in links:
-        if homes[row] != homes[group]:
-            stories[homes[row]].tie(stories[homes[group]].id, score)
-    return np.array([stories[homes[row]].id for row in range(len(articles))], np.uint64)
-
-
-def _links(
-    queries: Run, pairs: Pairs, scores: Floats, known: _OpenStories, returned: Mapping[int, int]
-) -> tuple[list[_Link], dict[int, int]]:
-    """Return the links between articles that are not reprints, and the group each reprint repeats.
-
-    A reprint follows its original and counts for nothing else, so syndication moves no story.
-    """
-    telling = pairs.earlier & (pairs.reprint | ~pairs.other.column("reprint"))
-    held = strongest(pairs, scores * telling, _FAINTEST_LINK, _MOST_LINKS)
-    links, originals = [], {}
-    for row, other, story, score, repeats in zip(
-        pairs.query[held].tolist(),
-        (pairs.other.numbers[held] - queries.first).tolist(),
-        pairs.other.column("stories")[held].tolist(),
-        scores[held].tolist(),
-        pairs.reprint[held].tolist(),
-        strict=True,
+    centres = sums[homes[:count]].reshape(count, -1)
+    along = np.einsum("ij,ij->i", centres, batch.rows.dense.reshape(count, -1)) / DENSE_LENGTH
+    centralities = along / (np.linalg.norm(centres, axis=1) * np.sqrt(2) + 1e-6)
+    ids = []
+    for row, (home, reprint, centrality) in enumerate(
+        zip(homes[:count].tolist(), batch.rows.reprint.tolist(), centralities.tolist(), strict=True)
     ):
         if row in returned:
+            ids.append(book.announce(returned[row]).id)
             continue
-        is_new = other >= 0 and other not in returned
-        group = other if is_new else known.group_of(returned.get(other, story))
-        if group is not None and repeats:
-            originals[row] = group
-        elif group is not None:
-            links.append((row, group, score))
-    return [each for each in links if each[0] not in originals], originals
-
-
-def _support(links: list[_Link], homes: dict[int, int]) -> dict[int, float]:
-    """Return the sum of each group's scores with the rest of its story."""
-    support = dict.fromkeys(homes, 0.0)
-    for row, group, score in links:
-        if homes[row] == homes[group]:
-            support[row] += score
-            support[group] += score
-    return support
+        story = book.join(stories.get(home), articles[row], reprint=reprint, centrality=centrality)
+        stories[home] = story
+        ids.append(story.id)
+    grown = np.flatnonzero((np.bincount(homes, minlength=len(homes)) > 1) & (sizes > 1))
+    for home, centroid in zip(grown, in_bytes(sums[grown] / sizes[grown, None, None]), strict=True):
+        stories[home].centroid = centroid.tobytes()
+    return np.array(ids, np.uint64)

@@ -9,18 +9,21 @@ import msgspec
 import numpy as np
 
 from newsvec.models.arrays import Bools, Floats, Ints
+from newsvec.models.features.terms import Terms
 from newsvec.models.match import Match, Story
-from newsvec.models.matching.density import count_close, density_of
+from newsvec.models.matching import linking, scorer
+from newsvec.models.matching.clustering import Edges, cluster
+from newsvec.models.matching.density import Density, density_of, note_neighbourhoods
 from newsvec.models.matching.evidence import explained_matches
-from newsvec.models.matching.index import STRONG_WORDS, Run, find_candidates, find_repeats
-from newsvec.models.matching.linking import link
-from newsvec.models.matching.pairs import Pairs, compare, strongest
+from newsvec.models.matching.index import Run
+from newsvec.models.matching.pairs import Pairs, candidate_pairs, strongest
 from newsvec.models.matching.rows import Rows
-from newsvec.models.matching.scorer import score
 from newsvec.models.matching.stories import StoryBook
 from newsvec.models.matching.window import Selection, Window, block_of
 from newsvec.models.model import Embedding, Features
-from newsvec.models.verbatim.terms import Terms
+from newsvec.models.pretrained import Networks, pretrained
+
+ALL_TIME = (-(1 << 62), 1 << 62)
 
 
 class Segment(msgspec.Struct):
@@ -50,21 +53,37 @@ class Outcome:
 class WindowMatcher:
     """The window and its stories."""
 
-    def __init__(self, window_hours: float, threshold: float, max_matches: int) -> None:
+    def __init__(
+        self,
+        window_hours: float,
+        threshold: float,
+        max_matches: int,
+        networks: Networks | None = None,
+    ) -> None:
         self.window = Window(window_hours)
         self.stories = StoryBook()
         self._threshold = threshold
         self._max_matches = max_matches
+        self._networks = networks or pretrained().networks
 
     def add(self, features: Features, embedding: Embedding, slot: datetime) -> Outcome:
         """Match a batch, which must not be empty, with itself and the window, and keep it."""
-        runs, pairs, density = self.measure(features, embedding, slot)
-        batch, scores = runs[-1], score(pairs, density)
-        matches = self.best_matches(runs, batch, features.terms, pairs, scores)
-        returned = self._recall(runs)
-        batch.rows.stories[:] = link(
-            features.articles, batch, pairs, scores, density, self.stories, returned
+        batch = Run(self.window.end, Rows.of(features, embedding, slot))
+        runs = [*self.window.runs, batch]
+        pairs = self._neighbours(runs, batch, self.window.reach(int(slot.timestamp())))
+        density = density_of(runs)
+        measures, returned = scorer.measure(batch.rows, pairs, density), self._recall(runs)
+
+        links = scorer.score(self._networks.scorer, measures, pairs)
+        graph = linking.graph_of(batch, pairs, links, self.stories, returned)
+        homes = self.cluster(graph, density)
+        batch.rows.stories[:] = linking.assign(
+            features.articles, batch, graph, homes, self.stories, returned
         )
+
+        same_story = batch.rows.stories[pairs.query] == self._stories_of(pairs.other)
+        scores = self.rescore(pairs, scorer.with_stories(measures, same_story))
+        matches = self._best_matches(batch, features.terms, pairs, scores)
         changed, encoded = self.stories.take_changes()
         self._keep(batch, encoded)
         self._expire()
@@ -72,19 +91,36 @@ class WindowMatcher:
         new[list(returned)] = False
         return Outcome(matches, changed, new, Segment(batch.first, batch.rows, encoded))
 
-    def measure(
-        self, features: Features, embedding: Embedding, slot: datetime
-    ) -> tuple[list[Run], Pairs, float]:
-        """Return the window's runs with the batch's last, the batch's pairs, and the density."""
-        batch = Run(self.window.end, Rows.of(features, embedding, slot))
-        runs, reach = [*self.window.runs, batch], self.window.reach(int(slot.timestamp()))
-        batch.rows.reprint[:] = find_repeats(runs, batch, reach)
-        pairs = candidate_pairs(runs, batch, reach)
-        # Fingerprints only raise the suspicion; the pairs confirm it.
+    def match(self, query: Run, terms: Terms) -> list[list[Match]]:
+        """Return the matches of articles that are not kept, with all of a window that has some."""
+        runs = self.window.runs
+        pairs = self._neighbours(runs, query, ALL_TIME)
+        measures = scorer.measure(query.rows, pairs, density_of(runs))
+        scores = scorer.score(self._networks.scorer, measures, pairs)
+        return self._best_matches(query, terms, pairs, scores)
+
+    def cluster(self, graph: linking.Graph, density: Density) -> Ints:
+        """Return the group in which each group of `graph` ends. Training listens here."""
+        return cluster(graph.groups, graph.links, density, self._linkage)
+
+    def rescore(self, pairs: Pairs, measures: Floats) -> Floats:
+        """Return the scores that are published. Training listens here too."""
+        return scorer.score(self._networks.scorer, measures, pairs)
+
+    def _linkage(self, measures: Floats, edges: Edges, homes: Ints) -> Floats:
+        return self._networks.linker.apply(measures)[:, 0]
+
+    def _neighbours(self, runs: list[Run], batch: Run, reach: tuple[int, int]) -> Pairs:
+        """Return a batch's pairs that are worth scoring, and note in its rows what they show."""
+        pairs = scorer.worth_scoring(candidate_pairs(runs, batch, reach))
         batch.rows.reprint[:] = False
         batch.rows.reprint[pairs.query[pairs.reprint & pairs.earlier]] = True
-        batch.rows.close[:] = count_close(batch, pairs)
-        return runs, pairs, density_of(runs)
+        note_neighbourhoods(batch, pairs)
+        return pairs
+
+    def _stories_of(self, articles: Selection) -> Ints:
+        joined, which = np.unique(articles.column("stories"), return_inverse=True)
+        return np.array(self.stories.current_ids(joined.tolist()), np.uint64)[which]
 
     def _recall(self, runs: list[Run]) -> dict[int, int]:
         """Find the articles that come again, once ingest has forgotten their URLs.
@@ -124,32 +160,12 @@ class WindowMatcher:
         for block in self.window.expire():
             self.stories.drop(block)
 
-    def best_matches(
-        self, runs: list[Run], batch: Run, terms: Terms, pairs: Pairs, scores: Floats
+    def _best_matches(
+        self, batch: Run, terms: Terms, pairs: Pairs, scores: Floats
     ) -> list[list[Match]]:
         """Return each article's matches above the threshold, best first."""
         chosen = strongest(pairs, scores, self._threshold, self._max_matches)
-        other = Selection(runs, pairs.other.numbers[chosen])
+        other = pairs.other.take(chosen)
         return explained_matches(
             batch, terms, pairs.query[chosen], other, scores[chosen], pairs.reprint[chosen]
         )
-
-
-def candidate_pairs(
-    runs: list[Run], batch: Run, reach: tuple[int, int], strong: float = STRONG_WORDS
-) -> Pairs:
-    """Find and measure the candidates of each article of `batch`."""
-    query, numbers = find_candidates(runs, batch, reach, strong)
-    # A URL that came again has two rows. It is no match for itself, and one match for others.
-    ids = Selection(runs, numbers).column("ids")
-    kept = (ids != batch.rows.ids[query]) & _earliest(ids + query.astype(np.uint64), numbers)
-    return compare(batch, query[kept], Selection(runs, numbers[kept]))
-
-
-def _earliest(keys: Ints, numbers: Ints) -> Bools:
-    """Say which places have the lowest number among those with their key."""
-    earliest = np.ones(len(keys), np.bool_)
-    if not np.diff(np.sort(keys)).all():  # seldom so, and far quicker to rule out
-        order = np.lexsort((numbers, keys))
-        earliest[order[1:]] = np.diff(keys[order]) != 0
-    return earliest

@@ -1,17 +1,20 @@
-"""Measures how alike each article and each of its candidates are."""
+"""Finds each article's candidates, and measures how alike it and each of them are."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
+from typing import Self
 
 import numpy as np
 
 from newsvec.models.arrays import Bools, Floats, Ints, kernel
-from newsvec.models.matching.index import Run
+from newsvec.models.features.terms import Kind
+from newsvec.models.matching.index import STRONG_WORDS, Run, find_candidates, find_repeats
+from newsvec.models.matching.rows import DENSE_LENGTH
+from newsvec.models.matching.signatures import SCANNED, find_similar
 from newsvec.models.matching.window import Selection
-from newsvec.models.verbatim.terms import Kind
 
 # Pages that share only a site's standing title, or its sidebar, share a fingerprint too.
-_REPRINT_COSINE = 0.65
-_SAME_SITE_REPRINT_COSINE = 0.85
+_REPRINT_COSINE = 0.6
+_SAME_SITE_REPRINT_COSINE = 0.8
 
 _Terms = tuple[Ints, Ints, Ints, Ints]
 
@@ -24,61 +27,90 @@ class Pairs:
         query: The query's row in its batch.
         other: The other articles.
         cosine: Of their vectors, without the blur of hashing.
-        words: The part of that which comes from shared terms.
-        masses: For the query and the other, the squared weight of each `Kind` of term: (p, 2, 4).
-        shared: How much of that is in terms that both have.
-        sizes: How many terms each of the two has: (p, 2).
-        common: How many they share.
+        parts: The cosines of their words, of their meanings and of their gists: (p, 3).
+        shared: For the query and the other, the squared weight of each `Kind` of term that both
+            have: (p, 2, kinds).
+        common: How many terms they share.
         earlier: The other came first. Within a batch, most pairs are there both ways round.
-        hours_apart: Between their slots.
         reprint: They share a fingerprint, and are much alike.
     """
 
     query: Ints
     other: Selection
     cosine: Floats
-    words: Floats
-    masses: Floats
+    parts: Floats
     shared: Floats
-    sizes: Ints
     common: Floats
     earlier: Bools
     same_site: Bools
-    hours_apart: Floats
     reprint: Bools
+
+    def __len__(self) -> int:
+        return len(self.query)
+
+    def take(self, places: Ints) -> Self:
+        """Return some of the pairs, in the order given."""
+        arrays = (field.name for field in fields(self) if field.name != "other")
+        taken = {name: getattr(self, name)[places] for name in arrays}
+        return replace(self, other=self.other.take(places), **taken)
+
+
+def candidate_pairs(
+    runs: list[Run],
+    batch: Run,
+    reach: tuple[int, int],
+    strong: float = STRONG_WORDS,
+    scanned: int = SCANNED,
+) -> Pairs:
+    """Measure each article of `batch` with those that share its words, meaning or fingerprint."""
+    repeated = find_repeats(runs, batch, reach)
+    batch.rows.reprint[:] |= (repeated >= 0).any(axis=1)  # a suspicion, which the pairs settle
+    found = [
+        find_candidates(runs, batch, reach, strong),
+        find_similar(runs, batch, reach, scanned),
+        (np.nonzero(repeated >= 0)[0], repeated[repeated >= 0]),
+    ]
+    query, numbers = map(np.concatenate, zip(*found, strict=True))
+    kept = _earliest(query, Selection(runs, numbers), batch)
+    return compare(batch, query[kept], Selection(runs, numbers[kept]))
+
+
+def _earliest(query: Ints, other: Selection, batch: Run) -> Ints:
+    """Return the place of each distinct pair, by query.
+
+    A URL that came again has two rows. It is no match for itself, and one match for others.
+    """
+    ids = other.column("ids")
+    # Ids are hashes, so with the query in their top bits they still tell its candidates apart.
+    keys = query.astype(np.uint64) << np.uint64(44) | ids >> np.uint64(20)
+    order = np.argsort(keys)
+    keys, numbers = keys[order], other.numbers[order]
+    starts = np.flatnonzero(np.diff(keys, prepend=~keys[:1]))
+    lowest = np.minimum.reduceat(numbers << 24 | np.arange(len(keys)) & 0xFFFFFF, starts)
+    places = order[starts + ((lowest - starts) & 0xFFFFFF)]
+    return np.asarray(places[ids[places] != batch.rows.ids[query[places]]])
 
 
 def compare(queries: Run, query: Ints, other: Selection) -> Pairs:
     """Measure the pairs of `queries`' rows `query` with the articles `other`."""
     ours, directory = queries.rows, _directory(queries)
-    words, common, meaning, gist = np.zeros((4, len(query)), np.float32)
+    parts, common = np.zeros((len(query), 3), np.float32), np.zeros(len(query), np.float32)
     shared = np.zeros((len(query), 2, len(Kind)), np.float32)
     for run, places, rows in other.by_run():
         _sparse_dots(
-            _terms(queries), directory, _terms(run), query, rows, places, words, common, shared
+            _terms(queries), directory, _terms(run), query, rows, places, parts, common, shared
         )
-        _dense_dots(ours.meaning, run.rows.meaning, query, rows, places, meaning)
-        _dense_dots(ours.gist, run.rows.gist, query, rows, places, gist)
-    meaning *= ours.meaning_scale[query] * other.column("meaning_scale")
-    gist *= ours.gist_scale[query] * other.column("gist_scale")
-    cosine = words + meaning + gist
+        _dense_dots(ours.dense, run.rows.dense, query, rows, places, parts)
+    lengths = other.column("lengths")
+    cosine = np.einsum("pi,pi,pi->p", parts, ours.lengths[query], lengths)
     prints = ours.fingerprints[query]
     same_print = ((prints == other.column("fingerprints")) & (prints != 0)).any(axis=1)
     same_site = ours.sites[query] == other.column("sites")
-    alike = cosine >= np.where(same_site, _SAME_SITE_REPRINT_COSINE, _REPRINT_COSINE)
+    verbatim = (parts[:, 0] + parts[:, 1]) / 2
+    alike = verbatim >= np.where(same_site, _SAME_SITE_REPRINT_COSINE, _REPRINT_COSINE)
+    earlier = other.numbers < queries.first + query
     return Pairs(
-        query=query,
-        other=other,
-        cosine=cosine,
-        words=words,
-        masses=np.stack([ours.masses[query], other.column("masses")], axis=1),
-        shared=shared,
-        sizes=np.column_stack([ours.sizes[query], other.column("sizes")]),
-        common=common,
-        earlier=other.numbers < queries.first + query,
-        same_site=same_site,
-        hours_apart=np.abs(ours.slots[query] - other.column("slots")) / 3600,
-        reprint=same_print & alike,
+        query, other, cosine, parts, shared, common, earlier, same_site, same_print & alike
     )
 
 
@@ -86,8 +118,12 @@ def strongest(pairs: Pairs, scores: Floats, threshold: float, limit: int) -> Int
     """Return the places of each query's best pairs above the threshold, by query and then score."""
     above = np.flatnonzero(scores >= threshold)
     order = above[np.lexsort((-pairs.other.numbers[above], -scores[above], pairs.query[above]))]
-    query = pairs.query[order]
-    return order[np.arange(len(order)) - np.searchsorted(query, query) < limit]
+    return order[ranks_within(pairs.query[order]) < limit]
+
+
+def ranks_within(groups: Ints) -> Ints:
+    """Return each place's rank, from 0, within its run of the sorted `groups`."""
+    return np.arange(len(groups)) - np.searchsorted(groups, groups)
 
 
 def _terms(run: Run) -> _Terms:
@@ -105,7 +141,7 @@ def _directory(run: Run) -> Ints:
 @kernel
 def _sparse_dots(
     our_terms: _Terms, directory: Ints, their_terms: _Terms,
-    query: Ints, rows: Ints, places: Ints, dots: Floats, common: Floats, shared: Floats,
+    query: Ints, rows: Ints, places: Ints, parts: Floats, common: Floats, shared: Floats,
 ) -> None:  # fmt: skip
     our_starts, our_keys, our_weights, our_kinds = our_terms
     their_starts, their_keys, their_weights, their_kinds = their_terms
@@ -120,7 +156,7 @@ def _sparse_dots(
                 ours -= 1
             if our_keys[ours] == key:
                 a, b = our_weights[ours] / 65535, their_weights[theirs] / 65535
-                dots[place] += a * b
+                parts[place, 0] += a * b
                 common[place] += 1
                 shared[place, 0, our_kinds[ours]] += a * a
                 shared[place, 1, their_kinds[theirs]] += b * b
@@ -128,11 +164,12 @@ def _sparse_dots(
 
 @kernel
 def _dense_dots(
-    ours: Ints, theirs: Ints, query: Ints, rows: Ints, places: Ints, dots: Floats
+    ours: Ints, theirs: Ints, query: Ints, rows: Ints, places: Ints, parts: Floats
 ) -> None:
     for pair, place in enumerate(places):
-        a, b = ours[query[place]], theirs[rows[pair]]
-        total = np.int32(0)
-        for at in range(len(a)):
-            total = np.int32(total + np.int32(a[at]) * np.int32(b[at]))
-        dots[place] = total
+        for part in range(2):
+            a, b = ours[query[place], part], theirs[rows[pair], part]
+            total = np.int32(0)
+            for at in range(len(a)):
+                total = np.int32(total + np.int32(a[at]) * np.int32(b[at]))
+            parts[place, 1 + part] = total / DENSE_LENGTH**2

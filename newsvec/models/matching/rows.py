@@ -2,17 +2,23 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from functools import lru_cache
 from typing import Self
 
 import msgspec
 import numpy as np
+from xxhash import xxh32_intdigest
 
-from newsvec.models.arrays import Floats
+from newsvec.models.arrays import Floats, unit_rows
+from newsvec.models.features.terms import Kind
+from newsvec.models.features.tokenizer import TRANSLATED
 from newsvec.models.model import Embedding, Features
-from newsvec.models.verbatim.terms import Kind, Terms
 
 Link = tuple[str, tuple[int, ...]]
 """An article's URL and its event ids. Few are ever shown, so they are kept encoded."""
+
+DENSE_LENGTH = 300
+"""Hardly a coordinate of a unit vector passes 127 / 300."""
 
 _encode = msgspec.msgpack.Encoder().encode
 decode_link = msgspec.msgpack.Decoder(Link).decode
@@ -25,17 +31,22 @@ class Rows(msgspec.Struct, kw_only=True):
         ids: uint64.
         links: The `Link` of all n, encoded, one after another: uint8. `link_sizes` cuts them apart.
         slots: The time of each article's slot, in seconds since 1970: int64.
-        sites: The hash of its source: uint32.
+        sites: The hash of its publisher: uint32.
         sizes: How many terms it has: int32.
         keys: The terms of all n, one article after another, ascending within each: uint32.
-        weights: Their weights, as 65,535ths: uint16.
+        weights: Their weights, as 65,535ths of the length of the article's words part: uint16.
         kinds: Their `Kind`: uint8.
         masses: The squared weights of each kind of term, summed: float32, (n, kinds).
-        meaning: That part of its vector, in steps of `meaning_scale`: int8, (n, width).
-        gist: The gist part, in the same way.
+        translated: The same for the terms that were translated: float32.
+        countries: A bit for each of its first few countries, chosen by hash: uint64.
+        dense: The directions of its meaning and of its gist, at a length of about `DENSE_LENGTH`:
+            int8, (n, 2, WIDTH).
+        lengths: Of the words, meaning and gist parts of its vector: float32, (n, 3).
+        signatures: The signs of the sum of those two directions, as bits: uint64, (n, WIDTH / 64).
         fingerprints: See `Terms`.
         reprint: Whether it repeats an article that came before it.
-        close: How many earlier articles are close to it, as `density.count_close` says: uint8.
+        crowding: The mean cosine of its nearest neighbours when it came: float32.
+        close: How many earlier articles were close to it: uint8.
         stories: The story that it joined, before any merge: uint64.
     """
 
@@ -49,12 +60,14 @@ class Rows(msgspec.Struct, kw_only=True):
     weights: np.ndarray
     kinds: np.ndarray
     masses: np.ndarray
-    meaning: np.ndarray
-    meaning_scale: np.ndarray
-    gist: np.ndarray
-    gist_scale: np.ndarray
+    translated: np.ndarray
+    countries: np.ndarray
+    dense: np.ndarray
+    lengths: np.ndarray
+    signatures: np.ndarray
     fingerprints: np.ndarray
     reprint: np.ndarray
+    crowding: np.ndarray
     close: np.ndarray
     stories: np.ndarray
 
@@ -63,30 +76,38 @@ class Rows(msgspec.Struct, kw_only=True):
 
     @classmethod
     def of(cls, features: Features, embedding: Embedding, slot: datetime) -> Self:
-        """Make rows for a batch. The matcher fills in `reprint`, `close` and `stories`."""
+        """Make rows for a batch. The matcher fills in those from `reprint` on."""
         articles, terms = features.articles, features.terms
-        meaning, meaning_scale = _in_bytes(embedding.part("meaning"))
-        gist, gist_scale = _in_bytes(embedding.part("gist"))
+        count, owners, entries = len(articles), terms.owners, terms.entries
+        meaning, gist = embedding.part("meaning"), embedding.part("siamese")
+        words_length = np.sqrt(np.bincount(owners, embedding.weights**2, count))
+        lengths = [words_length, *(np.linalg.norm(part, axis=1) for part in (meaning, gist))]
+        weights = embedding.weights / words_length[owners]
+        masses = np.bincount(owners * len(Kind) + entries.kinds, weights**2, count * len(Kind))
+        translated = np.bincount(owners, weights**2 * (entries.traits & TRANSLATED > 0), count)
+        directions = np.stack([unit_rows(meaning), unit_rows(gist)], axis=1)
         links = [_encode((article.url, article.events)) for article in articles]
         return cls(
             ids=np.array([int(article.id, 16) for article in articles], np.uint64),
             links=np.frombuffer(bytearray().join(links), np.uint8),
             link_sizes=np.array(list(map(len, links)), np.int32),
-            slots=np.full(len(articles), int(slot.timestamp()), np.int64),
-            sites=terms.sites,
+            slots=np.full(count, int(slot.timestamp()), np.int64),
+            sites=terms.sources,
             sizes=np.diff(terms.starts).astype(np.int32),
-            keys=terms.keys,
-            weights=np.rint(embedding.weights.clip(0, 1) * 65535).astype(np.uint16),
-            kinds=terms.kinds,
-            masses=_masses(terms, embedding.weights),
-            meaning=meaning,
-            meaning_scale=meaning_scale,
-            gist=gist,
-            gist_scale=gist_scale,
+            keys=entries.keys,
+            weights=np.rint(weights.clip(0, 1) * 65535).astype(np.uint16),
+            kinds=entries.kinds,
+            masses=masses.astype(np.float32).reshape(count, len(Kind)),
+            translated=translated.astype(np.float32),
+            countries=np.array([_bits(a.countries[:3]) for a in articles], np.uint64),
+            dense=in_bytes(directions),
+            lengths=np.column_stack(lengths).astype(np.float32),
+            signatures=np.packbits(directions.sum(axis=1) > 0, axis=1).view(np.uint64),
             fingerprints=terms.fingerprints,
-            reprint=np.zeros(len(articles), np.bool_),
-            close=np.zeros(len(articles), np.uint8),
-            stories=np.zeros(len(articles), np.uint64),
+            reprint=np.zeros(count, np.bool_),
+            crowding=np.zeros(count, np.float32),
+            close=np.zeros(count, np.uint8),
+            stories=np.zeros(count, np.uint64),
         )
 
     @classmethod
@@ -104,13 +125,11 @@ class Rows(msgspec.Struct, kw_only=True):
         return type(self)(**columns)
 
 
-def _masses(terms: Terms, weights: Floats) -> Floats:
-    masses = np.zeros((len(terms.sites), len(Kind)), np.float32)
-    rows = np.repeat(np.arange(len(masses)), np.diff(terms.starts))
-    np.add.at(masses.ravel(), rows * len(Kind) + terms.kinds, weights**2)
-    return masses
+def in_bytes(vectors: Floats) -> np.ndarray:
+    """Return vectors of at most unit length as int8, `DENSE_LENGTH` times as long."""
+    return np.rint(vectors * DENSE_LENGTH).clip(-127, 127).astype(np.int8)
 
 
-def _in_bytes(vectors: Floats) -> tuple[np.ndarray, np.ndarray]:
-    scale = np.abs(vectors).max(axis=1) / np.float32(127)
-    return np.rint(vectors / np.maximum(scale, 1e-12)[:, None]).astype(np.int8), scale
+@lru_cache(1 << 12)
+def _bits(countries: tuple[str, ...]) -> int:
+    return sum({1 << xxh32_intdigest(country.encode()) % 64 for country in countries})

@@ -1,98 +1,104 @@
 """The probability that a pair of articles reports the same event.
 
-It is the product of two logistic models: that the articles are alike enough, and that their names
-do not set them apart. No likeness makes up for the second, so two shootings in two cities stay two.
-`benchmarks/fit_scorer.py` fits the coefficients.
+A network is told how alike the two are, what sets them apart, and what their neighbourhoods look
+like. It is asked twice: to find the links that stories are made of, and then, knowing whether the
+two ended in one story, for the score that is published.
 """
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import expit
 
-from newsvec.models.arrays import Floats, Ints
-from newsvec.models.matching.pairs import Pairs
-from newsvec.models.verbatim.terms import Kind
+from newsvec.models.arrays import Bools, Floats, Ints
+from newsvec.models.features.terms import Kind
+from newsvec.models.matching.density import Density
+from newsvec.models.matching.pairs import Pairs, ranks_within, strongest
+from newsvec.models.matching.rows import Rows
+from newsvec.models.network import Network
 
-# For each of `likeness_measures`, and each of `conflict_measures`.
-LIKENESS_COEFFICIENTS = np.array([-0.09, 16.88, 2.55, -2.06, -1.62, -0.7])
-CONFLICT_COEFFICIENTS = np.array([2.74, -2.64, -3.42, -3.12, -4.52])
+PAIR_MEASURES = (
+    "cosine", "words", "meaning", "gist", "shared_names", "shared_phrases", "shared_numbers",
+    "other_names", "other_places", "other_numbers", "other_words", "other_countries",
+    "swapped_names", "swapped_places", "swapped_numbers", "same_site", "template",
+    "hours", "across_languages", "translated", "listed", "terms",
+    "rank", "below_best", "least_crowding", "most_crowding", "closeness", "size",
+    "same_story", "other_story",
+)  # fmt: skip
 
-_NAMES = [Kind.NAME, Kind.PLACE]
-_SLIGHT_MASS = 0.003
-
-
-def score(pairs: Pairs, density: float) -> Floats:
-    """Return a probability for each pair, given the stream's density. A reprint is certain."""
-    scores = np.zeros(len(pairs.query), np.float32)
-    held = worth_scoring(pairs, density)
-    alike = np.einsum("ip,i->p", likeness_measures(pairs, held, density), LIKENESS_COEFFICIENTS)
-    agree = np.einsum("ip,i->p", conflict_measures(pairs, held, density), CONFLICT_COEFFICIENTS)
-    scores[held] = expit(alike) * expit(agree)
-    scores[pairs.reprint] = 1
-    return scores
+_LEAST_COSINE = 0.12
+_MOST_SCORED = 64
+_SLIGHT_MASS = 0.015
 
 
-def worth_scoring(pairs: Pairs, density: float) -> Ints:
-    """Return the places of the pairs with a chance. The others, which are most, score zero."""
-    return np.flatnonzero(pairs.cosine >= 0.25 - 0.13 * density)
-
-
-def likeness_measures(pairs: Pairs, held: Ints, density: float) -> Floats:
-    """Return (6, pairs held): one, cosine, density, fullness, same site and time apart."""
-    # Themes, and lead text less so, make two articles on one subject more alike than headlines are.
-    masses = _columns(pairs.masses, held)
-    texts = ((_columns(pairs.sizes, held) - 16) / 40).clip(0, 0.5)
-    full = np.where(masses[Kind.THEME] > 0, 1, texts)
-    # Outside English there are only words to go by, and two reports share less of those.
-    words_only = ((masses.sum(axis=0).min(axis=0) - 0.6) / 0.3).clip(0, 1)
-    return np.array(
-        [
-            np.ones(len(held)),
-            pairs.cosine[held] + 0.35 * words_only * pairs.words[held] - 0.4,
-            np.full(len(held), density),
-            full.mean(axis=0),
-            pairs.same_site[held] * (1 - density),  # a feed of top stories has no templates
-            np.log1p(pairs.hours_apart[held] / 6),
-        ]
-    )
-
-
-def conflict_measures(pairs: Pairs, held: Ints, density: float) -> Floats:
-    """Return (5, pairs held): one, and four signs of two events, each from 0 to 1.
-
-    They are: no name in common; no place in common; fewer names than words in common; and one
-    site's wording, filled in with different names.
-    """
-    masses, shared = _columns(pairs.masses, held), _columns(pairs.shared, held)
-    name_masses, shared_names = masses[_NAMES].sum(axis=0), shared[_NAMES].sum(axis=0)
-    named, names = _overlap(name_masses, shared_names)
-    placed, places = _overlap(masses[Kind.PLACE], shared[Kind.PLACE])
-    worded, words = _overlap(masses[Kind.WORD], shared[Kind.WORD])
-    # Terms are counted here, not weighed, since a site's boilerplate has lost its weight.
-    wording = (pairs.common[held] / _columns(pairs.sizes, held).max(axis=0, initial=1) - 0.3) / 0.3
-    signs = [
-        named * (1 - names) ** 3,
-        placed * (1 - places) ** 3,
-        named * worded * np.maximum(words - names, 0),
-        pairs.same_site[held] * wording.clip(0, 1) * _both_have(name_masses - shared_names),
+def worth_scoring(pairs: Pairs) -> Pairs:
+    """Return the pairs with a chance, by query and falling cosine. Reprints crowd out no other."""
+    is_copy = pairs.reprint | pairs.other.column("reprint")
+    kept = [
+        strongest(pairs, pairs.cosine * chosen, _LEAST_COSINE, _MOST_SCORED)
+        for chosen in (~is_copy, is_copy)
     ]
-    # Where few events are in the news, articles that are alike are of one, whatever they name.
-    return np.vstack([np.ones(len(held)), np.array(signs) * (1 - density / 2)])
+    places = np.union1d(np.concatenate(kept), np.flatnonzero(pairs.reprint & pairs.earlier))
+    order = np.lexsort((-pairs.other.numbers[places], -pairs.cosine[places], pairs.query[places]))
+    return pairs.take(places[order])
 
 
-def _columns(values: NDArray[Any], held: Ints) -> NDArray[Any]:
-    """Return the rows `held` with their axes reversed, so that pairs lie side by side."""
-    return np.ascontiguousarray(values.take(held, axis=0).T)
+def measure(queries: Rows, pairs: Pairs, density: Density) -> Floats:
+    """Return (pairs, `PAIR_MEASURES`) for what `worth_scoring` kept. No story is known yet."""
+    query, other = pairs.query, pairs.other
+
+    def both(column: str) -> Floats:
+        return np.stack([getattr(queries, column)[query], other.column(column)])
+
+    masses, shared = both("masses").transpose(2, 0, 1), pairs.shared.transpose(2, 1, 0)
+    common, unshared = np.sqrt(shared[:, 0] * shared[:, 1]), (masses - shared).min(axis=1).clip(0)
+    apart = unshared / (unshared + common + _SLIGHT_MASS)  # each has its own, and they share few
+    own = unshared / (unshared + 2 * _SLIGHT_MASS)  # each has one that the other lacks
+    # The same wording, filled in with other names, tells of two events. So does a site's template.
+    wording = common[Kind.WORD] / (masses[Kind.WORD].max(axis=0) + _SLIGHT_MASS)
+    sizes, translated, crowding = both("sizes"), both("translated"), both("crowding")
+    template = pairs.same_site * pairs.common / sizes.max(axis=0, initial=1)
+    ours, theirs = queries.countries[query], other.column("countries")
+    is_copy = pairs.reprint | other.column("reprint")
+    best = np.zeros(len(queries), np.float32)
+    np.maximum.at(best, query[~is_copy], pairs.cosine[~is_copy])
+    columns = [
+        pairs.cosine,
+        *pairs.parts.T,
+        np.sqrt(common[Kind.NAME] + common[Kind.PLACE]),
+        np.sqrt(common[Kind.PHRASE]),
+        np.sqrt(common[Kind.NUMBER]),
+        *apart[[Kind.NAME, Kind.PLACE, Kind.NUMBER, Kind.WORD]],
+        (ours != 0) & (theirs != 0) & (ours & theirs == 0),
+        *(own[[Kind.NAME, Kind.PLACE, Kind.NUMBER]] * wording),
+        pairs.same_site,
+        template,
+        np.log1p(np.abs(queries.slots[query] - other.column("slots")) / (6 * 3600)),
+        np.abs(translated[0] - translated[1]),
+        translated.min(axis=0),
+        (masses[Kind.THEME] > 0).mean(axis=0),
+        np.log(sizes.min(axis=0).clip(4, 80) / 30),
+        np.log1p(_original_ranks(query, is_copy)) / 4,
+        (best[query] - pairs.cosine).clip(0),
+        crowding.min(axis=0),
+        crowding.max(axis=0),
+        *density,
+    ]
+    measures = np.zeros((len(pairs), len(PAIR_MEASURES)), np.float32)
+    for at, column in enumerate(columns):
+        measures[:, at] = column
+    return measures
 
 
-def _overlap(masses: Floats, shared: Floats) -> tuple[Floats, Floats]:
-    """Return `_both_have`, and the larger share of either article's mass that the other has."""
-    return _both_have(masses), np.maximum(*(shared / (masses + 1e-9)))
+def _original_ranks(query: Ints, is_copy: Bools) -> Ints:
+    """Return how many of its query's closer candidates are not reprints."""
+    before = np.cumsum(~is_copy) - ~is_copy
+    return np.asarray(before - before[np.arange(len(query)) - ranks_within(query)])
 
 
-def _both_have(masses: Floats) -> Floats:
-    """Return nearly 1 where both articles have more than a slight mass."""
-    least = np.maximum(np.minimum(*masses), 0)
-    return np.asarray(least / (least + _SLIGHT_MASS))
+def with_stories(measures: Floats, same_story: Bools) -> Floats:
+    """Return the measures of pairs whose stories are known."""
+    return np.column_stack([measures[:, :-2], same_story, ~same_story])
+
+
+def score(scorer: Network, measures: Floats, pairs: Pairs) -> Floats:
+    """Return a probability for each pair. A reprint is certain."""
+    return np.where(pairs.reprint, np.float32(1), expit(scorer.apply(measures)[:, 0]))

@@ -7,24 +7,27 @@ from heapq import nlargest
 import msgspec
 
 from newsvec.models.article import Article
+from newsvec.models.features.headline import clean_headline
+from newsvec.models.features.publisher import publisher_of
 from newsvec.models.match import Story
-from newsvec.models.verbatim.headline import clean_headline
 
 QUIET_SECONDS = 36 * 3600
 LONGEST_SECONDS = 7 * 24 * 3600
 
 _TALLY_LIMIT = 64
-_TIES_KEPT = 8
 _SHOWN = 8
+_STALENESS = 0.3
+_CLEARLY = 0.03
 
 
 class StoryState(msgspec.Struct, array_like=True, gc=False):
     """A story's running totals. Times are seconds since 1970, and ids are numbers.
 
     Attributes:
-        support: How well the article that gave the headline matched the rest of the story.
-        sources: The sites that ran an article that was not a reprint.
-        ties: For other stories, the sum of the scores of its articles with their earlier ones.
+        centrality: How close the headline's article was to the story's centroid when it came.
+        headline_at: How many originals the story had then.
+        sources: The publishers that ran an article that was not a reprint.
+        centroid: The mean `Rows.dense` of its originals. A story of one has none, to save memory.
     """
 
     id: int
@@ -33,7 +36,8 @@ class StoryState(msgspec.Struct, array_like=True, gc=False):
     articles: int = 0
     reprints: int = 0
     headline: str = ""
-    support: float = -1.0
+    centrality: float = -1.0
+    headline_at: int = 0
     sources: dict[str, None] = {}
     entities: dict[str, int] = {}
     places: dict[str, int] = {}
@@ -41,25 +45,34 @@ class StoryState(msgspec.Struct, array_like=True, gc=False):
     languages: dict[str, int] = {}
     tone_sum: float = 0.0
     tones: int = 0
-    ties: dict[int, float] = {}
+    centroid: bytes = b""
     merged_into: int | None = None
 
     @property
     def closes_at(self) -> float:
         return min(self.last_seen + QUIET_SECONDS, self.first_seen + LONGEST_SECONDS)
 
+    @property
+    def originals(self) -> int:
+        return max(self.articles - self.reprints, 1)
+
+    @property
+    def _standing(self) -> float:
+        """The headline's centrality, less the more of the story has come since."""
+        return self.centrality * (1 - _STALENESS * (1 - self.headline_at / self.originals))
+
     def is_open_at(self, time: float) -> bool:
         return self.first_seen - QUIET_SECONDS <= time <= self.closes_at
 
-    def add(self, article: Article, *, reprint: bool, support: float) -> None:
-        """Count an article. `support` is the sum of its scores with the story's other articles."""
+    def add(self, article: Article, *, reprint: bool, centrality: float) -> None:
+        """Count an article, whose cosine with the story's centroid is `centrality`."""
         time = article.time.timestamp()
         self.first_seen, self.last_seen = min(self.first_seen, time), max(self.last_seen, time)
         self.reprints += reprint
         self.articles += 1
         if reprint and self.articles > 1:
             return
-        self.sources[article.source] = None
+        self.sources[publisher_of(article)] = None
         _count(self.entities, (*article.persons[:6], *article.organizations[:6]))
         _count(self.places, article.locations[:3])
         _count(self.countries, article.countries[:3])
@@ -67,15 +80,11 @@ class StoryState(msgspec.Struct, array_like=True, gc=False):
         if article.tone is not None:
             self.tone_sum, self.tones = self.tone_sum + article.tone, self.tones + 1
         # A headline gives way only to a clearly more central one, so that it does not flicker.
-        support = (1 + support) * (1 if article.language in ("", "eng") else 0.1)
-        if article.title and support > 2.5 * self.support:
-            self.headline, self.support = clean_headline(article.title, article.source), support
-
-    def tie(self, story: int, score: float) -> None:
-        """Remember a likeness to another story. Only the strongest few are kept."""
-        if len(self.ties) > 2 * _TIES_KEPT:
-            self.ties = dict(nlargest(_TIES_KEPT, self.ties.items(), key=lambda item: item[1]))
-        self.ties[story] = self.ties.get(story, 0) + score
+        # Any article is the centre of a story of one or two, which says little for it.
+        centrality *= 1 - 0.3 / self.originals if article.language in ("", "eng") else 0.1
+        if article.title and centrality > self._standing + _CLEARLY:
+            self.headline = clean_headline(article.title, article.source)
+            self.centrality, self.headline_at = centrality, self.originals
 
     def absorb(self, other: "StoryState") -> None:
         """Take over the articles of a story that proved to be this one."""
@@ -86,12 +95,12 @@ class StoryState(msgspec.Struct, array_like=True, gc=False):
         self.reprints += other.reprints
         self.sources |= other.sources
         self.tone_sum, self.tones = self.tone_sum + other.tone_sum, self.tones + other.tones
-        for name in ("entities", "places", "countries", "languages", "ties"):
+        for name in ("entities", "places", "countries", "languages"):
             tally = getattr(self, name)
             for item, count in getattr(other, name).items():
                 tally[item] = tally.get(item, 0) + count
-        if other.support > self.support:
-            self.headline, self.support = other.headline, other.support
+        if not self.headline:
+            self.headline = other.headline
 
     def summary(self) -> Story:
         entities, places = _leading(self.entities), _leading(self.places)
@@ -161,14 +170,14 @@ class StoryBook:
         return [state.id if (state := self.find(story)) else story for story in stories]
 
     def join(
-        self, story: StoryState | None, article: Article, *, reprint: bool, support: float
+        self, story: StoryState | None, article: Article, *, reprint: bool, centrality: float
     ) -> StoryState:
         """Add an article to a story, or to a new one that takes the article's id."""
         if story is None:
             time = article.time.timestamp()
             story = StoryState(int(article.id, 16), time, time)
             self._in_use[story.id] = story
-        story.add(article, reprint=reprint, support=support)
+        story.add(article, reprint=reprint, centrality=centrality)
         self._changed[story.id] = story
         return story
 

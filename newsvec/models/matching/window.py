@@ -104,6 +104,9 @@ class Selection:
         order = np.argsort(holders.astype(np.uint16), kind="stable")
         self._places = np.split(order, np.cumsum(np.bincount(holders))[:-1])
 
+    def take(self, places: Ints) -> "Selection":
+        return Selection(self._runs, self.numbers[places])
+
     def by_run(self) -> Iterator[tuple[Run, Ints, Ints]]:
         """Yield each run, the places in the selection that it holds, and its rows for them."""
         for run, places in zip(self._runs, self._places, strict=False):

@@ -15,11 +15,10 @@ from newsvec.errors import InputError, MissingStateError, StorageError
 from newsvec.models.arrays import Floats
 from newsvec.models.article import Article, stable_id
 from newsvec.models.match import Match
-from newsvec.models.matching.density import density_of
 from newsvec.models.matching.index import Run
-from newsvec.models.matching.matcher import WindowMatcher, candidate_pairs
+from newsvec.models.matching.matcher import ALL_TIME, WindowMatcher
+from newsvec.models.matching.pairs import candidate_pairs
 from newsvec.models.matching.rows import Rows
-from newsvec.models.matching.scorer import score
 from newsvec.models.matching.window import Selection
 from newsvec.models.model import Features, Model
 from newsvec.settings import ClusterSettings
@@ -35,7 +34,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_ALL_TIME = (-(1 << 62), 1 << 62)
+_LEAST_MEANING = 0.35  # for an article that has no word of the query
 _RETRIES = 4
 
 
@@ -104,10 +103,7 @@ class Replica:
             matcher, features = self._window(), Features([own_article(article)])
             if not (runs := matcher.window.runs):
                 return []
-            query = self._query(features, runs)
-            pairs = candidate_pairs(runs, query, _ALL_TIME)
-            scores = score(pairs, density_of(runs))
-            [matches] = matcher.best_matches(runs, query, features.terms, pairs, scores)
+            [matches] = matcher.match(self._query(features, runs), features.terms)
             return matches
 
     def search(self, text: str, limit: int = 50) -> list[Hit]:
@@ -172,7 +168,10 @@ class Replica:
     def _closest(self, query: Run, limit: int) -> list[Hit]:
         matcher = self._window()
         runs = matcher.window.runs
-        pairs = candidate_pairs(runs, query, _ALL_TIME, strong=0)
+        pairs = candidate_pairs(runs, query, ALL_TIME, strong=0, scanned=2 * matcher.window.end)
+        pairs = pairs.take(
+            np.flatnonzero((pairs.common > 0) | (pairs.parts[:, 1] > _LEAST_MEANING))
+        )
         closeness = pairs.cosine.clip(0, 1)
         best = np.argsort(-closeness, kind="stable")[:limit]
         found = Selection(runs, pairs.other.numbers[best])

@@ -70,11 +70,8 @@ def _role(
 
         return partial(PollingIngestRole, settings=pipeline, feed=feed, done=stop)
     if name == "learner":
-        from newsvec.models.gist import can_train
         from newsvec.workers.cluster.roles.learner import LearnerRole
 
-        if not can_train():
-            log.info("The Siamese head stays as it is: torch, the `train` extra, is absent.")
         return partial(LearnerRole, settings=pipeline)
     if name == "embedder":
         from newsvec.workers.cluster.roles.embedder import EmbedderRole

@@ -11,7 +11,6 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from ctypes import c_double
-from dataclasses import replace
 from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -57,7 +56,7 @@ def read_elsewhere(
 def _received(connection: Connection, show_progress: Callable[[], None]) -> Iterator[Slot]:
     from newsvec.models.model import Features
 
-    decode = msgspec.msgpack.Decoder(tuple[PreparedSlot, list[str]]).decode
+    decode = msgspec.msgpack.Decoder(PreparedSlot).decode
     while True:
         show_progress()
         if not connection.poll(_PROGRESS_SECONDS):
@@ -70,10 +69,10 @@ def _received(connection: Connection, show_progress: Callable[[], None]) -> Iter
             raise message
         if message is None:
             return
-        encoded, terms, tokens = message
-        slot, labels = decode(encoded)
+        encoded, terms = message
+        slot = decode(encoded)
         slot.features = Features(slot.articles)
-        slot.features.terms, slot.features.tokens = replace(terms, labels=labels), tokens
+        slot.features.terms = terms
         yield slot
 
 
@@ -84,9 +83,7 @@ def _read(paths: Sequence[Path], connection: Connection, done: c_double) -> None
     from newsvec.workers.logs import configure_logs
 
     def prepared(slot: Slot) -> object:
-        features = Features(slot.articles)
-        encoded = msgspec.msgpack.encode((slot, features.terms.labels))  # pickle is slow at text
-        return encoded, replace(features.terms, labels=[]), features.tokens
+        return msgspec.msgpack.encode(slot), Features(slot.articles).terms  # pickle is slow at text
 
     if sys.platform != "win32":
         os.nice(5)  # the stages are the slower side, so this fills the gaps that they leave

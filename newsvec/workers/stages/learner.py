@@ -6,9 +6,8 @@ from msgspec.structs import asdict
 
 from newsvec.errors import InputError, StorageError
 from newsvec.models.article import stable_id
-from newsvec.models.gist import can_train
 from newsvec.models.model import Features, Model
-from newsvec.models.training import Trainer
+from newsvec.models.trainer import Trainer
 from newsvec.settings import PipelineSettings
 from newsvec.streams.slot import Batch
 from newsvec.streams.storage import state
@@ -55,13 +54,12 @@ class Learner:
     def learn(self, batch: Batch, features: Features) -> None:
         """Take in the next batch, and so make version `batch.number`."""
         if not self.model.space:
-            self.model.space = _space_name(batch, self._settings)
-        label = self._trainer.gist.closes_period(batch.time) if batch.articles else None
+            self.model.space = _space_name(batch, self._settings, self.model.pretrained.digest)
+        label = self._trainer.gist.calendar.closes(batch.time) if batch.articles else None
         if label and label not in self._saved_periods:  # filling an old gap ends its period again
             self._finished_periods[state.PERIODS + label] = pack(EntityVectors.of(self.model))
             self._saved_periods[label] = self._clock()
         self._trainer.learn(features, batch.time, batch.number)
-        self._trainer.gist.note_mentions([(m.event, m.article) for m in batch.mentions])
 
     def changes(self, keep_from: int | None = None) -> Changes:
         """Return the new version. Those from `keep_from` on stay readable, for slower embedders."""
@@ -93,17 +91,16 @@ class Learner:
 
     def _learning(self) -> state.Learning:
         return state.Learning(
-            **asdict(self._trainer.gist.report()),
+            **asdict(self._trainer.report()),
             version=self.model.version,
             space=self.model.space,
             period_length=self._settings.period,
             saved_periods=self._saved_periods,
-            can_train=can_train(),
             updated_at=self._clock(),
         )
 
 
-def _space_name(first: Batch, settings: PipelineSettings) -> str:
-    """Name a space by how it began, so that a model trained afresh on other news is told apart."""
+def _space_name(first: Batch, settings: PipelineSettings, digest: str) -> str:
+    """Name a space by its pretrained model and by the news that it began with."""
     beginning = (settings.period, first.time.isoformat(), [a.id for a in first.articles])
-    return stable_id(repr(beginning))[:8]
+    return digest + stable_id(repr(beginning))[:6]

@@ -36,14 +36,12 @@ class Learning(GistReport, kw_only=True):
         version: The last batch that it took in.
         period_length: The `--period` that shaped the space.
         saved_periods: When the vectors of each finished period were saved, by label.
-        can_train: Whether torch was there to train the Siamese head.
     """
 
     version: int
     space: str
     period_length: str
     saved_periods: dict[str, datetime]
-    can_train: bool
     updated_at: datetime
 
 

@@ -8,14 +8,16 @@ from newsvec.streams.storage import state
 from newsvec.streams.storage.state.snapshots import Snapshot
 from newsvec.streams.storage.stores.base import Store
 
+_MOST_TERMS = 32_768
+
 
 class EntityVectors(msgspec.Struct):
-    """One period's GloVe vectors, commonest entity first.
+    """One period's GloVe vectors, commonest term first.
 
     Attributes:
-        names: Each entity or theme, after its kind.
+        names: Each entity, theme, word or phrase, after its kind.
         vectors: (len(names), width).
-        counts: In how many articles each one stood, with history decayed.
+        counts: About how many sources used each one, with history faded.
     """
 
     names: list[str]
@@ -24,8 +26,8 @@ class EntityVectors(msgspec.Struct):
 
     @classmethod
     def of(cls, model: Model) -> "EntityVectors":
-        names, vectors = model.gist.entity_vectors()
-        return cls(names, vectors.astype(np.float16), model.gist.entity_counts())
+        names, vectors, counts = model.gist.term_vectors(_MOST_TERMS)
+        return cls(names, vectors.astype(np.float16), counts.astype(np.float32))
 
 
 class ModelVersions:

@@ -1,0 +1,152 @@
+"""Agglomerative clustering of a graph of articles and stories, by a learned linkage.
+
+Two groups are compared as wholes, by their centroids, and by the scores of the links between
+them. So a story of thousands holds together although each article has only a few dozen links.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logit
+
+from newsvec.models.arrays import Bools, Floats, Ints, kernel
+from newsvec.models.matching.density import Density
+
+GROUP_MEASURES = (
+    "meaning", "gist", "mean_meaning", "mean_gist", "mean_score", "best_score", "coverage",
+    "share_of_links", "smaller", "larger", "both_stories", "hours", "closeness", "size",
+)  # fmt: skip
+
+_SAMPLE = 12  # an article that is of a larger group has about this many links to it
+_LARGEST = 200  # beyond this, no labelled stream says what happens
+
+
+class Groups(NamedTuple):
+    """g groups of articles.
+
+    Attributes:
+        sums: The sum of their articles' meanings, and that of their gists: (g, 2, WIDTH).
+        sizes: How many articles each has.
+        times: When its last one came, in seconds.
+        is_story: Whether it holds a story from before this batch.
+    """
+
+    sums: Floats
+    sizes: Floats
+    times: Floats
+    is_story: Bools
+
+
+class Edges(NamedTuple):
+    """Pairs of groups, with the number, the sum and the highest of the scores between them."""
+
+    one: Ints
+    other: Ints
+    counts: Floats
+    totals: Floats
+    bests: Floats
+
+
+Linkage = Callable[[Floats, Edges, Ints], Floats]
+"""Gives the log odds that edges join one story, from their measures. Training also uses the edges,
+and the group that each first group is now in."""
+
+
+def cluster(groups: Groups, links: Edges, density: Density, linkage: Linkage) -> Ints:
+    """Join groups until no two are more likely than not one story. Return where each ended.
+
+    In each round every group names its likeliest partner. Two that name each other join, and so
+    does any smaller group that names either. The groups' arrays change in place, so a group that
+    others joined holds their totals.
+    """
+    homes = np.arange(len(groups.sizes))
+    strengths = np.bincount(links.one, links.totals, len(homes))
+    strengths += np.bincount(links.other, links.totals, len(homes))
+    edges = _merged(links, homes)
+    while len(edges.one):
+        odds = linkage(_measure(groups, edges, strengths, density), edges, homes)
+        targets = _targets(edges, odds, groups.sizes)
+        moving = np.flatnonzero(targets != np.arange(len(homes)))
+        if not len(moving):
+            break
+        _absorb(groups, strengths, moving, targets)
+        homes, edges = targets[homes], _merged(edges, targets)
+    return homes
+
+
+def _merged(edges: Edges, homes: Ints) -> Edges:
+    """Return the edges between the groups that those of `edges` are now in."""
+    one, other = homes[edges.one], homes[edges.other]
+    keys = np.minimum(one, other) * len(homes) + np.maximum(one, other)
+    order = np.flatnonzero(one != other)
+    order = order[np.argsort(keys[order], kind="stable")]
+    starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+    return Edges(
+        *np.divmod(keys[order[starts]], len(homes)),
+        np.add.reduceat(edges.counts[order], starts),
+        np.add.reduceat(edges.totals[order], starts),
+        np.maximum.reduceat(edges.bests[order], starts),
+    )
+
+
+def _measure(groups: Groups, edges: Edges, strengths: Floats, density: Density) -> Floats:
+    ends = np.stack([edges.one, edges.other])
+    sizes, lengths = groups.sizes[ends], np.sqrt(np.einsum("gpw,gpw->gp", groups.sums, groups.sums))
+    smaller, larger = sizes.min(axis=0), sizes.max(axis=0)
+    dots = _dots(groups.sums, edges.one, edges.other)
+    columns = [
+        *(dots / (lengths[edges.one] * lengths[edges.other] + 1e-6)).T,
+        *(dots.T / (smaller * larger)),
+        logit((edges.totals / edges.counts).clip(0.01, 0.99)) / 4,
+        logit(edges.bests.clip(0.01, 0.99)) / 4,
+        np.minimum(edges.totals / (smaller * np.minimum(larger, _SAMPLE)), 1),
+        edges.totals / strengths[ends[sizes.argmin(axis=0), np.arange(len(smaller))]],
+        np.log(np.minimum(smaller, _LARGEST)) / 4,
+        np.log(np.minimum(larger, _LARGEST)) / 4,
+        groups.is_story[ends].all(axis=0),
+        np.log1p(np.abs(groups.times[edges.one] - groups.times[edges.other]) / (6 * 3600)),
+        *(np.full(len(smaller), value) for value in density),
+    ]
+    return np.column_stack(columns).astype(np.float32)
+
+
+@kernel
+def _dots(sums: Floats, one: Ints, other: Ints) -> Floats:
+    dots = np.empty((len(one), 2), np.float32)
+    for edge, part in np.ndindex(dots.shape):
+        a, b, total = sums[one[edge], part], sums[other[edge], part], np.float32(0)
+        for at in range(len(a)):
+            total += a[at] * b[at]
+        dots[edge, part] = total
+    return dots
+
+
+@kernel
+def _targets(edges: Edges, odds: Floats, sizes: Floats) -> Ints:
+    """Return the group that each one joins in this round, which is itself if it stays."""
+    partners, best = np.arange(len(sizes)), np.zeros(len(sizes), np.float32)
+    for edge in range(len(odds)):  # the first of equal edges wins, so no three choose in a ring
+        for one, other in ((edges.one, edges.other), (edges.other, edges.one)):
+            if odds[edge] > best[one[edge]]:
+                partners[one[edge]], best[one[edge]] = other[edge], odds[edge]
+    targets = np.arange(len(sizes))
+    for group, partner in enumerate(partners):
+        beyond = partners[partner]
+        if partners[beyond] == partner:  # those two chose each other, and the larger stays
+            stays = partner if (sizes[partner], beyond) > (sizes[beyond], partner) else beyond
+            if group in (partner, beyond) or sizes[group] <= sizes[partner]:
+                targets[group] = stays
+    return targets
+
+
+@kernel
+def _absorb(groups: Groups, strengths: Floats, moving: Ints, targets: Ints) -> None:
+    sums, sizes, times, is_story = groups
+    for group in moving:
+        home = targets[group]
+        sums[home] += sums[group]
+        sizes[home] += sizes[group]
+        strengths[home] += strengths[group]
+        times[home] = max(times[home], times[group])
+        is_story[home] |= is_story[group]

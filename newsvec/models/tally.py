@@ -1,0 +1,72 @@
+"""Fading counts of hashed keys, in a table of fixed size."""
+
+import numpy as np
+
+from newsvec.models.arrays import Floats, kernel
+
+KEY, LEVEL = range(2)
+_WAYS = 4
+_EMPTY = 64.0  # added to every level, so that an empty row is lower than any count
+
+
+def empty_tally(rows: int) -> Floats:
+    """Return a table for `rows` keys, which must be a power of two.
+
+    A row is a key and its level, log2(count) + clock, where the clock counts half-lives. So a
+    count fades without its row being touched. A key may sit in any of four neighbouring rows, and
+    a newcomer takes the place of the lowest count: a count can be too low, but never too high.
+    """
+    return np.zeros((rows, 2))
+
+
+@kernel
+def find_row(tally: Floats, key: int | np.integer) -> int:
+    """Return the row of a uint32 key, or -1."""
+    first = np.int64(key) * _WAYS & len(tally) - 1
+    for row in range(first, first + _WAYS):
+        if tally[row, KEY] == key + 1:
+            return row
+    return -1
+
+
+@kernel
+def claim_row(tally: Floats, key: int | np.integer) -> int:
+    """Give a key that has no row the one with the lowest count, at a count of nothing."""
+    lowest = first = np.int64(key) * _WAYS & len(tally) - 1
+    for row in range(first + 1, first + _WAYS):
+        if tally[row, LEVEL] < tally[lowest, LEVEL]:
+            lowest = row
+    tally[lowest, KEY], tally[lowest, LEVEL] = key + 1, 0
+    return int(lowest)
+
+
+@kernel
+def count_at(tally: Floats, row: int, clock: float) -> float:
+    """Return the faded count in a row, or 0 for row -1."""
+    return float(np.exp2(tally[row, LEVEL] - _EMPTY - clock)) if row >= 0 else 0.0
+
+
+@kernel
+def add_at(tally: Floats, row: int, amount: float, clock: float) -> float:
+    """Add to the count in a row, and return the sum."""
+    count = count_at(tally, row, clock) + amount
+    tally[row, LEVEL] = np.log2(count) + _EMPTY + clock
+    return count
+
+
+@kernel
+def add_count(tally: Floats, key: int | np.integer, amount: float, clock: float) -> float:
+    """Add to a key's count, and return the sum."""
+    row = find_row(tally, key)
+    return add_at(tally, row if row >= 0 else claim_row(tally, key), amount, clock)
+
+
+@kernel
+def read_count(tally: Floats, key: int | np.integer, clock: float) -> float:
+    """Return a key's faded count."""
+    return count_at(tally, find_row(tally, key), clock)
+
+
+def all_counts(tally: Floats, clock: float) -> Floats:
+    """Return the faded count in every row."""
+    return np.asarray(np.exp2(tally[:, LEVEL] - _EMPTY - clock) * (tally[:, KEY] > 0))

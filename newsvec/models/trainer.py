@@ -1,0 +1,83 @@
+"""Teaches the whole model, one slot at a time."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Self
+
+import numpy as np
+
+from newsvec.models.arrays import Arrays, Bools, Ints, nested, part_of
+from newsvec.models.drift import Probes
+from newsvec.models.gist.learner import GistLearner
+from newsvec.models.gist.periods import Period
+from newsvec.models.gist.report import GistReport
+from newsvec.models.gist.space import GistSpace
+from newsvec.models.model import Features, Model
+from newsvec.models.pretrained import Pretrained, pretrained
+from newsvec.models.verbatim import Verbatim
+
+_REMEMBERED_FINGERPRINTS = 1 << 19
+
+
+@dataclass
+class Trainer:
+    """A model, with what only training needs.
+
+    Attributes:
+        fingerprints: Those seen lately, each in the place that its low bits choose.
+    """
+
+    model: Model
+    gist: GistLearner
+    probes: Probes
+    fingerprints: Ints
+
+    @classmethod
+    def untrained(cls, space: str, period: Period, start: Pretrained | None = None) -> Self:
+        """Begin with a pretrained model, by default the one in use, that has seen no news."""
+        model = Model(space, 0, Verbatim(), GistSpace.empty(), start or pretrained())
+        fingerprints = np.zeros(_REMEMBERED_FINGERPRINTS, np.uint64)
+        return cls(model, GistLearner(period, model.gist, {}), Probes({}), fingerprints)
+
+    def learn(self, features: Features, time: datetime, version: int) -> None:
+        """Take in a slot's counts."""
+        model = self.model
+        if features.articles:
+            terms = features.terms
+            original = self._originals(terms.fingerprints)
+            model.verbatim.learn(terms, original)
+            weights = model.verbatim.weigh(terms, model.pretrained)
+            self.gist.learn(terms, weights, model.pretrained.table, original, time)
+            self.probes.add(model, features.articles, self.gist.calendar.day)
+        model.version = version
+
+    def report(self) -> GistReport:
+        calendar, (vocabulary, cells) = self.gist.calendar, self.gist.sizes()
+        return GistReport(
+            period=calendar.label,
+            loss=self.gist.loss,
+            vocabulary=vocabulary,
+            cells=cells,
+            drift=self.probes.median_cosine(self.model, calendar.day),
+        )
+
+    def _originals(self, fingerprints: Ints) -> Bools:
+        """Say which articles repeat none that came before them, and remember them all."""
+        prints = fingerprints.ravel()
+        distinct, first, which = np.unique(prints, return_index=True, return_inverse=True)
+        places = distinct % np.uint64(len(self.fingerprints))
+        known = self.fingerprints[places] == distinct
+        self.fingerprints[places] = distinct
+        article = np.arange(len(prints)) // fingerprints.shape[1]
+        repeats = (prints != 0) & (known[which] | (article[first][which] < article))
+        return np.asarray(~repeats.reshape(fingerprints.shape).any(axis=1))
+
+    def arrays(self) -> Arrays:
+        """Return the state that is not the model's own."""
+        parts = nested(gist=self.gist.arrays(), probes=self.probes.arrays())
+        return {"fingerprints": self.fingerprints} | parts
+
+    @classmethod
+    def from_arrays(cls, model: Model, period: Period, arrays: Arrays) -> Self:
+        gist = GistLearner(period, model.gist, part_of(arrays, "gist"))
+        return cls(model, gist, Probes(part_of(arrays, "probes")), arrays["fingerprints"])

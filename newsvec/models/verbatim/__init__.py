@@ -1,1 +1,0 @@
-"""The verbatim route: an article's own rare words, and its headline's meaning."""
