@@ -33,9 +33,11 @@ class Story(msgspec.Struct, kw_only=True, gc=False):
 
     Attributes:
         id: The id of the article that began the story.
-        headline: A representative headline, without its site's name.
+        headline: A representative headline, without its site's name. It is English if any is.
+        headlines: One for each of its languages, by their three-letter codes.
+        saga: Shared by the stories of one running affair: the id of the story that began it.
         articles: How many articles it has, reprints included.
-        sources: How many sites ran an article that was not a reprint.
+        sources: How many publishers ran an article that was not a reprint.
         closes_at: The stream time after which it takes no more articles, unless one comes first.
         entities: Its main persons and organisations, most mentioned first. The same goes for
             `places`, `countries` (FIPS 10-4) and `languages`.
@@ -45,6 +47,8 @@ class Story(msgspec.Struct, kw_only=True, gc=False):
 
     id: str
     headline: str
+    headlines: dict[str, str] = {}
+    saga: str | None = None
     articles: int
     reprints: int
     sources: int

@@ -94,7 +94,7 @@ class Model:
         said = verbatim.embed(terms, weights, self.pretrained)
         context = self.gist.embed(terms, weights, said, self.pretrained)
         logits = self.pretrained.networks.shares.apply(np.hstack([said.measures, context.measures]))
-        own, in_gist, in_words = (np.float32(MOST_SHARES) / (1 + np.exp(-logits))).T
+        own, in_gist, in_words = (np.array(MOST_SHARES, np.float32) / (1 + np.exp(-logits))).T
         balance = in_words * said.measures[:, 1] + (1 - in_words) * (1 - said.measures[:, 1])
         scale = (1 - own) * (1 - in_gist) / balance
         words_scale, meaning_scale = np.sqrt(scale * in_words), np.sqrt(scale * (1 - in_words))

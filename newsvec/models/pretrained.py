@@ -81,7 +81,7 @@ class Pretrained:
         digest = xxh3_64(seed=FORMAT)
         for part in (lexicon, table, networks.weights, networks.attention, networks.shares):
             for array in part:
-                digest.update(array)
+                digest.update(array.data)
         return cls(lexicon, table, networks, digest.hexdigest()[:6])
 
 

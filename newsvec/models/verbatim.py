@@ -138,8 +138,9 @@ def hashed_places(keys: Ints) -> tuple[Ints, Floats]:
     """Return every `hashed_place` of some keys, and the values there: each (keys, places)."""
     places = np.empty((len(keys), PLACES_A_TERM), np.int64)
     values = np.empty((len(keys), PLACES_A_TERM), np.float32)
-    for entry, which in np.ndindex(places.shape):
-        places[entry, which], values[entry, which] = hashed_place(keys[entry], which)
+    for entry, key in enumerate(keys):
+        for which in range(PLACES_A_TERM):
+            places[entry, which], values[entry, which] = hashed_place(key, which)
     return places, values
 
 
@@ -207,7 +208,7 @@ def _measure(
                 is_word * np.log(min(np.log1p((articles + 300) / holders), 9) / 6),
                 is_word / holders,
                 1.0 * has_lists,
-                # The second factor spares a site's big story, and silences what is on all its pages.
+                # The second factor spares a site's big story, and silences its boilerplate.
                 max(np.log((1 - of_site) * (1 - of_site**3)), -4),
                 1.0 * only_listed,
                 1.0 * (is_listed and in_prose),

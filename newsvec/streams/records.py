@@ -92,6 +92,7 @@ class MatchesRecord(Envelope, kw_only=True):
     Attributes:
         story: The story's id when the article arrived. A later merge is announced on `stories`.
         reprint: The article repeats one that came before it.
+        joined: Its best match within its story, whatever the threshold: why it is there.
     """
 
     id: str
@@ -102,6 +103,7 @@ class MatchesRecord(Envelope, kw_only=True):
     story: str
     reprint: bool
     matches: list[Match]
+    joined: Match | None = None
 
 
 class StoryRecord(Story, kw_only=True):

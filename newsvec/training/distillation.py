@@ -79,7 +79,8 @@ def distil(
         for name in (teachers.ENGLISH, teachers.TRANSLATION, teachers.PARAPHRASE)
     )
     say("Choosing the words")
-    vocabulary = choose_vocabulary(*(t.pieces() for t in others), [a.title for a in headlines])
+    titles = [article.title for article in headlines]
+    vocabulary = choose_vocabulary(others[0].pieces(), others[1].pieces(), titles)
     english = [a for a in headlines if a.language == "eng" and _is_plain(a.title)]
     usage = vocabulary.usage([a.title for a in english])
     elsewhere = vocabulary.usage([a.title for a in headlines if a.language != "eng"]).counts
@@ -152,8 +153,8 @@ def _fit_english(
 
     batches, first = [], 0
     for day in _days(articles):
-        rows = slice(first, first := first + len(day))
-        batches.append(_mined(day, bags[rows], taught[rows], np.ones(len(day), np.bool_), 0.58))
+        span = slice(first, first := first + len(day))
+        batches.append(_mined(day, bags[span], taught[span], np.ones(len(day), np.bool_), 0.58))
     return _contrast(fitted, batches, counts >= 2, rng)
 
 
@@ -199,7 +200,9 @@ def _neighbours(
 
 def _closest(queries: Floats, others: Floats, count: int) -> tuple[Floats, Ints]:
     columns = torch.from_numpy(others).bfloat16().T
-    found = [(b.bfloat16() @ columns).topk(count) for b in torch.from_numpy(queries).split(2048)]
+    found = [
+        (b.bfloat16() @ columns).topk(count) for b in torch.split(torch.from_numpy(queries), 2048)
+    ]
     cosines, places = (torch.cat(part) for part in zip(*found, strict=True))
     return cosines.float().numpy(), places.numpy()
 
@@ -326,4 +329,4 @@ def _quantised(rows: Floats, is_english: Bools, rng: np.random.Generator) -> tup
         means = KMeans(256, n_init=1, max_iter=20, random_state=0).fit(part[sample])
         codes.append(means.predict(np.ascontiguousarray(part)).astype(np.uint8))
         codebooks.append(means.cluster_centers_)
-    return np.column_stack(codes), np.array(codebooks, np.float32)
+    return np.array(codes).T.copy(), np.array(codebooks, np.float32)

@@ -37,7 +37,7 @@ _FIELD_GUESSES = {
 }  # fmt: skip
 _WORDS_GUESS = _FIELD_GUESSES | {"phrase": -1.2, "salience": 1, "rarity": 0.7, "originality": 1}
 _MEANING_GUESS = _FIELD_GUESSES | {"only_listed": -0.5, "theme": -2, "originality": 1}
-_SHARES_GUESSES = [
+_SHARES_GUESSES: list[dict[str, float]] = [
     {"": 1, "length": -6, "boilerplate": 4},
     {"": -1, "context": 2, "listed": -2},
     {"listed": 0.5},
@@ -74,7 +74,7 @@ class Trace:
 
     def draw(self, rng: np.random.Generator) -> Tensor:
         """Return the rows of some articles of one day, or of a few small days."""
-        days = rng.permutation(self.days.unique().numpy())
+        days = rng.permutation(np.unique(self.days))
         rows = np.concatenate([rng.permutation(np.flatnonzero(self.days == day)) for day in days])
         return torch.from_numpy(rows[:_BATCH_ARTICLES])
 

@@ -34,8 +34,8 @@ class Teacher:
         file = self.cache / f"{self.name.rpartition('/')[2]}.npz"
         wanted = _hashes(texts)
         known = dict(np.load(file)) if file.exists() else {}
-        missing = np.flatnonzero(~np.isin(wanted, known.get("hashes", [])))
-        if len(missing):
+        missing = np.flatnonzero(~np.isin(wanted, known.get("hashes", []))).tolist()
+        if missing:
             new = {"hashes": wanted[missing], "vectors": self._run([texts[i] for i in missing])}
             known = {name: np.concatenate([known.get(name, a[:0]), a]) for name, a in new.items()}
             self.cache.mkdir(parents=True, exist_ok=True)

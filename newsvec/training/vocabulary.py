@@ -95,7 +95,7 @@ class Usage:
         telling = (2 * np.bincount(owners, capital, len(sizes)) < sizes)[owners]
         telling &= np.diff(owners, prepend=-1) == 0
         usual = np.array([word[:1].isupper() for word in self._vocabulary.written])
-        return (self._count(telling & capital) + usual) / (self._count(telling) + 1)
+        return np.asarray((self._count(telling & capital) + usual) / (self._count(telling) + 1))
 
     def after(self, word: str) -> Floats:
         """Return the share of its uses that follow `word`."""
@@ -104,7 +104,7 @@ class Usage:
 
     def _count(self, chosen: np.ndarray | bool) -> Floats:
         weights = (self._rows != UNKNOWN) & chosen
-        return np.bincount(self._rows, weights, len(self._vocabulary))
+        return np.bincount(self._rows, weights, len(self._vocabulary)).astype(np.float64)
 
 
 def choose_vocabulary(

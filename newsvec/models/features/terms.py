@@ -117,7 +117,7 @@ def extract_terms(articles: Sequence[Article], lexicon: Lexicon) -> Terms:
     _extract(items.starts, items.indices, words, lexicon.priors, starts, entries, sizes, prints)
     return Terms(
         starts=starts,
-        entries=Entries(*(column[: starts[-1]] for column in entries)),
+        entries=Entries._make(column[: starts[-1]] for column in entries),
         text=text,
         sizes=sizes,
         sources=_hashes([publisher_of(article) for article in articles]),

@@ -68,7 +68,9 @@ def tokenize(texts: Sequence[str], lexicon: Lexicon) -> tuple[str, Words]:
         shares=np.empty((most, 2), np.float32),
     )
     _tokenize(code_points(joined), offsets_of(texts), lexicon, words)
-    return joined, Words(words.starts, *(column[: words.starts[-1]] for column in words[1:]))
+    return joined, Words._make(
+        [words.starts, *(column[: words.starts[-1]] for column in words[1:])]
+    )
 
 
 def words_of(text: str, lexicon: Lexicon) -> list[str]:

@@ -38,7 +38,7 @@ class GistLearner:
         self.calendar = Calendar(period, part_of(arrays, "calendar"))
         self._half_life = HALF_LIFE_SECONDS[period]
         self._cells = arrays["cells"] if arrays else empty_tally(glove.CELLS)
-        self.loss, self._latest = arrays["last"].tolist() if arrays else (0.0, np.inf)
+        self.loss, self._latest = map(float, arrays.get("last", (0, np.inf)))
 
     def arrays(self) -> Arrays:
         """Return the state that only training needs, without copying. The space has the rest."""

@@ -164,7 +164,7 @@ def _look_up(
 ) -> None:  # fmt: skip
     for article, place in np.ndindex(leading.entries.shape):
         entry, strength = leading.entries[article, place], leading.strengths[article, place]
-        row = find_row(vocabulary.tally, keys[entry]) if entry >= 0 else -1
+        row = find_row(vocabulary.tally, np.uint32(keys[entry])) if entry >= 0 else -1
         if row < 0:
             continue
         vector, measures = contexts.vectors[article, place], contexts.measures[article, place]
@@ -180,8 +180,8 @@ def _look_up(
         vector *= 1 / length
         count = total / strength  # in articles that make as much of the term as this one does
         measures[AGREEMENT] = along / length
-        measures[COHERENCE] = min(length / (CELL_SCALE * total), 1)
-        measures[EVIDENCE] = max(1 - 1 / count, 0)
+        measures[COHERENCE] = min(float(length) / (CELL_SCALE * total), 1.0)
+        measures[EVIDENCE] = np.maximum(1 - 1 / count, 0)
         measures[SUPPORT] = count / (count + 8)
         measures[STRENGTH] = np.log(strength / 0.3)
         measures[BREADTH] = min(length / np.log1p(CELL_SCALE * total), 3) / 2

@@ -60,9 +60,10 @@ def cluster(groups: Groups, links: Edges, density: Density, linkage: Linkage) ->
     does any smaller group that names either. The groups' arrays change in place, so a group that
     others joined holds their totals.
     """
-    homes = np.arange(len(groups.sizes))
-    strengths = np.bincount(links.one, links.totals, len(homes))
-    strengths += np.bincount(links.other, links.totals, len(homes))
+    homes: Ints = np.arange(len(groups.sizes))
+    strengths = np.zeros(len(homes))
+    for ends in (links.one, links.other):
+        strengths += np.bincount(ends, links.totals, len(homes))
     edges = _merged(links, homes)
     while len(edges.one):
         odds = linkage(_measure(groups, edges, strengths, density), edges, homes)
@@ -83,7 +84,8 @@ def _merged(edges: Edges, homes: Ints) -> Edges:
     order = order[np.argsort(keys[order], kind="stable")]
     starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
     return Edges(
-        *np.divmod(keys[order[starts]], len(homes)),
+        keys[order[starts]] // len(homes),
+        keys[order[starts]] % len(homes),
         np.add.reduceat(edges.counts[order], starts),
         np.add.reduceat(edges.totals[order], starts),
         np.maximum.reduceat(edges.bests[order], starts),

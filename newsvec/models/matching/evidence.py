@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from newsvec.models.arrays import Bools, Floats, Ints, kernel
+from newsvec.models.arrays import Floats, Ints, kernel
 from newsvec.models.features.terms import Kind, Terms
 from newsvec.models.match import Evidence, Match
 from newsvec.models.matching.index import Run
+from newsvec.models.matching.pairs import Pairs
 from newsvec.models.matching.window import Selection
 
 _TERMS_SHOWN = 10
@@ -16,10 +17,10 @@ _EVENTS_SHOWN = 10
 
 
 def explained_matches(
-    queries: Run, terms: Terms, query: Ints, other: Selection, scores: Floats, reprint: Bools
+    queries: Run, terms: Terms, pairs: Pairs, scores: Floats
 ) -> list[list[Match]]:
     """Return the matches of each row of `queries`, in the order in which the pairs are given."""
-    ours = queries.rows
+    ours, query, other = queries.rows, pairs.query, pairs.other
     shared = np.full((len(query), _TERMS_SHOWN), -1, np.int32)
     telling = np.where(ours.kinds < Kind.THEME, ours.weights, 0)
     for run, places, rows in other.by_run():
@@ -39,7 +40,7 @@ def explained_matches(
     own = Selection([queries], queries.first + np.arange(len(ours))).links()
     for row, number, (url, events), probability, is_reprint, key in zip(
         query.tolist(), other.column("ids").tolist(), other.links(),
-        scores.astype(np.float64).round(3).tolist(), reprint.tolist(), packed, strict=True,
+        scores.astype(np.float64).round(3).tolist(), pairs.reprint.tolist(), packed, strict=True,
     ):  # fmt: skip
         both = _shared_events(own[row][1], events) if events and own[row][1] else ()
         evidence = Evidence(*worded[key], both)

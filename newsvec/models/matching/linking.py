@@ -72,10 +72,11 @@ def graph_of(
 
 
 def _open_stories(book: StoryBook, ids: Ints, time: float) -> tuple[list[StoryState], Ints, Ints]:
-    """Return the open stories that `ids` are now, which each id is, and a place of each in `ids`."""
+    """Return the open stories that `ids` now are, which each id is, and where each is first met."""
     distinct, firsts, which = np.unique(ids, return_index=True, return_inverse=True)
     places: dict[int, int] = {}
-    stories, members, found = [], [], np.full(len(distinct), _NONE)
+    stories: list[StoryState] = []
+    members, found = [], np.full(len(distinct), _NONE)
     for at, story in enumerate(map(book.find, distinct.tolist())):
         if story and story.is_open_at(time):
             found[at] = places.setdefault(story.id, len(stories))
@@ -116,8 +117,8 @@ def assign(
     for home, story in zip(homes[count:].tolist(), graph.stories, strict=True):
         stories[home] = book.merge(stories[home], story) if home in stories else story
     homes = homes.copy()
-    for row in np.flatnonzero(graph.follows != np.arange(count)):  # an original may be a reprint
-        homes[row] = homes[graph.follows[row]]
+    for follower in np.flatnonzero(graph.follows != np.arange(count)):  # in order: they may chain
+        homes[follower] = homes[graph.follows[follower]]
 
     centres = sums[homes[:count]].reshape(count, -1)
     along = np.einsum("ij,ij->i", centres, batch.rows.dense.reshape(count, -1)) / DENSE_LENGTH
@@ -133,6 +134,7 @@ def assign(
         stories[home] = story
         ids.append(story.id)
     grown = np.flatnonzero((np.bincount(homes, minlength=len(homes)) > 1) & (sizes > 1))
-    for home, centroid in zip(grown, in_bytes(sums[grown] / sizes[grown, None, None]), strict=True):
+    centroids = in_bytes(sums[grown] / sizes[grown, None, None])
+    for home, centroid in zip(grown.tolist(), centroids, strict=True):
         stories[home].centroid = centroid.tobytes()
     return np.array(ids, np.uint64)

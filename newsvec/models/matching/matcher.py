@@ -18,6 +18,7 @@ from newsvec.models.matching.evidence import explained_matches
 from newsvec.models.matching.index import Run
 from newsvec.models.matching.pairs import Pairs, candidate_pairs, strongest
 from newsvec.models.matching.rows import Rows
+from newsvec.models.matching.sagas import update_sagas
 from newsvec.models.matching.stories import StoryBook
 from newsvec.models.matching.window import Selection, Window, block_of
 from newsvec.models.model import Embedding, Features
@@ -40,11 +41,13 @@ class Outcome:
 
     Attributes:
         matches: For each article, best first.
+        joined: For each article, its best match within its story, whatever the threshold.
         stories: Those that changed.
         new: For each article, whether it is neither a reprint nor one that came before.
     """
 
     matches: list[list[Match]]
+    joined: list[Match | None]
     stories: list[Story]
     new: Bools
     segment: Segment
@@ -81,15 +84,21 @@ class WindowMatcher:
             features.articles, batch, graph, homes, self.stories, returned
         )
 
-        same_story = batch.rows.stories[pairs.query] == self._stories_of(pairs.other)
-        scores = self.rescore(pairs, scorer.with_stories(measures, same_story))
+        new = ~batch.rows.reprint
+        new[list(returned)] = False
+        ours, theirs = batch.rows.stories[pairs.query], self._stories_of(pairs.other)
+        voting = new[pairs.query] & ~pairs.other.column("reprint")
+        update_sagas(self.stories, pairs, measures, ours, theirs, voting)
+
+        scores = self.rescore(pairs, scorer.with_stories(measures, ours == theirs))
         matches = self._best_matches(batch, features.terms, pairs, scores)
+        within = strongest(pairs, np.where(ours == theirs, scores, -1), 0, 1)
+        reasons = explained_matches(batch, features.terms, pairs.take(within), scores[within])
+        joined = [each[0] if each else None for each in reasons]
         changed, encoded = self.stories.take_changes()
         self._keep(batch, encoded)
         self._expire()
-        new = ~batch.rows.reprint
-        new[list(returned)] = False
-        return Outcome(matches, changed, new, Segment(batch.first, batch.rows, encoded))
+        return Outcome(matches, joined, changed, new, Segment(batch.first, batch.rows, encoded))
 
     def match(self, query: Run, terms: Terms) -> list[list[Match]]:
         """Return the matches of articles that are not kept, with all of a window that has some."""
@@ -165,7 +174,4 @@ class WindowMatcher:
     ) -> list[list[Match]]:
         """Return each article's matches above the threshold, best first."""
         chosen = strongest(pairs, scores, self._threshold, self._max_matches)
-        other = pairs.other.take(chosen)
-        return explained_matches(
-            batch, terms, pairs.query[chosen], other, scores[chosen], pairs.reprint[chosen]
-        )
+        return explained_matches(batch, terms, pairs.take(chosen), scores[chosen])

@@ -90,7 +90,7 @@ def measure(queries: Rows, pairs: Pairs, density: Density) -> Floats:
 
 def _original_ranks(query: Ints, is_copy: Bools) -> Ints:
     """Return how many of its query's closer candidates are not reprints."""
-    before = np.cumsum(~is_copy) - ~is_copy
+    before: Ints = np.cumsum(~is_copy) - ~is_copy
     return np.asarray(before - before[np.arange(len(query)) - ranks_within(query)])
 
 

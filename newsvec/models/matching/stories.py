@@ -20,14 +20,22 @@ _STALENESS = 0.3
 _CLEARLY = 0.03
 
 
+class Headline(msgspec.Struct, array_like=True, gc=False):
+    """An article's headline, its cosine with its story's centroid, and the story's size then."""
+
+    text: str
+    centrality: float
+    originals: int
+
+
 class StoryState(msgspec.Struct, array_like=True, gc=False):
     """A story's running totals. Times are seconds since 1970, and ids are numbers.
 
     Attributes:
-        centrality: How close the headline's article was to the story's centroid when it came.
-        headline_at: How many originals the story had then.
+        headlines: By language, which may be "".
         sources: The publishers that ran an article that was not a reprint.
         centroid: The mean `Rows.dense` of its originals. A story of one has none, to save memory.
+        saga_votes: Its articles' votes for the few sagas that have most.
     """
 
     id: int
@@ -35,9 +43,7 @@ class StoryState(msgspec.Struct, array_like=True, gc=False):
     last_seen: float
     articles: int = 0
     reprints: int = 0
-    headline: str = ""
-    centrality: float = -1.0
-    headline_at: int = 0
+    headlines: dict[str, Headline] = {}
     sources: dict[str, None] = {}
     entities: dict[str, int] = {}
     places: dict[str, int] = {}
@@ -47,6 +53,8 @@ class StoryState(msgspec.Struct, array_like=True, gc=False):
     tones: int = 0
     centroid: bytes = b""
     merged_into: int | None = None
+    saga: int | None = None
+    saga_votes: dict[int, float] = {}
 
     @property
     def closes_at(self) -> float:
@@ -55,11 +63,6 @@ class StoryState(msgspec.Struct, array_like=True, gc=False):
     @property
     def originals(self) -> int:
         return max(self.articles - self.reprints, 1)
-
-    @property
-    def _standing(self) -> float:
-        """The headline's centrality, less the more of the story has come since."""
-        return self.centrality * (1 - _STALENESS * (1 - self.headline_at / self.originals))
 
     def is_open_at(self, time: float) -> bool:
         return self.first_seen - QUIET_SECONDS <= time <= self.closes_at
@@ -74,17 +77,35 @@ class StoryState(msgspec.Struct, array_like=True, gc=False):
             return
         self.sources[publisher_of(article)] = None
         _count(self.entities, (*article.persons[:6], *article.organizations[:6]))
-        _count(self.places, article.locations[:3])
+        _count(self.places, _own_places(article))
         _count(self.countries, article.countries[:3])
         _count(self.languages, (article.language,) if article.language else ())
         if article.tone is not None:
             self.tone_sum, self.tones = self.tone_sum + article.tone, self.tones + 1
-        # A headline gives way only to a clearly more central one, so that it does not flicker.
+        self.offer_headline(article, centrality)
+
+    def offer_headline(self, article: Article, centrality: float) -> None:
+        """Take an article's headline for its language, if it is clearly better than the last.
+
+        The last one stands for less the more of the story has come since, so a headline keeps up.
+        """
         # Any article is the centre of a story of one or two, which says little for it.
-        centrality *= 1 - 0.3 / self.originals if article.language in ("", "eng") else 0.1
-        if article.title and centrality > self._standing + _CLEARLY:
-            self.headline = clean_headline(article.title, article.source)
-            self.centrality, self.headline_at = centrality, self.originals
+        centrality *= 1 - 0.3 / self.originals
+        last = self.headlines.get(article.language)
+        if article.title and (last is None or centrality > self._standing(last) + _CLEARLY):
+            text = clean_headline(article.title, article.source)
+            self.headlines[article.language] = Headline(text, centrality, self.originals)
+
+    def _standing(self, headline: Headline) -> float:
+        return headline.centrality * (1 - _STALENESS * (1 - headline.originals / self.originals))
+
+    def _main_headline(self) -> str:
+        """Return the English headline, or else that of the story's commonest language."""
+        english = [self.headlines[code] for code in ("eng", "") if code in self.headlines]
+        if english:
+            return max(english, key=self._standing).text
+        code = max(self.headlines, key=lambda code: self.languages.get(code, 0), default=None)
+        return "" if code is None else self.headlines[code].text
 
     def absorb(self, other: "StoryState") -> None:
         """Take over the articles of a story that proved to be this one."""
@@ -95,18 +116,20 @@ class StoryState(msgspec.Struct, array_like=True, gc=False):
         self.reprints += other.reprints
         self.sources |= other.sources
         self.tone_sum, self.tones = self.tone_sum + other.tone_sum, self.tones + other.tones
-        for name in ("entities", "places", "countries", "languages"):
+        for name in ("entities", "places", "countries", "languages", "saga_votes"):
             tally = getattr(self, name)
             for item, count in getattr(other, name).items():
                 tally[item] = tally.get(item, 0) + count
-        if not self.headline:
-            self.headline = other.headline
+        self.headlines = other.headlines | self.headlines
+        self.saga = self.saga or other.saga
 
     def summary(self) -> Story:
         entities, places = _leading(self.entities), _leading(self.places)
         return Story(
             id=f"{self.id:016x}",
-            headline=self.headline or "; ".join((entities + places)[:3]),
+            headline=self._main_headline() or "; ".join((entities + places)[:3]),
+            headlines={code: each.text for code, each in self.headlines.items() if code},
+            saga=None if self.saga is None else f"{self.saga:016x}",
             articles=self.articles,
             reprints=self.reprints,
             sources=len(self.sources),
@@ -120,6 +143,12 @@ class StoryState(msgspec.Struct, array_like=True, gc=False):
             tone=round(self.tone_sum / self.tones, 2) if self.tones else None,
             merged_into=None if self.merged_into is None else f"{self.merged_into:016x}",
         )
+
+
+def _own_places(article: Article) -> list[str]:
+    """Return an article's first places, and three times over those that its headline names."""
+    named = [place for place in article.locations[:8] if place.partition(",")[0] in article.title]
+    return 3 * named + list(article.locations[:3])
 
 
 def _count(tally: dict[str, int], items: Iterable[str]) -> None:

@@ -76,9 +76,8 @@ class Matcher:
 
 def _records(batch: Batch, outcome: Outcome, bursts: list[Burst], now: datetime) -> Records:
     rows = outcome.segment.rows
-    verdicts = zip(
-        batch.articles, rows.stories.tolist(), rows.reprint.tolist(), outcome.matches, strict=True
-    )
+    stories, reprints = rows.stories.tolist(), rows.reprint.tolist()
+    verdicts = zip(batch.articles, stories, reprints, outcome.matches, outcome.joined, strict=True)
     return {
         "matches": [
             MatchesRecord(
@@ -90,10 +89,11 @@ def _records(batch: Batch, outcome: Outcome, bursts: list[Burst], now: datetime)
                 story=f"{story:016x}",
                 reprint=reprint,
                 matches=matches,
+                joined=joined,
                 published_at=now,
                 backfill=batch.backfill,
             )
-            for article, story, reprint, matches in verdicts
+            for article, story, reprint, matches, joined in verdicts
         ],
         "stories": [
             StoryRecord(
