@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import Path, Query, Request
 
 from newsvec.errors import InputError
-from newsvec.streams.inputs.parsing.urls import is_tracking_tag
+from newsvec.models.features.urls import is_tracking_tag
 
 MAX_PAGE = 100
 ID_PATTERN = "^[0-9a-f]{16}$"

@@ -1,24 +1,99 @@
 """Who published an article, so that one publisher counts as one source."""
 
 import re
+from collections.abc import Collection
+from contextlib import suppress
 from functools import cache, lru_cache
 
+from anyascii import anyascii
 from publicsuffixlist import PublicSuffixList
 
 from newsvec.models.article import Article
+from newsvec.models.features.urls import is_aggregator, is_google_news, unwrapped
 
-_HOST = re.compile(r"[^/]*//(?:[^/?#@]*@)?([^/?#:]*)")
+_HOST = re.compile(r"[^/]*//(?:[^/?#@]*@)?(\[[^/\]]*\]|[^/?#:]*)")
+_DOMAIN = re.compile(r"(?:https?://)?((?:[\w-]+\.)+[^\W\d_][\w-]+)(?:/\S*)?", re.IGNORECASE)
+_FEED_NAME = re.compile(r"/~r/([\w-]+)")
+_NOT_LETTERS = re.compile(r"^the\b|[^a-z0-9]")
+_EDITION = re.compile(r"(?<=...)(?:news|online)$")
+# Each of their subdomains is another publisher, which the public suffix list does not say of all.
+_PLATFORMS = frozenset(
+    f"{name}.com" for name in ("beehiiv", "blogspot", "medium", "substack", "tumblr", "wordpress")
+)
 
 
 def publisher_of(article: Article) -> str:
-    """Return the registered domain of an article's URL, such as "gazette.co.uk"."""
-    host = _HOST.match(article.url)
-    return _domain((host[1] if host else article.source).lower())
+    """Return the registered domain of an article's URL, such as "gazette.co.uk".
+
+    Behind an aggregator's link that hides the URL, it is the outlet's name, if that is given.
+    """
+    url = article.url
+    if is_aggregator(url) and is_aggregator(url := unwrapped(url)):
+        return _as_publisher(_outlet(article, url) or _host(url))
+    host = _host(url)
+    return _domain(host) if host else _as_publisher(article.source)
+
+
+def same_publishers(publishers: Collection[str]) -> dict[str, str]:
+    """Map each of a story's publishers to the one that it counts as.
+
+    "The Harbour Gazette" counts as harbourgazette.co.uk if that is among them, and a name's
+    spellings count as the first. Two domains are never one.
+    """
+    same = {publisher: publisher for publisher in publishers}
+    names = [publisher for publisher in same if " " in publisher or "." not in publisher]
+    if names:
+        domains = sorted(same.keys() - names, reverse=True)
+        known = {_folded(domain.partition(".")[0]): domain for domain in domains}
+        same |= {name: known.setdefault(_folded(name), name) for name in names}
+    return same
+
+
+def count_publishers(publishers: Collection[str]) -> int:
+    """Return how many different ones some results of `publisher_of` are."""
+    return len(set(same_publishers(publishers).values()))
+
+
+def _outlet(article: Article, url: str) -> str:
+    """Return whom an aggregator credits: in the source field, the title or a feed's address."""
+    source = article.source
+    own = _domain(_host(url))
+    if source and _as_publisher(source) != own and _folded(source) != _folded(own.split(".")[0]):
+        return source
+    if is_google_news(url) and " - " in article.title:
+        return article.title.rpartition(" - ")[2]
+    return feed[1] if (feed := _FEED_NAME.search(url)) else ""
+
+
+def _host(url: str) -> str:
+    host = _HOST.match(url) or _DOMAIN.fullmatch(url)
+    return host[1] if host else ""
+
+
+def _as_publisher(source: str) -> str:
+    domain = _DOMAIN.fullmatch(source)
+    return _domain(domain[1]) if domain else source.strip()
+
+
+@lru_cache(1 << 15)
+def _folded(name: str) -> str:
+    """Return what a name shares with its domain: "The Sun Online" and "thesun" are both "sun"."""
+    letters = _NOT_LETTERS.sub("", anyascii(name).lower()).removeprefix("the")
+    return _EDITION.sub("", letters) or name
 
 
 @lru_cache(1 << 15)
 def _domain(host: str) -> str:
-    return _suffixes().privatesuffix(host) or host
+    host = host.lower().rstrip(".")
+    if not host.isascii():
+        with suppress(UnicodeError):
+            host = host.encode("idna").decode()
+    if host.replace(".", "").isdigit():
+        return host
+    domain: str = _suffixes().privatesuffix(host) or host
+    if domain in _PLATFORMS:
+        domain = ".".join(host.split(".")[-3:])
+    return domain.removeprefix("www.")
 
 
 @cache

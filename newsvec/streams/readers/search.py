@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from newsvec.errors import InputError
+from newsvec.models.features.urls import page_key
 from newsvec.streams.inputs.parsing.fields import article_id, site_of
-from newsvec.streams.inputs.parsing.urls import page_key
 from newsvec.streams.readers.archive import Archive
 from newsvec.streams.readers.catalog.articles import Headline
 from newsvec.streams.storage.connection import Connection

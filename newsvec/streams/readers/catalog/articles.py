@@ -8,9 +8,9 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from newsvec.models.article import Article
+from newsvec.models.features.urls import page_key
 from newsvec.models.match import Evidence, Match
 from newsvec.streams.inputs.parsing.fields import article_id
-from newsvec.streams.inputs.parsing.urls import page_key
 from newsvec.streams.readers.catalog.database import Database, as_json, select
 
 

@@ -7,8 +7,8 @@ from typing import TypeVar
 import msgspec
 import structlog
 
+from newsvec.models.features.urls import page_key
 from newsvec.models.match import after_merges
-from newsvec.streams.inputs.parsing.urls import page_key
 from newsvec.streams.readers.catalog.database import Database, as_json, insert, select
 from newsvec.streams.readers.catalog.origins import reported_at
 from newsvec.streams.readers.catalog.ranking import Rank, rank
