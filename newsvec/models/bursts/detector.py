@@ -15,7 +15,7 @@ from newsvec.models.article import stable_id
 from newsvec.models.burst import Burst
 from newsvec.models.bursts.history import History, Tally
 from newsvec.models.bursts.rises import FEWEST_SOURCES, Coverage, Rises, Watch, group
-from newsvec.models.features.headline import clean_headline
+from newsvec.models.features.headline import headline_of
 from newsvec.models.features.terms import Kind
 from newsvec.models.model import Features
 
@@ -115,8 +115,7 @@ class _Batch:
         return self._features.terms.labels(self._entries[firsts])
 
     def headline(self, article: int) -> str:
-        chosen = self._features.articles[self._originals[article]]
-        return clean_headline(chosen.title, chosen.source)
+        return headline_of(self._features.articles[self._originals[article]])
 
 
 def _events(batch: _Batch, watch: Watch, rises: Rises, bar: float) -> Iterator[OpenBurst]:

@@ -13,7 +13,8 @@ import numpy as np
 
 from newsvec.models.arrays import Ints
 from newsvec.models.article import Article
-from newsvec.models.features.headline import clean_headline
+from newsvec.models.features.headline import headline_of
+from newsvec.models.features.urls import is_google_news, unwrapped
 
 _LEAD_CHARACTERS = 500
 _NAME_CHARACTERS = 100
@@ -61,6 +62,8 @@ def items_of(articles: Sequence[Article]) -> Items:
 
 def slug_of(url: str) -> str:
     """Return the part of a URL's path that reads like a headline, without its ids, if one does."""
+    if is_google_news(url := unwrapped(url)):
+        return ""
     path = url[:1000].partition("?")[0].partition("#")[0].split("/", 3)[3:]
     slugs = (_ID.sub("", slug) for part in path for slug in _SLUG.findall(unquote(part)))
     return max(slugs, key=len, default="")
@@ -71,7 +74,7 @@ def _lead(text: str) -> str:
 
 
 _READERS: list[Callable[[Article], Sequence[str]]] = [
-    lambda a: (html.unescape(clean_headline(a.title, a.source)),),
+    lambda a: (html.unescape(headline_of(a)),),
     lambda a: (slug_of(a.url),),
     lambda a: (_lead(a.text),) if a.text else (),
     lambda a: a.persons[:6],

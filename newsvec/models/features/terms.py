@@ -15,6 +15,10 @@ from newsvec.models.features.fields import Field, items_of
 from newsvec.models.features.lexicon import PLACE, PROPER, SALIENCE, UNKNOWN, Lexicon, mix
 from newsvec.models.features.publisher import publisher_of
 from newsvec.models.features.tokenizer import ACRONYM, CAPITAL, NUMBER, TRANSLATED, Words, tokenize
+from newsvec.models.features.urls import page_key
+
+PAGE_PRINT = 2
+"""The column of `Terms.fingerprints` that the variants of one URL share."""
 
 _FIELDS = len(Field)
 _HEADLINE, _SLUG, _TEXT, _PERSON, _ORGANIZATION, _PLACE, _NAME, _THEME = range(_FIELDS)
@@ -68,8 +72,8 @@ class Terms:
         sizes: How many words or items each article has in each `Field`: (n, fields).
         sources: The hash of each article's publisher: uint32.
         seeds: The hash of each article's id: uint32.
-        fingerprints: Of its headline and its body: uint64, (n, 2); 0 is none. A reprint shares one
-            with its original, but so may pages that share only their site's boilerplate.
+        fingerprints: Of its headline, its body and its page: uint64, (n, 3); 0 is none. A reprint
+            shares one with its original, but so may pages that share only their site's boilerplate.
     """
 
     starts: Ints
@@ -113,7 +117,8 @@ def extract_terms(articles: Sequence[Article], lexicon: Lexicon) -> Terms:
     )
     starts = np.zeros(len(articles) + 1, np.int64)
     sizes = np.zeros((len(articles), _FIELDS), np.uint8)
-    prints = np.zeros((len(articles), 2), np.uint64)
+    prints = np.zeros((len(articles), 3), np.uint64)
+    prints[:, PAGE_PRINT] = [_page_print(article.url) for article in articles]
     _extract(items.starts, items.indices, words, lexicon.priors, starts, entries, sizes, prints)
     return Terms(
         starts=starts,
@@ -124,6 +129,11 @@ def extract_terms(articles: Sequence[Article], lexicon: Lexicon) -> Terms:
         seeds=_hashes([article.id for article in articles]),
         fingerprints=prints,
     )
+
+
+def _page_print(url: str) -> int:
+    """A site's bare address stands for no one page."""
+    return int(page_key(url), 16) if url.rstrip("/").count("/") > 2 else 0
 
 
 def _hashes(texts: list[str]) -> Ints:

@@ -10,7 +10,7 @@ from scipy.sparse import csr_matrix
 
 from newsvec.models.arrays import Floats
 from newsvec.models.article import Article
-from newsvec.models.features.headline import clean_headline
+from newsvec.models.features.headline import headline_of
 from newsvec.models.features.tokenizer import tokenize, words_of
 from newsvec.models.insights.names import entities_of
 from newsvec.models.insights.themes import theme_name
@@ -108,7 +108,7 @@ def bag_of(article: Article) -> Bag:
 def _headline_words(article: Article) -> list[str]:
     """Only English headlines count, or each language would be a topic."""
     is_english = article.language in ("", "eng")
-    headline = clean_headline(article.title, article.source) if is_english else ""
+    headline = headline_of(article) if is_english else ""
     return words_of(headline, pretrained().lexicon)
 
 

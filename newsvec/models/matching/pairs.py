@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from newsvec.models.arrays import Bools, Floats, Ints, kernel
-from newsvec.models.features.terms import Kind
+from newsvec.models.features.terms import PAGE_PRINT, Kind
 from newsvec.models.matching.index import STRONG_WORDS, Run, find_candidates, find_repeats
 from newsvec.models.matching.rows import DENSE_LENGTH
 from newsvec.models.matching.signatures import SCANNED, find_similar
@@ -15,6 +15,7 @@ from newsvec.models.matching.window import Selection
 # Pages that share only a site's standing title, or its sidebar, share a fingerprint too.
 _REPRINT_COSINE = 0.6
 _SAME_SITE_REPRINT_COSINE = 0.8
+_SAME_PAGE_REPRINT_COSINE = 0.4  # some sites tell articles apart by the fragment alone
 
 _Terms = tuple[Ints, Ints, Ints, Ints]
 
@@ -104,14 +105,14 @@ def compare(queries: Run, query: Ints, other: Selection) -> Pairs:
     lengths = other.column("lengths")
     cosine = np.einsum("pi,pi,pi->p", parts, ours.lengths[query], lengths)
     prints = ours.fingerprints[query]
-    same_print = ((prints == other.column("fingerprints")) & (prints != 0)).any(axis=1)
+    same_print = (prints == other.column("fingerprints")) & (prints != 0)
     same_site = ours.sites[query] == other.column("sites")
     verbatim = (parts[:, 0] + parts[:, 1]) / 2
     alike = verbatim >= np.where(same_site, _SAME_SITE_REPRINT_COSINE, _REPRINT_COSINE)
+    same_page = same_print[:, PAGE_PRINT] & (verbatim >= _SAME_PAGE_REPRINT_COSINE)
+    reprint = same_page | (same_print.any(axis=1) & alike)
     earlier = other.numbers < queries.first + query
-    return Pairs(
-        query, other, cosine, parts, shared, common, earlier, same_site, same_print & alike
-    )
+    return Pairs(query, other, cosine, parts, shared, common, earlier, same_site, reprint)
 
 
 def strongest(pairs: Pairs, scores: Floats, threshold: float, limit: int) -> Ints:

@@ -7,8 +7,8 @@ from heapq import nlargest
 import msgspec
 
 from newsvec.models.article import Article
-from newsvec.models.features.headline import clean_headline
-from newsvec.models.features.publisher import publisher_of
+from newsvec.models.features.headline import headline_of
+from newsvec.models.features.publisher import count_publishers, publisher_of
 from newsvec.models.match import Story
 
 QUIET_SECONDS = 36 * 3600
@@ -93,7 +93,7 @@ class StoryState(msgspec.Struct, array_like=True, gc=False):
         centrality *= 1 - 0.3 / self.originals
         last = self.headlines.get(article.language)
         if article.title and (last is None or centrality > self._standing(last) + _CLEARLY):
-            text = clean_headline(article.title, article.source)
+            text = headline_of(article)
             self.headlines[article.language] = Headline(text, centrality, self.originals)
 
     def _standing(self, headline: Headline) -> float:
@@ -132,7 +132,7 @@ class StoryState(msgspec.Struct, array_like=True, gc=False):
             saga=None if self.saga is None else f"{self.saga:016x}",
             articles=self.articles,
             reprints=self.reprints,
-            sources=len(self.sources),
+            sources=count_publishers(self.sources),
             first_seen=datetime.fromtimestamp(self.first_seen, UTC),
             last_seen=datetime.fromtimestamp(self.last_seen, UTC),
             closes_at=datetime.fromtimestamp(self.closes_at, UTC),
