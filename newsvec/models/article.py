@@ -22,6 +22,7 @@ class Article(msgspec.Struct, kw_only=True, gc=False):
         tone: From -100 (negative) to 100, when known.
         word_count: The length of the full text, when known.
         events: GDELT event ids. They never enter the article's vector.
+        revision: 0 at first, and higher in an update: the same URL with a new headline.
     """
 
     id: str
@@ -41,6 +42,7 @@ class Article(msgspec.Struct, kw_only=True, gc=False):
     tone: float | None = None
     word_count: int | None = None
     events: tuple[int, ...] = ()
+    revision: int = 0
 
 
 def stable_id(text: str) -> str:
