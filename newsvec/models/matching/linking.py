@@ -121,6 +121,11 @@ def assign(
         homes[follower] = homes[graph.follows[follower]]
 
     centres = sums[homes[:count]].reshape(count, -1)
+    updates = {row: book.announce(id) for row, id in returned.items() if articles[row].revision}
+    heading = {row for row, story in updates.items() if story.is_headed_by(articles[row])}
+    for row, story in updates.items():
+        if story.centroid:
+            centres[row] = np.frombuffer(story.centroid, np.int8)
     along = np.einsum("ij,ij->i", centres, batch.rows.dense.reshape(count, -1)) / DENSE_LENGTH
     centralities = along / (np.linalg.norm(centres, axis=1) * np.sqrt(2) + 1e-6)
     ids = []
@@ -133,6 +138,9 @@ def assign(
         story = book.join(stories.get(home), articles[row], reprint=reprint, centrality=centrality)
         stories[home] = story
         ids.append(story.id)
+    for row, story in updates.items():
+        centrality = 0 if batch.rows.reprint[row] else float(centralities[row])
+        story.update(articles[row], centrality, heads=row in heading)
     grown = np.flatnonzero((np.bincount(homes, minlength=len(homes)) > 1) & (sizes > 1))
     centroids = in_bytes(sums[grown] / sizes[grown, None, None])
     for home, centroid in zip(grown.tolist(), centroids, strict=True):

@@ -132,7 +132,7 @@ class WindowMatcher:
         return np.array(self.stories.current_ids(joined.tolist()), np.uint64)[which]
 
     def _recall(self, runs: list[Run]) -> dict[int, int]:
-        """Find the articles that come again, once ingest has forgotten their URLs.
+        """Find the articles that come again, as updates or once ingest has forgotten their URLs.
 
         Each is a reprint only if it was one before. Return their stories, by their rows.
         """

@@ -73,23 +73,37 @@ def candidate_pairs(
     ]
     query, numbers = map(np.concatenate, zip(*found, strict=True))
     kept = _earliest(query, Selection(runs, numbers), batch)
-    return compare(batch, query[kept], Selection(runs, numbers[kept]))
+    return _closest_revisions(compare(batch, query[kept], Selection(runs, numbers[kept])))
 
 
 def _earliest(query: Ints, other: Selection, batch: Run) -> Ints:
     """Return the place of each distinct pair, by query.
 
-    A URL that came again has two rows. It is no match for itself, and one match for others.
+    A URL that came again has two rows. It is no match for itself, and one match for others unless
+    its headline changed.
     """
     ids = other.column("ids")
-    # Ids are hashes, so with the query in their top bits they still tell its candidates apart.
-    keys = query.astype(np.uint64) << np.uint64(44) | ids >> np.uint64(20)
+    keys = _pair_keys(query, ids ^ other.column("fingerprints")[:, 0])
     order = np.argsort(keys)
     keys, numbers = keys[order], other.numbers[order]
     starts = np.flatnonzero(np.diff(keys, prepend=~keys[:1]))
     lowest = np.minimum.reduceat(numbers << 24 | np.arange(len(keys)) & 0xFFFFFF, starts)
     places = order[starts + ((lowest - starts) & 0xFFFFFF)]
     return np.asarray(places[ids[places] != batch.rows.ids[query[places]]])
+
+
+def _closest_revisions(pairs: Pairs) -> Pairs:
+    """Keep, of a query's pairs with the revisions of one article, only the closest."""
+    keys = _pair_keys(pairs.query, pairs.other.column("ids"))
+    if np.diff(np.sort(keys)).all():  # nearly always, and far quicker to see
+        return pairs
+    order = np.argsort(-pairs.cosine, kind="stable")
+    return pairs.take(order[np.unique(keys[order], return_index=True)[1]])
+
+
+def _pair_keys(query: Ints, hashes: Ints) -> Ints:
+    """With the query in their top bits, hashes still tell its candidates apart."""
+    return query.astype(np.uint64) << np.uint64(44) | hashes >> np.uint64(20)
 
 
 def compare(queries: Run, query: Ints, other: Selection) -> Pairs:

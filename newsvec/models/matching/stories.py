@@ -21,11 +21,12 @@ _CLEARLY = 0.03
 
 
 class Headline(msgspec.Struct, array_like=True, gc=False):
-    """An article's headline, its cosine with its story's centroid, and the story's size then."""
+    """A headline, its article's cosine with the story's centroid, and the story's size then."""
 
     text: str
     centrality: float
     originals: int
+    article: str = ""
 
 
 class StoryState(msgspec.Struct, array_like=True, gc=False):
@@ -93,8 +94,20 @@ class StoryState(msgspec.Struct, array_like=True, gc=False):
         centrality *= 1 - 0.3 / self.originals
         last = self.headlines.get(article.language)
         if article.title and (last is None or centrality > self._standing(last) + _CLEARLY):
-            text = headline_of(article)
-            self.headlines[article.language] = Headline(text, centrality, self.originals)
+            taken = Headline(headline_of(article), centrality, self.originals, article.id)
+            self.headlines[article.language] = taken
+
+    def is_headed_by(self, article: Article) -> bool:
+        """Say whether its headline in an article's language is that article's, or it has none."""
+        last = self.headlines.get(article.language)
+        return last is None or last.article == article.id
+
+    def update(self, article: Article, centrality: float, *, heads: bool) -> None:
+        """Take in a new headline of an article that it counts. One that `heads` it still does."""
+        self.last_seen = max(self.last_seen, article.time.timestamp())
+        if heads:
+            self.headlines.pop(article.language, None)
+        self.offer_headline(article, centrality)
 
     def _standing(self, headline: Headline) -> float:
         return headline.centrality * (1 - _STALENESS * (1 - headline.originals / self.originals))
