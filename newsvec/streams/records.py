@@ -67,6 +67,7 @@ class VectorRecord(Envelope, kw_only=True):
         model: `SPACE-VERSION`. Vectors can be compared when their space is the same.
         vector: `dim` little-endian numbers of type `dtype`, in base64, of unit length.
         parts: The range of dimensions, end excluded, that each route fills.
+        revision: That of the article.
     """
 
     id: str
@@ -77,6 +78,7 @@ class VectorRecord(Envelope, kw_only=True):
     dtype: str
     parts: dict[str, tuple[int, int]]
     vector: bytes
+    revision: int = 0
 
     @property
     def array(self) -> "NDArray[np.float32]":
@@ -92,6 +94,7 @@ class MatchesRecord(Envelope, kw_only=True):
     Attributes:
         story: The story's id when the article arrived. A later merge is announced on `stories`.
         reprint: The article repeats one that came before it.
+        revision: That of the article. An update stays in its story, and counts once there.
         joined: Its best match within its story, whatever the threshold: why it is there.
     """
 
@@ -104,6 +107,7 @@ class MatchesRecord(Envelope, kw_only=True):
     reprint: bool
     matches: list[Match]
     joined: Match | None = None
+    revision: int = 0
 
 
 class StoryRecord(Story, kw_only=True):

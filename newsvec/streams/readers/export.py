@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from itertools import chain
+from operator import attrgetter
 from pathlib import Path
 from typing import TypeVar
 
@@ -25,6 +26,7 @@ class _Matched(msgspec.Struct):
     title: str
     source: str
     story: str
+    revision: int = 0
 
 
 class _Merge(msgspec.Struct):
@@ -43,8 +45,8 @@ def export_articles(topics: Topics, path: Path, progress: Callable[[int, int], N
         total, merges = _index_matches(topics, index), _merges(topics)
         writing: Future[None] | None = None
         for vectors in _pages(topics, "vectors", VectorRecord):
-            by_id = {record.id: record for record in vectors}
-            described = _take(index, list(by_id), merges)
+            by_id = {record.id: record for record in sorted(vectors, key=attrgetter("revision"))}
+            described = _take(index, {id: each.revision for id, each in by_id.items()}, merges)
             if writing:  # one row group is compressed while the next is read
                 writing.result()
             progress(writer.rows, total)
@@ -59,10 +61,14 @@ def export_articles(topics: Topics, path: Path, progress: Callable[[int, int], N
 
 def _index_matches(topics: Topics, index: sqlite3.Connection) -> int:
     index.execute("PRAGMA cache_size = -65536")
-    index.execute("CREATE TABLE matched (id PRIMARY KEY, title, source, story)")
+    index.execute("CREATE TABLE matched (id PRIMARY KEY, title, source, story, revision)")
     for matched in _pages(topics, "matches", _Matched):
         rows = map(msgspec.structs.astuple, matched)
-        index.executemany("INSERT OR IGNORE INTO matched VALUES (?, ?, ?, ?)", rows)
+        index.executemany(
+            """INSERT INTO matched VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE
+               SET (title, source, story, revision) = (?2, ?3, ?4, ?5) WHERE revision < ?5""",
+            rows,
+        )
     return int(index.execute("SELECT count(*) FROM matched").fetchone()[0])
 
 
@@ -72,12 +78,18 @@ def _merges(topics: Topics) -> dict[str, str]:
 
 
 def _take(
-    index: sqlite3.Connection, ids: list[str], merges: dict[str, str]
+    index: sqlite3.Connection, revisions: dict[str, int], merges: dict[str, str]
 ) -> dict[str, Description]:
-    """Remove articles from the index as they are used, so that a repeated vector finds none."""
+    """Remove articles from the index as they are used, so that a repeated vector finds none.
+
+    Nor does a vector that an update has replaced.
+    """
     rows = index.execute(
-        "DELETE FROM matched WHERE id IN (SELECT value FROM json_each(?)) RETURNING *",
-        (msgspec.json.encode(ids).decode(),),
+        """DELETE FROM matched WHERE rowid IN (
+               SELECT matched.rowid FROM json_each(?) CROSS JOIN matched
+               ON matched.id = key AND revision <= value)
+           RETURNING id, title, source, story""",
+        (msgspec.json.encode(revisions).decode(),),
     )
     return {id: (title, source, after_merges(story, merges)) for id, title, source, story in rows}
 

@@ -101,7 +101,8 @@ class ParquetParts:
             files = [file for file in self._unlisted if space_of(file.name) == space]
             self._written[space] = np.sort(np.concatenate([_numbers([]), *map(_ids_in, files)]))
         written, ids = self._written[space], _numbers([record.id for record in vectors])
-        return list(written.searchsorted(ids, "left") == written.searchsorted(ids, "right"))
+        unwritten = written.searchsorted(ids, "left") == written.searchsorted(ids, "right")
+        return [new and not record.revision for new, record in zip(unwritten, vectors, strict=True)]
 
     def finish(self) -> Changes:
         """Write what was kept, named after its first row, and return what lists the file."""

@@ -72,7 +72,7 @@ def evaluate_events(slots: Iterable[Slot], settings: PipelineSettings) -> Evalua
         articles += len(step.batch.articles)
         day = step.batch.time.date().isoformat()
         for events, vector, matched in _published(step):
-            if events and not matched.reprint:
+            if events and not (matched.reprint or matched.revision):
                 days.add(day, vector, events)
                 months.add(day[:7], vector, events)
     pairs = {"day": days.finish(), "month": months.finish()}
@@ -97,7 +97,7 @@ def evaluate_labels(
     judged, articles, labelled = _Judged(labels), 0, 0
     for step in _steps(slots, settings):
         articles += len(step.batch.articles)
-        labelled += sum(article.id in labels for article in step.batch.articles)
+        labelled += sum(a.id in labels and not a.revision for a in step.batch.articles)
         judged.add(step)
     if not judged.rows:
         raise InputError(

@@ -95,8 +95,8 @@ class Pipeline:
             batch = self.ingest.admit(slot, from_feed=from_feed)
             if batch is None:
                 return None
-            all_new = len(batch.articles) == len(slot.articles)
-            prepared = slot.features if isinstance(slot, PreparedSlot) and all_new else None
+            unchanged = batch.articles == slot.articles
+            prepared = slot.features if isinstance(slot, PreparedSlot) and unchanged else None
             features = prepared or Features(batch.articles)
             return Step(batch, features, ingest_records(batch, self._clock()))
 

@@ -30,6 +30,7 @@ def _records(
             dtype=dtype,
             parts=PARTS,
             vector=vector.tobytes(),
+            revision=article.revision,
             published_at=now,
             backfill=backfill,
         )

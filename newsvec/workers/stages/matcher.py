@@ -86,6 +86,7 @@ def _records(batch: Batch, outcome: Outcome, bursts: list[Burst], now: datetime)
                 title=article.title,
                 source=article.source,
                 time=article.time,
+                revision=article.revision,
                 story=f"{story:016x}",
                 reprint=reprint,
                 matches=matches,

@@ -30,6 +30,9 @@ class _Run:
     wall_time: int = 0
     source: Feed | None = None
 
+    def has(self, ids: NDArray[np.uint64]) -> NDArray[np.bool_]:
+        return np.asarray(self.ids.take(np.searchsorted(self.ids, ids), mode="clip") == ids)
+
 
 class SeenIds:
     """Remembers ids in runs, each of which leaves when its newest id has expired.
@@ -56,6 +59,13 @@ class SeenIds:
             if not has_expired(Birth(run.source or "files", int(run.newest), run.wall_time))
         }
 
+    def has(self, ids: NDArray[np.uint64]) -> NDArray[np.bool_]:
+        """Say of each id whether it is remembered."""
+        found = np.zeros(len(ids), np.bool_)
+        for run in self._runs.values():
+            found |= run.has(ids)
+        return found
+
     def add(
         self, ids: NDArray[np.uint64], birth: Birth, memory_seconds: float
     ) -> NDArray[np.bool_]:
@@ -65,7 +75,7 @@ class SeenIds:
         """
         unseen, places = np.unique(ids, return_index=True)
         for run in self._runs.values():
-            absent = run.ids.take(np.searchsorted(run.ids, unseen), mode="clip") != unseen
+            absent = ~run.has(unseen)
             unseen, places = unseen[absent], places[absent]
         if len(unseen):
             run = _Run(unseen, birth.seconds, birth.seconds, birth.wall_time, birth.source)
