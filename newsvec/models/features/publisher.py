@@ -4,8 +4,10 @@ import re
 from collections.abc import Collection
 from contextlib import suppress
 from functools import cache, lru_cache
+from typing import Protocol
 
 from anyascii import anyascii
+from msgspec.structs import replace
 from publicsuffixlist import PublicSuffixList
 
 from newsvec.models.article import Article
@@ -16,22 +18,38 @@ _DOMAIN = re.compile(r"(?:https?://)?((?:[\w-]+\.)+[^\W\d_][\w-]+)(?:/\S*)?", re
 _FEED_NAME = re.compile(r"/~r/([\w-]+)")
 _NOT_LETTERS = re.compile(r"^the\b|[^a-z0-9]")
 _EDITION = re.compile(r"(?<=...)(?:news|online)$")
+_MAX_NAME_CHARACTERS = 100
 # Each of their subdomains is another publisher, which the public suffix list does not say of all.
 _PLATFORMS = frozenset(
     f"{name}.com" for name in ("beehiiv", "blogspot", "medium", "substack", "tumblr", "wordpress")
 )
 
 
-def publisher_of(article: Article) -> str:
+class Published(Protocol):
+    """An article, or any record that has as much of one."""
+
+    url: str
+    title: str
+    source: str
+
+
+def publisher_of(article: Published) -> str:
     """Return the registered domain of an article's URL, such as "gazette.co.uk".
 
     Behind an aggregator's link that hides the URL, it is the outlet's name, if that is given.
     """
     url = article.url
     if is_aggregator(url) and is_aggregator(url := unwrapped(url)):
-        return _as_publisher(_outlet(article, url) or _host(url))
+        return _as_publisher(_outlet(article, url)[:_MAX_NAME_CHARACTERS] or _host(url))
     host = _host(url)
     return _domain(host) if host else _as_publisher(article.source)
+
+
+def credited(article: Article) -> Article:
+    """Return an article whose `source` is its publisher, where it was only an aggregator."""
+    if is_aggregator(article.url) and not _names_outlet(article.source, article.url):
+        return replace(article, source=publisher_of(article))
+    return article
 
 
 def same_publishers(publishers: Collection[str]) -> dict[str, str]:
@@ -54,15 +72,20 @@ def count_publishers(publishers: Collection[str]) -> int:
     return len(set(same_publishers(publishers).values()))
 
 
-def _outlet(article: Article, url: str) -> str:
+def _outlet(article: Published, url: str) -> str:
     """Return whom an aggregator credits: in the source field, the title or a feed's address."""
-    source = article.source
-    own = _domain(_host(url))
-    if source and _as_publisher(source) != own and _folded(source) != _folded(own.split(".")[0]):
-        return source
+    if _names_outlet(article.source, url):
+        return article.source
     if is_google_news(url) and " - " in article.title:
         return article.title.rpartition(" - ")[2]
     return feed[1] if (feed := _FEED_NAME.search(url)) else ""
+
+
+def _names_outlet(source: str, url: str) -> bool:
+    """Say whether `source` is something else than the aggregator at `url`."""
+    own = _domain(_host(url))
+    is_own = _as_publisher(source) == own or _folded(source) == _folded(own.partition(".")[0])
+    return bool(source) and not is_own
 
 
 def _host(url: str) -> str:

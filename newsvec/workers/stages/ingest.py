@@ -1,15 +1,17 @@
 """Ingest: keeps what is new in each slot, and numbers it."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
 from itertools import compress
 
 import numpy as np
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 from xxhash import xxh3_64_intdigest
 
-from newsvec.models.article import stable_id
+from newsvec.models.article import Article, stable_id
+from newsvec.models.features.publisher import credited
 from newsvec.settings import PipelineSettings
 from newsvec.streams.inputs.gdelt.ledger import Ledger
 from newsvec.streams.records import ArticleRecord, EventRecord, Records, RejectRecord
@@ -22,6 +24,8 @@ from newsvec.streams.storage.stores.codec import pack
 from newsvec.workers.stages import Clock, utc_now
 
 BACKFILL_AGE = timedelta(hours=1)
+
+_NOT_LETTERS = re.compile(r"[\W_]+")
 
 
 class Ingest:
@@ -47,8 +51,7 @@ class Ingest:
         def first_seen(ids: Iterable[int]) -> list[bool]:
             return list(self._seen.add(np.fromiter(ids, np.uint64), birth, memory_seconds).tolist())
 
-        new = first_seen(int(article.id, 16) for article in slot.articles)
-        articles = list(compress(slot.articles, new))
+        articles = self._new_or_updated(slot.articles, first_seen)
         events = list(compress(slot.events, first_seen(_hash(e.id) for e in slot.events)))
         rejects = list(
             compress(slot.rejects, first_seen(int(reject_id(r), 16) for r in slot.rejects))
@@ -72,6 +75,25 @@ class Ingest:
         fields.update(articles=articles, events=events, mentions=mentions, rejects=rejects)
         fields.update(birth=birth, clocks=dict(self._clocks.seconds))
         return Batch(**fields, number=self.batches, backfill=now - slot.time > BACKFILL_AGE)
+
+    def _new_or_updated(
+        self, articles: list[Article], first_seen: Callable[[Iterable[int]], list[bool]]
+    ) -> list[Article]:
+        """Return one article for each URL that is new or has a headline that it never had."""
+        # Format 1 remembered bare ids. With no headline on record, those can have no update.
+        ids = np.fromiter((int(article.id, 16) for article in articles), np.uint64)
+        articles = list(compress(articles, ~self._seen.has(ids)))
+        new = first_seen(_hash("url", article.id) for article in articles)
+        retitled = first_seen(_hash("title", a.id, _wording(a.title)) for a in articles)
+        kept: dict[str, Article] = {}
+        for article, is_new, is_retitled in zip(articles, new, retitled, strict=True):
+            if is_new or (is_retitled and article.title):
+                earlier = kept.get(article.id)
+                if earlier and earlier.title and earlier.time > article.time:
+                    continue
+                revision = earlier.revision if earlier else 0 if is_new else self.batches + 1
+                kept[article.id] = replace(article, revision=revision) if revision else article
+        return list(map(credited, kept.values()))
 
     def changes(self) -> Changes:
         saved, self._saved = self._saved, self._position()
@@ -127,6 +149,11 @@ def _grouped(slot: Slot) -> list[tuple[str, str, tuple[int, ...]]]:
     for mention in slot.mentions:
         events[mention.article, mention.url][mention.event] = None
     return [(article, url, tuple(ids)) for (article, url), ids in events.items()]
+
+
+def _wording(title: str) -> str:
+    """A change of letter case, quotation marks or spacing is no update."""
+    return _NOT_LETTERS.sub("", title.casefold())
 
 
 def _hash(*values: object) -> int:
