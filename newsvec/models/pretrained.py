@@ -22,7 +22,7 @@ from newsvec.errors import InputError
 from newsvec.models.arrays import Floats, Ints
 from newsvec.models.features.lexicon import SALIENCE, Lexicon
 from newsvec.models.network import Network
-from newsvec.models.static import StaticTable
+from newsvec.models.static import SUBVECTOR, WIDTH, StaticTable
 
 FORMAT = 1
 """It also stands for the code that reads a folder: raise it when a vector changes its meaning."""
@@ -76,7 +76,7 @@ class Pretrained:
                 raise ValueError(f"its format is {described['format']}, not {FORMAT}")
             networks = Networks(**{n: _network(a) for n, a in described["networks"].items()})
             lexicon, table = read_table(folder)
-        except (OSError, ValueError, KeyError, TypeError, BadZipFile) as error:
+        except (OSError, EOFError, ValueError, KeyError, TypeError, BadZipFile) as error:
             raise InputError(f"{folder} is not a model that can be used: {error}.") from error
         digest = xxh3_64(seed=FORMAT)
         for part in (lexicon, table, networks.weights, networks.attention, networks.shares):
@@ -103,6 +103,8 @@ def read_table(folder: Path) -> tuple[Lexicon, StaticTable]:
         words = stored["words"].tobytes().decode()
         lexicon = Lexicon.of(stored["alphabet"], words, stored["translations"], priors)
         codes = np.asarray(np.load(folder / "codes.npy", mmap_mode="r"))
+        if codes.shape != (len(priors), WIDTH // SUBVECTOR):
+            raise ValueError("its table is of other words than its lexicon")
         return lexicon, StaticTable(codes, stored["codebooks"], priors[:, SALIENCE].copy())
 
 
@@ -129,4 +131,10 @@ def write_networks(folder: Path, networks: Networks) -> None:
 
 
 def _network(arrays: dict[str, list[float]]) -> Network:
-    return Network(**{name: np.array(values, np.float32) for name, values in arrays.items()})
+    """Compiled code would read past the end of arrays that do not fit together."""
+    network = Network(**{name: np.array(values, np.float32) for name, values in arrays.items()})
+    (outputs, inputs), units = network.linear.shape, len(network.inner)
+    shapes = [(outputs,), (outputs, inputs), (units, inputs), (units,), (outputs, units)]
+    if [a.shape for a in network] != shapes or not all(np.isfinite(a).all() for a in network):
+        raise ValueError("one of its networks is damaged")
+    return network
