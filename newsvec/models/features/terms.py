@@ -68,6 +68,7 @@ class Terms:
     A GKG row has about 60 entries and a bare headline about 20. An article may have none.
 
     Attributes:
+        is_light: For each entry, whether it is or begins with a word that says little, as "of".
         text: What the entries' spans point into.
         sizes: How many words or items each article has in each `Field`: (n, fields).
         sources: The hash of each article's publisher: uint32.
@@ -78,6 +79,7 @@ class Terms:
 
     starts: Ints
     entries: Entries
+    is_light: Bools
     text: str
     sizes: Ints
     sources: Ints
@@ -120,9 +122,12 @@ def extract_terms(articles: Sequence[Article], lexicon: Lexicon) -> Terms:
     prints = np.zeros((len(articles), 3), np.uint64)
     prints[:, PAGE_PRINT] = [_page_print(article.url) for article in articles]
     _extract(items.starts, items.indices, words, lexicon.priors, starts, entries, sizes, prints)
+    entries = Entries._make(column[: starts[-1]] for column in entries)
+    salience = lexicon.priors[entries.pieces[:, 0], SALIENCE]
     return Terms(
         starts=starts,
-        entries=Entries._make(column[: starts[-1]] for column in entries),
+        entries=entries,
+        is_light=(entries.shares[:, 0] == 1) & (salience < _CONTENT_SALIENCE),
         text=text,
         sizes=sizes,
         sources=_hashes([publisher_of(article) for article in articles]),

@@ -12,7 +12,7 @@ from newsvec.models.matching.pairs import Pairs
 from newsvec.models.matching.window import Selection
 
 _TERMS_SHOWN = 10
-_LIGHTEST_SHOWN = round(0.07 * 65535)  # a lighter term, such as "of", is no reason
+_LIGHTEST_SHOWN = round(0.07 * 65535)  # a lighter term is no reason
 _EVENTS_SHOWN = 10
 
 
@@ -22,7 +22,7 @@ def explained_matches(
     """Return the matches of each row of `queries`, in the order in which the pairs are given."""
     ours, query, other = queries.rows, pairs.query, pairs.other
     shared = np.full((len(query), _TERMS_SHOWN), -1, np.int32)
-    telling = np.where(ours.kinds < Kind.THEME, ours.weights, 0)
+    telling = np.where((ours.kinds < Kind.THEME) & ~terms.is_light, ours.weights, 0)
     for run, places, rows in other.by_run():
         _heaviest_shared(
             queries.starts, ours.keys, telling, run.starts, run.rows.keys,
