@@ -1,20 +1,94 @@
 """The model and the matcher alone, with no stores or topics."""
 
+from itertools import count
+
+import numpy as np
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+from newsvec.models.arrays import unit_rows
+from newsvec.models.matching.index import Run
 from newsvec.models.matching.matcher import WindowMatcher
+from newsvec.models.matching.rows import Rows
 from newsvec.models.model import Features
-from newsvec.models.training import Trainer
+from newsvec.models.trainer import Trainer
 from newsvec.settings import PipelineSettings
+from tests.support.news import START, article
+
+_AWKWARD = "U.S.,1'’s -|<>&#;%/_\u200d\u00ad\u0301İßﷺ大坝เขื่\U0001f30a\0"
+_sites = count()
+
+
+def texts(surrogates=True):
+    """Any text, with more than their share of the characters that the tokenizer treats apart."""
+    characters = st.characters(codec="utf-8") | st.sampled_from(_AWKWARD + "\ud800" * surrogates)
+    return st.text(characters, max_size=60)
+
+
+@st.composite
+def odd_articles(draw, surrogates=True):
+    text, items = texts(surrogates), st.lists(texts(surrogates), max_size=3).map(tuple)
+    lists = ("persons", "organizations", "names", "locations", "themes")
+    plain = article(draw(texts(surrogates=False)), **{name: draw(items) for name in lists})
+    url = f"https://{draw(text)}/{draw(text)}"
+    return replace(plain, title=draw(text), text=draw(text), source=draw(text), url=url)
+
+
+def report(title, time=START, **fields):
+    """An article from a site that has run no other."""
+    return article(title, f"site{next(_sites)}.example", time, **fields)
+
+
+def untrained():
+    return Trainer.untrained("space", "day")
+
+
+def learn(trainer, articles, time=None):
+    trainer.learn(Features(articles), time or articles[0].time, trainer.model.version + 1)
+    return trainer
+
+
+def taught(slots, trainer=None):
+    trainer = trainer or untrained()
+    for slot in slots:
+        learn(trainer, slot.articles, slot.time)
+    return trainer
+
+
+def embed(trainer, articles, part=None):
+    """Return the articles' vectors, or one part of them, at unit length."""
+    embedding = trainer.model.embed(Features(articles))
+    return unit_rows(embedding.part(part) if part else embedding.vectors.astype(np.float32))
+
+
+def rows_of(slots):
+    """Return each slot as the window would keep it."""
+    trainer, rows = untrained(), []
+    for slot in slots:
+        features = Features(slot.articles)
+        rows.append(Rows.of(features, taught([slot], trainer).model.embed(features), slot.time))
+    return rows
+
+
+def runs_of(*groups):
+    """Return a run for each list of `Rows`."""
+    runs, first = [], 0
+    for group in groups:
+        runs.append(Run(first, Rows.joined(group)))
+        first += len(runs[-1].rows)
+    return runs
+
+
+def empty_matcher():
+    settings = PipelineSettings()
+    return WindowMatcher(settings.window_hours, settings.threshold, settings.max_matches)
 
 
 class Stream:
     """Takes batches from an empty state, with the default settings."""
 
     def __init__(self):
-        settings = PipelineSettings()
-        self.trainer = Trainer.untrained("space", settings.period)
-        self.matcher = WindowMatcher(
-            settings.window_hours, settings.threshold, settings.max_matches
-        )
+        self.trainer, self.matcher = untrained(), empty_matcher()
         self.matches = {}
         self._joined = {}
 

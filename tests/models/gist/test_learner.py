@@ -1,196 +1,122 @@
-import sys
 from datetime import timedelta
 
 import numpy as np
 import pytest
 
-from newsvec.models.gist import cells, entities, learner, siamese
-from newsvec.models.gist.learner import GistLearner
-from newsvec.models.gist.space import DIM, GistSpace
-from newsvec.models.gist.tokens import tokenize
-from tests.support.news import START, article, generated_slots
+from newsvec.models.gist import glove, space
+from newsvec.models.gist.learner import HALF_LIFE_SECONDS
+from tests.support.matching import embed, learn, report, untrained
+from tests.support.news import START, article
 
 DAY = timedelta(days=1)
+HALF_LIFE = timedelta(seconds=HALF_LIFE_SECONDS["day"])
+FILLERS = ("today", "again", "latest", "live", "report", "update", "video", "photos", "analysis")
 
 
-@pytest.fixture(scope="module")
-def slots():
-    return generated_slots(10, size=80, step=timedelta(hours=6))
+def counts(trainer):
+    names, _, counts = trainer.model.gist.term_vectors(10_000)
+    return dict(zip(names, counts, strict=True))
 
 
-@pytest.fixture
-def small_bounds(monkeypatch):
-    monkeypatch.setattr(entities, "MAX_VOCABULARY", 1024)
-    monkeypatch.setattr(cells, "MAX_CELLS", 4096)
+def company(make):
+    """Articles in which two names stand together. They are too short to be reprints."""
+    return [make(f"Talvik, Oskarby: {filler}") for filler in FILLERS]
 
 
-@pytest.fixture
-def offered(monkeypatch):
-    """Stand in for torch with a trainer that offers the head as it is. Lists the pairs it got."""
-    calls = []
-    monkeypatch.setattr(learner, "MIN_NEW_LINKS", 1)
-    monkeypatch.setattr(learner, "MIN_PAIRS", 1)
-    monkeypatch.setattr(learner, "can_train", lambda: True)
-    monkeypatch.setattr(siamese, "train_head", lambda head, pairs, _: calls.append(pairs) or head)
-    return calls
+def likeness(trainer, one, other, part="gist"):
+    vectors = embed(trainer, [report(one), report(other)], part)
+    return vectors[0] @ vectors[1]
 
 
-def learn(gist, articles, time=START, original=True):
-    gist.learn(articles, tokenize(articles), np.full(len(articles), original), time, seed=1)
-    return gist
+@pytest.mark.parametrize("part", ["sif", "siamese", None])
+def test_the_period_teaches_that_two_names_go_together(part):
+    """It fails if GloVe stops training: nothing else can bring these two closer."""
+    titles = "Talvik resigns after long inquiry", "Protests spread across Oskarby"
+    before = likeness(untrained(), *titles, part)
+    trainer = learn(untrained(), company(report))
+    assert likeness(trainer, *titles, part) > before + (0.2 if part else 0.08)
+    assert likeness(trainer, titles[0], "Protests spread across Quillan", part) < before + 0.15
 
 
-def taught(slots, gist=None):
-    gist = gist or GistLearner("day")
-    for slot in slots:
-        learn(gist, slot.articles, slot.time)
-    return gist
+def test_training_recovers_planted_groups():
+    rng = np.random.default_rng(1)
+    names = ["".join(rng.choice(list("bcdfgklmnprtvz"), 6)).title() for _ in range(60)]
+    drawn = ([*(n % 3 * 20 + rng.integers(20, size=3)), rng.integers(60)] for n in range(900))
+    trainer = learn(untrained(), [report("", persons=tuple(names[n] for n in d)) for d in drawn])
+
+    found, vectors, _ = trainer.model.gist.term_vectors(1000)
+    vectors = vectors[[found.index(f"person:{name.lower()}") for name in names]]
+    nearest = np.argsort(-vectors @ vectors.T, axis=1)[:, :20]
+    assert np.mean(nearest // 20 == np.arange(60)[:, None] // 20) > 0.95
 
 
-def frozen(arrays):
-    copies = {name: array.copy() for name, array in arrays.items()}
-    for array in copies.values():
-        array.flags.writeable = False
-    return copies
+def test_one_source_that_repeats_itself_teaches_less_than_many_sources():
+    one, many = (learn(untrained(), company(make)) for make in (article, report))
+    assert counts(one)["word:talvik"] < 0.4 * counts(many)["word:talvik"]
+    titles = "Talvik resigns after long inquiry", "Protests spread across Oskarby"
+    assert likeness(one, *titles) < likeness(many, *titles) - 0.05
 
 
-def counts(gist):
-    return dict(zip(gist.space.entity_vectors()[0], gist.space.entity_counts(), strict=True))
-
-
-def about(*persons, **fields):
-    return article(" ".join(persons), persons=persons, **fields)
-
-
-def test_rows_are_unit_or_zero_and_the_same_however_the_batch_is_split(slots):
-    space = taught(slots[:3]).space
-    space.head = space.head._replace(outer=space.head.inner[:64, :32].copy())
-    space = GistSpace.from_arrays(frozen(space.arrays()))
-    articles = [article("bare"), *slots[2].articles[:20], *slots[3].articles[:20]]
-    whole = space.embed(tokenize(articles))
-
-    assert (whole.shape, whole.dtype) == ((41, DIM), np.float32)
-    assert np.linalg.norm(whole, axis=1) == pytest.approx([0] + [1] * 40, abs=1e-6)
-    for size in (1, 3, 17):
-        parts = [space.embed(tokenize(articles[n : n + size])) for n in range(0, 41, size)]
-        assert np.vstack(parts).tobytes() == whole.tobytes()
-
-
-def test_a_common_token_counts_for_less_than_a_rare_one():
-    gist = learn(GistLearner("day"), [about("all", f"a{n}", f"b{n}") for n in range(500)])
-    probe, common, rare = gist.space.average(
-        tokenize([about("all", "a1"), about("all"), about("a1")])
-    )
-
-    assert probe @ rare > 0.95 > 0.5 > probe @ common
-
-
-def test_the_common_component_is_tracked(slots):
-    space = taught(slots).space
-    averages = space.average(tokenize([a for slot in slots for a in slot.articles]))
-    first = np.linalg.svd(averages, full_matrices=False).Vh[0]
-
-    assert abs(first @ space.common) > 0.9 * np.linalg.norm(space.common)
-    assert (
-        np.mean((space.without_common(averages) @ first) ** 2)
-        < np.mean((averages @ first) ** 2) / 2
+def test_what_was_taught_fades():
+    trainer = learn(untrained(), company(report))
+    titles = "Talvik resigns after long inquiry", "Protests spread across Oskarby"
+    for days in range(1, 8):
+        learn(trainer, [report("Weather")], START + days * DAY)
+    assert likeness(trainer, *titles, "siamese") == pytest.approx(
+        likeness(untrained(), *titles, "siamese"), abs=0.05
     )
 
 
-def test_reprints_and_very_short_articles_are_left_out():
-    gist = learn(GistLearner("day"), [about("a", "b", "c")], original=False)
-    learn(gist, [about("d", "e"), about("f", "g", "h", word_count=9), about("x", "y", "z")])
-    learn(gist, [])
-
-    assert counts(gist) == {"person:x": 1, "person:y": 1, "person:z": 1}
-
-
-def test_history_decays_once_a_period_whatever_the_gaps_and_wrong_dates():
-    gist = GistLearner("day")
-    for days in (0, 0, 9000, -50, 20):
-        learn(gist, [about("x", "y", "z")], START + days * DAY)
-
-    assert counts(gist)["person:x"] == pytest.approx(4 * learner.HISTORY_WEIGHT["day"] + 1)
-    assert gist.report().period == "2026-03-22"
+def test_a_common_term_counts_for_less_in_sif_than_a_rare_one():
+    articles = [report("", persons=("Talvik", f"a{n}", f"b{n}")) for n in range(500)]
+    probes = [report("", persons=names) for names in (("Talvik", "a1"), ("Talvik",), ("a1",))]
+    probe, common, rare = embed(learn(untrained(), articles), probes, "sif")
+    assert probe @ rare > probe @ common + 0.1
 
 
-@pytest.mark.usefixtures("small_bounds", "offered")
-def test_a_reloaded_learner_goes_on_identically(slots):
-    unbroken, reloaded = taught(slots), GistLearner("day")
-    for slot in slots:
-        space = GistSpace.from_arrays(frozen(reloaded.space.arrays()))
-        reloaded = taught([slot], GistLearner.from_arrays("day", space, frozen(reloaded.arrays())))
+@pytest.mark.parametrize(
+    ("times", "half_lives"),
+    [
+        ([HALF_LIFE], 1),
+        ([HALF_LIFE, HALF_LIFE / 2, HALF_LIFE], 1),
+        ([9000 * DAY], 2),
+        ([9000 * DAY, 0 * DAY, HALF_LIFE], 3),
+        ([-50 * DAY], 0),
+    ],
+    ids=["in order", "a late slot", "a gap", "a wrong date", "old news"],
+)
+def test_counts_fade_with_the_stream_whatever_the_gaps_and_wrong_dates(times, half_lives):
+    trainer = learn(untrained(), [report("Talvik")])
+    before = counts(trainer)["word:talvik"]
+    for time in times:
+        learn(trainer, [report("Weather")], START + time)
+    assert counts(trainer)["word:talvik"] == pytest.approx(before * 0.5**half_lives)
 
-    assert reloaded.report() == unbroken.report()
-    np.testing.assert_equal(reloaded.arrays(), unbroken.arrays())
-    np.testing.assert_equal(reloaded.space.arrays(), unbroken.space.arrays())
+
+def test_terms_are_named_by_their_kind_in_lower_case():
+    each = report("Flash flood", persons=("Ann Oru",), locations=("Velm, Oskar",), themes=("DAM",))
+    names = set(counts(learn(untrained(), [each, report("", organizations=("ACME",))])))
+    assert {"word:flood", "phrase:flash flood", "person:ann oru", "word:oru"} <= names
+    assert {"place:velm", "theme:dam", "organization:acme"} <= names
 
 
-@pytest.mark.usefixtures("small_bounds")
-def test_bounds_hold_and_a_flood_of_names_evicts_the_rare_ones():
-    gist = learn(GistLearner("day"), [about("x", "y", "z")] * 20)
+def test_a_long_name_is_cut_between_characters():
+    names = counts(learn(untrained(), [report("", persons=("ж" * 30 + " " + "щ" * 30,))]))
+    assert "person:" + "ж" * 20 in names
+
+
+def test_bounds_hold_and_a_flood_of_names_evicts_the_rare_ones(monkeypatch):
+    for module in (glove, space):
+        monkeypatch.setattr(module, "VOCABULARY", 1024)
+    monkeypatch.setattr(glove, "CELLS", 4096)
+    trainer = learn(untrained(), company(report))
+    before = counts(trainer)["word:talvik"]
     for flood in range(4):
-        learn(gist, [about(*(f"{flood}/{n}/{k}" for k in range(8))) for n in range(300)])
-    learn(gist, [about("p", "q", "r")])
+        names = (tuple(f"n{flood}x{n}x{k}" for k in range(6)) for n in range(300))
+        learn(trainer, [report("", persons=each) for each in names])
+    learn(trainer, [report("Quillan")])
 
-    assert len(gist.space.vocabulary["keys"]) == 1024
-    assert gist.report().cells <= 4096
-    assert (counts(gist)["person:x"], counts(gist)["person:p"]) == (20, 1)
-    assert "person:0/0/0" not in counts(gist)
-
-
-@pytest.mark.parametrize("name", ["biases", "squares"])
-def test_damaged_training_state_never_reaches_the_space(slots, name):
-    gist = taught(slots[:2])
-    gist.arrays()[f"entities.rows.{name}"][::3] = np.nan
-    taught(slots[2:4], gist)
-
-    assert all(np.isfinite(array).all() for array in gist.space.arrays().values())
-
-
-def test_event_ids_wait_for_a_later_day_and_late_ones_count(offered):
-    articles = [about("x", "y", f"z{n}", events=(n // 2,) * (n >= 10)) for n in range(50)]
-    gist = learn(GistLearner("month"), articles)
-    gist.note_mentions([(99, articles[0].id), (99, articles[1].id)])
-    assert offered == []
-
-    learn(gist, [about("p", "q", f"r{n}", events=(7,)) for n in range(30)], START + DAY)
-    assert [len(pairs) for pairs in offered] == [16]
-    assert gist.report().heads_adopted == 1
-
-
-def test_a_refused_head_stays_out_of_the_space(slots, offered, monkeypatch):
-    def diverge(head, *_):
-        return head._replace(direct=head.direct + np.inf)
-
-    monkeypatch.setattr(siamese, "train_head", diverge)
-    gist = taught(slots)
-
-    assert gist.report().heads_refused > gist.report().heads_adopted == 0
-    assert all(map(np.array_equal, gist.space.head, GistSpace().head))
-
-
-def test_without_torch_the_head_stays_as_it_is(slots, monkeypatch):
-    monkeypatch.setattr(learner, "MIN_NEW_LINKS", 1)
-    monkeypatch.setattr(learner, "MIN_PAIRS", 1)
-    monkeypatch.setitem(sys.modules, "torch", None)
-    report = taught(slots).report()
-
-    assert report.heads_adopted == report.heads_refused == 0
-
-
-@pytest.mark.slow
-def test_the_space_holds_still_for_a_week_of_new_periods_and_heads(monkeypatch):
-    pytest.importorskip("torch")
-    monkeypatch.setattr(learner, "MIN_NEW_LINKS", 500)
-    monkeypatch.setattr(learner, "MIN_PAIRS", 20)
-    monkeypatch.setattr(siamese, "is_no_worse", lambda *_: True)  # the worst case for drift
-    slots = generated_slots(8 * 8 + 2, size=300, step=timedelta(hours=3))
-    gist = taught(slots[:10])
-    probes = tokenize(slots[9].articles)
-    before = gist.space.embed(probes)
-    after = taught(slots[10:], gist).space.embed(probes)
-
-    assert gist.report().heads_adopted >= 7
-    assert np.median((before * after).sum(axis=1)) >= 0.9
-    assert 0.9 <= gist.report().drift < 1
+    assert (trainer.report().vocabulary, trainer.report().cells) == (1024, 4096)
+    assert counts(trainer)["word:talvik"] == before
+    assert "word:quillan" in counts(trainer)
+    assert sum(name.startswith("person:n0x") for name in counts(trainer)) < 900

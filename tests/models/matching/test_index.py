@@ -3,32 +3,17 @@ import pytest
 from scipy.sparse import csr_array
 
 from newsvec.models.matching import index
-from newsvec.models.matching.index import Run, find_candidates, find_repeats
-from newsvec.models.matching.matcher import candidate_pairs
+from newsvec.models.matching.index import find_candidates, find_repeats
+from newsvec.models.matching.matcher import ALL_TIME
+from newsvec.models.matching.pairs import candidate_pairs
 from newsvec.models.matching.rows import Rows
-from newsvec.models.model import Features
-from newsvec.models.training import Trainer
+from tests.support.matching import rows_of, runs_of
 from tests.support.news import generated_slots
-
-ALL_TIME = (0, 2**62)
 
 
 @pytest.fixture(scope="module")
 def batches():
-    trainer, rows = Trainer.untrained("space", "day"), []
-    for version, slot in enumerate(generated_slots(6, size=100), 1):
-        features = Features(slot.articles)
-        trainer.learn(features, slot.time, version)
-        rows.append(Rows.of(features, trainer.model.embed(features), slot.time))
-    return rows
-
-
-def runs_of(*groups):
-    runs, first = [], 0
-    for group in groups:
-        runs.append(Run(first, Rows.joined(group)))
-        first += len(runs[-1].rows)
-    return runs
+    return rows_of(generated_slots(6, size=100))
 
 
 def exact_word_cosines(run):
@@ -42,8 +27,8 @@ def test_the_index_finds_each_articles_closest_others_with_their_exact_cosine(ba
     cosines = exact_word_cosines(runs_of(batches)[0])[runs[1].first :]
     np.fill_diagonal(cosines[:, runs[1].first :], 0)
     pairs = candidate_pairs(runs, runs[1], ALL_TIME)
-    assert pairs.words == pytest.approx(cosines[pairs.query, pairs.other.numbers], abs=1e-4)
-    found = set(zip(pairs.query.tolist(), pairs.other.numbers.tolist(), strict=True))
+    assert pairs.parts[:, 0] == pytest.approx(cosines[pairs.query, pairs.other.numbers], abs=1e-4)
+    found = set(zip(*find_candidates(runs, runs[1], ALL_TIME), strict=True))
     closest = np.argsort(-cosines, axis=1)[:, :10]
     wanted = {(q, n) for q, row in enumerate(closest) for n in row if cosines[q, n] > 0.2}
     assert len(wanted) > 50
@@ -65,12 +50,12 @@ def test_only_slots_within_reach_give_candidates(batches):
     assert set(slots.tolist()) == set(reach)
 
 
-def test_a_repeat_is_an_article_whose_fingerprint_came_before(batches):
+def test_a_repeat_names_the_first_article_with_its_fingerprint(batches):
     runs = runs_of(batches[:2], batches[2:5], batches[5:])
     prints = Rows.joined(batches).fingerprints
     expected = []
     for number in range(runs[2].first, len(prints)):
-        same = ((prints[:number] == prints[number]) & (prints[number] != 0)).any(axis=1)
-        expected.append(same.any())
-    assert any(expected)
-    assert find_repeats(runs, runs[2], ALL_TIME).tolist() == expected
+        same = (prints[:number] == prints[number]) & (prints[number] != 0)
+        expected.append(np.where(same.any(axis=0), same.argmax(axis=0), -1))
+    assert np.max(expected) >= 0
+    assert np.array_equal(find_repeats(runs, runs[2], ALL_TIME), expected)

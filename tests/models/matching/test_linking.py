@@ -1,6 +1,6 @@
 from collections import Counter, defaultdict
 from datetime import timedelta
-from itertools import count
+from random import Random
 
 import pytest
 
@@ -8,8 +8,8 @@ from newsvec.models.evaluation.clusters import b_cubed
 from newsvec.models.matching.stories import QUIET_SECONDS
 from newsvec.streams.inputs.generated import World
 from newsvec.streams.slot import SLOT_LENGTH
-from tests.support.matching import Stream
-from tests.support.news import START, article
+from tests.support.matching import Stream, report
+from tests.support.news import START, article, generated_slots
 
 SHOOTING = (
     "Two dead, five hurt in shooting at {} nightclub",
@@ -18,12 +18,6 @@ SHOOTING = (
 )
 THEMES = ("KILL", "WOUND", "SECURITY_SERVICES", "TAX_FNCACT_POLICE", "TAX_WEAPONS_GUN")
 TOWNS = ("Velm", "Oskarby", "Tarnholt", "Quillan", "Brevik", "Dunmarra", "Ellsby", "Korvath")
-
-_sites = count()
-
-
-def report(title, time=START, **fields):
-    return article(title, f"site{next(_sites)}.example", time, **fields)
 
 
 def pattern(stream, articles):
@@ -86,15 +80,17 @@ def test_a_closed_story_takes_no_more_articles():
 
 def test_two_stories_merge_when_later_reports_show_them_to_be_one():
     early = [
-        report("Velm dam bursts after storm"),
-        report("Thousands flee floods in Oskarby valley"),
+        report("Mayor Ila Talvik resigns"),
+        report("Audit finds millions missing from Oskarby harbour fund"),
     ]
     stream = played(early, at_once=False)
     assert pattern(stream, early) == [0, 1]
     later = [
-        report("Velm dam bursts after storm as thousands flee Oskarby valley floods"),
-        report("Thousands flee Oskarby valley floods after storm bursts Velm dam"),
-        report("Oskarby valley floods: thousands flee as Velm dam bursts in storm"),
+        report(
+            "Mayor Ila Talvik resigns as audit finds millions missing from Oskarby harbour fund"
+        ),
+        report("Millions missing from Oskarby harbour fund, audit finds: mayor Ila Talvik resigns"),
+        report("Oskarby harbour fund audit: mayor Ila Talvik resigns over missing millions"),
     ]
     changed = [story for each in later for story in stream.add([each]).stories]
     [gone] = [story for story in changed if story.merged_into]
@@ -108,6 +104,39 @@ def test_one_article_about_two_events_does_not_merge_them():
     stream = played(articles, at_once=False)
     assert len(stream.matches[articles[-1].id]) > 3
     assert pattern(stream, articles[:-1]) == [0, 0, 0, 1, 1, 1]
+
+
+def reports_of_one_death(count):
+    """Generated headlines in many wordings, of which some repeat."""
+    rng = Random(count)
+    parts = (
+        ("Mira Talvik", "Singer Mira Talvik", "Pop star Mira Talvik", "Music legend Talvik"),
+        ("dies", "has died", "is dead", "passes away", "found dead", "dead"),
+        ("at 71", "aged 71", "at home in Velm", "after short illness", "in Velm hospital", ""),
+        ("family says", "agent confirms", "fans mourn", "tributes pour in", "reports say", ""),
+        ("", "on Monday", "overnight", "weeks before tour", "after fifty-year career"),
+    )
+    return [" ".join(map(rng.choice, parts)) for _ in range(count)]
+
+
+@pytest.mark.parametrize("slots", [1, 40])
+@pytest.mark.parametrize(
+    "titles",
+    [
+        pytest.param(reports_of_one_death(500), id="500"),
+        pytest.param(reports_of_one_death(4000), id="4000", marks=pytest.mark.slow),
+        pytest.param(reports_of_one_death(1) * 2000, id="identical", marks=pytest.mark.slow),
+    ],
+)
+def test_a_big_event_stays_whole_among_other_news(titles, slots):
+    stream, reports, others = Stream(), [], []
+    for n, background in enumerate(generated_slots(slots, size=400 // slots)):
+        batch = [report(title, background.time) for title in titles[n::slots]]
+        stream.add(batch + background.articles)
+        reports, others = reports + batch, others + background.articles
+    [(story, size)] = Counter(stream.stories(reports)).most_common(1)
+    assert size >= 0.95 * len(reports)
+    assert story not in stream.stories(others)
 
 
 @pytest.mark.slow

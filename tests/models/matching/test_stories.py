@@ -5,9 +5,10 @@ from tests.support.news import START, article
 
 
 def story_of(book, *articles, reprints=()):
+    """The first article is the most central."""
     story = None
     for each in articles:
-        story = book.join(story, each, reprint=each in reprints, support=0)
+        story = book.join(story, each, reprint=each in reprints, centrality=0.5 if story else 1)
     return story
 
 
@@ -20,6 +21,37 @@ def test_a_story_tells_independent_sources_from_reprints():
     assert (story.id, story.articles, story.sources, story.reprints) == (first.id, 4, 2, 1)
     assert (story.headline, story.entities) == ("Dam opens at Velm", ("Ila Ren", "Bo Tal"))
     assert (story.tone, story.first_seen, story.last_seen) == (1, START, rival.time)
+
+
+def headlines(*reports):
+    """Return the story's headline after each (title, centrality, language)."""
+    book, story, shown = StoryBook(), None, []
+    for title, centrality, language in reports:
+        each = article(title, language=language)
+        story = book.join(story, each, reprint=False, centrality=centrality)
+        shown.append(story.summary().headline)
+    return shown
+
+
+def test_the_headline_keeps_up_with_the_story_and_does_not_flicker():
+    early = [(f"Velm votes, part {n}", 0.9, "eng") for n in range(5)]
+    late = [(f"Talvik wins, part {n}", 0.85, "eng") for n in range(40)]
+    shown = headlines(*early, *late, ("Polls open in Velm", 0.5, "eng"))
+    assert shown[-1].startswith("Talvik wins")
+    assert len(set(shown[-20:])) < 10
+
+
+def test_each_language_has_a_headline_of_its_own():
+    titles = {"pol": "Tama otwarta", "deu": "Damm offen"}
+    articles = [article(title, language=code) for code, title in titles.items()]
+    story = story_of(StoryBook(), *articles, article("Der Damm", language="deu")).summary()
+    assert story.headlines.keys() == titles.keys()
+    assert story.headline == story.headlines["deu"]
+
+
+def test_an_english_headline_is_preferred():
+    polish, english = ("Tama otwarta", 1.0, "pol"), ("Dam opens", 0.6, "eng")
+    assert headlines(polish, english, polish) == ["Tama otwarta", "Dam opens", "Dam opens"]
 
 
 def test_a_merge_keeps_the_larger_id_and_announces_the_other():

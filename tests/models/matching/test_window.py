@@ -7,7 +7,7 @@ from newsvec.models.matching.index import Run
 from newsvec.models.matching.rows import Rows
 from newsvec.models.matching.window import Window
 from newsvec.models.model import Features
-from newsvec.models.training import Trainer
+from tests.support.matching import untrained
 from tests.support.news import START, article
 
 HOUR = timedelta(hours=1)
@@ -21,7 +21,7 @@ def window(monkeypatch):
 
 def play(window, hours):
     features = Features([article("Ferry resumes"), article("Bridge reopens")])
-    embedding = Trainer.untrained("space", "day").model.embed(features)
+    embedding = untrained().model.embed(features)
     for hour in hours:
         window.add(Run(window.end, Rows.of(features, embedding, START + hour * HOUR)))
         window.expire()
