@@ -161,6 +161,14 @@ class WindowMatcher:
         if self.window.blocks:
             self._expire()
 
+    def readmit(self, batch: Run) -> None:
+        """Keep a batch that was matched under another model. Its reprints and stories stand."""
+        reprint = batch.rows.reprint.copy()
+        reach = self.window.reach(int(batch.slots[0]))
+        self._neighbours([*self.window.runs, batch], batch, reach)
+        batch.rows.reprint[:] = reprint
+        self.window.add(batch)
+
     def _keep(self, run: Run, stories: dict[int, bytes]) -> None:
         self.window.add(run)
         self.stories.file(block_of(run.first), stories)
