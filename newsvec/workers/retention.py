@@ -19,21 +19,27 @@ from newsvec.streams.storage.topics.base import Receipt, Topics
 
 
 class KeptBatch(NamedTuple):
-    """A batch whose records are on the topics. The value under its key is their `Receipt`."""
+    """A batch whose records are on the topics. The value under its key is their `Receipt`.
+
+    Attributes:
+        addition: Tells apart the records that were added to a batch later, and leave with it.
+    """
 
     number: int
     birth: Birth
+    addition: int = 0
 
     @property
     def key(self) -> str:
         birth = self.birth
         name = f"{self.number:012}/{birth.source}/{birth.seconds}/{birth.wall_time}"
-        return state.KEPT_BATCHES + name
+        return state.KEPT_BATCHES + name + (f"/{self.addition}" if self.addition else "")
 
     @classmethod
     def from_key(cls, key: str) -> Self:
-        number, source, seconds, wall_time = key.removeprefix(state.KEPT_BATCHES).split("/")
-        return cls(int(number), Birth(cast(Feed, source), int(seconds), int(wall_time)))
+        number, source, seconds, wall_time, *rest = key.removeprefix(state.KEPT_BATCHES).split("/")
+        birth = Birth(cast(Feed, source), int(seconds), int(wall_time))
+        return cls(int(number), birth, *map(int, rest))
 
 
 class Retention:
@@ -83,6 +89,11 @@ class Retention:
             "files" if batch.feed == "files" else "english", 0, _wall_time(end)
         )
         self._keep(KeptBatch(batch.number, birth), receipt)
+
+    def add_to(self, batch: KeptBatch, receipt: Receipt) -> None:
+        """Have further records leave with a batch. That holds once the store is read again."""
+        place = sum(offset for ends in receipt.offsets.values() for offset in ends.values())
+        self._changes[batch._replace(addition=place).key] = pack(receipt)
 
     def _keep(self, batch: KeptBatch, receipt: Receipt) -> None:
         self.kept[batch.birth.source].append(batch)
