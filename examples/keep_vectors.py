@@ -24,5 +24,8 @@ store.execute("CREATE TABLE IF NOT EXISTS subscriber AS SELECT hex(randomblob(8)
 added = 0
 for record in newsvec.subscribe("vectors", data=data, group=group, follow="--follow" in flags):
     row = record.id, record.url, record.model, record.array.tobytes()
-    added += store.execute("INSERT OR IGNORE INTO vectors VALUES (?, ?, ?, ?)", row).rowcount
+    # After a change of model, `newsvec reembed` sends each article again with a new vector.
+    known = store.execute("SELECT 1 FROM vectors WHERE id = ?", [record.id]).fetchone()
+    store.execute("REPLACE INTO vectors VALUES (?, ?, ?, ?)", row)
+    added += not known
 print(f"Added {added} vectors to {out}")
