@@ -1,6 +1,6 @@
 """Learner: makes the version of the model that embeds each batch."""
 
-from datetime import timedelta
+from datetime import datetime
 
 from msgspec.structs import asdict
 
@@ -9,8 +9,9 @@ from newsvec.models.article import stable_id
 from newsvec.models.model import Features, Model
 from newsvec.models.trainer import Trainer
 from newsvec.settings import PipelineSettings
-from newsvec.streams.slot import Batch
+from newsvec.streams.slot import Batch, Birth
 from newsvec.streams.storage import state
+from newsvec.streams.storage.state.clocks import Clocks
 from newsvec.streams.storage.state.model import EntityVectors
 from newsvec.streams.storage.state.snapshots import SnapshotWriter
 from newsvec.streams.storage.stores.base import Changes, Store, load
@@ -39,6 +40,8 @@ class Learner:
         if {self._model.version, self._training.version} != {self._saved_version}:
             raise StorageError("The stored model is incomplete. Restore the state from a backup.")
         self._saved_periods = saved.saved_periods if saved else {}
+        self._period_births = load(store, state.PERIOD_BIRTHS, dict[str, Birth]) or {}
+        self._clocks = Clocks()
         self._finished_periods: Changes = {}
         if saved:
             model = Model.from_arrays(self._model.restored(), saved.version)
@@ -59,6 +62,10 @@ class Learner:
         if label and label not in self._saved_periods:  # filling an old gap ends its period again
             self._finished_periods[state.PERIODS + label] = pack(EntityVectors.of(self.model))
             self._saved_periods[label] = self._clock()
+        if batch.birth:
+            births = self._period_births
+            self._period_births = {p: births.get(p, batch.birth) for p in self._saved_periods}
+            self._clocks = Clocks(batch.clocks)
         self._trainer.learn(features, batch.time, batch.number)
 
     def changes(self, keep_from: int | None = None) -> Changes:
@@ -75,29 +82,44 @@ class Learner:
                 version, self.model.arrays(), version if keep_from is None else keep_from
             ),
             **self._training.changes(version, self._trainer.arrays(), version),
-            state.LEARNING: pack(self._learning()),
+            state.PERIOD_BIRTHS: pack(self._period_births),
+            state.LEARNING: pack(
+                learning_of(
+                    self._trainer, self._settings.period, self._saved_periods, self._clock()
+                )
+            ),
         }
 
     def _expired_periods(self) -> Changes:
-        horizon = self._clock() - timedelta(days=self._settings.retention_days)
+        """A period ages as the records of the batch that ended it do."""
+
+        def is_old(label: str) -> bool:
+            birth = self._period_births.get(label)
+            return birth is not None and self._clocks.has_expired(birth, self._settings, now)
+
+        now = self._clock()
         expired = [
             label
-            for newer, (label, saved_at) in enumerate(reversed(self._saved_periods.items()))
-            if newer >= (FEWEST_PERIODS_KEPT if saved_at < horizon else MOST_PERIODS_KEPT)
+            for newer, label in enumerate(reversed(self._saved_periods))
+            if newer >= (FEWEST_PERIODS_KEPT if is_old(label) else MOST_PERIODS_KEPT)
         ]
         for label in expired:
             del self._saved_periods[label]
         return dict.fromkeys(state.PERIODS + label for label in expired)
 
-    def _learning(self) -> state.Learning:
-        return state.Learning(
-            **asdict(self._trainer.report()),
-            version=self.model.version,
-            space=self.model.space,
-            period_length=self._settings.period,
-            saved_periods=self._saved_periods,
-            updated_at=self._clock(),
-        )
+
+def learning_of(
+    trainer: Trainer, period: str, saved_periods: dict[str, datetime], now: datetime
+) -> state.Learning:
+    """Return what is stored beside a version of the model."""
+    return state.Learning(
+        **asdict(trainer.report()),
+        version=trainer.model.version,
+        space=trainer.model.space,
+        period_length=period,
+        saved_periods=saved_periods,
+        updated_at=now,
+    )
 
 
 def _space_name(first: Batch, settings: PipelineSettings, digest: str) -> str:
