@@ -13,11 +13,12 @@ from newsvec.settings import ServerSettings
 from newsvec.web import openapi
 from newsvec.web.guard import Guard, token_of
 from newsvec.web.parameters import refuse_ignored_parameters
-from newsvec.web.routes import articles, atom, health, insights, live, pages, search, stories
+from newsvec.web.routes import articles, atom, health, insights, live, pages, sagas, search, stories
 from newsvec.web.site import Site
 
 ROUTERS = [
     stories.router,
+    sagas.router,
     articles.router,
     search.router,
     insights.router,

@@ -1,5 +1,6 @@
 """Articles and their matches."""
 
+from datetime import datetime
 from typing import Annotated
 
 import msgspec
@@ -29,6 +30,8 @@ class ArticleDetail(Article, kw_only=True):
 
     story: str
     reprint: bool
+    publisher: str
+    updated: datetime | None
 
 
 class TitledMatch(Match):

@@ -24,6 +24,7 @@ router = APIRouter(tags=["Feeds"])
 
 MAX_ENTRIES = 1000
 _UNFILTERED_ENTRIES = 50
+_UNFILTERED_PER_SAGA = 3
 _SITES_NAMED = 3
 _LIMIT = (
     f"The most entries: by default {MAX_ENTRIES} with a filter, and {_UNFILTERED_ENTRIES} without."
@@ -54,8 +55,9 @@ def atom_feed(
     is_watchlist = bool(filters.expression())
     sort = sort or ("newest" if is_watchlist else "rising")
     limit = limit or (MAX_ENTRIES if is_watchlist else _UNFILTERED_ENTRIES)
+    per_saga = None if is_watchlist else _UNFILTERED_PER_SAGA
     with site.catalog.reading() as db:
-        page, _ = stories.list_stories(db, filters, sort, limit)
+        page, _ = stories.list_stories(db, filters, sort, limit, per_saga=per_saga)
         firsts = first_to_report(db, [story.id for story in page])
     state = repr([(story.id, story.revision, firsts.get(story.id)) for story in page])
     headers = {"ETag": f'W/"{stable_id(state)}"'}

@@ -24,6 +24,9 @@ After = Annotated[
     str | None,
     Query(pattern=r"^-?[0-9]{1,15}\.[0-9]{1,30}_[0-9]{1,15}$", description="The last `next`."),
 ]
+PerSaga = Annotated[
+    int | None, Query(ge=1, le=100, description="List only the first so many of each saga.")
+]
 
 
 class StoryPage(msgspec.Struct, omit_defaults=True):
@@ -68,12 +71,13 @@ def list_stories(
     sort: Sort = "rising",
     limit: Limit = 30,
     after: After = None,
+    per_saga: PerSaga = None,
 ) -> StoryPage:
     """The stories that pass the filters. Repeat a filter to accept any of several values."""
     key, _, row = (after or "").partition("_")
     cursor = (float(key), int(row)) if after else None
     with site.catalog.reading() as db:
-        page, cursor = stories.list_stories(db, filters, sort, limit, cursor)
+        page, cursor = stories.list_stories(db, filters, sort, limit, cursor, per_saga)
     return StoryPage(page, f"{cursor[0]:.20f}_{cursor[1]}" if cursor else None, notes)
 
 

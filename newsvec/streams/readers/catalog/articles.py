@@ -3,11 +3,13 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
+from itertools import chain
 from typing import Literal, NamedTuple
 
 import msgspec
 
 from newsvec.models.article import Article
+from newsvec.models.features.publisher import publisher_of, same_publishers
 from newsvec.models.features.urls import page_key
 from newsvec.models.match import Evidence, Match
 from newsvec.streams.inputs.parsing.fields import article_id
@@ -15,7 +17,12 @@ from newsvec.streams.readers.catalog.database import Database, as_json, select
 
 
 class Headline(msgspec.Struct, kw_only=True):
-    """An article in brief. `story` is its story after any merges."""
+    """An article in brief. `story` is its story after any merges.
+
+    Attributes:
+        publisher: The source that stories count it under: a domain, or an outlet's name.
+        updated: When its headline last changed, if it has.
+    """
 
     id: str
     url: str
@@ -25,16 +32,24 @@ class Headline(msgspec.Struct, kw_only=True):
     language: str = ""
     story: str = ""
     reprint: bool = False
+    publisher: str = ""
+    updated: datetime | None = None
+
+    def __post_init__(self) -> None:
+        self.publisher = self.publisher or publisher_of(self)
 
 
 class Report(Headline, kw_only=True):
     """An article of a story, with the reprints of it.
 
     Attributes:
-        match: Its best match within the story, which says why it belongs there.
+        match: Its best match within the story, which says why it belongs there. It may be
+            one that a later article found, and below the threshold.
+        matched: The other article of that match.
     """
 
     match: Match | None
+    matched: Headline | None
     reprints: list[Headline]
 
 
@@ -45,6 +60,10 @@ class _StoredMatch(NamedTuple):
     names: tuple[str, ...]
     words: tuple[str, ...]
     events: tuple[int, ...]
+
+    def to(self, other: Headline) -> Match:
+        evidence = Evidence(self.names, self.words, self.events)
+        return Match(other.id, other.url, self.score, self.kind, evidence)
 
 
 class _Member(NamedTuple):
@@ -86,14 +105,7 @@ def matches(db: Database, ids: Sequence[str]) -> dict[str, list[Match]]:
         {"ids": as_json(ids)},
     )
     others = headlines(db, list({match.id for _, stored in rows for match in stored}))
-    return {
-        id: [
-            Match(m.id, others[m.id].url, m.score, m.kind, Evidence(m.names, m.words, m.events))
-            for m in stored
-            if m.id in others
-        ]
-        for id, stored in rows
-    }
+    return {id: [m.to(others[m.id]) for m in stored if m.id in others] for id, stored in rows}
 
 
 def list_articles(db: Database, limit: int, after: int | None) -> tuple[list[Headline], int | None]:
@@ -133,17 +145,53 @@ def reports(db: Database, story: str, limit: int, offset: int = 0) -> tuple[list
     )
     folded = _fold(members)
     page = dict(list(folded.items())[offset : offset + limit])
-    briefs = headlines(db, [*page, *(id for copies in page.values() for id in copies)])
-    found = matches(db, list(page))
-    within = {member.id for member in members}
+    links = _links(db, story, page, {member.id for member in members})
+    shown = [*page, *chain.from_iterable(page.values()), *(link.id for link in links.values())]
+    briefs = headlines(db, shown)
+    same = same_publishers([brief.publisher for brief in briefs.values()])
+    for brief in briefs.values():
+        brief.publisher = same[brief.publisher]
     return [
         Report(
             **msgspec.structs.asdict(briefs[id]),
-            match=next((m for m in found[id] if m.id in within and m.id not in copies), None),
+            match=links[id].to(briefs[links[id].id]) if id in links else None,
+            matched=briefs[links[id].id] if id in links else None,
             reprints=[briefs[copy] for copy in copies],
         )
         for id, copies in page.items()
     ], len(folded)
+
+
+def _links(
+    db: Database, story: str, page: dict[str, list[str]], members: set[str]
+) -> dict[str, _StoredMatch]:
+    """Return each article's best link to a member that is not one of the reprints listed for it.
+
+    A story's first article has none of its own, nor has one that came in by a merge. Those get the
+    best that points at them, turned round.
+    """
+    query = "SELECT printf('[%s,%s,%s]', json_quote(id), joined, matches) item FROM members WHERE "
+    kind = tuple[str, list[_StoredMatch], list[_StoredMatch]]
+    copies = {(id, copy) for id in page for copy in page[id]}
+
+    def explains(id: str, other: str) -> bool:
+        return other in members and (id, other) not in copies
+
+    links = {}
+    own = query + "id IN (SELECT value FROM json_each(:ids))"
+    for id, joined, found in select(db, kind, own, {"ids": as_json(list(page))}):
+        if link := next((m for m in joined + found if explains(id, m.id)), None):
+            links[id] = link
+    if lacking := page.keys() - links.keys():
+        pointing = f"""{query} story = :story AND EXISTS (
+            SELECT 1 FROM json_each(:ids)
+            WHERE instr(joined, CAST(value AS BLOB)) OR instr(matches, CAST(value AS BLOB)))"""
+        rows = select(db, kind, pointing, {"story": story, "ids": as_json(list(lacking))})
+        inward = [(m, id) for id, joined, found in rows for m in joined + found if m.id in lacking]
+        for link, id in sorted(inward, key=lambda each: -each[0].score):
+            if explains(link.id, id):
+                links.setdefault(link.id, link._replace(id=id))
+    return links
 
 
 def _fold(members: list[_Member]) -> dict[str, list[str]]:

@@ -16,7 +16,7 @@ import msgspec
 T = TypeVar("T")
 Database = sqlite3.Connection
 
-VERSION = 6
+VERSION = 7
 _ROWS_A_STATEMENT = 1000
 
 # Times are seconds since 1970. `record` is the record as it was published.
@@ -26,27 +26,31 @@ CREATE TABLE IF NOT EXISTS build (id TEXT);
 INSERT INTO build SELECT lower(hex(randomblob(4))) WHERE NOT EXISTS (SELECT 1 FROM build);
 CREATE TABLE IF NOT EXISTS positions (topic TEXT PRIMARY KEY, position BLOB, last BLOB);
 
--- `page` is the URL's `page_key`, and `reported` is the `reported_at` of origins.py.
+-- `page` is the URL's `page_key`, and `reported` is the `reported_at` of origins.py. An update's
+-- record keeps the first one's times, and has its own as `updated`.
 CREATE TABLE IF NOT EXISTS articles (
-    id TEXT UNIQUE, time INT, reported INT, page TEXT, record BLOB);
+    id TEXT UNIQUE, time INT, reported INT, page TEXT, revision INT, record BLOB);
 CREATE INDEX IF NOT EXISTS articles_page ON articles (page);
 CREATE INDEX IF NOT EXISTS articles_time ON articles (time);
 
 -- From `matches`. `story` follows merges; `repeats` lists the articles that a reprint copies.
 -- A match is [id, score, kind, names, words, events], which is a third of its published size.
+-- `joined` lists one match or none.
 CREATE TABLE IF NOT EXISTS members (
     n INTEGER PRIMARY KEY, id TEXT UNIQUE, story TEXT, time INT, reprint INT, repeats TEXT,
-    matches BLOB);
+    revision INT, joined BLOB, matches BLOB);
 CREATE INDEX IF NOT EXISTS members_story ON members (story, time);
 CREATE INDEX IF NOT EXISTS members_time ON members (time);
 
 CREATE TABLE IF NOT EXISTS stories (
-    n INTEGER PRIMARY KEY, id TEXT UNIQUE, revision INT, merged_into TEXT, last_seen INT,
+    n INTEGER PRIMARY KEY, id TEXT UNIQUE, revision INT, merged_into TEXT, saga TEXT, last_seen INT,
     weight REAL, heat REAL, rising REAL, largest REAL, newest REAL, record BLOB);
 CREATE INDEX IF NOT EXISTS stories_rising ON stories (rising) WHERE merged_into IS NULL;
 CREATE INDEX IF NOT EXISTS stories_largest ON stories (largest) WHERE merged_into IS NULL;
 CREATE INDEX IF NOT EXISTS stories_newest ON stories (newest) WHERE merged_into IS NULL;
 CREATE INDEX IF NOT EXISTS stories_merged ON stories (merged_into) WHERE merged_into IS NOT NULL;
+CREATE INDEX IF NOT EXISTS stories_saga ON stories (saga, merged_into, rising, largest, newest)
+    WHERE saga IS NOT NULL;
 CREATE INDEX IF NOT EXISTS stories_last_seen ON stories (last_seen);
 
 -- Each story's latest change, in order, for live streams.

@@ -8,10 +8,11 @@ import msgspec
 import structlog
 
 from newsvec.models.features.urls import page_key
-from newsvec.models.match import after_merges
+from newsvec.models.match import Match, after_merges
 from newsvec.streams.readers.catalog.database import Database, as_json, insert, select
 from newsvec.streams.readers.catalog.origins import reported_at
 from newsvec.streams.readers.catalog.ranking import Rank, rank
+from newsvec.streams.readers.catalog.sagas import follow_first_stories
 from newsvec.streams.readers.catalog.terms import terms_of
 from newsvec.streams.records import (
     ArticleRecord,
@@ -44,9 +45,21 @@ def _add_articles(db: Database, values: list[bytes]) -> None:
     for article, value in _decoded(ArticleRecord, values):
         time = _seconds(article.time)
         reported = _seconds(reported_at(article))
-        articles.append((article.id, time, reported, page_key(article.url), value))
+        articles.append(
+            (article.id, time, reported, page_key(article.url), article.revision, value)
+        )
         unfiled.append((article.id, time, terms_of(article)))
-    insert(db, "INSERT OR IGNORE INTO articles {values}", articles)
+    insert(
+        db,
+        """INSERT INTO articles {values} ON CONFLICT (id) DO UPDATE
+           SET revision = excluded.revision, record = CAST(json_set(
+               CAST(excluded.record AS TEXT),
+               '$.updated', json_extract(CAST(excluded.record AS TEXT), '$.time'),
+               '$.time', json_extract(CAST(record AS TEXT), '$.time'),
+               '$.page_time', json_extract(CAST(record AS TEXT), '$.page_time')) AS BLOB)
+           WHERE excluded.revision > revision""",
+        articles,
+    )
     insert(db, "INSERT INTO unfiled {values}", unfiled)
 
 
@@ -54,16 +67,26 @@ def _add_matches(db: Database, values: list[bytes]) -> None:
     rows = []
     for r, _ in _decoded(MatchesRecord, values):
         repeats = " ".join([m.id for m in r.matches if m.kind == "reprint"]) if r.reprint else ""
-        matches = msgspec.json.encode(
-            [(m.id, m.score, m.kind, *msgspec.structs.astuple(m.evidence)) for m in r.matches]
-        )
-        rows.append((r.id, r.story, _seconds(r.time), r.reprint, repeats, matches))
+        joined, matches = _stored([r.joined] if r.joined else []), _stored(r.matches)
+        time = _seconds(r.time)
+        rows.append((r.id, r.story, time, r.reprint, repeats, r.revision, joined, matches))
     insert(
         db,
-        """INSERT OR IGNORE INTO members (id, story, time, reprint, repeats, matches)
-           SELECT column1, coalesce(merged_into, column2), column3, column4, column5, column6
-           FROM ({values}) LEFT JOIN stories ON stories.id = column2""",
+        """INSERT INTO members (id, story, time, reprint, repeats, revision, joined, matches)
+           SELECT column1, coalesce(merged_into, column2), column3, column4, column5, column6,
+               column7, column8
+           FROM ({values}) LEFT JOIN stories ON stories.id = column2 WHERE true
+           ON CONFLICT (id) DO UPDATE
+           SET story = excluded.story, revision = excluded.revision, matches = excluded.matches,
+               joined = iif(length(excluded.joined) > 2, excluded.joined, joined)
+           WHERE excluded.revision > revision""",
         rows,
+    )
+
+
+def _stored(matches: list[Match]) -> bytes:
+    return msgspec.json.encode(
+        [(m.id, m.score, m.kind, *msgspec.structs.astuple(m.evidence)) for m in matches]
     )
 
 
@@ -93,10 +116,10 @@ def _add_stories(db: Database, values: list[bytes]) -> None:
     for s, value in records:
         if s.revision > revisions.get(s.id, -1):
             revisions[s.id], ranks[s.id] = s.revision, rank(s, ranks.get(s.id))
-            rows[s.id] = (s.id, s.revision, _seconds(s.last_seen), *ranks[s.id], value)
+            rows[s.id] = (s.id, s.revision, s.saga, _seconds(s.last_seen), *ranks[s.id], value)
             if s.merged_into:
                 merges.append((s.id, s.merged_into))
-    columns = "revision, last_seen, weight, heat, rising, largest, newest, record"
+    columns = "revision, saga, last_seen, weight, heat, rising, largest, newest, record"
     insert(
         db,
         f"""INSERT INTO stories (id, {columns}) {{values}} ON CONFLICT (id)
@@ -104,6 +127,7 @@ def _add_stories(db: Database, values: list[bytes]) -> None:
         list(rows.values()),
     )
     _merge(db, merges)
+    follow_first_stories(db, list(rows))
     db.execute(
         """INSERT OR REPLACE INTO changes (n) SELECT n FROM stories
            WHERE id IN (SELECT value FROM json_each(?)) ORDER BY revision""",

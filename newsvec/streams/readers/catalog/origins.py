@@ -1,12 +1,13 @@
 """Which sites had a story first."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 import msgspec
 
 from newsvec.models.article import Article
+from newsvec.models.features.publisher import publisher_of, same_publishers
 from newsvec.streams.readers.catalog.database import Database, as_json, select
 from newsvec.streams.slot import SLOT_LENGTH
 
@@ -18,7 +19,7 @@ _ARTICLES_COMPARED = 20
 
 
 class Arrival(msgspec.Struct):
-    """When a site first had the story, and in which article.
+    """When a publisher first had the story, and in which article.
 
     Attributes:
         by_page: The time is the one that the page gives, and not when it entered the stream.
@@ -40,14 +41,18 @@ def reported_at(article: Article) -> datetime:
     )
 
 
-def arrivals(articles: Iterable[Article]) -> list[Arrival]:
-    """Return each site's first of some articles, which come in the order `FIRST_REPORTED`."""
+def publishers(articles: Sequence[Article]) -> list[str]:
+    """Return the source that each of a story's articles counts under."""
+    own = [publisher_of(article) for article in articles]
+    return list(map(same_publishers(own).__getitem__, own))
+
+
+def arrivals(articles: Sequence[Article]) -> list[Arrival]:
+    """Return each publisher's first of some articles, which come in the order `FIRST_REPORTED`."""
     first: dict[str, Arrival] = {}
-    for article in articles:
+    for article, publisher in zip(articles, publishers(articles), strict=True):
         time = reported_at(article)
-        first.setdefault(
-            article.source, Arrival(article.source, time, article.url, time != article.time)
-        )
+        first.setdefault(publisher, Arrival(publisher, time, article.url, time != article.time))
     return list(first.values())
 
 

@@ -7,7 +7,7 @@ import msgspec
 
 from newsvec.models.article import Article
 from newsvec.streams.readers.catalog.database import Database, as_json, select
-from newsvec.streams.readers.catalog.origins import FIRST_REPORTED, Arrival, arrivals
+from newsvec.streams.readers.catalog.origins import FIRST_REPORTED, Arrival, arrivals, publishers
 from newsvec.streams.slot import Event
 
 _MOST_ARTICLES = 5000
@@ -28,7 +28,7 @@ class Profile(msgspec.Struct):
     """A story's commonest values, counted over its first 5,000 articles.
 
     Attributes:
-        first: The first sites to have it, in order.
+        first: The first publishers to have it, in order.
         countries: The FIPS 10-4 codes of the countries that its articles name.
         published_in: The ISO 3166-1 codes of its sites' countries, where their domains tell.
     """
@@ -50,12 +50,13 @@ def profile(db: Database, story: str) -> tuple[Profile, list[tuple[Event, int]]]
            ORDER BY {FIRST_REPORTED} LIMIT :limit""",
         {"story": story, "limit": _MOST_ARTICLES},
     )
+    sources = publishers(articles)
     return Profile(
         first=arrivals(articles)[:_MOST_VALUES],
-        sources=_commonest(a.source for a in articles),
+        sources=_commonest(sources),
         languages=_commonest(a.language for a in articles),
         countries=_commonest(country for a in articles for country in a.countries),
-        published_in=_commonest(_country_of(a.source) for a in articles),
+        published_in=_commonest(map(_country_of, sources)),
         themes=_commonest(theme for a in articles for theme in a.themes),
     ), _events(db, articles)
 

@@ -27,11 +27,16 @@ class Coverage(msgspec.Struct):
 
 
 class StoryCard(Story, kw_only=True):
-    """A story as it stands, with its coverage over time."""
+    """A story as it stands, with its coverage over time.
+
+    Attributes:
+        saga_stories: How many stories its saga has, or 0 if it is in none.
+    """
 
     revision: int
     backfill: bool
     coverage: Coverage | None = None
+    saga_stories: int = 0
 
 
 class Change(NamedTuple):
@@ -42,10 +47,24 @@ class Change(NamedTuple):
 
 
 def list_stories(
-    db: Database, filters: Filters, sort: Sort, limit: int, after: Cursor | None = None
+    db: Database,
+    filters: Filters,
+    sort: Sort,
+    limit: int,
+    after: Cursor | None = None,
+    per_saga: int | None = None,
 ) -> tuple[list[StoryCard], Cursor | None]:
-    """Return a page of the stories that pass, and the cursor of the next page if there is one."""
+    """Return a page of the stories that pass, and the cursor of the next page if there is one.
+
+    With `per_saga`, only so many of each saga's stories are listed: those that come first.
+    """
     passes, values = filters.condition("n")
+    if per_saga:
+        passes += f""" AND (saga IS NULL OR NOT EXISTS (
+            SELECT 1 FROM stories ahead INDEXED BY stories_saga
+            WHERE saga = stories.saga AND merged_into IS NULL AND {passes}
+                AND ({sort}, n) > (stories.{sort}, stories.n)
+            LIMIT 1 OFFSET {per_saga - 1:d}))"""
     key, n = after or (float("inf"), 0)
     # SQLite's JSON rounds numbers to 15 digits, so the cursor's key is fetched apart.
     rows = select(
@@ -79,12 +98,17 @@ def cards(db: Database, ids: Sequence[str], filters: Filters | None = None) -> d
     passes, values = (filters or Filters()).condition("n")
     stories = select(
         db,
-        StoryCard,
-        f"""SELECT record item FROM stories
+        tuple[str | None, int, StoryCard],
+        f"""SELECT printf('[%s,%d,%s]', json_quote(saga), (
+                SELECT count(*) FROM stories other INDEXED BY stories_saga
+                WHERE saga = stories.saga AND merged_into IS NULL), record) item FROM stories
             WHERE id IN (SELECT value FROM json_each(:ids)) AND {passes}""",
         {**values, "ids": as_json(ids)},
     )
-    by_id = {story.id: story for story in stories}
+    by_id = {
+        story.id: msgspec.structs.replace(story, saga=saga, saga_stories=size)
+        for saga, size, story in stories
+    }
     for id, counts in _counts_by_slot(db, list(by_id)):
         last = max(counts)
         first = max(min(counts), last - _COVERAGE_SLOTS + 1)

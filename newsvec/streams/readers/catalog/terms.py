@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Literal
 
 from newsvec.models.article import Article
+from newsvec.models.features.publisher import publisher_of
 from newsvec.models.insights.themes import theme_name
 from newsvec.streams.readers.catalog.words import fold, index_terms, query_terms, spelling
 
@@ -46,6 +47,7 @@ def terms_of(article: Article) -> str:
         [
             EVERY_STORY,
             _tag("source", article.source),
+            _tag("source", publisher_of(article)),
             _tag("language", article.language),
             *[_tag("country", country) for country in article.countries],
             *[_tag("theme", theme) for theme in article.themes],

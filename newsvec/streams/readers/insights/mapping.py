@@ -26,7 +26,16 @@ def draw_map(survey: Survey, replica: Callable[[], Replica], before: NewsMap | N
         places = lay_out(_vectors(survey, replica()), start).astype(np.float64)
     region_of = regions(places)
     points = [
-        Point(s.id, s.headline, s.sources, s.last_seen, x, y, region if region >= 0 else None)
+        Point(
+            s.id,
+            s.headline,
+            s.sources,
+            s.last_seen,
+            x,
+            y,
+            region if region >= 0 else None,
+            s.headlines,
+        )
         for s, (x, y), region in zip(
             survey.stories, places.round(2).tolist(), region_of.tolist(), strict=True
         )

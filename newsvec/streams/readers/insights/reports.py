@@ -107,6 +107,7 @@ class Point(msgspec.Struct):
     x: float
     y: float
     region: int | None
+    headlines: dict[str, str] = {}
 
 
 class Region(msgspec.Struct):

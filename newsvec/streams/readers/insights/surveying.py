@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from newsvec.models.arrays import Ints
 from newsvec.models.article import Article
+from newsvec.models.features.publisher import publisher_of
 from newsvec.models.insights.bags import Vocabulary, phrase
 from newsvec.models.insights.factors import Factors
 from newsvec.models.insights.names import entities_of
@@ -103,7 +104,7 @@ def _shares(steps: Ints, own: Ints) -> list[float | None]:
 
 def _leading(articles: Sequence[Article], everyone: Counter[str]) -> list[str]:
     """Return the entities that most sites have in a topic, and have mostly there."""
-    mentions = [(name, a.source) for a in articles for name in entities_of(a).values()]
+    mentions = [(name, publisher_of(a)) for a in articles for name in entities_of(a).values()]
     counts = Counter(name for name, _ in mentions)
     sites = Counter(name for name, _ in set(mentions))
     repeated = [name for name in counts if counts[name] > 1]

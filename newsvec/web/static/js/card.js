@@ -6,8 +6,28 @@ import { placeName } from "./names.js";
 
 const ENTITIES_SHOWN = 4;
 
-export const headlineOf = (story) =>
-  story.headline || story.entities.join(", ") || "Untitled story";
+/** The two-letter code of a language, where it has one: "fra" and "fr-CA" are both "fr". */
+function languageOf(tag) {
+  try {
+    return new Intl.Locale(tag).language;
+  } catch {
+    return null;
+  }
+}
+
+/** The headline in the first of the reader's languages that the story has, or else its main one. */
+export function headlineOf({ headline, headlines = {}, entities = [] }) {
+  const own = new Map(Object.entries(headlines).map(([code, text]) => [languageOf(code), text]));
+  const preferred = navigator.languages.map((tag) => own.get(languageOf(tag))).find(Boolean);
+  return preferred || headline || entities.join(", ") || "Untitled story";
+}
+
+export const headline = (story) =>
+  h("h3.headline", { dir: "auto" }, h("a", { href: `/story/${story.id}` }, headlineOf(story)));
+
+export const sagaLink = ({ saga, saga_stories: count }) =>
+  count > 1 &&
+  h("span", null, h("a", { href: `/saga/${saga}` }, `Saga of ${number(count)} stories`));
 
 /** The place that the headline names, or else the one that most articles do. */
 export function placeOf({ places, headline }, query) {
@@ -29,7 +49,7 @@ export const figures = (story) =>
     null,
     h(
       "p",
-      { title: "Independent sources are sites that ran an article of their own" },
+      { title: "Independent sources are publishers that ran an article of their own" },
       h("span", null, h("b", null, number(story.sources)), " ", plural(story.sources, "source")),
       h("span", null, story.reprints > 0 && counted(story.reprints, "reprint")),
     ),
@@ -51,8 +71,9 @@ export const card = (story, query, ...more) =>
         ageOf(story.last_seen),
         toneOf(story.tone),
         story.languages.length > 1 && h("span", null, counted(story.languages.length, "language")),
+        sagaLink(story),
       ),
-      h("h3.headline", { dir: "auto" }, h("a", { href: `/story/${story.id}` }, headlineOf(story))),
+      headline(story),
       entitiesOf(story.entities.slice(0, ENTITIES_SHOWN), query),
       more,
     ),

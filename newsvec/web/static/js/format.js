@@ -14,6 +14,7 @@ const CLOCK = { hour: "2-digit", minute: "2-digit" };
 const DATE = { day: "numeric", month: "short" };
 
 export const clock = formatter(CLOCK);
+export const day = formatter({ weekday: "long", day: "numeric", month: "long" });
 export const dayAndClock = formatter({ ...DATE, ...CLOCK });
 export const fullTime = formatter({ ...DATE, ...CLOCK, year: "numeric", timeZoneName: "short" });
 

@@ -14,8 +14,12 @@ for (const type of ["pointermove", "pointerdown", "keydown", "scroll", "navigate
   addEventListener(type, () => (lastTouched = Date.now()), { passive: true });
 }
 
-/** Fetch the stories of `query`, `size` at a time. `whenEmpty` draws what stands in for none. */
-export async function storyList(query, size, whenEmpty) {
+/**
+ * Fetch the stories of `query`, `size` at a time, and at most `perSaga` of a saga if that is given.
+ * `whenEmpty` draws what stands in for none.
+ */
+export async function storyList(query, size, whenEmpty, perSaga) {
+  const fetchPage = (changes) => get("/api/stories", query, { per_saga: perSaga, ...changes });
   const list = h("div.cards");
   const offer = h("button.offer", { type: "button", hidden: true, onclick: accept });
   const more = moreButton("More stories", loadMore);
@@ -38,7 +42,7 @@ export async function storyList(query, size, whenEmpty) {
   }
 
   async function loadMore() {
-    const page = await get("/api/stories", query, { limit: size, after: next });
+    const page = await fetchPage({ limit: size, after: next });
     const added = page.stories.filter(({ id }) => !stories.some((story) => story.id === id));
     stories.push(...added);
     list.append(...added.map((story) => card(story, query)));
@@ -65,7 +69,7 @@ export async function storyList(query, size, whenEmpty) {
 
   async function update() {
     const limit = Math.min(Math.max(stories.length, size), MAX_PAGE);
-    const page = await get("/api/stories", query, { limit });
+    const page = await fetchPage({ limit });
     if (!stories.length) return draw(page);
     const added = page.stories.filter((story) => !refreshInPlace(story)).length;
     const same = page.stories.every(({ id }, i) => id === stories[i]?.id);
@@ -77,6 +81,6 @@ export async function storyList(query, size, whenEmpty) {
     drawWhenUnread();
   }
 
-  draw(await get("/api/stories", query, { limit: size }));
+  draw(await fetchPage({ limit: size }));
   return { element, update, stories: () => stories };
 }

@@ -14,15 +14,21 @@ export const titleOf = (article) => outLink(article.url, article.title || articl
 export const likeLink = (article) =>
   h("a", { href: `/search?like=${article.id}` }, "More like this");
 
-function why({ score, kind, evidence: { names, words, events } }) {
+function why({ match, matched }, isAlone) {
+  if (!match) return !isAlone && h("p.why", null, "Close to the story as a whole.");
+  const { names, words, events } = match.evidence;
   const shared = [...new Set([...names, ...words])].slice(0, EVIDENCE_SHOWN).map(foreign);
   if (events.length) shared.push(counted(events.length, "GDELT event"));
-  const title = "How likely it is that this and its best match in the story report one event";
+  const title = "How likely it is that these two articles report one event";
+  const other = outLink(matched.url, foreign(matched.title || matched.url));
   return h(
     "p.why",
     null,
-    h("b", { title }, kind === "reprint" ? "Same text" : `${percent(score)} match`),
-    shared.length ? shared.map((term, i) => [i ? ", " : "Shares ", term]) : "Close in meaning",
+    h("b", { title }, match.kind === "reprint" ? "Same text" : `${percent(match.score)} match`),
+    shared.length
+      ? shared.map((term, i) => [i ? ", " : "Shares ", term])
+      : "Close in meaning, with no names or words in common",
+    h("span.matched", null, "with ", foreign(matched.publisher), ": ", other),
   );
 }
 
@@ -35,27 +41,28 @@ const reprints = (copies) =>
       "ul",
       null,
       copies.map((copy) =>
-        h("li", null, outLink(copy.url, foreign(copy.source)), timeOf(copy.time)),
+        h("li", null, outLink(copy.url, foreign(copy.publisher)), timeOf(copy.time)),
       ),
     ),
   );
 
-const report = (article) =>
+const report = (article, isAlone) =>
   h(
     "li.report",
     { "data-article": article.id },
     h(
       "p.meta",
       null,
-      h("span.place", null, foreign(article.source)),
+      h("span.place", null, foreign(article.publisher)),
       timeOf(article.time),
+      article.updated && h("span", null, "updated ", timeOf(article.updated)),
       !["", "eng"].includes(article.language) && h("span", null, languageName(article.language)),
       article.reprint && h("span", null, "reprint"),
       h("span", null, likeLink(article)),
       h("span", null, h("a", { href: `/article/${article.id}` }, "Entities")),
     ),
     h("h3.headline", { dir: "auto" }, titleOf(article)),
-    article.match && why(article.match),
+    why(article, isAlone),
     article.reprints.length > 0 && reprints(article.reprints),
   );
 
@@ -70,7 +77,8 @@ export async function reportList(storyId) {
   async function load() {
     const page = await fetchFrom(offset, PAGE);
     offset += page.articles.length;
-    list.append(...page.articles.filter(({ id }) => !shown.has(id) && shown.add(id)).map(report));
+    const added = page.articles.filter(({ id }) => !shown.has(id) && shown.add(id));
+    list.append(...added.map((article) => report(article, page.total === 1)));
     if (page.next != null || shown.size >= page.total) return page.next;
     // A merge has put articles among those already shown, so start again.
     offset = 0;

@@ -21,7 +21,7 @@ export default async function render({ path: [id = ""] }) {
   const path = `/api/articles/${encodeURIComponent(id)}`;
   const [article, { named, suggested }] = await Promise.all([get(path), get(`${path}/entities`)]);
   const meta = [
-    foreign(article.source),
+    foreign(article.publisher),
     timeOf(article.time),
     h("a", { href: `/story/${article.story}` }, "Its story"),
     likeLink(article),

@@ -1,5 +1,5 @@
 import { get } from "../js/api.js";
-import { briefs } from "../js/card.js";
+import { briefs, headlineOf } from "../js/card.js";
 import { columns, foreign, h, nodes, section, svg } from "../js/dom.js";
 import { counted, fullTime, number } from "../js/format.js";
 import { heading } from "../js/insights.js";
@@ -33,7 +33,7 @@ function colourOf({ x, y }) {
 
 function dot(story, [cx, cy], colour, widest) {
   const r = 2.8 + 9 * Math.sqrt((story.sources - 1) / Math.max(widest, 20));
-  const title = `${story.headline || "Untitled story"} (${counted(story.sources, "source")})`;
+  const title = `${headlineOf(story)} (${counted(story.sources, "source")})`;
   // The list of regions leads to the stories by keyboard, without a thousand stops.
   const link = {
     href: `/story/${story.id}`,

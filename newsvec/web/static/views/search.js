@@ -1,5 +1,5 @@
 import { address, get } from "../js/api.js";
-import { card } from "../js/card.js";
+import { card, headlineOf } from "../js/card.js";
 import { foreign, h, outLink, section } from "../js/dom.js";
 import { filterControls, withCountryCodes } from "../js/filters.js";
 import { percent, timeOf } from "../js/format.js";
@@ -13,8 +13,8 @@ const ARTICLES_SHOWN = 2;
 const MAX_WORDS_CHARS = 300;
 
 function hit(article, story) {
-  const title = article.title !== story.headline && [foreign(titleOf(article)), " "];
-  const source = outLink(article.url, foreign(article.source));
+  const title = article.title !== headlineOf(story) && [foreign(titleOf(article)), " "];
+  const source = outLink(article.url, foreign(article.publisher));
   return h(
     "li",
     null,
@@ -70,7 +70,13 @@ async function byArticle(query) {
   const story = h("span", null, h("a", { href: `/story/${article.story}` }, "Open its story"));
   const title = [
     h("h1", { dir: "auto" }, titleOf(article)),
-    h("p.meta", null, h("span.place", null, foreign(article.source)), timeOf(article.time), story),
+    h(
+      "p.meta",
+      null,
+      h("span.place", null, foreign(article.publisher)),
+      timeOf(article.time),
+      story,
+    ),
   ];
   const results = section("Closest articles", closest(query, found, new Set()));
   return { title: "More like this", content: page("More like this", title, filters, results) };
@@ -99,7 +105,8 @@ async function byWords(query, words) {
 export default function render({ query: typed }) {
   const query = withCountryCodes(typed);
   const words = query.get("q")?.trim() ?? "";
-  if (query.has("like") || /^(https?:\/\/|www\.[^/\s]+\/)\S+$/i.test(words)) return byArticle(query);
+  if (query.has("like") || /^(https?:\/\/|www\.[^/\s]+\/)\S+$/i.test(words))
+    return byArticle(query);
   if (words) return byWords(query, words);
   return {
     title: "Search",

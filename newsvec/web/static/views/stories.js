@@ -8,6 +8,7 @@ import { live } from "../js/live.js";
 import { empty } from "../js/states.js";
 
 const PAGE = 30;
+const PER_SAGA = 3;
 const SLOTS_SHOWN = 48;
 const SORTS = { rising: "Rising", largest: "Largest", newest: "Newest" };
 
@@ -63,7 +64,10 @@ export default async function render({ query: typed }) {
   const sort = query.get("sort") ?? "rising";
   const feed = h("div");
   const drawFeed = async () => feed.replaceChildren(...(await feedSummary()));
-  const [list] = await Promise.all([storyList(query, PAGE, () => noStories(query)), drawFeed()]);
+  // Whoever asks for a subject wants all of its stories.
+  const perSaga = query.has("q") || query.has("entity") ? null : PER_SAGA;
+  const listing = storyList(query, PAGE, () => noStories(query), perSaga);
+  const [list] = await Promise.all([listing, drawFeed()]);
   const filters = filterControls(query, list.stories);
   const title = `${SORTS[sort]} stories`;
   const main = [

@@ -1,5 +1,5 @@
 import { get, refusal } from "../js/api.js";
-import { briefs, entitiesOf, headlineOf, placeOf } from "../js/card.js";
+import { briefs, entitiesOf, headlineOf, placeOf, sagaLink } from "../js/card.js";
 import { shares, timeline } from "../js/charts.js";
 import { columns, facts, foreign, h, nodes, outLink, section } from "../js/dom.js";
 import { filterLink } from "../js/filters.js";
@@ -21,6 +21,7 @@ const heading = (story) =>
       placeOf(story),
       h("span", null, "updated ", ageOf(story.last_seen)),
       toneOf(story.tone),
+      sagaLink(story),
     ),
     h("h1", { dir: "auto" }, headlineOf(story)),
     entitiesOf(story.entities),
@@ -130,7 +131,7 @@ export default async function render({ path: [id = ""] }) {
   const figures = h("div.overview", null, overview(story));
   const summary = h("div", null, profile(story));
   const side = [summary, section("Related stories", later(related(story)))];
-  const head = heading(story);
+  const head = h("div", null, heading(story));
   return {
     title: headlineOf(story),
     content: columns([head, figures, section("Articles, earliest first", reports.element)], side),
@@ -138,7 +139,7 @@ export default async function render({ path: [id = ""] }) {
       const [latest] = await Promise.all([fetchStory(), reports.update()]);
       figures.replaceChildren(...overview(latest));
       if (!summary.matches(":hover, :focus-within")) summary.replaceChildren(...profile(latest));
-      head.querySelector("time").dateTime = latest.last_seen;
+      if (!head.matches(":hover, :focus-within")) head.replaceChildren(heading(latest));
     },
   };
 }
