@@ -15,6 +15,7 @@ from newsvec.cli import (
     export,
     insights,
     read,
+    reembed,
     replay,
     run,
     search,
@@ -49,6 +50,7 @@ def main() -> None:
 main.add_command(demo.demo)
 main.add_command(run.run)
 main.add_command(replay.replay)
+main.add_command(reembed.reembed)
 main.add_command(read.read)
 main.add_command(export.export)
 main.add_command(export.export_entities)

@@ -22,6 +22,8 @@ def export(out: Path, connection: "Connection") -> None:
     """Write every article that is kept, with its vector, to a Parquet file.
 
     The columns are id, url, title, source, time, story (after merges), model and vector.
+    A file holds one vector space. Articles that have only a vector of an earlier one go to a file
+    beside OUT, until `newsvec reembed` has run.
     """
     from newsvec.streams.readers.audit import reporting_loss
     from newsvec.streams.readers.export import export_articles
@@ -31,8 +33,14 @@ def export(out: Path, connection: "Connection") -> None:
     audited = ["vectors", "matches", "stories"] if connection.is_cluster else []
     with reporting_loss(connection.topics, audited):
         with progress_bar("Exporting") as progress:
-            rows = export_articles(connection.topics, out, progress)
-        note(f"Wrote {counted(rows, 'article')} to {out}.")
+            files = export_articles(connection.topics, out, progress)
+        for file, rows in files.items():
+            note(f"Wrote {counted(rows, 'article')} to {file}.")
+        if len(files) > 1:
+            note(
+                "Those files are of different vector spaces, which cannot be compared. "
+                "Run `newsvec reembed`, and export again, to have them all in one."
+            )
 
 
 @click.command("export-entities")
@@ -47,7 +55,7 @@ def export_entities(out: Path, of: str | None, connection: "Connection") -> None
     """
     from newsvec.streams.readers.replica import Replica
 
-    vectors = Replica(connection.store).keyed_vectors(of)
+    vectors = Replica(connection.store, connection.topics).keyed_vectors(of)
     try:
         vectors.save_word2vec_format(str(out.absolute()), binary=out.suffix.lower() == ".bin")
     except OSError as error:

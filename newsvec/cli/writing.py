@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import click
 
 from newsvec.cli.options import option
-from newsvec.cli.terminal import counted, note, size
+from newsvec.cli.terminal import counted, note, progress_bar, size
 from newsvec.errors import InputError
 from newsvec.settings import FolderSettings, PipelineSettings
 
@@ -50,11 +50,20 @@ def local_runtime(
         from newsvec.streams.storage.parquet import ParquetParts
         from newsvec.workers.local.runtime import LocalRuntime
         from newsvec.workers.logs import configure_logs
+        from newsvec.workers.renewal import renew_folder
         from newsvec.workers.threads import rest_collector, share_heap
 
         configure_logs()
         share_heap()
-        runtime = LocalRuntime(opened, settings, ParquetParts(parquet) if parquet else None)
+        with progress_bar("Renewing") as progress:
+            renew_folder(opened, progress)
+        parts = ParquetParts(parquet) if parquet else None
+        runtime = LocalRuntime(opened, settings, parts)
+        if parts and (others := parts.spaces() - {runtime.pipeline.learner.model.space}):
+            note(
+                f"{parquet} holds vectors of another space ({', '.join(sorted(others))}), which "
+                "cannot be compared with the new ones. Each file's name begins with its space."
+            )
         rest_collector()
         yield runtime
 

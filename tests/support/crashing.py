@@ -8,9 +8,11 @@ import signal
 import sys
 
 from newsvec.cli import main
+from newsvec.streams.readers.renewal import Renewal
 from newsvec.streams.storage.database import Database
 from newsvec.streams.storage.parquet import ParquetParts
 from newsvec.workers.local import pipeline
+from newsvec.workers.retention import Retention
 
 # What a statement holds, as (its SQL, the start of its first parameter).
 STEPS = {
@@ -49,6 +51,10 @@ def crash_at(step):
             die()
 
     pipeline.CHECKPOINT_ARTICLES = 1
+    if step in ("renewal", "reembedding"):  # after the second segment, or the second page
+        owner, name = (Renewal, "_renewed") if step == "renewal" else (Retention, "add_to")
+        after(owner, name, lambda *_: (die(), checkpoints.append(True)))
+        return
     after(Database, "release_space", lambda: checkpoints.append(True))
     if step == "parquet":
         after(ParquetParts, "finish", die)

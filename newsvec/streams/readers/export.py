@@ -1,9 +1,12 @@
-"""Joins the `vectors`, `matches` and `stories` topics into one Parquet file."""
+"""Joins the `vectors`, `matches` and `stories` topics into Parquet, one file a vector space."""
 
 import sqlite3
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing
+from datetime import datetime
+from functools import partial
 from itertools import chain
 from operator import attrgetter
 from pathlib import Path
@@ -12,7 +15,7 @@ from typing import TypeVar
 import msgspec
 
 from newsvec.models.match import after_merges
-from newsvec.streams.records import VectorRecord
+from newsvec.streams.records import VectorRecord, space_of
 from newsvec.streams.storage.parquet import ArticleWriter, Description
 from newsvec.streams.storage.topics.base import Topics
 
@@ -34,38 +37,106 @@ class _Merge(msgspec.Struct):
     merged_into: str | None
 
 
-def export_articles(topics: Topics, path: Path, progress: Callable[[int, int], None]) -> int:
-    """Write one row for each article that has both a vector and matches; return how many.
+class _Embedded(msgspec.Struct):
+    id: str
+    model: str
+    published_at: datetime
+
+
+class _MixedSpacesError(Exception):
+    """The topic has vectors of more than one space."""
+
+
+def export_articles(
+    topics: Topics, path: Path, progress: Callable[[int, int], None]
+) -> dict[Path, int]:
+    """Write one row for each article that has both a vector and matches. Count each file's rows.
+
+    A file holds one space, and `path` the newest. An article whose last vector is of an earlier
+    space goes to a file beside it, with that space in its name.
 
     The join goes through a temporary file, so memory does not grow with the topics.
     `progress` is told the rows written, and the rows in all.
     """
-    writer = ArticleWriter(path)
-    with closing(sqlite3.connect("")) as index, ThreadPoolExecutor(1, "parquet") as pool:
+    with closing(sqlite3.connect("")) as index:
         total, merges = _index_matches(topics, index), _merges(topics)
+        index.commit()
+        join = partial(_join, topics, index, merges, lambda done: progress(done, total))
+        try:
+            return join(path, {})
+        except _MixedSpacesError:  # which is rare, so only now are the vectors read twice
+            index.rollback()
+        newest, *earlier = _index_spaces(topics, index)
+        beside = {space: path.with_suffix(f".{space}{path.suffix}") for space in earlier}
+        return join(path, {newest: path} | beside)
+
+
+def _join(
+    topics: Topics,
+    index: sqlite3.Connection,
+    merges: dict[str, str],
+    progress: Callable[[int], None],
+    path: Path,
+    paths: dict[str, Path],
+) -> dict[Path, int]:
+    """Write each space to its file in `paths`. With none, the first space goes to `path`."""
+    writers = {path: ArticleWriter(path)}
+    with ExitStack() as stack, ThreadPoolExecutor(1, "parquet") as pool:
+        stack.callback(_abandon, writers)
         writing: Future[None] | None = None
-        for vectors in _pages(topics, "vectors", VectorRecord):
-            by_id = {record.id: record for record in sorted(vectors, key=attrgetter("revision"))}
-            described = _take(index, {id: each.revision for id, each in by_id.items()}, merges)
+        for space, by_id in _vectors(topics):
+            paths = paths or {space: path}
+            if space not in paths:
+                raise _MixedSpacesError
+            described = _take(
+                index, space, {id: each.revision for id, each in by_id.items()}, merges
+            )
             if writing:  # one row group is compressed while the next is read
                 writing.result()
-            progress(writer.rows, total)
+            progress(sum(writer.rows for writer in writers.values()))
             if ids := [article for article in by_id if article in described]:
+                writer = writers.setdefault(paths[space], ArticleWriter(paths[space]))
                 rows = [by_id[i] for i in ids], [described[i] for i in ids]
                 writing = pool.submit(writer.write, *rows)
         if writing:
             writing.result()
-    writer.finish()
-    return writer.rows
+        for writer in writers.values():
+            writer.finish()
+    return {file: writer.rows for file, writer in writers.items()}
+
+
+def _abandon(writers: dict[Path, ArticleWriter]) -> None:
+    for writer in writers.values():
+        writer.abandon()
+
+
+def _vectors(topics: Topics) -> Iterator[tuple[str, dict[str, VectorRecord]]]:
+    """Yield the vectors by id, many at a time, with the space that those share."""
+    for records in _pages(topics, "vectors", VectorRecord):
+        spaces: dict[str, dict[str, VectorRecord]] = defaultdict(dict)
+        for record in sorted(records, key=attrgetter("revision")):
+            spaces[space_of(record.model)][record.id] = record
+        yield from spaces.items()
+
+
+def _index_spaces(topics: Topics, index: sqlite3.Connection) -> list[str]:
+    """Note the space of each article's last vector, and return all spaces, the newest first."""
+    latest: dict[str, datetime] = {}
+    for records in _pages(topics, "vectors", _Embedded):
+        rows = [(space_of(record.model), record.id) for record in records]
+        index.executemany("UPDATE matched SET space = ? WHERE id = ?", rows)
+        for (space, _), record in zip(rows, records, strict=True):
+            latest[space] = max(record.published_at, latest.get(space, record.published_at))
+    return sorted(latest, key=latest.__getitem__, reverse=True)
 
 
 def _index_matches(topics: Topics, index: sqlite3.Connection) -> int:
     index.execute("PRAGMA cache_size = -65536")
-    index.execute("CREATE TABLE matched (id PRIMARY KEY, title, source, story, revision)")
+    index.execute("CREATE TABLE matched (id PRIMARY KEY, title, source, story, revision, space)")
     for matched in _pages(topics, "matches", _Matched):
         rows = map(msgspec.structs.astuple, matched)
         index.executemany(
-            """INSERT INTO matched VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE
+            """INSERT INTO matched VALUES (?1, ?2, ?3, ?4, ?5, NULL) ON CONFLICT DO UPDATE
                SET (title, source, story, revision) = (?2, ?3, ?4, ?5) WHERE revision < ?5""",
             rows,
         )
@@ -78,18 +149,18 @@ def _merges(topics: Topics) -> dict[str, str]:
 
 
 def _take(
-    index: sqlite3.Connection, revisions: dict[str, int], merges: dict[str, str]
+    index: sqlite3.Connection, space: str, revisions: dict[str, int], merges: dict[str, str]
 ) -> dict[str, Description]:
     """Remove articles from the index as they are used, so that a repeated vector finds none.
 
-    Nor does a vector that an update has replaced.
+    Nor does a vector that an update, or one of another space, has replaced.
     """
     rows = index.execute(
         """DELETE FROM matched WHERE rowid IN (
                SELECT matched.rowid FROM json_each(?) CROSS JOIN matched
-               ON matched.id = key AND revision <= value)
+               ON matched.id = key AND revision <= value AND coalesce(space = ?, TRUE))
            RETURNING id, title, source, story""",
-        (msgspec.json.encode(revisions).decode(),),
+        (msgspec.json.encode(revisions).decode(), space),
     )
     return {id: (title, source, after_merges(story, merges)) for id, title, source, story in rows}
 

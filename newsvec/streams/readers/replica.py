@@ -1,5 +1,6 @@
 """A read-only copy of a deployment's model and window, for embedding and searching."""
 
+import logging
 import os
 import threading
 from collections.abc import Callable, Iterable
@@ -10,24 +11,34 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
+import structlog
+from threadpoolctl import threadpool_limits
 
 from newsvec.errors import InputError, MissingStateError, StorageError
 from newsvec.models.arrays import Floats
 from newsvec.models.article import Article, stable_id
 from newsvec.models.match import Match
 from newsvec.models.matching.index import Run
-from newsvec.models.matching.matcher import ALL_TIME, WindowMatcher
+from newsvec.models.matching.matcher import ALL_TIME, Segment, WindowMatcher
 from newsvec.models.matching.pairs import candidate_pairs
 from newsvec.models.matching.rows import Rows
 from newsvec.models.matching.window import Selection
 from newsvec.models.model import Features, Model
 from newsvec.settings import ClusterSettings
-from newsvec.streams.inputs.parsing.own import OwnArticle, own_article
+from newsvec.streams.inputs.parsing.own import OwnArticle, OwnArticles, own_article, own_articles
+from newsvec.streams.readers.renewal import Renewal
 from newsvec.streams.storage import state
+from newsvec.streams.storage.connection import Connection
 from newsvec.streams.storage.folder import read_folder
-from newsvec.streams.storage.state.model import EntityVectors, ModelVersions
+from newsvec.streams.storage.state.model import (
+    EntityVectors,
+    ModelVersions,
+    learned_space,
+    needs_renewal,
+)
 from newsvec.streams.storage.state.window import read_segments, segment_firsts
 from newsvec.streams.storage.stores.base import Store, load, require
+from newsvec.streams.storage.topics.base import Topics
 
 if TYPE_CHECKING:
     from gensim.models import KeyedVectors
@@ -36,6 +47,9 @@ T = TypeVar("T")
 
 _LEAST_MEANING = 0.35  # for an article that has no word of the query
 _RETRIES = 4
+
+# Through `logging`, so that warnings never land in a caller's standard output.
+log = structlog.wrap_logger(logging.getLogger(__name__))
 
 
 @dataclass(frozen=True)
@@ -57,10 +71,16 @@ class Replica:
     """The state as it was last committed. Threads may share it.
 
     The model is read at once and the window on first use. Both stay as they are until `refresh`.
+
+    Args:
+        topics: With them, state that another pretrained model made is renewed in memory on first
+            use, just as a writer will renew it.
     """
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, topics: Topics | None = None) -> None:
+        self._store, self._topics = store, topics
+        self._space: str | None = None
+        self._unrenewed: str | None = None  # the stored version, while it is of another model
         self._lock = threading.RLock()
         self._versions = ModelVersions(store)
         self._model: Model | None = None
@@ -74,6 +94,14 @@ class Replica:
             _retried(self._catch_up)
 
     def _catch_up(self) -> None:
+        space, unrenewed = learned_space(self._store), None
+        if needs_renewal(self._store):
+            unrenewed = state.read_progress(self._store).model or ""
+        if (space, unrenewed) != (self._space, self._unrenewed):
+            self._model = self._matcher = None
+            self._space, self._unrenewed = space, unrenewed
+        if unrenewed is not None:
+            return
         self._model = self._versions.at()
         if self._matcher and self._matching != self._stored_matching():
             self._matcher = None
@@ -87,13 +115,17 @@ class Replica:
 
     @property
     def model(self) -> Model:
+        self._renew_if_needed()
         if self._model is None:
             raise StorageError("There is no model yet. Wait for the first slot to be published.")
         return self._model
 
-    def embed(self, articles: Iterable[OwnArticle]) -> Floats:
-        """Return the articles' vectors in the current space: float32, one unit row each."""
-        features = Features([own_article(article) for article in articles])
+    def embed(self, articles: OwnArticles) -> Floats:
+        """Return the articles' vectors in the current space: float32, one unit row each.
+
+        A table has an article in each row. One article alone gives one row.
+        """
+        features = Features(own_articles(articles))
         with self._lock:
             return self.model.embed(features).vectors.astype(np.float32)
 
@@ -128,6 +160,7 @@ class Replica:
             with self._lock:
                 return EntityVectors.of(self.model)
         if saved := load(self._store, f"{state.PERIODS}{period}", EntityVectors):
+            saved.space = saved.space or learning.space
             return saved
         known = ", ".join([*learning.saved_periods, learning.period or ""][-8:])
         raise InputError(f"There are no vectors for the period {period!r}. The latest: {known}.")
@@ -145,14 +178,45 @@ class Replica:
         keyed.expandos["count"] = np.ceil(entities.counts[list(rows.values())]).astype(np.int64)
         return keyed
 
+    def _renew_if_needed(self) -> None:
+        with self._lock:
+            if self._unrenewed is not None and self._matcher is None:
+                _retried(self._renew)
+
+    def _renew(self) -> None:
+        self._catch_up()  # a writer may have done it since
+        if self._unrenewed is None:
+            return
+        if self._topics is None:
+            raise StorageError(
+                "Another model made this state. Start the cluster's learner with this release "
+                "and model, and it will renew it."
+            )
+        log.warning(
+            "another model made this data, so its window is embedded again in memory; "
+            "`newsvec run` or `newsvec reembed` does that once and for all"
+        )
+        renewal = Renewal(Connection(self._topics, self._store))
+        with threadpool_limits(1, "blas"):  # as in a writer, so that sums come out the same
+            self._matcher = self._restored(renewal.segments())
+        self._model = renewal.trainer.model
+
     def _window(self) -> WindowMatcher:
+        self._renew_if_needed()
         self._matcher = self._matcher or _retried(self._read_window)
         return self._matcher
 
     def _read_window(self) -> WindowMatcher:
+        matcher = self._restored(read_segments(self._store, segment_firsts(self._store)))
+        space = learned_space(self._store)
+        if self._space not in (None, space) or needs_renewal(self._store):
+            raise StorageError("The data has moved to another model. Load it again.")
+        return matcher
+
+    def _restored(self, segments: Iterable[Segment]) -> WindowMatcher:
         self._matching = self._stored_matching()
         matcher = WindowMatcher(*self._matching)
-        matcher.restore(read_segments(self._store, segment_firsts(self._store)))
+        matcher.restore(segments)
         return matcher
 
     def _stored_matching(self) -> tuple[float, float, int]:
@@ -196,7 +260,8 @@ def open_replica(
 ) -> Replica:
     """Load the current model from a data folder (`data=`) or from a cluster's Redis (`redis=`)."""
     if data is not None and redis is None:
-        return Replica(read_folder(Path(data)).store)
+        folder = read_folder(Path(data))
+        return Replica(folder.store, folder.topics)
     if redis is not None and data is None:
         from newsvec.streams.storage.stores.redis import RedisStore
 

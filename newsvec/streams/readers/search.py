@@ -81,7 +81,7 @@ def search(connection: Connection, query: str) -> list[Group]:
 
     if not 0 < len(query) <= MAX_QUERY_CHARS:
         raise InputError(f"Give from 1 to {MAX_QUERY_CHARS:,} characters to search for.")
-    replica, archive = Replica(connection.store), Archive(connection)
+    replica, archive = Replica(connection.store, connection.topics), Archive(connection)
     like = id_at(archive, query) if is_url(query) else None
     hits = replica.similar(like, MOST_HITS) if like else replica.search(query, MOST_HITS)
     return by_story(hits, _headlines(archive, {hit.id for hit in hits}))

@@ -23,6 +23,7 @@ from newsvec.streams.records import (
     SlotRecord,
     StoryRecord,
     VectorRecord,
+    space_of,
 )
 from newsvec.streams.storage.connect import connect
 from newsvec.streams.storage.topics.base import (
@@ -90,7 +91,8 @@ def subscribe(
 ) -> Stream[Record]:
     """Yield a topic's records, from Kafka (`kafka="HOST:PORT"`) or from a data folder (`data=`).
 
-    Repeats, and revisions older than one already yielded, are dropped.
+    Repeats, and revisions older than one already yielded, are dropped. An article's vector in
+    another space is no repeat.
 
     Args:
         topic: One of `newsvec.streams.records.TOPICS`.
@@ -157,11 +159,14 @@ class Seen:
     def is_new(self, record: Record) -> bool:
         """Remember the record, and say whether it is ahead of all seen with its id."""
         revision = getattr(record, "revision", 0)
-        if revision <= self._recent.get(record.id, self._older.get(record.id, -1)):
+        key: Hashable = record.id
+        if isinstance(record, VectorRecord):
+            key = record.id + space_of(record.model)
+        if revision <= self._recent.get(key, self._older.get(key, -1)):
             return False
         if len(self._recent) >= self._size:
             self._older, self._recent = self._recent, {}
-        self._recent[record.id] = revision
+        self._recent[key] = revision
         return True
 
 

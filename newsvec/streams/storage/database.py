@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from newsvec.errors import StorageError
+from newsvec.streams.storage.stores.codec import FORMAT
 
-FORMAT = 1
 _UNWATCHED = "immutable=1"
 _EFFECTIVE = os.access in os.supports_effective_ids
 

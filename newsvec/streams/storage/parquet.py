@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import compress
 from pathlib import Path
 from typing import Any, cast
@@ -62,6 +62,13 @@ class ArticleWriter:
                 os.fsync(file)
             self._partial.replace(self._path)
 
+    def abandon(self) -> None:
+        """Remove what was written, unless it is finished."""
+        with suppress(OSError):
+            if self._writer:
+                self._writer.close()
+            self._partial.unlink()
+
 
 class ParquetParts:
     """A folder that takes a backfill's articles instead of the topics, one file a checkpoint.
@@ -85,6 +92,10 @@ class ParquetParts:
         listed = {key.removeprefix(state.PARQUET) for key in store.keys(state.PARQUET)}
         self._unlisted = [f for f in self._folder.glob("*.parquet") if f.name not in listed]
 
+    def spaces(self) -> set[str]:
+        """Return the vector spaces of the folder's files."""
+        return {space_of(file.name) for file in self._folder.glob("*-*-*.parquet")}
+
     def take(self, records: Records) -> Records:
         """Keep a batch's articles, and return the records that still go to topics."""
         vectors = cast(Sequence[VectorRecord], records["vectors"])
@@ -99,8 +110,8 @@ class ParquetParts:
         space = space_of(vectors[0].model)
         if space not in self._written:
             files = [file for file in self._unlisted if space_of(file.name) == space]
-            self._written[space] = np.sort(np.concatenate([_numbers([]), *map(_ids_in, files)]))
-        written, ids = self._written[space], _numbers([record.id for record in vectors])
+            self._written[space] = np.sort(np.concatenate([id_numbers([]), *map(_ids_in, files)]))
+        written, ids = self._written[space], id_numbers([record.id for record in vectors])
         unwritten = written.searchsorted(ids, "left") == written.searchsorted(ids, "right")
         return [new and not record.revision for new, record in zip(unwritten, vectors, strict=True)]
 
@@ -118,7 +129,8 @@ class ParquetParts:
         return {state.PARQUET + name: pack(writer.rows)}
 
 
-def _numbers(ids: Sequence[str]) -> NDArray[np.uint64]:
+def id_numbers(ids: Sequence[str]) -> NDArray[np.uint64]:
+    """Return articles' ids as numbers."""
     return np.frombuffer(bytes.fromhex("".join(ids)), ">u8").astype(np.uint64)
 
 
@@ -126,7 +138,7 @@ def _ids_in(file: Path) -> NDArray[np.uint64]:
     import pyarrow.parquet as pq
 
     try:
-        return _numbers(pq.read_table(file, columns=["id"])["id"].to_pylist())
+        return id_numbers(pq.read_table(file, columns=["id"])["id"].to_pylist())
     except (OSError, ValueError) as error:
         raise StorageError(f"Cannot read {file}: {error}. Move it out of the folder.") from error
 

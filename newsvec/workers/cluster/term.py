@@ -157,6 +157,12 @@ class Term:
         self.verify()
         self.topics.send(messages)
 
+    def commit(self, changes: Changes) -> None:
+        """Store changes that no message brought about, unless this copy is superseded."""
+        key = checkpoint_key(self._name, partition := min(self._stored))
+        if not self.store.commit_if(key, self._stored[partition], changes):
+            raise SupersededError
+
     def wait(self) -> None:
         """Give another role a moment to catch up."""
         self._pause()

@@ -23,6 +23,7 @@ from newsvec.streams.storage.stores.codec import pack
 from newsvec.workers import metrics
 from newsvec.workers.health import Heartbeat
 from newsvec.workers.local.pipeline import Checkpoint, Pipeline, Step
+from newsvec.workers.renewal import renew_folder
 from newsvec.workers.retention import Retention
 from newsvec.workers.stages import Clock, utc_now
 from newsvec.workers.stages.matcher import slot_record
@@ -47,6 +48,7 @@ class LocalRuntime:
         self._settings = stored_settings(folder.store, settings)
         self._parts = parts
         self._clock = clock
+        renew_folder(folder)
         self.pipeline = Pipeline(folder.store, self._settings, clock)
         self._retention = Retention(folder.store, folder.topics)
         folder.store.commit(settings_changes(folder.store, settings))

@@ -1,4 +1,6 @@
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 import pytest
 
 from newsvec.errors import InputError
@@ -33,10 +35,11 @@ def test_it_embeds_as_the_pipeline_did(replica, data):
     assert replica.model.name == last.model
 
 
-def test_it_matches_and_searches_a_callers_own_words(replica):
+def test_it_matches_and_searches_a_callers_own_words(replica, data):
     assert [match.id for match in replica.match(RETOLD)] == [FERRY.id]
     best = replica.search("marigold aground")[0]
-    assert (best.id, best.url, best.story) == (FERRY.id, FERRY.url, FERRY.id)
+    *_, last = subscribe("matches", data=data, follow=False)
+    assert (best.id, best.url, best.story) == (FERRY.id, FERRY.url, last.story)
 
 
 def test_similar_articles_include_an_articles_best_match_but_not_itself(replica, data):
@@ -75,3 +78,42 @@ def test_a_search_before_the_first_slot_does_not_spoil_later_matches(tmp_path):
     publish(tmp_path, [slot(FERRY)])
     replica.refresh()
     assert [match.id for match in replica.match(RETOLD)] == [FERRY.id]
+
+
+ROWS = [
+    {"title": "Floods close the harbour", "persons": ["Ada Obi", "Li Wei"], "events": [7]},
+    {"title": "Port shut after a night of storms", "time": "2026-03-02T22:00:00Z", "tone": -3},
+]
+
+
+def test_a_table_gives_one_vector_a_row_whatever_its_gaps_and_types(replica, tmp_path):
+    table = pd.DataFrame(ROWS, index=[9, 4]).assign(vector=[np.ones(3)] * 2)
+    table["time"] = pd.to_datetime(table["time"])
+    table.to_parquet(tmp_path / "rows.parquet")
+    for given in (
+        table,
+        table.convert_dtypes(),
+        table.to_dict("records"),
+        table.itertuples(),
+        (row for _, row in table.iterrows()),
+        pd.read_parquet(tmp_path / "rows.parquet"),
+        pa.Table.from_pandas(table),
+    ):
+        assert np.array_equal(replica.embed(given), replica.embed(ROWS))
+    assert np.array_equal(replica.embed(table["title"]), replica.embed(list(table["title"])))
+    assert np.array_equal(replica.embed(table.iloc[0]), replica.embed(ROWS[:1]))
+    assert replica.embed(table[:0]).shape == (0, replica.embed(ROWS).shape[1])
+
+
+@pytest.mark.parametrize("one", ["Floods", ROWS[0], FERRY], ids=["headline", "mapping", "article"])
+def test_one_article_alone_gives_one_row(replica, one):
+    assert np.array_equal(replica.embed(one), replica.embed([one]))
+
+
+@pytest.mark.parametrize(
+    ("bad", "why"),
+    [(np.nan, "empty"), (None, "empty"), (pd.NA, "empty"), (7, "not int"), ({"time": 1}, "time")],
+)
+def test_a_row_that_cannot_be_embedded_is_named(replica, bad, why):
+    with pytest.raises(InputError, match=f"Row 1: .*{why}"):
+        replica.embed(["Floods", bad])

@@ -16,6 +16,11 @@ def read_detector(store: Store) -> BurstDetector:
     return detector
 
 
+def detector_removal(store: Store) -> Changes:
+    """Return what makes the detector start again, with no history."""
+    return dict.fromkeys([state.BURSTS, *store.keys(state.COVERAGE)])
+
+
 def detector_changes(detector: BurstDetector) -> Changes:
     """Return what saves the detector, with only the hours that changed since the last call."""
     changes: Changes = {state.BURSTS: pack(detector.watching)}

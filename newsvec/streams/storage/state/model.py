@@ -3,10 +3,12 @@
 import msgspec
 import numpy as np
 
+from newsvec.errors import MissingStateError
 from newsvec.models.model import Model
+from newsvec.models.pretrained import pretrained
 from newsvec.streams.storage import state
 from newsvec.streams.storage.state.snapshots import Snapshot
-from newsvec.streams.storage.stores.base import Store
+from newsvec.streams.storage.stores.base import Store, load
 
 _MOST_TERMS = 32_768
 
@@ -18,23 +20,44 @@ class EntityVectors(msgspec.Struct):
         names: Each entity, theme, word or phrase, after its kind.
         vectors: (len(names), width).
         counts: About how many sources used each one, with history faded.
+        space: The space that they were learned in. Format 1 did not store it.
     """
 
     names: list[str]
     vectors: np.ndarray
     counts: np.ndarray
+    space: str = ""
 
     @classmethod
     def of(cls, model: Model) -> "EntityVectors":
         names, vectors, counts = model.gist.term_vectors(_MOST_TERMS)
-        return cls(names, vectors.astype(np.float16), counts.astype(np.float32))
+        return cls(names, vectors.astype(np.float16), counts.astype(np.float32), model.space)
+
+
+def is_usable(space: str) -> bool:
+    """Say whether the pretrained model in use made a space. A version's name will do as well."""
+    return space.startswith(pretrained().digest)
+
+
+def learned_space(store: Store) -> str | None:
+    """Return the space that the learner is in, if it has begun one."""
+    learning = load(store, state.LEARNING, state.Learning)
+    return learning.space if learning else None
+
+
+def needs_renewal(store: Store) -> bool:
+    """Say whether another pretrained model made the state, or its renewal is unfinished."""
+    names = learned_space(store), state.read_progress(store).model
+    return bool(store.get(state.RENEWING)) or not all(map(is_usable, filter(None, names)))
 
 
 class ModelVersions:
     """Follows the learner's published model."""
 
     def __init__(self, store: Store) -> None:
+        self._store = store
         self._snapshot = Snapshot(store, state.MODEL)
+        self._space: str | None = None
 
     def at(self, version: int | None = None) -> Model | None:
         """Return a version, by default the newest; None if there is none yet.
@@ -42,8 +65,16 @@ class ModelVersions:
         A model that was returned earlier must no longer be used.
 
         Raises:
-            MissingStateError: That version is not published yet, or no longer kept.
+            MissingStateError: That version is not published yet, or no longer kept, or the stored
+                ones were made with another pretrained model.
         """
+        space = learned_space(self._store)
+        if space != self._space:  # a new space has the same version numbers
+            self._snapshot, self._space = Snapshot(self._store, state.MODEL), space
+        if space and not is_usable(space):
+            raise MissingStateError("The stored model has not been renewed yet.")
         snapshot = self._snapshot
         snapshot.move_to(version)
+        if learned_space(self._store) != space:
+            raise MissingStateError("The stored model was replaced while it was read.")
         return Model.from_arrays(snapshot.arrays, snapshot.version) if snapshot.version else None

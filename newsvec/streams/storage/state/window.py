@@ -1,10 +1,53 @@
 """The matcher's window as a store holds it: one segment a batch."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import msgspec
+import numpy as np
 
 from newsvec.models.matching.matcher import Segment
+from newsvec.models.matching.stories import Headline, StoryState
 from newsvec.streams.storage import state
-from newsvec.streams.storage.stores.base import Store, require
+from newsvec.streams.storage.stores.base import Store, require, require_bytes
+from newsvec.streams.storage.stores.codec import FORMAT, format_of, unpack
+
+# A format-1 story is an array of these.
+_STORY_FIELDS_1 = (
+    "id", "first_seen", "last_seen", "articles", "reprints", "headline", "support", "sources",
+    "entities", "places", "countries", "languages", "tone_sum", "tones", "ties", "merged_into",
+)  # fmt: skip
+_USUAL_CENTRALITY = 0.75
+
+
+class BareRows(msgspec.Struct):
+    """The columns of `Rows` that every format has, and that outlast a change of model."""
+
+    ids: np.ndarray
+    links: np.ndarray
+    link_sizes: np.ndarray
+    slots: np.ndarray
+    reprint: np.ndarray
+    stories: np.ndarray
+
+
+class BareSegment(msgspec.Struct):
+    """A `Segment` of any format, without what its model made of the articles."""
+
+    first: int
+    rows: BareRows
+    stories: dict[int, bytes]
+    format: int = FORMAT
+
+    def decode_stories(self, publisher: Callable[[str], str]) -> dict[int, StoryState]:
+        """Return its stories in today's layout.
+
+        Format 1 listed a story's sources by name, and `publisher` says whose each of those is.
+        """
+        if self.format == 1:
+            return {id: _story_of_format_1(each, publisher) for id, each in self.stories.items()}
+        decode = msgspec.msgpack.Decoder(StoryState).decode
+        return {id: decode(encoded) for id, encoded in self.stories.items()}
 
 
 def segment_key(first: int) -> str:
@@ -20,3 +63,29 @@ def segment_firsts(store: Store) -> list[int]:
 def read_segments(store: Store, firsts: list[int]) -> Iterator[Segment]:
     """Read segments, one at a time."""
     return (require(store, segment_key(first), Segment) for first in firsts)
+
+
+def read_bare_segment(store: Store, first: int) -> BareSegment:
+    """Read a segment, whichever format or model it was written with."""
+    key = segment_key(first)
+    data = require_bytes(store, key)
+    segment = unpack(data, BareSegment, f"The stored state '{key}'")
+    segment.format = format_of(data)
+    return segment
+
+
+def _story_of_format_1(encoded: bytes, publisher: Callable[[str], str]) -> StoryState:
+    fields: dict[str, Any] = dict(
+        zip(_STORY_FIELDS_1, msgspec.msgpack.decode(encoded), strict=True)
+    )
+    headline, support, _ = map(fields.pop, ("headline", "support", "ties"))
+    fields["sources"] = dict.fromkeys(map(publisher, fields["sources"]))
+    story = StoryState(**fields)
+    if headline:
+        # The headline's language was not kept, but an English one had a support of at least 1.
+        counts = story.languages
+        language = max(
+            counts, key=lambda code: ((code == "eng") == (support >= 1), counts[code]), default=""
+        )
+        story.headlines[language] = Headline(headline, _USUAL_CENTRALITY, story.originals)
+    return story

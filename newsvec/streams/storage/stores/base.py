@@ -51,7 +51,12 @@ def load(store: Store, key: str, kind: type[T]) -> T | None:
 
 def require(store: Store, key: str, kind: type[T]) -> T:
     """Return the decoded value of a key that other state refers to."""
-    value = load(store, key, kind)
-    if value is None:
+    return unpack(require_bytes(store, key), kind, f"The stored state '{key}'")
+
+
+def require_bytes(store: Store, key: str) -> bytes:
+    """Return the value of such a key as it is stored."""
+    data = store.get(key)
+    if data is None:
         raise MissingStateError(f"The stored state '{key}' is missing. Restore it from a backup.")
-    return value
+    return data

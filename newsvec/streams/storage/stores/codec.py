@@ -11,7 +11,7 @@ from xxhash import xxh3_64_intdigest
 
 from newsvec.errors import StorageError
 
-FORMAT = 1
+FORMAT = 2
 _HEADER = struct.Struct("<HQ")
 
 T = TypeVar("T")
@@ -38,6 +38,11 @@ def pack(value: object) -> bytes:
     """Encode structs, dataclasses, built-in values and arrays."""
     body = msgspec.msgpack.encode(value, enc_hook=_encode_array)
     return _HEADER.pack(FORMAT, xxh3_64_intdigest(body, seed=FORMAT)) + body
+
+
+def format_of(data: bytes) -> int:
+    """Return the format in which a sound value was packed."""
+    return int(_HEADER.unpack_from(data)[0])
 
 
 def unpack(data: bytes, kind: type[T], name: str) -> T:

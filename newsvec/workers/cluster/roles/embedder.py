@@ -11,6 +11,7 @@ from newsvec.streams.storage.state.checkpoints import matched
 from newsvec.streams.storage.state.model import ModelVersions
 from newsvec.workers.cluster.layout import Chunk
 from newsvec.workers.cluster.parcels import Parcel, fragments
+from newsvec.workers.cluster.renewal import await_renewal
 from newsvec.workers.cluster.term import Role, Term
 from newsvec.workers.metrics import STAGE_SECONDS
 from newsvec.workers.stages import utc_now
@@ -49,5 +50,6 @@ class EmbedderRole(Role[Chunk]):
                 return self._model_at(version)
             except MissingStateError:  # the learner commits it just after it sends the chunks
                 self._model_at.cache_clear()
+                await_renewal(self._term)
                 self._term.wait()
         return None

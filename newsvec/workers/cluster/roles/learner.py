@@ -8,10 +8,12 @@ from newsvec.errors import StorageError
 from newsvec.models.model import Features
 from newsvec.settings import PipelineSettings
 from newsvec.streams.storage.state.checkpoints import matched
+from newsvec.streams.storage.state.model import needs_renewal
 from newsvec.streams.storage.stores.base import Changes
 from newsvec.streams.storage.topics.base import Receipt
 from newsvec.workers.cluster.layout import LEAD_BATCHES, Chunk, load_settings
 from newsvec.workers.cluster.parcels import Parcel, fragments
+from newsvec.workers.cluster.renewal import renew
 from newsvec.workers.cluster.term import Role, Term
 from newsvec.workers.metrics import STAGE_SECONDS
 from newsvec.workers.stages.learner import Learner
@@ -26,7 +28,10 @@ class LearnerRole(Role[Chunk]):
 
     def __init__(self, term: Term, settings: PipelineSettings) -> None:
         self._term = term
-        self._learner = Learner(term.store, load_settings(term.cluster, settings))
+        settings = load_settings(term.cluster, settings)
+        if needs_renewal(term.store):
+            renew(term)
+        self._learner = Learner(term.store, settings)
         self._partitions = len(term.topics.end("chunks"))
         self._matched = 0
 

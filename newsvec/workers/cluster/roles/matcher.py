@@ -3,6 +3,7 @@
 import math
 import time
 from collections import defaultdict
+from functools import partial
 
 import numpy as np
 from msgspec.structs import replace
@@ -11,12 +12,14 @@ from newsvec.errors import StorageError
 from newsvec.models.model import Embedding, Features
 from newsvec.settings import PipelineSettings
 from newsvec.streams.records import space_of
+from newsvec.streams.storage.state.model import is_usable, learned_space
 from newsvec.streams.storage.state.settings import stored_settings
 from newsvec.streams.storage.stores.base import Changes
 from newsvec.streams.storage.topics.brokers import unless_refused
 from newsvec.workers import metrics
 from newsvec.workers.cluster.layout import load_settings
 from newsvec.workers.cluster.parcels import Parcel
+from newsvec.workers.cluster.renewal import await_renewal
 from newsvec.workers.cluster.roles.embedder import Embedded
 from newsvec.workers.cluster.term import Role, Term
 from newsvec.workers.cluster.trimming import trim_records, trim_work
@@ -35,6 +38,7 @@ class MatcherRole(Role[Embedded]):
 
     def __init__(self, term: Term, settings: PipelineSettings) -> None:
         self._term = term
+        await_renewal(term)
         self._matcher = Matcher(term.store, load_settings(term.cluster, settings))
         self._retention = Retention(term.store, term.topics)
         self._work_trimmed_at = -math.inf
@@ -42,10 +46,22 @@ class MatcherRole(Role[Embedded]):
 
     def handle(self, parcel: Parcel[Embedded]) -> None:
         chunk = parcel.value.chunk
-        if chunk.batch.number > self._matcher.progress.batch:
+        await_renewal(self._term)
+        is_wanted = partial(self._is_wanted, learned_space(self._term.store))
+        for held in self._held.values():
+            for index in [index for index, each in held.items() if not is_wanted(each)]:
+                del held[index]
+        if chunk.batch.number > self._matcher.progress.batch and is_wanted(parcel):
             self._held[chunk.batch.number].setdefault(chunk.index, parcel)
         while parts := self._pop_next_batch():
             self._match(parts)
+
+    def _is_wanted(self, learning_in: str | None, parcel: Parcel[Embedded]) -> bool:
+        """A chunk is not, if it is of a space that the learner has left: it will come again."""
+        space, ours = space_of(parcel.value.embedding.model), self._matcher.progress.model
+        if learning_in and space_of(ours or learning_in) == learning_in:
+            return space == learning_in
+        return is_usable(space)
 
     def _pop_next_batch(self) -> list[Embedded]:
         number = self._matcher.progress.batch + 1

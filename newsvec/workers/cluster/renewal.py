@@ -1,0 +1,119 @@
+"""How a cluster moves to another pretrained model. The learner does it, and the others wait.
+
+1. It marks the state as being renewed, and goes back in `batches` to before those in flight.
+2. It changes the matcher's checkpoint, so that no running matcher can commit.
+3. It replaces the window a segment at a time, and last the model and the mark together.
+
+The model is then at the matcher's last batch. The batches in flight are learned and embedded
+again, and the matcher passes over the vectors that the old model gave them.
+"""
+
+import secrets
+import time
+from contextlib import suppress
+from typing import NoReturn
+
+import structlog
+from msgspec.structs import replace
+
+from newsvec.errors import StorageError
+from newsvec.models.pretrained import pretrained
+from newsvec.streams.storage import state
+from newsvec.streams.storage.cluster import Cluster
+from newsvec.streams.storage.state.checkpoints import (
+    Checkpoint,
+    checkpoint_key,
+    matched,
+    read_checkpoint,
+)
+from newsvec.streams.storage.state.model import needs_renewal
+from newsvec.streams.storage.stores.base import Changes, load
+from newsvec.streams.storage.stores.codec import pack
+from newsvec.workers.cluster.layout import LEAD_BATCHES, Chunk
+from newsvec.workers.cluster.parcels import Assembler, UnusableMessageError
+from newsvec.workers.cluster.term import SupersededError, Term
+from newsvec.workers.renewal import renewal_commits
+
+_LOG_SECONDS = 30
+
+log = structlog.get_logger(__name__)
+
+
+def renew(term: Term) -> NoReturn:
+    """Take the renewal a stage further, as the learner.
+
+    Raises:
+        SupersededError: Always, since the learner's checkpoint has changed.
+        StorageError: Kafka no longer has a batch in flight. Nothing was changed.
+    """
+    store, digest = term.store, pretrained().digest
+    if load(store, state.RENEWING, str) != digest:
+        term.commit({state.RENEWING: pack(digest)} | _moved("learner", _rewound(term.cluster)))
+        raise SupersededError
+    key = checkpoint_key("matcher", 0)
+    if not store.commit_if(
+        key, store.get(key), _moved("matcher", read_checkpoint(store, "matcher"))
+    ):
+        raise SupersededError
+    logged_at = time.monotonic()
+
+    def progress(done: int, total: int) -> None:
+        nonlocal logged_at
+        term.wait()
+        if time.monotonic() > logged_at + _LOG_SECONDS:
+            logged_at = time.monotonic()
+            log.info("renewing", done=done, articles=total)
+
+    for changes in renewal_commits(term.cluster, progress):
+        if state.RENEWING in changes:
+            changes |= _moved("learner", read_checkpoint(store, "learner"))
+        term.commit(changes)
+    raise SupersededError
+
+
+def await_renewal(term: Term) -> None:
+    """Wait until the stored state is of this worker's pretrained model."""
+    if needs_renewal(term.store):
+        why = "another model made the state; a learner with this one will renew it"
+        log.warning("waiting", why=why, model=pretrained().digest)
+        while needs_renewal(term.store):
+            term.wait()
+
+
+def _moved(role: str, checkpoint: Checkpoint) -> Changes:
+    """Return what stores a role's checkpoint, and so ends the term of every copy of it."""
+    return {checkpoint_key(role, 0): pack(replace(checkpoint, token=secrets.token_hex(8)))}
+
+
+def _rewound(cluster: Cluster) -> Checkpoint:
+    """Return a checkpoint from which the learner meets every batch that is not yet matched."""
+    checkpoint, done = read_checkpoint(cluster.store, "learner"), matched(cluster.store)
+    learning = load(cluster.store, state.LEARNING, state.Learning)
+    if not learning or learning.version <= done:
+        return checkpoint
+    oldest, back = cluster.topics.start("batches")[0], LEAD_BATCHES
+    while True:
+        start = max(checkpoint.first_needed - back, oldest)
+        if _holds(cluster, start, done + 1, learning.version):
+            return Checkpoint(start, at=checkpoint.at)
+        if start == oldest:
+            raise StorageError(
+                f"Kafka no longer has batch {done + 1}, which the new model must learn. Let the "
+                "workers finish it with the release and the model of before, and then upgrade."
+            )
+        back *= 4
+
+
+def _holds(cluster: Cluster, start: int, first: int, last: int) -> bool:
+    """Say whether the batches from `first` to `last` come in order after an offset."""
+    assembler = Assembler(Chunk)
+    for page in cluster.topics.read("batches", {0: start}):
+        for message in page.values:
+            with suppress(UnusableMessageError):
+                parcel = assembler.add(0, message)
+                if parcel and parcel.value.batch.number > first:
+                    return False
+                first += bool(parcel and parcel.value.batch.number == first)
+            if first > last:
+                return True
+    return False

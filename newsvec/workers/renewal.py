@@ -1,0 +1,71 @@
+"""The commits that move stored state to the pretrained model in use."""
+
+from collections.abc import Iterator
+
+import structlog
+from threadpoolctl import threadpool_limits
+
+from newsvec.models.trainer import Trainer
+from newsvec.streams.readers.renewal import Progress, Renewal
+from newsvec.streams.storage import state
+from newsvec.streams.storage.connection import Connection
+from newsvec.streams.storage.folder import Folder
+from newsvec.streams.storage.state.bursts import detector_removal
+from newsvec.streams.storage.state.model import EntityVectors, learned_space, needs_renewal
+from newsvec.streams.storage.state.settings import stored_settings
+from newsvec.streams.storage.state.snapshots import SnapshotWriter
+from newsvec.streams.storage.state.window import segment_key
+from newsvec.streams.storage.stores.base import Changes, EmptyStore, Store, load, require
+from newsvec.streams.storage.stores.codec import pack
+from newsvec.workers.stages import utc_now
+from newsvec.workers.stages.learner import learning_of
+
+log = structlog.get_logger(__name__)
+
+
+def renew_folder(folder: Folder, progress: Progress = lambda *_: None) -> None:
+    """Renew a data folder, if it needs that, in one transaction."""
+    if needs_renewal(folder.store):
+        with threadpool_limits(1, "blas"), folder.database.transaction():
+            for changes in renewal_commits(folder, progress):
+                folder.store.commit(changes)
+        folder.database.release_space()
+
+
+def renewal_commits(connection: Connection, progress: Progress) -> Iterator[Changes]:
+    """Yield what to commit, in order. Only the last names the new space.
+
+    The others replace values in place, and leave all that a renewal reads as it was. So one that
+    is cut short can simply be done again.
+    """
+    store, renewal = connection.store, Renewal(connection)
+    before, space = learned_space(store), renewal.trainer.model.space
+    articles = state.read_progress(store).window
+    log.info("renewing the window for another model", before=before, articles=articles)
+    for key in store.keys(state.PERIODS):
+        if before and not (period := require(store, key, EntityVectors)).space:
+            period.space = before
+            yield {key: pack(period)}
+    for segment in renewal.segments(progress):
+        yield {segment_key(segment.first): pack(segment)}
+    yield _new_space(store, renewal.trainer) | detector_removal(store) | {state.RENEWING: None}
+    log.info(
+        "renewed; `newsvec reembed` gives earlier articles vectors of the new space",
+        space=space,
+        articles_without_a_record=renewal.stand_ins,
+    )
+
+
+def _new_space(store: Store, trainer: Trainer) -> Changes:
+    model, progress = trainer.model, state.read_progress(store)
+    old = [state.LEARNING, *store.keys(state.MODEL), *store.keys(state.TRAINING)]
+    changes: Changes = dict.fromkeys(old)
+    if not model.version:  # nothing was matched, so the learner simply begins again
+        return changes
+    for prefix, arrays in ((state.MODEL, model.arrays()), (state.TRAINING, trainer.arrays())):
+        changes |= SnapshotWriter(EmptyStore(), prefix).changes(model.version, arrays, 0)
+    saved = load(store, state.LEARNING, state.Learning)
+    periods = saved.saved_periods if saved else {}
+    learning = learning_of(trainer, stored_settings(store).period, periods, utc_now())
+    progress.model = model.name
+    return changes | {state.LEARNING: pack(learning), state.PROGRESS: pack(progress)}
