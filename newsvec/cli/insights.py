@@ -46,7 +46,9 @@ def news_map(as_json: bool, connection: "Connection") -> None:
     from newsvec.streams.readers.insights.answers import news_map
     from newsvec.streams.readers.replica import Replica
 
-    drawn = news_map(connection, _cache(connection), lambda: Replica(connection.store))
+    drawn = news_map(
+        connection, _cache(connection), lambda: Replica(connection.store, connection.topics)
+    )
     _show(drawn, reports.map_lines, as_json)
 
 
@@ -80,7 +82,9 @@ def _article_entities(connection: "Connection", url: str) -> "ArticleEntities":
     from newsvec.streams.readers.search import id_at
 
     archive = Archive(connection)
-    return article_entities(id_at(archive, url), Replica(connection.store), archive.articles)
+    return article_entities(
+        id_at(archive, url), Replica(connection.store, connection.topics), archive.articles
+    )
 
 
 def _cache(connection: "Connection") -> "Cache":

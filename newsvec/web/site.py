@@ -48,7 +48,7 @@ class Site:
         with self._lock:
             version = self.catalog.version
             if self._replica is None:
-                self._replica = Replica(self.connection.store)
+                self._replica = Replica(self.connection.store, self.connection.topics)
             elif version != self._replica_version:
                 self._replica.refresh()
             self._replica_version = version
