@@ -24,6 +24,7 @@ from newsvec.streams.storage.folder import read_folder
 from newsvec.streams.storage.parquet import ParquetParts
 from newsvec.streams.storage.state.window import read_segments, segment_firsts
 from tests.support.news import (
+    NEWSVEC,
     START,
     article,
     everything,
@@ -229,7 +230,7 @@ def test_a_kill_in_a_renewal_or_in_reembed_changes_no_result(tmp_path):
         assert (state_of(data, "") == before) == (step == "renewal")
     assert len(published(data, "vectors")) == 40
     for each in (data, unbroken):
-        command("reembed", "--data", each)
+        subprocess.run([*NEWSVEC, "reembed", "--data", each], check=True, timeout=600)
     assert everything(data) == everything(unbroken)
     assert state_of(data, state.WINDOW, state.MODEL) == state_of(
         unbroken, state.WINDOW, state.MODEL

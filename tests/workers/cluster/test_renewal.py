@@ -1,0 +1,171 @@
+"""A change of format or of model in a cluster, with the roles driven by hand in this process."""
+
+from contextlib import closing, suppress
+from functools import partial
+from itertools import count
+
+import pytest
+from click.testing import CliRunner
+from msgspec import to_builtins
+from msgspec.structs import replace
+
+import newsvec
+from newsvec.cli import main
+from newsvec.errors import StorageError
+from newsvec.models.pretrained import pretrained
+from newsvec.settings import PipelineSettings
+from newsvec.streams.readers.subscriber import read_records
+from newsvec.streams.records import TOPICS
+from newsvec.streams.storage import state
+from newsvec.streams.storage.cluster import Cluster
+from newsvec.streams.storage.folder import read_folder
+from newsvec.streams.storage.state.checkpoints import INPUTS, matched
+from newsvec.streams.storage.state.model import needs_renewal
+from newsvec.workers.cluster import term as terms
+from newsvec.workers.cluster.layout import prepare
+from newsvec.workers.cluster.roles import learner
+from newsvec.workers.cluster.roles.embedder import EmbedderRole
+from newsvec.workers.cluster.roles.ingest import IngestRole, send_to_inbox
+from newsvec.workers.cluster.roles.matcher import MatcherRole
+from newsvec.workers.cluster.term import SupersededError
+from tests.support.cluster import Deployment, distinct, environment
+from tests.support.news import generated_slots, publish, slot
+from tests.support.upgrading import another_model, article_of, copy_of, unpack_fixture
+
+pytestmark = [pytest.mark.services, pytest.mark.slow]
+
+SLOTS = generated_slots(6, size=40)
+ROLES = {"ingest": IngestRole, "learner": learner.LearnerRole, "matcher": MatcherRole}
+
+
+class WaitingError(Exception):
+    """The role waits for another."""
+
+
+class CrashError(Exception):
+    pass
+
+
+@pytest.fixture
+def cluster(cluster_settings, monkeypatch):
+    monkeypatch.setattr(learner, "CHUNK_ARTICLES", 20)
+    with closing(Cluster(cluster_settings)) as cluster:
+        prepare(cluster, PipelineSettings())
+        yield cluster
+
+
+def begin(cluster, name):
+    def pause():
+        if name != "learner":  # which pauses as it renews, and never has to wait here
+            raise WaitingError
+
+    build = partial(ROLES[name], settings=PipelineSettings()) if name in ROLES else EmbedderRole
+    while True:
+        with suppress(SupersededError):
+            return terms.Term(cluster, name, cluster.topics.end(INPUTS[name]), build, pause)
+
+
+def work(cluster, names=INPUTS, slots=()):
+    for each in slots:
+        send_to_inbox(cluster.topics, each, from_feed=False)
+    for name in names:
+        with suppress(WaitingError):
+            begin(cluster, name).catch_up()
+
+
+def leave_work_in_flight(cluster):
+    """Match two batches, and leave one more on each of the four work topics."""
+    work(cluster, slots=SLOTS[:2])
+    for taken, each in zip((3, 2, 1, 0), SLOTS[2:], strict=True):
+        work(cluster, list(INPUTS)[:taken], [each])
+
+
+def assert_same_stories(cluster, folder):
+    for topic in ("matches", "stories", "slots"):
+        with read_folder(folder) as opened:
+            ours, theirs = (read_records(each.topics, topic) for each in (cluster, opened))
+            assert distinct(map(to_builtins, ours)) == distinct(map(to_builtins, theirs))
+
+
+def test_a_cluster_with_work_in_flight_is_renewed_as_a_folder_is_across_any_crash(
+    cluster, tmp_path, monkeypatch
+):
+    with another_model(tmp_path / "model"):
+        publish(tmp_path / "data", SLOTS[:2])
+        leave_work_in_flight(cluster)
+        old_matcher = begin(cluster, "matcher")
+    publish(tmp_path / "data", SLOTS)
+    really_commit = cluster.store.commit_if
+
+    def commit(writes, last, *arguments):
+        if next(writes) == last:
+            raise CrashError
+        return really_commit(*arguments)
+
+    for last in count(1):
+        work(cluster, ["embedder", "matcher"])
+        assert matched(cluster.store) == 2
+        with monkeypatch.context() as patch, suppress(CrashError):
+            patch.setattr(cluster.store, "commit_if", partial(commit, count(), last))
+            begin(cluster, "learner")
+            break
+    assert last > 3
+    with pytest.raises(SupersededError):
+        old_matcher.catch_up()
+    work(cluster)
+    assert_same_stories(cluster, tmp_path / "data")
+
+
+def test_a_batch_in_flight_that_kafka_has_lost_stops_the_renewal_untouched(cluster, tmp_path):
+    with another_model(tmp_path):
+        leave_work_in_flight(cluster)
+    cluster.topics.admin.remove_before("batches", {0: 3})
+    before = {key: cluster.store.get(key) for key in cluster.store.keys("")}
+    with pytest.raises(StorageError, match="no longer has batch 3"):
+        begin(cluster, "learner")
+    assert {key: cluster.store.get(key) for key in cluster.store.keys("")} == before
+
+
+def test_an_emptied_redis_is_rebuilt_with_the_new_model(cluster, tmp_path):
+    with another_model(tmp_path):
+        work(cluster, slots=SLOTS[:2])
+    work(cluster, slots=SLOTS[2:3])
+    cluster.store.commit(dict.fromkeys(cluster.store.keys("")))
+    work(cluster, reversed(INPUTS), SLOTS[3:4])
+    work(cluster)
+    assert (matched(cluster.store), needs_renewal(cluster.store)) == (4, False)
+
+
+def test_workers_renew_format_1_and_reembed_runs_beside_them(cluster, cluster_settings, tmp_path):
+    data = unpack_fixture(1, tmp_path / "data")
+    with read_folder(data) as folder:
+        records = {topic: list(read_records(folder.topics, topic)) for topic in TOPICS}
+        ends = records.pop("slots")
+        for end in ends:
+            batch = {
+                topic: records[topic][at[0] - end.counts[topic] : at[0]]
+                for topic, at in end.offsets.items()
+            }
+            offsets = cluster.topics.publish(batch).offsets
+            cluster.topics.publish({"slots": [replace(end, offsets=offsets)]})
+        cluster.store.commit({key: folder.store.get(key) for key in folder.store.keys("")})
+    old = list(map(article_of, records["articles"]))
+    copies = slot(*map(copy_of, old), time=old[-1].time)
+    publish(data, [copies])
+    reembed = partial(CliRunner().invoke, main, ["reembed"], env=environment(cluster_settings))
+    assert "Start the workers" in reembed().stderr
+    with pytest.raises(StorageError, match="learner"):
+        newsvec.load(redis=cluster_settings.redis, prefix=cluster_settings.prefix).embed("Floods")
+
+    work(cluster, ["ingest"], [copies])
+    with Deployment(cluster_settings, tmp_path) as deployment:
+        deployment.start_all()
+        deployment.wait_for_batch(4)
+        assert "Published 30 vectors" in reembed().stderr
+        assert "Every article" in reembed().stderr
+    assert_same_stories(cluster, data)
+    vectors = [
+        r for r in read_records(cluster.topics, "vectors") if r.model[:6] == pretrained().digest
+    ]
+    assert sorted(r.id for r in vectors) == sorted(a.id for a in old + copies.articles)
+    assert not cluster.store.get(state.RENEWING)
