@@ -2,7 +2,6 @@
 ARG BASE=python:3.11-slim-bookworm
 
 FROM ${BASE} AS build
-ARG EXTRAS=""
 ENV UV_CONSTRAINT=constraints.txt UV_COMPILE_BYTECODE=1 UV_NO_CACHE=1 VIRTUAL_ENV=/opt/newsvec
 WORKDIR /src
 
@@ -14,7 +13,7 @@ RUN --mount=type=secret,id=ca \
     && python3 -m venv /opt/uv \
     && /opt/uv/bin/pip install --quiet --constraint constraints.txt uv \
     && python3 -m venv --without-pip /opt/newsvec \
-    && /opt/uv/bin/uv pip install --requirements pyproject.toml ${EXTRAS:+--extra "$EXTRAS"}
+    && /opt/uv/bin/uv pip install --requirements pyproject.toml
 
 COPY . .
 RUN --mount=type=secret,id=ca \

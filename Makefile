@@ -11,7 +11,7 @@ PINS := pyproject.toml constraints.txt
 demo: .venv/.core  ## Play generated news through the pipeline, with the dashboard
 	$(BIN)/newsvec demo $(ARGS)
 
-run: .venv/.extras  ## Follow the live feed, with every extra installed
+run: .venv/.core  ## Follow the live feed
 	$(BIN)/newsvec run $(ARGS)
 
 test: .venv/.dev  ## Run every test
@@ -34,7 +34,7 @@ format: .venv/.dev
 	$(BIN)/ruff format .
 
 bench: .venv/.bench  ## Measure speed beside MiniLM; see docs/performance.md
-	for name in speed stages scaling recall glove commands cluster; do \
+	for name in speed stages scaling recall commands cluster; do \
 		$(BIN)/python -m benchmarks.$$name $(ARGS) || exit; \
 	done
 
@@ -57,12 +57,8 @@ $(BIN)/uv:
 	$(BIN)/python -m newsvec.workers.warm_up
 	touch $@
 
-.venv/.extras: .venv/.core
-	$(INSTALL) --editable . --all-extras --requirements pyproject.toml
-	touch $@
-
-.venv/.dev: .venv/.extras
-	$(INSTALL) --group dev
+.venv/.dev: .venv/.core
+	$(INSTALL) --editable . --all-extras --requirements pyproject.toml --group dev
 	touch $@
 
 .venv/.bench: .venv/.dev

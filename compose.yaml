@@ -2,10 +2,7 @@
 name: newsvec
 
 x-worker: &worker
-  build:
-    context: .
-    args:
-      EXTRAS: ${EXTRAS-}
+  build: .
   environment: &environment
     NEWSVEC_KAFKA: kafka:19092
     NEWSVEC_REDIS: redis://redis:6379
