@@ -24,7 +24,7 @@ from newsvec.streams.slot import SLOT_LENGTH
 ARTICLES_A_SLOT = 1150
 HISTORY_SLOTS = 288
 TIMED_SLOTS = 48
-# The timed slots cross midnight, so they pay for a period's end and a training of the Siamese head.
+# The timed slots cross midnight, so they pay for a period's end.
 TIMED_START = datetime(2026, 3, 5, 18, tzinfo=UTC)
 
 

@@ -18,7 +18,7 @@ from newsvec.models.evaluation.clusters import b_cubed
 from newsvec.models.match import Match
 from newsvec.models.matching.matcher import WindowMatcher
 from newsvec.models.model import Features
-from newsvec.models.training import Trainer
+from newsvec.models.trainer import Trainer
 from newsvec.settings import PipelineSettings
 from newsvec.streams.inputs.generated import Generated, World
 from newsvec.streams.slot import SLOT_LENGTH

@@ -3,16 +3,18 @@
 python -m benchmarks.recall [--seed N]
 """
 
+from unittest.mock import patch
+
 import click
 import numpy as np
 from scipy.sparse import csr_array
 
 from benchmarks.harness import Workbench, print_table, with_workbench
-from newsvec.models.arrays import Floats, Ints
+from newsvec.models.arrays import Floats
+from newsvec.models.matching import matcher
 from newsvec.models.matching.index import Run
-from newsvec.models.matching.matcher import WindowMatcher
-from newsvec.models.matching.pairs import Pairs, compare, strongest
-from newsvec.models.matching.scorer import score
+from newsvec.models.matching.pairs import Pairs, candidate_pairs, compare
+from newsvec.models.matching.rows import DENSE_LENGTH
 from newsvec.models.matching.window import Selection
 from newsvec.models.model import Features
 from newsvec.settings import PipelineSettings
@@ -24,15 +26,13 @@ from newsvec.workers.stages.learner import Learner
 
 SETTINGS = PipelineSettings()
 SLOTS = 3
-HOPELESS_COSINE = 0.35  # scoring every pair would take hours; `exact_pairs` checks the margin
+NEAREST = 128  # in each run of the window; the scorer takes no more than this from them all
 
 
 def dense(run: Run) -> Floats:
     """Return the parts of a run's vectors that are not words."""
     rows = run.rows
-    return np.hstack(
-        [rows.meaning * rows.meaning_scale[:, None], rows.gist * rows.gist_scale[:, None]]
-    )
+    return np.asarray(rows.dense * rows.lengths[:, 1:, None] / DENSE_LENGTH).reshape(len(rows), -1)
 
 
 def cosines(batch: Run, run: Run) -> Floats:
@@ -42,29 +42,23 @@ def cosines(batch: Run, run: Run) -> Floats:
         csr_array((each.rows.weights / 65535, own, each.starts), (len(each.rows), len(terms)))
         for each, own in zip((batch, run), np.split(columns, [len(batch.rows.keys)]), strict=True)
     )
-    return dense(batch) @ dense(run).T + (ours @ theirs.T).toarray()
+    words = (ours @ theirs.T).toarray() * np.outer(batch.rows.lengths[:, 0], run.rows.lengths[:, 0])
+    return np.asarray(dense(batch) @ dense(run).T + words)
 
 
-def exact_pairs(runs: list[Run], reach: tuple[int, int], density: float) -> Pairs:
-    """Return every pair of the last run with the window that scores above the threshold."""
-    batch, found = runs[-1], []
+def exact_pairs(runs: list[Run], batch: Run, reach: tuple[int, int]) -> Pairs:
+    """Return what `candidate_pairs` does, and each article's nearest by brute force."""
+    indexed = candidate_pairs(runs, batch, reach)
+    found = [np.stack([indexed.query, indexed.other.numbers])]
     for run in runs:
-        in_reach = (reach[0] <= run.rows.slots) & (run.rows.slots <= reach[1])
-        query, rows = np.nonzero((cosines(batch, run) >= HOPELESS_COSINE) & in_reach)
-        pairs = compare(batch, query, Selection([run], run.first + rows))
-        kept = score(pairs, density) >= SETTINGS.threshold
-        assert pairs.cosine[kept].min(initial=1) > HOPELESS_COSINE + 0.02
-        kept &= pairs.other.numbers != batch.first + query
-        found.append(np.stack([query, pairs.other.numbers])[:, kept])
-    query, numbers = np.hstack(found)
-    order = np.argsort(query, kind="stable")
-    return compare(batch, query[order], Selection(runs, numbers[order]))
-
-
-def published(pairs: Pairs, density: float, limit: int) -> Ints:
-    """Return the pairs that would be published, each as one number."""
-    chosen = strongest(pairs, score(pairs, density), SETTINGS.threshold, limit)
-    return pairs.query[chosen] << 40 | pairs.other.numbers[chosen]
+        close = cosines(batch, run) * ((reach[0] <= run.rows.slots) & (run.rows.slots <= reach[1]))
+        least = np.sort(close, axis=1)[:, -NEAREST:][:, :1]
+        query, rows = np.nonzero((close >= least) & (close > 0))
+        found.append(
+            np.stack([query, run.first + rows])[:, run.first + rows != batch.first + query]
+        )
+    query, numbers = np.unique(np.hstack(found), axis=1)
+    return compare(batch, query.copy(), Selection(runs, numbers))
 
 
 @click.command(help=__doc__)
@@ -73,21 +67,25 @@ def main(bench: Workbench) -> None:
     """Print the recall."""
     store = read_folder(bench.history()).store
     ingest, learner = Ingest(store, SETTINGS), Learner(store, SETTINGS)
-    matcher = WindowMatcher(SETTINGS.window_hours, SETTINGS.threshold, SETTINGS.max_matches)
-    matcher.restore(read_segments(store, segment_firsts(store)))
+    indexed, exact = matchers = [
+        matcher.WindowMatcher(SETTINGS.window_hours, SETTINGS.threshold, SETTINGS.max_matches)
+        for _ in range(2)
+    ]
+    for each in matchers:
+        each.restore(read_segments(store, segment_firsts(store)))
     limits = {"Every published match": SETTINGS.max_matches, "Each article's best match": 1}
     found: dict[str, list[bool]] = {name: [] for name in limits}
     for slot in read_slots([bench.feed(0, SLOTS)]):
         batch = ingest.admit(slot, from_feed=False)
         assert batch
         learner.learn(batch, features := Features(batch.articles))
-        embedding = learner.model.embed(features)
-        runs, pairs, density = matcher.measure(features, embedding, slot.time)
-        exact = exact_pairs(runs, matcher.window.reach(int(slot.time.timestamp())), density)
-        for name, limit in limits.items():
-            wanted, got = (published(each, density, limit) for each in (exact, pairs))
-            found[name] += np.isin(wanted, got).tolist()
-        matcher.add(features, embedding, slot.time)
+        given = features, learner.model.embed(features), slot.time
+        with patch.object(matcher, "candidate_pairs", exact_pairs):
+            all_wanted = exact.add(*given).matches
+        for wanted, got in zip(all_wanted, indexed.add(*given).matches, strict=True):
+            for name, limit in limits.items():
+                ids = {match.id for match in got[:limit]}
+                found[name] += [match.id in ids for match in wanted[:limit]]
     rows = [(name, f"{len(hits):,}", f"{np.mean(hits):.3f}") for name, hits in found.items()]
     print_table(("Of the exact search", "Matches", "Recall of the index"), rows)
 

@@ -60,11 +60,11 @@ class Audit:
 class Subject:
     """The process under test."""
 
-    def __init__(self, url: str, data: Path, retention_minutes: float) -> None:
+    def __init__(self, url: str, data: Path, retention_days: float) -> None:
         self._command = [
             *(sys.executable, "-m", "newsvec", "run", "--feed", url, "--data", str(data)),
             *("--since", START.isoformat(), "--port", "0", "--poll-seconds", "0.05"),
-            *("--retention-days", str(retention_minutes / 1440)),
+            *("--retention-days", str(retention_days)),
         ]
         self._log = (data.parent / "soak.log").open("w")
         self.start()
@@ -122,9 +122,9 @@ class Script:
 @click.option("--days", default=30, show_default=True)
 @click.option("--kills", default=50, show_default=True)
 @click.option("--articles", default=150, show_default=True, help="In a slot.")
-@click.option("--retention-minutes", default=2.0, show_default=True)
+@click.option("--retention-days", default=4.0, show_default=True, help="Of stream time.")
 @with_workbench
-def main(bench: Workbench, days: int, kills: int, articles: int, retention_minutes: float) -> None:
+def main(bench: Workbench, days: int, kills: int, articles: int, retention_days: float) -> None:
     """Print how memory, disk and time went, and then the audit."""
     rng, scratch = Random(bench.seed), bench.scratch()
     data, files = scratch / "data", scratch / "feed"
@@ -138,7 +138,7 @@ def main(bench: Workbench, days: int, kills: int, articles: int, retention_minut
     samples: dict[int, list[tuple[int, int, float]]] = defaultdict(list)
     with FaultyFeed() as feed:
         script = Script(World(bench.seed, articles), feed, files, rng)
-        subject = Subject(feed.url, data, retention_minutes)
+        subject = Subject(feed.url, data, retention_days)
         try:
             for number, slots in enumerate(rounds):
                 script.publish(slots)

@@ -8,7 +8,7 @@ from statistics import median
 
 import click
 
-from benchmarks import minilm
+from benchmarks import peers
 from benchmarks.harness import (
     ARTICLES_A_SLOT,
     TIMED_SLOTS,
@@ -41,15 +41,15 @@ def main(bench: Workbench, runs: int) -> None:
     """Print the table."""
     articles = [each for slot in read_slots([bench.feed(0, TIMED_SLOTS)]) for each in slot.articles]
     sample = articles[:: len(articles) // _PEER_SAMPLE]
-    history, on_torch, on_onnx = bench.history(), minilm.on_torch(), minilm.on_onnx()
+    history, on_torch, on_onnx = bench.history(), peers.on_torch(), peers.on_onnx()
     # A machine's speed drifts, so the peers take turns with newsvec.
     full, by_torch, empty, by_onnx = zip(
         *(
             (
                 replay(bench, history),
-                minilm.articles_a_second(on_torch, sample),
+                peers.articles_a_second(on_torch, sample),
                 replay(bench, None),
-                minilm.articles_a_second(on_onnx, sample),
+                peers.articles_a_second(on_onnx, sample),
             )
             for _ in range(runs)
         ),

@@ -46,9 +46,9 @@ def one_checkpoint(stages: Pipeline, folder: Folder, slots: Iterator[Slot]) -> S
             with watch.on("Ingest"):
                 batch = stages.ingest.admit(slot, from_feed=False)
                 records = ingest_records(batch, utc_now())
-            with watch.on("Cut into terms and tokens"):
+            with watch.on("Cut into terms"):
                 features = Features(batch.articles)
-                _ = features.terms, features.tokens
+                _ = features.terms
             with watch.on("Learn"):
                 stages.learner.learn(batch, features)
             with watch.on("Embed"):

@@ -1,7 +1,8 @@
-"""The peer: all-MiniLM-L6-v2 over an article's headline and first ten entities."""
+"""The peers: transformers over an article's headline, first ten entities and lead text."""
 
 import time
 from collections.abc import Callable, Sequence
+from functools import cache
 
 import numpy as np
 
@@ -9,6 +10,8 @@ from newsvec.models.arrays import Floats
 from newsvec.models.article import Article
 
 Encoder = Callable[[list[str]], Floats]
+
+MINILM = "all-MiniLM-L6-v2"
 
 _BATCH = 32  # sentence-transformers' default
 
@@ -20,20 +23,22 @@ def entities(article: Article) -> list[str]:
 
 
 def texts_of(articles: Sequence[Article]) -> list[str]:
-    """Return what MiniLM reads of each article."""
-    return [". ".join(filter(None, [a.title, ", ".join(entities(a)[:10])])) for a in articles]
+    """Return what a transformer reads of each article."""
+    parts = ((a.title, ", ".join(entities(a)[:10]), a.text[:300]) for a in articles)
+    return [". ".join(filter(None, each)) for each in parts]
 
 
-def on_torch() -> Encoder:
-    """Load the model as most people run it: sentence-transformers, with its defaults."""
+@cache
+def on_torch(name: str = MINILM) -> Encoder:
+    """Load a model as most people run it: sentence-transformers, with its defaults."""
     from sentence_transformers import SentenceTransformer
 
-    model = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2", device="cpu")
+    model = SentenceTransformer(f"sentence-transformers/{name}", device="cpu")
     return lambda texts: np.asarray(model.encode(texts, normalize_embeddings=True))
 
 
 def on_onnx() -> Encoder:
-    """Load the same float32 model on ONNX Runtime. Texts are batched by length here too."""
+    """Load MiniLM, in float32, on ONNX Runtime. Texts are batched by length here too."""
     from huggingface_hub import hf_hub_download
     from onnxruntime import InferenceSession
     from tokenizers import Tokenizer
