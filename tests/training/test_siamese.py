@@ -3,7 +3,7 @@ import pytest
 import torch
 from sklearn.metrics import average_precision_score
 
-from newsvec.models import model
+from newsvec.models import drift, model
 from newsvec.models.arrays import unit_rows
 from newsvec.models.pretrained import pretrained
 from newsvec.training.siamese import Embedder, Trace, fit_vectors
@@ -30,14 +30,16 @@ def served(stream, start):
 def test_torch_gives_the_vectors_that_are_served(stream, monkeypatch):
     embedder, random, own_lengths = Embedder(pretrained()), torch.Generator().manual_seed(0), []
     with torch.no_grad():
-        for parameter in embedder.parameters():  # so that every input and hidden unit counts
-            parameter += 0.15 * torch.randn(parameter.shape, generator=random)
+        for name, parameter in embedder.named_parameters():  # so that every input and unit counts
+            if not name.endswith("inner"):
+                parameter += 0.15 * torch.randn(parameter.shape, generator=random)
         trace = Trace.of(stream, embedder.pretrained())
         rows = torch.randperm(len(trace.stories), generator=random)
         said, gist, own = (part.numpy() for part in embedder(trace, rows))
 
     # An article's own direction is noise, which training draws afresh. Only its length is compared.
     monkeypatch.setattr(model, "_add_own_directions", lambda *given: own_lengths.append(given[3]))
+    monkeypatch.setattr(drift, "PROBES_A_DAY", 0)
     vectors, _ = served(stream, embedder.pretrained())
     scored = [each.id in stream.stories for slot in stream.slots for each in slot.articles]
     for part, expected in (("verbatim", said), ("gist", gist)):
