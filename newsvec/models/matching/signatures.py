@@ -26,15 +26,17 @@ def find_similar(
     """Return pairs (row of `queries`, number of an article) that are nearest in meaning."""
     end = runs[-1].first + len(runs[-1].rows)
     start = min(queries.first, end) - scanned
-    recent = [run.rows for run in runs if run.first + len(run.rows) > start]
-    signatures = np.concatenate([rows.signatures for rows in recent]).T.copy()
-    slots = np.concatenate([rows.slots for rows in recent])
-    first = end - len(slots)
+    recent = [run for run in runs if run.first + len(run.rows) > start]
+    signatures = np.concatenate([run.rows.signatures for run in recent]).T.copy()
+    slots = np.concatenate([run.rows.slots for run in recent])
+    # Blocks can leave from the middle of the window, so the numbers may have gaps.
+    numbers = np.concatenate([run.first + np.arange(len(run.rows)) for run in recent])
+    own_first = int(np.searchsorted(numbers, queries.first))
     best = np.zeros((len(queries.rows), NEAREST), np.int64)
     in_reach = (reach[0] <= slots) & (slots <= reach[1])
-    _scan(queries.rows.signatures, queries.first - first, signatures, in_reach, scanned, best)
+    _scan(queries.rows.signatures, own_first, signatures, in_reach, scanned, best)
     query, place = np.nonzero(best)
-    return query, first + (best[query, place] & ((1 << _ORDINAL_BITS) - 1))
+    return query, numbers[best[query, place] & ((1 << _ORDINAL_BITS) - 1)]
 
 
 @kernel

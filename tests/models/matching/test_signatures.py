@@ -35,6 +35,13 @@ def test_the_scan_finds_what_brute_force_does(batches, scanned, first_slot):
         assert found(runs_of(*groups), reach, scanned) == sorted(expected)
 
 
+def test_articles_keep_their_numbers_when_a_block_has_left_from_the_middle(batches):
+    first, gone, last = runs_of(batches[:2], batches[2:5], batches[5:])
+    without = found(runs_of(batches[:2], batches[5:]), ALL_TIME)
+    expected = [(query, n + len(gone.rows) * (n >= gone.first)) for query, n in without]
+    assert found([first, last], ALL_TIME) == expected
+
+
 def test_articles_that_share_no_word_are_found_and_those_with_none_are_not():
     titles = "Airliner crashes, killing dozens", "Many dead after plane accident", "Bank cuts rates"
     runs = runs_of(rows_of([slot(*map(report, [*titles, "", ""]))]))
