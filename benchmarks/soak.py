@@ -22,6 +22,7 @@ import msgspec
 import psutil
 
 from benchmarks.harness import Workbench, print_table, with_workbench
+from newsvec.errors import LostRecordsError
 from newsvec.streams.inputs.generated.feed import write_slot
 from newsvec.streams.inputs.generated.world import World
 from newsvec.streams.records import TOPICS, SlotRecord
@@ -42,6 +43,7 @@ class Audit:
     data: Path
     ids: dict[str, Counter[str]] = field(default_factory=dict)
     slots: dict[datetime, str] = field(default_factory=dict)
+    is_over: bool = False
 
     def start(self) -> None:
         for topic in ("articles", "vectors", "matches", "slots"):
@@ -50,11 +52,15 @@ class Audit:
 
     def _follow(self, topic: str) -> None:
         decode = msgspec.json.Decoder(TOPICS[topic]).decode
-        for page in read_folder(self.data).topics.read(topic, {0: 0}, follow=True):
-            for record in map(decode, page.values):
-                self.ids[topic][record.id] += 1
-                if isinstance(record, SlotRecord):
-                    self.slots[record.slot] = record.status
+        try:
+            for page in read_folder(self.data).topics.read(topic, {0: 0}, follow=True):
+                for record in map(decode, page.values):
+                    self.ids[topic][record.id] += 1
+                    if isinstance(record, SlotRecord):
+                        self.slots[record.slot] = record.status
+        except LostRecordsError:
+            if not self.is_over:  # the folder is removed afterwards
+                raise
 
 
 class Subject:
@@ -156,6 +162,7 @@ def main(bench: Workbench, days: int, kills: int, articles: int, retention_days:
             subject.wait_until(lambda: script.expected <= audit.ids["matches"].keys())
             time.sleep(5)  # long enough for a double to show
         finally:
+            audit.is_over = True
             subject.kill()
     print_table(("Days", "Memory", "Disk", "CPU time a slot"), [_row(*s) for s in samples.items()])
     _check(audit, script, kills)

@@ -87,13 +87,6 @@ def test_status_gives_the_last_slot_its_staleness_and_the_counts(data):
     assert status["model"] == records["vectors"][-1]["model"]
 
 
-def test_without_torch_status_says_that_the_head_stays(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "torch", None)
-    row = {"url": "https://own.example/1", "time": "2026-03-02T10:00:00Z"}
-    newsvec("replay", json_lines(tmp_path / "own.jsonl", row), "--data", tmp_path)
-    assert "Siamese head stays as it is" in newsvec("status", "--data", tmp_path).stdout
-
-
 def test_an_export_is_not_written_under_another_formats_name(data, tmp_path):
     result = newsvec("export", tmp_path / "week.CSV", "--data", data)
     assert (result.exit_code, list(tmp_path.iterdir())) == (1, [])

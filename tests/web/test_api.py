@@ -107,9 +107,7 @@ def test_a_tracking_tag_changes_nothing_in_a_feed(old_news):
 
 
 def test_a_watchlist_holds_every_story_and_says_when_it_is_unchanged(tmp_path):
-    notes = [
-        article(f"Note {stable_id(str(n))}", f"{n}.example", themes=("X",)) for n in range(150)
-    ]
+    notes = [article(f"Note {n}", f"{n}.example", themes=("X",)) for n in range(150)]
     with Served(tmp_path / "data", slot(*notes)) as served:
         whole = wait_until(lambda: _entries(served, theme="X").get(len(notes)), "every entry")
         assert list(_entries(served)) == [50]

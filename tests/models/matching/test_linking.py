@@ -4,6 +4,7 @@ from random import Random
 
 import pytest
 
+from newsvec.models.article import stable_id
 from newsvec.models.evaluation.clusters import b_cubed
 from newsvec.models.matching.stories import QUIET_SECONDS
 from newsvec.streams.inputs.generated import World
@@ -63,6 +64,11 @@ def test_a_sites_template_is_no_story(template, at_once):
     stream = played(articles, at_once)
     assert len(set(stream.stories(articles))) == len(articles)
     assert not any(stream.matches.values())
+
+
+def test_pages_whose_titles_differ_in_a_code_are_no_story():
+    articles = [report(f"Note {stable_id(str(n))}", themes=("X",)) for n in range(150)]
+    assert len(set(played(articles, at_once=True).stories(articles))) == len(articles)
 
 
 def test_a_reprint_follows_its_original_in_its_batch_or_later():
