@@ -11,6 +11,7 @@ from scipy.sparse import csr_matrix
 from newsvec.models.arrays import Floats
 from newsvec.models.article import Article
 from newsvec.models.features.headline import headline_of
+from newsvec.models.features.publisher import publisher_of
 from newsvec.models.features.tokenizer import tokenize, words_of
 from newsvec.models.insights.names import entities_of
 from newsvec.models.insights.themes import theme_name
@@ -42,10 +43,11 @@ class Vocabulary:
     def __init__(self, articles: Sequence[Article]) -> None:
         bags = [bag_of(article) for article in articles]
         counts = Counter(term for bag in bags for term in bag)
-        by_site = {(a.source, t) for a, bag in zip(articles, bags, strict=True) for t in bag}
+        publishers = [publisher_of(article) for article in articles]
+        by_site = {(site, t) for site, bag in zip(publishers, bags, strict=True) for t in bag}
         sites = Counter(term for _, term in by_site)
         # One site's boilerplate is no topic, unless that site is nearly all that there is.
-        fewest = 1 + min(len({article.source for article in articles}) // 10, 2)
+        fewest = 1 + min(len(set(publishers)) // 10, 2)
         most = max(_COMMONEST_SHARE * len(articles), 10)
         usable = (t for t, n in counts.most_common() if 2 <= n <= most and sites[t] >= fewest)
         self.terms = list(usable)[:_MOST_TERMS]

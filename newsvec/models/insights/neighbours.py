@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from newsvec.models.article import Article
+from newsvec.models.features.publisher import publisher_of
 from newsvec.models.insights.names import entities_of, every_name, is_variant
 
 Floats = NDArray[np.float64]  # `models.arrays` would load Numba with the web server
@@ -56,7 +57,7 @@ def neighbours(key: str, naming: Sample, everything: Sample) -> list[Neighbour]:
         naming: The articles that have the name, without reprints.
         everything: All articles of the same period.
     """
-    by_site = len({article.source for article in everything.articles}) >= _FEWEST_SITES
+    by_site = len(set(map(publisher_of, everything.articles))) >= _FEWEST_SITES
     names, votes = _votes(key, naming.articles, by_site)
     if not names:
         return []
@@ -85,7 +86,7 @@ def _votes(key: str, articles: Sequence[Article], by_site: bool) -> tuple[dict[s
     """Return the candidates, and the share of each voter's articles that have each of them."""
     voters = defaultdict(list)
     for article in articles:
-        voters[article.source if by_site else article.id].append(entities_of(article))
+        voters[publisher_of(article) if by_site else article.id].append(entities_of(article))
     written = {k: name for own in voters.values() for each in own for k, name in each.items()}
     tallies = [Counter(other for each in own for other in each) for own in voters.values()]
     support = Counter(other for tally in tallies for other in tally)

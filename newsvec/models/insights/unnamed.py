@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import msgspec
 
 from newsvec.models.article import Article
+from newsvec.models.features.publisher import publisher_of
 from newsvec.models.insights.names import entities_of, every_name, is_variant, name_key
 
 _DOUBT = 0.1  # A few distant articles must not look unanimous.
@@ -32,10 +33,11 @@ def unnamed(
     voters: dict[str, float] = {}
     written: dict[str, str] = {}
     for other, closeness in close:
-        weight = closeness**2 * (0.5 if other.source == article.source else 1)
-        voters[other.source] = max(voters.get(other.source, 0), weight)
+        site = publisher_of(other)
+        weight = closeness**2 * (0.5 if site == publisher_of(article) else 1)
+        voters[site] = max(voters.get(site, 0), weight)
         for key, name in entities_of(other).items():
-            votes[key][other.source] = max(votes[key].get(other.source, 0), weight)
+            votes[key][site] = max(votes[key].get(site, 0), weight)
             written.setdefault(key, name)
     total = sum(voters.values()) + _DOUBT
     named, title = list(every_name(article)), f" {name_key(article.title)} "
