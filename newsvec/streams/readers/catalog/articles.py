@@ -66,6 +66,12 @@ class _StoredMatch(NamedTuple):
         return Match(other.id, other.url, self.score, self.kind, evidence)
 
 
+class _Links(NamedTuple):
+    id: str
+    joined: list[_StoredMatch]
+    matches: list[_StoredMatch]
+
+
 class _Member(NamedTuple):
     id: str
     reprint: bool
@@ -171,7 +177,6 @@ def _links(
     best that points at them, turned round.
     """
     query = "SELECT printf('[%s,%s,%s]', json_quote(id), joined, matches) item FROM members WHERE "
-    kind = tuple[str, list[_StoredMatch], list[_StoredMatch]]
     copies = {(id, copy) for id in page for copy in page[id]}
 
     def explains(id: str, other: str) -> bool:
@@ -179,14 +184,14 @@ def _links(
 
     links = {}
     own = query + "id IN (SELECT value FROM json_each(:ids))"
-    for id, joined, found in select(db, kind, own, {"ids": as_json(list(page))}):
+    for id, joined, found in select(db, _Links, own, {"ids": as_json(list(page))}):
         if link := next((m for m in joined + found if explains(id, m.id)), None):
             links[id] = link
     if lacking := page.keys() - links.keys():
         pointing = f"""{query} story = :story AND EXISTS (
             SELECT 1 FROM json_each(:ids)
             WHERE instr(joined, CAST(value AS BLOB)) OR instr(matches, CAST(value AS BLOB)))"""
-        rows = select(db, kind, pointing, {"story": story, "ids": as_json(list(lacking))})
+        rows = select(db, _Links, pointing, {"story": story, "ids": as_json(list(lacking))})
         inward = [(m, id) for id, joined, found in rows for m in joined + found if m.id in lacking]
         for link, id in sorted(inward, key=lambda each: -each[0].score):
             if explains(link.id, id):
