@@ -27,7 +27,7 @@ _FLAG = _one_of(
     factbox explainer explained insight analysis feature newsmaker timeline special_report
     watch listen videos? photos? pictured in_pictures gallery podcast must_read icymi premium
     opinion op-ed editorial comment(?:ary)? column(?:ist)? viewpoint perspective essay
-    letters?(?:_to_the_editor)? (?:our|my|your|another)_(?:view|turn|opinion)
+    letters?(?:_to_the_editor)? (?:our|my|your|another|reader'?s'?)_(?:view|turn|opinion)
     pilne wideo zdjęcia opinia wywiad analiza relacja na_żywo tylko_u_nas aktualizacja
     eil(?:meldung)? exklusiv kommentar meinung liveticker analyse en_direct direct exclusif vidéo
     édito(?:rial)? última_hora en_(?:vivo|directo) urgente exclusiv[ao] opinión opinião vídeo fotos?
@@ -38,7 +38,10 @@ _SECTION = _one_of(
     r"""news world national local politics business sports? tech(?:nology)? entertainment lifestyle
     culture forex global_markets"""
 )
-_LABEL = rf"(?i:(?:(?:guest|with|the) |\+)?{_FLAG}(?: (?:{_FLAG}|news|now|blog))?(?: ?\d\d?)?)"
+_LABEL = (
+    rf"(?i:(?:(?:guest|with|the|news) |\+)?{_FLAG}(?:[ /](?:{_FLAG}|news|now|blog))?"
+    r"(?: ?\d\d?| \(\d\d?\))?|\w+ (?:editorial|columnist|op-ed))"
+)
 _TAG = rf"[\[(\u3010](?:{_LABEL}|{_AGENCY})[\])\u3011]"
 _PREFIX = re.compile(
     rf"(?:{_LABEL}|(?i:{_SECTION}(?: news)?)|{_AGENCY})(?: ?: |\uff1a| [-\u2013\u2014|/]+ )"
@@ -49,21 +52,24 @@ _FINAL_TAG = re.compile(rf"{_TAG}$")
 _BYLINE = re.compile(rf" By (?:({_AGENCY})|[A-Z][\w.]+(?: [A-Z][\w.]+){{0,2}})$")
 _SMALL_WORD = re.compile(r" (?!with|from|into|over)[a-z]{4}")
 
-# Words that make a name an outlet's. The first kind may end a longer word, as in "Newswire".
-_OUTLET_ENDING = _one_of("news press wire times post online zeitung blatt anzeiger tv")
+# Words that make a name an outlet's: anywhere in it, as its last, or as the end of its last.
 _OUTLET_WORD = _one_of(
-    r"""Advertiser Advocate Argus Beacon Broadcasting Bugle Bulletin Channel Chronicle Citizen
-    Courier Daily Democrat Digest Dispatch Eagle Echo Enquirer Examiner Express Eyewitness
-    Gazette Globe Guardian Herald Independent Inquirer Insider Journal Ledger Magazine Mail Media
-    Mercury Messenger Mirror Monitor Network Newspaper Observer Radio Record Register Reporter
-    Sentinel Standard Star Sun Telegram Telegraph Television Today Tribune Voice Weekly
-    Corriere Diario Dziennik Gazeta Gazzetta Jornal Kurier Nachrichten Noticias Tribuna"""
+    r"""Advertiser Broadcasting Bugle Bulletin Chronicle Courier Dispatch Enquirer Examiner
+    Eyewitness Gazette Herald Inquirer Journal Ledger Magazine News Newspaper Observer Radio
+    Sentinel Telegraph Times Tribune Yahoo Corriere Courrier Diario Dziennik Gazeta Gazzetta Jornal
+    Kurier Nachrichten Noticias Tribuna"""
 )
+_OUTLET_LAST_WORD = _one_of(
+    r"""Advocate Argus Beacon Channel Citizen Daily Democrat Digest Eagle Echo Express Globe
+    Guardian Independent Insider Mail Media Mercury Messenger Mirror Monitor Network Record Register
+    Reporter Standard Star Sun Telegram Television Today Voice Weekly"""
+)
+_OUTLET_ENDING = _one_of("news press wire times post online zeitung blatt anzeiger tv")
 _OUTLET = re.compile(
-    rf"\b(?:\w*(?i:{_OUTLET_ENDING})|{_OUTLET_WORD})(?:\b ?\d+\b.*| [A-Z]\w+)?$"
-    rf"|^(?:{_AGENCY}|[KW][A-Z]{{3}}(?:-?TV)? ?\d*|(?:ABC|CBS|NBC|FOX|Fox) ?\d+.*)$|\d ?FM$"
+    rf"\b{_OUTLET_WORD}\b|\b(?:{_OUTLET_LAST_WORD}|\w*(?i:{_OUTLET_ENDING}))(?: ?\d+\b.*)?$|\d ?FM$"
+    rf"|^(?:{_AGENCY}|[KW][A-Z]{{3}}(?:-?TV)? ?\d*|(?:ABC|CBS|NBC|FOX|Fox) ?\d+.*|The Daily .*)$"
 )
-_NAME = re.compile(r"(?:(?:[A-Z\d][\w.'\u2019-]*|of|the|and|de|la|del|&)(?: |$))+")
+_NAME = re.compile(r"(?:(?:[A-Z\d][\w.'\u2019-]*|of|the|and|de|du|la|del|&)(?: |$))+")
 _SENTENCE = re.compile(r"\b(?:A|An|And|Are|At|But|For|How|In|Is|It|Not|On|To|What|Why|With|Your) ")
 _FINAL_LABEL = re.compile(rf"{_LABEL}|[\w-]+(?:\.[\w-]+)*\.[a-z]{{2,7}}")
 
@@ -97,8 +103,7 @@ def clean_headline(title: str, source: str) -> str:
         title = _without_flags(_without_site(_without_flags(title), source))
     if " By " in title and (byline := _BYLINE.search(title)):
         rest = title[: byline.start()]
-        # In Title Case, "By" is a word like any other.
-        if len(_SMALL_WORD.findall(rest)) > 1 or (byline[1] and not rest.endswith("ed")):
+        if _is_sentence_case(rest) or (byline[1] and not rest.endswith("ed")):
             return rest
     return title
 
@@ -120,6 +125,8 @@ def _without_site(title: str, source: str) -> str:
         last, rest = pieces[-1], pieces[:-2]
         if _is_site(last, pieces[-2], rest, host) or _is_outlet_or_flag(last, rest):
             del pieces[-2:]
+        elif _ends_with_slogan(pieces):
+            del pieces[-4:]
         elif _is_site(pieces[0], pieces[1], pieces[2:], host):
             del pieces[:2]
         else:
@@ -136,6 +143,8 @@ def _is_site(part: str, separator: str, rest: list[str], host: str) -> bool:
         return False
     if separator.strip()[0] in "|\uff5c_" and len(part) < max(map(len, rest)):
         return True
+    if ": " in part or ", " in part:
+        return False
     letters = sum(map(len, words))
     in_host = sum(len(word) for word in words if len(word) > 2 and word in host)
     initials = "".join(word[0] for word in words if word != "the")
@@ -146,8 +155,27 @@ def _is_outlet_or_flag(last: str, rest: list[str]) -> bool:
     """Whether a title's last part is a flag, or reads like the name of some outlet."""
     if sum(map(len, rest)) < max(len(last), _SHORTEST_HEADLINE):
         return False
-    if _FINAL_LABEL.fullmatch(last):
+    if _FINAL_LABEL.fullmatch(last) or _is_outlet(last):
         return True
-    if last.count(" ") >= _MAX_LABEL_WORDS or not _NAME.fullmatch(last) or _SENTENCE.search(last):
+    return last.startswith("The ") and _is_name(last) and _is_sentence_case("".join(rest))
+
+
+def _ends_with_slogan(pieces: list[str]) -> bool:
+    """Whether a title ends as in "Dam bursts - Daily Planet - All the news"."""
+    if len(pieces) < 5 or not pieces[-4] == pieces[-2] == " - ":
         return False
-    return bool(_OUTLET.search(last))
+    return pieces[-1].count(" ") < _MAX_LABEL_WORDS and _is_outlet(pieces[-3])
+
+
+def _is_outlet(part: str) -> bool:
+    return _is_name(part) and bool(_OUTLET.search(part))
+
+
+def _is_name(part: str) -> bool:
+    is_short = part.count(" ") < _MAX_LABEL_WORDS
+    return is_short and bool(_NAME.fullmatch(part)) and not _SENTENCE.search(part)
+
+
+def _is_sentence_case(text: str) -> bool:
+    """In Title Case, a capital says nothing of a word."""
+    return len(_SMALL_WORD.findall(text)) > 1

@@ -28,7 +28,15 @@ def test_a_chinese_site_name_is_cut_at_its_underscore():
 
 
 @pytest.mark.parametrize(
-    "title", [f"{HEADLINE} - minister", "Velm-Oskar line reopens", "Daily Planet", ""]
+    "title",
+    [
+        f"{HEADLINE} - minister",
+        "Velm-Oskar line reopens",
+        "Planet: Velm - dam opens at last",
+        "Velm's mayor — and Velm News — at a crossroads",
+        "Daily Planet",
+        "",
+    ],
 )
 def test_the_headlines_own_parts_stay(title):
     assert clean_headline(title, "dailyplanet.example") == title
@@ -54,6 +62,9 @@ def test_the_headlines_own_parts_stay(title):
         "{} - CBS 3 Springfield - WSHM",
         "{} — velmnow.example",
         "{} By Wirepress",
+        "{} - Times of Velm - Local news and sport",
+        "{} - The Islander",
+        "Tribune Editorial: {}",
         "{} (VIDEO) | Island Tribune",
         "{} – live updates",
     ],
@@ -74,6 +85,8 @@ def test_flags_sections_bylines_and_other_outlets_names_are_cut_off(form):
         "Talks are over for this year - FM Oskar",
         "Forecast for the coming week - Boston",
         "Dam Opens At Velm - And It Is Good News",
+        "First pictures from the new film - Star Wars",
+        "Five Things To Know Before Sunday - The Final Season",
         "Fishing Boat Sunk By Valdorian Vessel",
         "Data Firm Acquired By Bloomberg",
         "Shares of Example Motors fall (EXM)",
