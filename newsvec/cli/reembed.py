@@ -8,6 +8,7 @@ import click
 
 from newsvec.cli.options import settings
 from newsvec.cli.terminal import counted, note, progress_bar
+from newsvec.cli.writing import renew
 from newsvec.settings import ClusterSettings, FolderSettings
 
 if TYPE_CHECKING:
@@ -41,13 +42,11 @@ def reembed(folder: FolderSettings, cluster: ClusterSettings) -> None:
 def _writable(folder: FolderSettings, cluster: ClusterSettings) -> Iterator["Connection"]:
     from newsvec.streams.storage.connect import connect
     from newsvec.streams.storage.folder import write_folder
-    from newsvec.workers.renewal import renew_folder
 
     with connect(folder, cluster) as connection:  # this refuses a folder that has no data
         if connection.is_cluster:
             yield connection
             return
     with write_folder(folder.data) as opened:
-        with progress_bar("Renewing") as progress:
-            renew_folder(opened, progress)
+        renew(opened)
         yield opened

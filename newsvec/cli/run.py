@@ -71,7 +71,7 @@ def follow_feed(
 
     with (
         stop_on_signal() as stop,
-        local_runtime(folder, pipeline, parquet, generated=generated) as runtime,
+        local_runtime(folder, pipeline, parquet, generated=generated, stop=stop) as runtime,
         read_folder(folder.data) as reader,
         serving(reader, server, runtime.heartbeat.healthy) as url,
     ):

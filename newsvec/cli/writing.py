@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from threading import Event
 from typing import TYPE_CHECKING
 
 import click
@@ -17,6 +18,7 @@ from newsvec.settings import FolderSettings, PipelineSettings
 
 if TYPE_CHECKING:
     from newsvec.streams.records import SlotRecord
+    from newsvec.streams.storage.folder import Folder
     from newsvec.workers.local.runtime import LocalRuntime
 
 BYTES_AN_ARTICLE = 3200
@@ -38,6 +40,7 @@ def local_runtime(
     parquet: Path | None = None,
     *,
     generated: bool = False,
+    stop: Event | None = None,
 ) -> Iterator["LocalRuntime"]:
     """Take the data folder as its writer, and restore the stages from it."""
     from newsvec.streams.storage.folder import is_generated, mark_generated, write_folder
@@ -50,13 +53,11 @@ def local_runtime(
         from newsvec.streams.storage.parquet import ParquetParts
         from newsvec.workers.local.runtime import LocalRuntime
         from newsvec.workers.logs import configure_logs
-        from newsvec.workers.renewal import renew_folder
         from newsvec.workers.threads import rest_collector, share_heap
 
         configure_logs()
         share_heap()
-        with progress_bar("Renewing") as progress:
-            renew_folder(opened, progress)
+        renew(opened, stop)
         parts = ParquetParts(parquet) if parquet else None
         runtime = LocalRuntime(opened, settings, parts)
         if parts and (others := parts.spaces() - {runtime.pipeline.learner.model.space}):
@@ -66,6 +67,19 @@ def local_runtime(
             )
         rest_collector()
         yield runtime
+
+
+def renew(folder: "Folder", stop: Event | None = None) -> None:
+    """Renew a folder that another model made. `stop` ends the command, and undoes that work."""
+    from newsvec.workers.renewal import renew_folder
+
+    def progress(done: int, total: int) -> None:
+        if stop and stop.is_set():
+            raise click.exceptions.Exit
+        bar(done, total)
+
+    with progress_bar("Renewing") as bar:
+        renew_folder(folder, progress)
 
 
 def announce_disk(articles: float, folder: Path) -> None:

@@ -6,18 +6,22 @@ import subprocess
 import sys
 from datetime import timedelta
 from pathlib import Path
+from threading import Event
 
 import numpy as np
 import pandas as pd
 import pytest
+from click.exceptions import Exit
 from click.testing import CliRunner
 from msgspec.structs import replace
 
 import newsvec
 from newsvec.cli import main
+from newsvec.cli.writing import local_runtime
 from newsvec.models.matching import window
 from newsvec.models.matching.matcher import WindowMatcher
 from newsvec.models.pretrained import pretrained
+from newsvec.settings import FolderSettings, PipelineSettings
 from newsvec.streams.records import space_of
 from newsvec.streams.storage import state
 from newsvec.streams.storage.folder import read_folder
@@ -136,6 +140,17 @@ def test_articles_whose_records_are_gone_stay_in_their_stories(tmp_path, other):
         "replay", tmp_path / "none.jsonl", "--data", tmp_path, "--parquet", tmp_path / "parts"
     )
     assert "holds vectors of another space" in said
+
+
+def test_a_signal_to_stop_undoes_a_renewal(data):
+    before, stop = state_of(data, ""), Event()
+    stop.set()
+    with (
+        pytest.raises(Exit),
+        local_runtime(FolderSettings(data=data), PipelineSettings(), stop=stop),
+    ):
+        pass
+    assert state_of(data, "") == before
 
 
 def test_bursts_start_from_no_history(data):
