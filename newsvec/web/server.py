@@ -16,6 +16,7 @@ from newsvec.settings import ServerSettings
 from newsvec.streams.readers.catalog import Catalog
 from newsvec.streams.readers.insights.cache import FOLDER
 from newsvec.streams.storage.connection import Connection
+from newsvec.streams.storage.database import is_writable
 from newsvec.streams.storage.folder import is_generated
 from newsvec.web.app import create_app
 from newsvec.web.guard import token_of
@@ -44,8 +45,8 @@ def serving(
 ) -> Iterator[str]:
     """Serve the dashboard and the API in the background, and yield their URL.
 
-    A data folder keeps the catalog between runs. A cluster's is built in a temporary folder.
-    `healthy` answers `/healthz`.
+    A data folder keeps the catalog between runs. A cluster's, or a read-only folder's, is built in
+    a temporary folder. `healthy` answers `/healthz`.
 
     Raises:
         InputError: The port is taken, the token is unusable, or the host is open to others with
@@ -53,9 +54,12 @@ def serving(
     """
     with ExitStack() as stack:
         listener = stack.enter_context(listen(settings))
-        home = connection.path or Path(stack.enter_context(TemporaryDirectory(prefix="newsvec-")))
+        home = connection.path
+        generated = home is not None and is_generated(home)
+        if home is None or not is_writable(home):
+            home = Path(stack.enter_context(TemporaryDirectory(prefix="newsvec-")))
         catalog = Catalog(home / "catalog", connection.topics, connection.store)
-        site = Site(connection, catalog, healthy, is_generated(home), home / FOLDER)
+        site = Site(connection, catalog, healthy, generated, home / FOLDER)
         with closing(catalog), _running(site, settings, listener):
             yield _url_of(listener)
 

@@ -123,7 +123,11 @@ class Database:
             raise StorageError(f"Cannot use {self.path}: {advice}.") from error
 
 
+def is_writable(folder: Path) -> bool:
+    """Say whether this process may make files in a folder."""
+    return os.access(folder, os.W_OK, effective_ids=_EFFECTIVE)
+
+
 def _read_mode(path: Path) -> str:
     """Reading needs a side file. Where none can be made and none exists, nobody is writing."""
-    writable = os.access(path.parent, os.W_OK, effective_ids=_EFFECTIVE)
-    return "mode=ro" if writable or Path(f"{path}-wal").exists() else _UNWATCHED
+    return "mode=ro" if is_writable(path.parent) or Path(f"{path}-wal").exists() else _UNWATCHED
