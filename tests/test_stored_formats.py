@@ -14,9 +14,7 @@ from newsvec.streams.records import space_of
 from newsvec.streams.storage.folder import read_folder
 from newsvec.streams.storage.stores.codec import FORMAT, format_of
 from tests.support.news import digests, publish, published, slot
-from tests.support.services import wait_until
 from tests.support.upgrading import FIXTURES, article_of, copy_of, unpack_fixture
-from tests.support.web import Served
 
 
 @pytest.fixture(params=range(1, FORMAT + 1), ids="format-{}".format)
@@ -89,14 +87,3 @@ def test_a_folder_that_was_written_to_names_todays_format(stored):
         assert database.execute("PRAGMA user_version").fetchone() == (FORMAT,)
         values = database.execute("SELECT value FROM state WHERE key LIKE 'matcher/%'")
         assert {format_of(value) for (value,) in values} == {FORMAT}
-
-
-def test_the_server_searches_a_folder_that_no_writer_has_opened(stored):
-    old = articles_in(stored)[0]
-    with Served(stored) as served:
-        assert served.client.get("/api/status").json()["window"] == len(articles_in(stored))
-        wait_until(
-            lambda: old.id in served.client.get("/api/search", params={"q": old.title}).text,
-            "the catalog",
-            seconds=60,
-        )

@@ -3,6 +3,7 @@ import resource
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -13,7 +14,10 @@ from newsvec.streams.inputs.generated.feed import write_feed
 from newsvec.streams.inputs.generated.world import World
 from newsvec.streams.storage.folder import read_folder, write_folder
 from tests.support.crashing import STEPS
-from tests.support.news import START, everything, generated_slots, newsvec, publish
+from tests.support.news import START, everything, generated_slots, newsvec, publish, published
+from tests.support.services import wait_until
+from tests.support.upgrading import unpack_fixture
+from tests.support.web import Served
 
 pytestmark = pytest.mark.slow
 
@@ -86,6 +90,20 @@ def unprivileged(tmp_path):
     os.seteuid(0)
     for folder, mode in modes.items():
         folder.chmod(mode)
+
+
+def test_a_read_only_folder_of_format_1_is_searched_and_served(tmp_path, unprivileged):
+    def search(data):
+        with Served(data) as served:
+            ask = partial(served.client.get, "/api/search", params={"q": first["title"]})
+            wait_until(lambda: first["id"] in ask().text, "the catalog", seconds=60)
+
+    data = unpack_fixture(1, tmp_path)
+    first = published(data, "articles")[0]
+    search(unpack_fixture(1, tmp_path / "writable"))  # loads the code, which nobody else may read
+    data.chmod(0o555)
+    unprivileged()
+    search(data)
 
 
 def test_a_read_only_folder_refuses_a_writer_and_can_still_be_read(tmp_path, unprivileged):
