@@ -32,12 +32,12 @@ def find_row(tally: Floats, key: int | np.integer) -> int:
 @kernel
 def claim_row(tally: Floats, key: int | np.integer) -> int:
     """Give a key that has no row the one with the lowest count, at a count of nothing."""
-    lowest = first = np.int64(key) * _WAYS & len(tally) - 1
+    lowest = first = int(np.int64(key) * _WAYS & len(tally) - 1)
     for row in range(first + 1, first + _WAYS):
         if tally[row, LEVEL] < tally[lowest, LEVEL]:
             lowest = row
     tally[lowest, KEY], tally[lowest, LEVEL] = key + 1, 0
-    return int(lowest)
+    return lowest
 
 
 @kernel

@@ -102,12 +102,21 @@ class Verbatim:
             terms.starts, entries, terms.sources, model.lexicon.priors,
             state["terms"], state["site_terms"], self._clock, articles, measures,
         )  # fmt: skip
-        weights = np.exp(model.networks.weights.apply(measures))
+        weights = np.exp(model.networks.weights.apply(measures)) * discounts(measures)
         return Weights(weights[:, 0].copy(), weights[:, 1:] * piece_shares(entries), measures)
 
     @property
     def _clock(self) -> float:
         return float(self._state["articles"][0]) / _HALF_LIFE_ARTICLES
+
+
+def discounts(measures: Floats) -> Floats:
+    """Return a column of factors that silence what stands on most of a site's pages.
+
+    They spare a site's big story. They are not fitted, since few labelled streams have templates.
+    """
+    share_of_site = 1 - np.exp(measures[:, _ORIGINALITY, None])
+    return np.asarray((1 - share_of_site**2) ** 2)
 
 
 def piece_shares(entries: Entries) -> Floats:
@@ -208,8 +217,7 @@ def _measure(
                 is_word * np.log(min(np.log1p((articles + 300) / holders), 9) / 6),
                 is_word / holders,
                 1.0 * has_lists,
-                # The second factor spares a site's big story, and silences its boilerplate.
-                max(np.log((1 - of_site) * (1 - of_site**3)), -4),
+                max(np.log(1 - of_site), -4),
                 1.0 * only_listed,
                 1.0 * (is_listed and in_prose),
                 1.0 * (only_listed and ranks[entry, Field.PLACE.value] > 0),

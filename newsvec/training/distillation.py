@@ -329,4 +329,4 @@ def _quantised(rows: Floats, is_english: Bools, rng: np.random.Generator) -> tup
         means = KMeans(256, n_init=1, max_iter=20, random_state=0).fit(part[sample])
         codes.append(means.predict(np.ascontiguousarray(part)).astype(np.uint8))
         codebooks.append(means.cluster_centers_)
-    return np.array(codes).T.copy(), np.array(codebooks, np.float32)
+    return np.ascontiguousarray(np.transpose(codes)), np.array(codebooks, np.float32)

@@ -27,7 +27,8 @@ from newsvec.training.streams import UNSCORED, LabelledStream, Learned
 _BATCH_ARTICLES = 750
 _RATE = 0.02
 _PENALTY = 1e-3
-_VERBATIM_WEIGHT = 0.4  # of its loss beside the whole vector's, so that it stays of use alone
+_VERBATIM_WEIGHT = 0.25  # of its loss beside the whole vector's, so that it stays of use alone
+_ENOUGH_PAIRS = 100  # a batch with fewer true pairs counts for less, or they are learned by heart
 _SOFTNESS = 0.065
 
 _FIELD_GUESSES = {
@@ -49,7 +50,7 @@ class Trace:
     """What the networks were given for a stream's n scored articles, in one replay.
 
     Attributes:
-        sizes: How many entries each article has. The next four have a row for each entry.
+        sizes: How many entries each article has. The fields up to `shares` have a row for each entry.
         places: Where in the words part the entry falls, and `signs` with what sign.
         pieces: Its rows of the static table, and `shares` their parts in its meaning.
         contexts: With `context_measures` and `sif`, the articles' `Contexts`.
@@ -57,8 +58,10 @@ class Trace:
 
     stories: Tensor
     days: Tensor
+    stream_sizes: Tensor
     sizes: Tensor
     measures: Tensor
+    discounts: Tensor
     places: Tensor
     signs: Tensor
     pieces: Tensor
@@ -88,8 +91,10 @@ def _traced(learned: Learned) -> tuple[np.ndarray, ...]:
     return (
         learned.stories[scored],
         np.full(scored.sum(), learned.slot.time.toordinal()),
+        np.full(scored.sum(), model.gist.stream_size, np.float32),
         np.diff(terms.starts)[scored],
         weights.measures[kept],
+        verbatim.discounts(weights.measures[kept]),
         *verbatim.hashed_places(terms.entries.keys[kept]),
         terms.entries.pieces[kept],
         verbatim.piece_shares(terms.entries)[kept],
@@ -133,7 +138,8 @@ class Embedder(torch.nn.Module):
         firsts = (trace.sizes.cumsum(0) - trace.sizes)[rows]
         entries = torch.arange(len(owners)) + (firsts - starts)[owners]
         measures = trace.measures[entries]
-        in_words, in_meaning = self.weights(measures).exp().split(1, dim=1)
+        weights = self.weights(measures).exp() * trace.discounts[entries]
+        in_words, in_meaning = weights.split(1, dim=1)
         places = (trace.places[entries] + owners[:, None] * WORDS_WIDTH).ravel()
         values = (trace.signs[entries] * in_words).view(len(entries) * PLACES_A_TERM)
         words = torch.zeros(len(rows) * WORDS_WIDTH).index_add(0, places, values)
@@ -168,6 +174,7 @@ class Embedder(torch.nn.Module):
             (weights * measures[..., space.SUPPORT]).sum(dim=1) / (total + 1),
             length / (total + 1),
             (pooled * own).sum(dim=1) / length,
+            trace.stream_sizes[rows],
         ]
         parts = [sif * space.SIF_SHARE**0.5, normalize(pooled) * (1 - space.SIF_SHARE) ** 0.5]
         return torch.cat(parts, dim=1), torch.stack(context, dim=1)
@@ -205,6 +212,7 @@ def _descend(
         products, lengths = said @ said.T, said.norm(dim=1)
         loss = _ranking_loss(products + gist @ gist.T, same)
         loss += _VERBATIM_WEIGHT * _ranking_loss(products / lengths / lengths[:, None], same)
+        loss *= min(int(same.triu(1).sum()) / _ENOUGH_PAIRS, 1)
         networks = (embedder.weights, embedder.attention, embedder.shares)
         optimiser.zero_grad()
         torch.autograd.backward(loss + _PENALTY * sum(net.penalty() for net in networks))

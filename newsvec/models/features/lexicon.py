@@ -26,14 +26,14 @@ class Lexicon(NamedTuple):
 
     Attributes:
         alphabet: A row for each of the first 65,536 code points: uint32, (65536, 3).
-        index: An open-addressed table of each word's hash, with its row in the low bits.
+        hashes: An open-addressed table of each word's hash, with its row in the low bits.
         translations: For each row, the key of its English translation, or 0: uint32.
         priors: For each row, the length of its vector, how rare it is in news, and the
             probabilities that it is a proper noun and a place: float32, (rows, 4).
     """
 
     alphabet: Ints
-    index: Ints
+    hashes: Ints
     translations: Ints
     priors: Floats
 

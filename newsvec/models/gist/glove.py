@@ -113,8 +113,8 @@ def _train(
         strengths = leading.strengths[article]
         for i, entry in enumerate(entries):
             _context(keys[entry], pieces[entry], entry, weights, table, contexts[i])
-            # A source's second use of a term counts a half, and its tenth a tenth.
-            votes[i] = 1 / add_count(cells, keys[entry] ^ sources[article], 1.0, clock)
+            # A source's second use of a term counts a third, and all of its uses under three.
+            votes[i] = add_count(cells, keys[entry] ^ sources[article], 1.0, clock) ** -1.5
             for j in range(i + 1):
                 amount = CELL_SCALE * strengths[i] * strengths[j] * np.sqrt(votes[i] * votes[j])
                 cell = _cell(keys[entry], keys[entries[j]])

@@ -53,6 +53,7 @@ class GistLearner:
         self._advance_clock(time.timestamp())
         if original.any():
             space = self.space
+            space.articles += int(original.sum())
             self.loss, admitted = glove.train(
                 terms, weights, table, original, space.vocabulary, self._cells, space.clock
             )
@@ -68,7 +69,9 @@ class GistLearner:
     def _advance_clock(self, now: float) -> None:
         """A late slot leaves the clock alone. One from long ago is where it goes on from."""
         if now > self._latest:
-            self.space.clock += min((now - self._latest) / self._half_life, _LONGEST_GAP)
+            passed = min((now - self._latest) / self._half_life, _LONGEST_GAP)
+            self.space.clock += passed
+            self.space.articles *= 0.5**passed
         if not 0 <= self._latest - now <= LATE_DAYS * _DAY:
             self._latest = now
 

@@ -37,10 +37,11 @@ CONTEXT_MEASURES = ("agreement", "coherence", "evidence", "support", "strength",
 AGREEMENT, COHERENCE, EVIDENCE, SUPPORT, STRENGTH, BREADTH = range(len(CONTEXT_MEASURES))
 BORROWED = [TERM_MEASURES.index(m) for m in ("name", "place", "phrase", "rarity", "originality")]
 
-ARTICLE_MEASURES = ("context", "support", "coherence", "agreement")
-"""How much context an article has, how many sources stand behind that, and how well it agrees with
-itself and with the article."""
+ARTICLE_MEASURES = ("context", "support", "coherence", "agreement", "stream")
+"""How much context an article has, how many sources stand behind that, how well it agrees with itself
+and with the article, and how large the stream has lately been."""
 
+_STREAM_SIZES = (30, 3000)
 _SIF_A = 20.0  # the count at which a term's weight is halved
 
 
@@ -78,15 +79,22 @@ class GistSpace:
     Attributes:
         names: Each row's term in UTF-8, such as b"person:ada lovelace": uint8, (rows, NAME_BYTES).
         clock: How many half-lives of stream time have passed.
+        articles: How many it has learned from, faded by that clock.
     """
 
     vocabulary: Vocabulary
     names: Ints
-    clock: float
+    clock: float = 0.0
+    articles: float = 0.0
 
     @classmethod
     def empty(cls) -> Self:
-        return cls(Vocabulary.empty(), np.zeros((VOCABULARY, NAME_BYTES), np.uint8), 0.0)
+        return cls(Vocabulary.empty(), np.zeros((VOCABULARY, NAME_BYTES), np.uint8))
+
+    @property
+    def stream_size(self) -> float:
+        """The recent articles on a log scale, from -1 to 1. Nothing is known beyond those."""
+        return float(np.interp(np.log1p(self.articles), np.log(_STREAM_SIZES), (-1, 1)))
 
     def embed(
         self, terms: Terms, weights: Weights, verbatim: VerbatimVectors, model: Pretrained
@@ -109,6 +117,7 @@ class GistSpace:
             )
             attention = np.exp(logits.clip(max=8)).reshape(contexts.sif.shape)
             _pool(contexts, attention, own[rows], vectors[rows], measures[rows])
+        measures[:, -1] = self.stream_size
         sif, siamese = unit_rows(vectors[:, :SIF_WIDTH]), unit_rows(vectors[:, SIF_WIDTH:])
         both = np.hstack([sif * SIF_SHARE**0.5, siamese * (1 - SIF_SHARE) ** 0.5])
         return GistVectors(both, measures)
@@ -139,13 +148,14 @@ class GistSpace:
 
     def arrays(self) -> Arrays:
         """Return the state. The arrays are the space's own, and change as it learns."""
-        return self.vocabulary._asdict() | {"names": self.names, "clock": np.array([self.clock])}
+        totals = np.array([self.clock, self.articles])
+        return self.vocabulary._asdict() | {"names": self.names, "totals": totals}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
         """Wrap what `arrays` returned, without copying."""
         vocabulary = Vocabulary(*(arrays[name] for name in Vocabulary._fields))
-        return cls(vocabulary, arrays["names"], float(arrays["clock"][0]))
+        return cls(vocabulary, arrays["names"], *arrays["totals"].tolist())
 
 
 def folded(verbatim: VerbatimVectors) -> Floats:
