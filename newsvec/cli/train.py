@@ -30,7 +30,7 @@ _LABELLED = {"type": (_INPUT, _INPUT), "multiple": True, "metavar": "ARTICLES LA
     default="newsvec-teachers",
     help="Where to keep the teachers' vectors, which take most of the time.",
 )
-@option("--steps", type=click.IntRange(2), default=900, help="How long the vectors are fitted.")
+@option("--steps", type=click.IntRange(2), default=2000, help="How long the vectors are fitted.")
 def train(
     folder: Path,
     labelled: tuple[tuple[Path, Path], ...],

@@ -23,11 +23,11 @@ TERM_MEASURES = (
     "in_headline", "only_slug", "only_text", "headline_and_text", "headline_and_slug",
     "headline_rank", "text_rank", "name", "place", "phrase", "number", "translated", "unknown",
     "foreign", "foreign_and_short", "salience", "prior_rarity", "rarity", "novelty",
-    "beside_lists", "originality",
+    "originality", "beside_lists", "rarity_beside_lists",
     "only_listed", "listed_and_prose", "only_place", "listed_phrase", "list_rank", "theme",
     "theme_rank",
 )  # fmt: skip
-"""What the weights network is told of a term. Those from `only_listed` on are of GDELT's lists."""
+"""What the weights network is told of a term. Those from `beside_lists` on are of GDELT's lists."""
 _NOVELTY, _ORIGINALITY, _TRANSLATED, _ONLY_LISTED, _LISTED_TOO = map(
     TERM_MEASURES.index, ("novelty", "originality", "translated", "only_listed", "listed_and_prose")
 )
@@ -196,6 +196,7 @@ def _measure(
                 whole = shares[entry, piece] == 1
                 salience += (priors[pieces[entry, piece], SALIENCE] if whole else 1) / 2
                 rarity += (priors[pieces[entry, piece], RARITY] if whole else 1) / 2
+            in_stream = is_word * np.log(min(np.log1p((articles + 300) / holders), 9) / 6)
             values = (
                 1.0 * (headline > 0),
                 1.0 * (slug > 0 and headline == 0),
@@ -214,10 +215,11 @@ def _measure(
                 foreign * (not is_translated and spans[entry, 1] - spans[entry, 0] < 4),
                 is_word * np.log(min(max(salience, 0.1), 3)),
                 is_word * (2 * rarity - 1.2),
-                is_word * np.log(min(np.log1p((articles + 300) / holders), 9) / 6),
+                in_stream,
                 is_word / holders,
-                1.0 * has_lists,
                 max(np.log(1 - of_site), -4),
+                1.0 * has_lists,
+                in_stream * has_lists,
                 1.0 * only_listed,
                 1.0 * (is_listed and in_prose),
                 1.0 * (only_listed and ranks[entry, Field.PLACE.value] > 0),

@@ -29,7 +29,7 @@ from newsvec.training import teachers
 from newsvec.training.vocabulary import UNSPACED, Vocabulary, choose_vocabulary
 
 _NEIGHBOURS = 12
-_TRANSLATION_COSINE = 0.64
+_TRANSLATION_COSINES = (0.77, 0.64)  # a name is near other names that it is no translation of
 _TEMPERATURE = 0.07
 
 
@@ -108,7 +108,8 @@ def distil(
     priors = np.where(is_english[:, None], own, near.weights @ own)
     priors = np.column_stack([np.linalg.norm(table, axis=1), priors])
     priors[UNKNOWN] = 0
-    translated = ~is_english & (near.cosines > _TRANSLATION_COSINE)
+    may_be_name = [word.isascii() and word[:1].isupper() for word in vocabulary.written]
+    translated = ~is_english & (near.cosines > np.where(may_be_name, *_TRANSLATION_COSINES))
     keys = _keys(vocabulary)[near.nearest] * translated
     lexicon = vocabulary.lexicon._replace(translations=keys, priors=priors)
     write_table(folder, vocabulary.listing, lexicon, *_quantised(unit_rows(table), is_english, rng))

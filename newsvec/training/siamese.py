@@ -28,20 +28,20 @@ _BATCH_ARTICLES = 750
 _RATE = 0.02
 _PENALTY = 1e-3
 _VERBATIM_WEIGHT = 0.25  # of its loss beside the whole vector's, so that it stays of use alone
-_ENOUGH_PAIRS = 100  # a batch with fewer true pairs counts for less, or they are learned by heart
+_ENOUGH_PAIRS = 150  # a batch with fewer true pairs counts for less, or they are learned by heart
 _SOFTNESS = 0.065
 
 _FIELD_GUESSES = {
     "only_slug": -0.6, "only_text": -0.3, "text_rank": -0.3, "headline_and_text": 0.3,
-    "listed_and_prose": 0.5, "only_place": -0.5, "list_rank": -0.9, "theme": -1, "theme_rank": -0.3,
+    "listed_and_prose": 0.5, "only_place": -0.5, "rarity_beside_lists": -0.4, "list_rank": -0.9, "theme": -0.7, "theme_rank": -0.3,
     "foreign_and_short": -1,
 }  # fmt: skip
-_WORDS_GUESS = _FIELD_GUESSES | {"phrase": -1.2, "salience": 1, "rarity": 0.7, "originality": 1}
-_MEANING_GUESS = _FIELD_GUESSES | {"only_listed": -0.5, "theme": -2, "originality": 1}
+_WORDS_GUESS = _FIELD_GUESSES | {"only_listed": 0.3, "phrase": -1.2, "salience": 1, "rarity": 0.7, "originality": 1}
+_MEANING_GUESS = _FIELD_GUESSES | {"only_listed": -0.3, "theme": -1.7, "originality": 1}
 _SHARES_GUESSES: list[dict[str, float]] = [
     {"": 1, "length": -6, "boilerplate": 4},
-    {"": -1, "context": 2, "listed": -2},
-    {"listed": 0.5},
+    {"": -1, "context": 2, "listed": -0.5},
+    {},
 ]
 
 
@@ -112,7 +112,7 @@ class Embedder(torch.nn.Module):
         measures = [*space.CONTEXT_MEASURES, *(TERM_MEASURES[at] for at in space.BORROWED)]
         self.attention = Trainable(measures, [{"": -2, "agreement": 4, "strength": 1}], 12)
         measures = [*verbatim.ARTICLE_MEASURES, *space.ARTICLE_MEASURES]
-        self.shares = Trainable(measures, _SHARES_GUESSES, 12)
+        self.shares = Trainable(measures, _SHARES_GUESSES, 12, ["listed"])
         rows = np.arange(len(pretrained.table.codes), dtype=np.int32)[:, None]
         table = pretrained.table.pool(np.arange(len(rows) + 1), rows, np.ones(rows.shape))
         self._table, self._pretrained = torch.from_numpy(table), pretrained
@@ -198,9 +198,9 @@ def fit_vectors(
 def _descend(
     embedder: Embedder, traces: Sequence[Trace], steps: int, rng: np.random.Generator
 ) -> None:
-    optimiser = torch.optim.Adam(embedder.parameters(), betas=(0.9, 0.99))
+    optimiser = torch.optim.Adam(embedder.parameters(), betas=(0.94, 0.995))
     for step in range(steps):
-        optimiser.param_groups[0]["lr"] = _RATE * min((step + 1) / 10, 1.02 - step / steps)
+        optimiser.param_groups[0]["lr"] = _RATE * min((step + 1) / 20, 1.02 - step / steps)
         trace = traces[step % len(traces)]
         rows = trace.draw(rng)
         same = trace.stories[rows, None] == trace.stories[rows]

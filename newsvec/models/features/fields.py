@@ -40,12 +40,13 @@ class Items(NamedTuple):
     """The texts in each field of n articles. Only the start of a long field is read.
 
     Attributes:
-        texts: The distinct ones, so that each is tokenized once.
+        texts: The first `prose` of them are prose. Names and themes follow, each only once.
         starts: Field f of article a has the items from `starts[f * n + a]` to the next.
         indices: Each item's place in `texts`.
     """
 
     texts: list[str]
+    prose: int
     starts: Ints
     indices: Ints
 
@@ -53,11 +54,15 @@ class Items(NamedTuple):
 def items_of(articles: Sequence[Article]) -> Items:
     """Collect the texts of `articles`, field by field."""
     lists = [read(article) for read in _READERS for article in articles]
-    places: dict[str, int] = defaultdict(count().__next__)
-    indices = np.fromiter(map(places.__getitem__, chain.from_iterable(lists)), np.int32)
+    first_list = Field.PERSON * len(articles)
+    prose = list(chain.from_iterable(lists[:first_list]))
+    places: dict[str, int] = defaultdict(count(len(prose)).__next__)
+    listed = map(places.__getitem__, chain.from_iterable(lists[first_list:]))
+    indices = np.fromiter(chain(range(len(prose)), listed), np.int32)
     starts = np.zeros(len(lists) + 1, np.int64)
     np.cumsum(np.fromiter(map(len, lists), np.int64, len(lists)), out=starts[1:])
-    return Items([text[:_LEAD_CHARACTERS] for text in places], starts, indices)
+    texts = [text[:_LEAD_CHARACTERS] for text in chain(prose, places)]
+    return Items(texts, len(prose), starts, indices)
 
 
 def slug_of(url: str) -> str:

@@ -106,7 +106,7 @@ class Terms:
 def extract_terms(articles: Sequence[Article], lexicon: Lexicon) -> Terms:
     """Return the terms of `articles`. Each article's terms depend on that article alone."""
     items = items_of(articles)
-    text, words = tokenize(items.texts, lexicon)
+    text, words = tokenize(items.texts, lexicon, items.prose)
     most = int(2 * np.diff(words.starts)[items.indices].sum())
     entries = Entries(
         keys=np.empty(most, np.uint32),

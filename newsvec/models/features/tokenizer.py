@@ -33,6 +33,7 @@ _LONGEST_UNSPACED = 12
 _STEM_LETTERS = 7  # names are spelled most freely at their ends: Zelensky, Zelenskyy, Zelenskiy
 _SMALLEST_SHARE = 0.3  # a shorter part of a word is an affix, or is there by chance
 _STEM_SHARE = 0.7
+_FOREIGN_SHARE = 0.2
 
 
 class Words(NamedTuple):
@@ -54,8 +55,13 @@ class Words(NamedTuple):
     shares: Floats
 
 
-def tokenize(texts: Sequence[str], lexicon: Lexicon) -> tuple[str, Words]:
-    """Return the texts, normalised and joined, and their words."""
+def tokenize(texts: Sequence[str], lexicon: Lexicon, prose: int = 0) -> tuple[str, Words]:
+    """Return the texts, normalised and joined, and their words.
+
+    The first `prose` texts may be in any language, and their words take the keys of their English
+    translations. A word in ASCII does so only among several such, or a rare name in an English text
+    would be taken for a foreign word.
+    """
     texts = [text if text.isascii() else unicodedata.normalize("NFKC", text) for text in texts]
     joined = "".join(texts)
     most = len(joined)  # pages that are never written cost nothing
@@ -67,7 +73,7 @@ def tokenize(texts: Sequence[str], lexicon: Lexicon) -> tuple[str, Words]:
         pieces=np.empty((most, 2), np.int32),
         shares=np.empty((most, 2), np.float32),
     )
-    _tokenize(code_points(joined), offsets_of(texts), lexicon, words)
+    _tokenize(code_points(joined), offsets_of(texts), lexicon, prose, words)
     return joined, Words._make(
         [words.starts, *(column[: words.starts[-1]] for column in words[1:])]
     )
@@ -80,10 +86,11 @@ def words_of(text: str, lexicon: Lexicon) -> list[str]:
 
 
 @kernel
-def _tokenize(chars: Ints, offsets: Ints, lexicon: Lexicon, words: Words) -> None:
+def _tokenize(chars: Ints, offsets: Ints, lexicon: Lexicon, prose: int, words: Words) -> None:
     alphabet, index, translations, _ = lexicon
     starts, spans, keys, traits, pieces, shares = words
     letters, latin = np.empty(_LONGEST_WORD, np.uint32), np.empty(4 * _LONGEST_WORD, np.uint32)
+    english = np.empty(len(keys), np.uint32)
     word = 0
     for text in range(len(offsets) - 1):
         at, end = offsets[text], offsets[text + 1]
@@ -101,15 +108,27 @@ def _tokenize(chars: Ints, offsets: Ints, lexicon: Lexicon, words: Words) -> Non
                 key = hash_of(latin, 0, _stem(latin, _romanise(letters, size, alphabet, latin)))
             if not _is_clitic(chars, offsets[text], at, stop):
                 is_prefix = _find_pieces(letters, size, index, pieces, shares, word)
-                translation = translations[pieces[word, 0]]
-                if translation and is_prefix and shares[word, 0] >= _STEM_SHARE:
-                    keys[word], traits[word] = translation, trait | TRANSLATED
-                else:
-                    keys[word], traits[word] = key >> np.uint64(32), trait
+                is_stem = is_prefix and shares[word, 0] >= _STEM_SHARE
+                english[word] = translations[pieces[word, 0]] * is_stem
+                keys[word], traits[word] = key >> np.uint64(32), trait
                 spans[word, 0], spans[word, 1] = at, stop
                 word += 1
             at = stop
         starts[text + 1] = word
+        if text < prose:
+            _translate(chars, words, english, starts[text], word)
+
+
+@kernel
+def _translate(chars: Ints, words: Words, english: Ints, first: int, end: int) -> None:
+    """Give the words of one text the keys in `english`, where they have one."""
+    _, spans, keys, traits, _, _ = words
+    known = np.count_nonzero(english[first:end])
+    is_foreign = known >= 2 and known >= _FOREIGN_SHARE * (end - first)
+    for word in range(first, end if known else first):
+        if english[word] and (is_foreign or chars[spans[word, 0] : spans[word, 1]].max() > 127):
+            keys[word] = english[word]
+            traits[word] |= TRANSLATED
 
 
 @kernel
