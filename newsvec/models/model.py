@@ -95,6 +95,7 @@ class Model:
         context = self.gist.embed(terms, weights, said, self.pretrained)
         logits = self.pretrained.networks.shares.apply(np.hstack([said.measures, context.measures]))
         own, in_gist, in_words = (np.array(MOST_SHARES, np.float32) / (1 + np.exp(-logits))).T
+        own = 1 - (1 - own) * substance(np.diff(terms.starts))
         balance = in_words * said.measures[:, 1] + (1 - in_words) * (1 - said.measures[:, 1])
         scale = (1 - own) * (1 - in_gist) / balance
         words_scale, meaning_scale = np.sqrt(scale * in_words), np.sqrt(scale * (1 - in_words))
@@ -123,6 +124,11 @@ class Model:
             verbatim.Verbatim(part_of(arrays, "verbatim")),
             gist.GistSpace.from_arrays(part_of(arrays, "gist")),
         )
+
+
+def substance(sizes: Ints) -> Floats:
+    """Return the most that articles of so many terms can share with others: a fifth, for one."""
+    return np.asarray(sizes**2 / (sizes**2 + 4), np.float32)
 
 
 @kernel

@@ -50,6 +50,7 @@ def count_at(tally: Floats, row: int, clock: float) -> float:
 def add_at(tally: Floats, row: int, amount: float, clock: float) -> float:
     """Add to the count in a row, and return the sum."""
     count = count_at(tally, row, clock) + amount
+    count = count if count < np.inf else amount  # a damaged count starts again
     tally[row, LEVEL] = np.log2(count) + _EMPTY + clock
     return count
 

@@ -17,7 +17,7 @@ from newsvec.models import verbatim
 from newsvec.models.arrays import Ints
 from newsvec.models.gist import space
 from newsvec.models.gist.glove import leading_terms
-from newsvec.models.model import MOST_SHARES
+from newsvec.models.model import MOST_SHARES, substance
 from newsvec.models.pretrained import Pretrained
 from newsvec.models.static import WIDTH
 from newsvec.models.verbatim import PLACES_A_TERM, TERM_MEASURES, WORDS_WIDTH
@@ -129,6 +129,7 @@ class Embedder(torch.nn.Module):
         gist, context = self._gist(trace, rows, normalize(meaning + wrapped))
         logits = self.shares(torch.cat([said, context], dim=1))
         own, in_gist, in_words = (torch.tensor(MOST_SHARES) * logits.sigmoid()).split(1, dim=1)
+        own = 1 - (1 - own) * torch.from_numpy(substance(trace.sizes[rows].numpy()))[:, None]
         both = normalize(torch.cat([words * in_words.sqrt(), meaning * (1 - in_words).sqrt()], 1))
         return both * ((1 - own) * (1 - in_gist)).sqrt(), gist * ((1 - own) * in_gist).sqrt(), own
 
