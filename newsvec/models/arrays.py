@@ -21,10 +21,13 @@ def kernel(function: F) -> F:
     """Compile `function` with Numba. It releases the GIL, and is cached on disk.
 
     Sums may be reordered so that they vectorise. That defeats `np.isfinite` inside a kernel: test
-    `abs(x) < np.inf` instead.
+    `abs(x) < np.inf` instead. A kernel that another calls is inlined there: a separate copy may
+    order its sums otherwise, and which copy runs would depend on what was in the cache.
     """
     flags = {"reassoc", "contract", "nsz", "arcp"}
-    compiler = numba.njit(nogil=True, cache=True, fastmath=flags, error_model="numpy")
+    compiler = numba.njit(
+        nogil=True, cache=True, forceinline=True, fastmath=flags, error_model="numpy"
+    )
     return cast(F, compiler(function))
 
 

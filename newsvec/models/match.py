@@ -42,7 +42,8 @@ class Story(msgspec.Struct, kw_only=True, gc=False):
         entities: Its main persons and organisations, most mentioned first. The same goes for
             `places`, `countries` (FIPS 10-4) and `languages`.
         tone: The mean of its articles' tones.
-        merged_into: The story that this one proved to be, and that now counts its articles.
+        merged_into: The story that this one proved to be, and that now counts its articles. If
+            the merge proves wrong, a later revision has None here again.
     """
 
     id: str

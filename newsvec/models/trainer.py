@@ -45,8 +45,7 @@ class Trainer:
         if features.articles:
             terms = features.terms
             original = self._originals(terms.fingerprints)
-            model.verbatim.learn(terms, original)
-            weights = model.verbatim.weigh(terms, model.pretrained)
+            weights = model.verbatim.learn(terms, original, model.pretrained)
             self.gist.learn(terms, weights, model.pretrained.table, original, time)
             self.probes.add(model, features.articles, self.gist.calendar.day)
         model.version = version

@@ -80,21 +80,29 @@ class Verbatim:
             "site_terms": empty_tally(1 << 19),
             "articles": np.zeros(1),
         }
+        self._weighed: tuple[Terms, Weights] | None = None
 
     def arrays(self) -> Arrays:
         return self._state
 
-    def learn(self, terms: Terms, original: Bools) -> None:
-        """Count a slot's terms. Reprints count only towards what their own site repeats."""
-        state = self._state
+    def learn(self, terms: Terms, original: Bools, model: Pretrained) -> Weights:
+        """Count a slot's terms, and return their weights after that.
+
+        Reprints count only towards what their own site repeats.
+        """
+        state, self._weighed = self._state, None
         state["articles"] += len(original)
         _count(
             terms.starts, terms.entries.keys, terms.sources, original,
             state["terms"], state["site_terms"], self._clock,
         )  # fmt: skip
+        self._weighed = terms, self.weigh(terms, model)
+        return self._weighed[1]
 
     def weigh(self, terms: Terms, model: Pretrained) -> Weights:
         """Weigh each entry. Nothing changes, and no article depends on the rest of the batch."""
+        if self._weighed and self._weighed[0] is terms:  # a slot is embedded once it is learned
+            return self._weighed[1]
         entries, state = terms.entries, self._state
         measures = np.empty((len(entries.keys), len(TERM_MEASURES)), np.float32)
         articles = _HALF_LIFE_ARTICLES * (1 - 0.5**self._clock) / np.log(2)

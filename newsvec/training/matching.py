@@ -62,14 +62,19 @@ class _Listener(WindowMatcher):
         self.merges: list[Examples] = []
         self._labels = np.zeros(0, np.int64)
         self._members: dict[int, Counter[int]] = defaultdict(Counter)
+        self._merges: dict[str, str] = {}
         self._groups: list[Counter[int]] = []
 
     def take(self, slot: Embedded) -> None:
         self._labels = np.concatenate([self._labels, slot.stories])
         outcome = self.add(slot.features, slot.embedding, slot.time)
         for story in outcome.stories:
+            part, before = int(story.id, 16), self._merges.pop(story.id, None)
             if story.merged_into:
-                self._members[int(story.merged_into, 16)] += self._members[int(story.id, 16)]
+                self._merges[story.id] = story.merged_into
+                self._members[int(story.merged_into, 16)] += self._members[part]
+            elif before:
+                self._members[int(before, 16)] -= self._members[part]
         for joined, label in zip(outcome.segment.rows.stories.tolist(), slot.stories, strict=True):
             if label != UNSCORED:
                 self._members[joined][label] += 1

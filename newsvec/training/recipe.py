@@ -43,9 +43,10 @@ def train_model(
         [LabelledStream.read(*files) for files in pairs]
         for pairs in (corpus.labelled, corpus.matching, corpus.translations)
     )
+    headlines = _headlines(corpus.headlines) if corpus.headlines else []
     _make_empty(folder)
-    if corpus.headlines:
-        distil(_headlines(corpus.headlines), _groups(translations), folder, cache, say)
+    if headlines:
+        distil(headlines, _groups(translations), folder, cache, say)
     else:
         for name in TABLE_FILES:
             shutil.copyfile(folder_in_use() / name, folder / name)

@@ -1,7 +1,8 @@
 """Fits the networks that shape a vector, so that cosines rank the pairs of one story first.
 
 Both articles of a pair go through the same networks. GloVe's vectors depend on the term weights
-too, but are held as they were in a replay; a second round replays with the new weights.
+too, but are held as they were in a replay. So each round replays with the weights of the one
+before, and the last fits only the head, to the GloVe vectors that it will really get.
 """
 
 from collections.abc import Callable, Sequence
@@ -25,7 +26,7 @@ from newsvec.training.layers import Trainable
 from newsvec.training.streams import UNSCORED, LabelledStream, Learned
 
 _BATCH_ARTICLES = 750
-_RATE = 0.02
+_ROUNDS = ((0.25, 0.02), (0.25, 0.01), (0.2, 0.005), (0.3, 0.02))  # shares of the steps, and rates
 _PENALTY = 1e-3
 _VERBATIM_WEIGHT = 0.25  # of its loss beside the whole vector's, so that it stays of use alone
 _ENOUGH_PAIRS = 150  # a batch with fewer true pairs counts for less, or they are learned by heart
@@ -33,10 +34,16 @@ _SOFTNESS = 0.065
 
 _FIELD_GUESSES = {
     "only_slug": -0.6, "only_text": -0.3, "text_rank": -0.3, "headline_and_text": 0.3,
-    "listed_and_prose": 0.5, "only_place": -0.5, "rarity_beside_lists": -0.4, "list_rank": -0.9, "theme": -0.7, "theme_rank": -0.3,
-    "foreign_and_short": -1,
+    "listed_and_prose": 0.5, "only_place": -0.5, "rarity_beside_lists": -0.4, "list_rank": -0.9,
+    "theme": -0.7, "theme_rank": -0.3, "foreign_and_short": -1,
 }  # fmt: skip
-_WORDS_GUESS = _FIELD_GUESSES | {"only_listed": 0.3, "phrase": -1.2, "salience": 1, "rarity": 0.7, "originality": 1}
+_WORDS_GUESS = _FIELD_GUESSES | {
+    "only_listed": 0.3,
+    "phrase": -1.2,
+    "salience": 1,
+    "rarity": 0.7,
+    "originality": 1,
+}
 _MEANING_GUESS = _FIELD_GUESSES | {"only_listed": -0.3, "theme": -1.7, "originality": 1}
 _SHARES_GUESSES: list[dict[str, float]] = [
     {"": 1, "length": -6, "boilerplate": 4},
@@ -50,7 +57,7 @@ class Trace:
     """What the networks were given for a stream's n scored articles, in one replay.
 
     Attributes:
-        sizes: How many entries each article has. The fields up to `shares` have a row for each entry.
+        sizes: How many entries each article has. Up to `shares`, a row is an entry.
         places: Where in the words part the entry falls, and `signs` with what sign.
         pieces: Its rows of the static table, and `shares` their parts in its meaning.
         contexts: With `context_measures` and `sif`, the articles' `Contexts`.
@@ -189,19 +196,20 @@ def fit_vectors(
 ) -> Pretrained:
     """Return the model with new `weights`, `attention` and `shares` networks."""
     embedder, rng = Embedder(pretrained), np.random.default_rng(0)
-    for number, share in enumerate((0.35, 0.65), 1):
-        say(f"Fitting the vectors, round {number} of 2")
+    for number, (share, rate) in enumerate(_ROUNDS, 1):
+        say(f"Fitting the vectors, round {number} of {len(_ROUNDS)}")
+        embedder.weights.requires_grad_(number < len(_ROUNDS))
         traces = [Trace.of(stream, embedder.pretrained()) for stream in streams]
-        _descend(embedder, traces, round(share * steps), rng)
+        _descend(embedder, traces, round(share * steps), rate, rng)
     return embedder.pretrained()
 
 
 def _descend(
-    embedder: Embedder, traces: Sequence[Trace], steps: int, rng: np.random.Generator
+    embedder: Embedder, traces: Sequence[Trace], steps: int, rate: float, rng: np.random.Generator
 ) -> None:
-    optimiser = torch.optim.Adam(embedder.parameters(), betas=(0.94, 0.995))
+    optimiser = torch.optim.Adam(embedder.parameters(), betas=(0.9, 0.99))
     for step in range(steps):
-        optimiser.param_groups[0]["lr"] = _RATE * min((step + 1) / 20, 1.02 - step / steps)
+        optimiser.param_groups[0]["lr"] = rate * min((step + 1) / 20, 1.02 - step / steps)
         trace = traces[step % len(traces)]
         rows = trace.draw(rng)
         same = trace.stories[rows, None] == trace.stories[rows]

@@ -10,7 +10,7 @@ from tests.support.news import generated_slots
 
 def counted(articles, original=True):
     route = verbatim.Verbatim()
-    route.learn(Features(articles).terms, np.full(len(articles), original))
+    route.learn(Features(articles).terms, np.full(len(articles), original), pretrained())
     return route
 
 

@@ -38,8 +38,8 @@ AGREEMENT, COHERENCE, EVIDENCE, SUPPORT, STRENGTH, BREADTH = range(len(CONTEXT_M
 BORROWED = [TERM_MEASURES.index(m) for m in ("name", "place", "phrase", "rarity", "originality")]
 
 ARTICLE_MEASURES = ("context", "support", "coherence", "agreement", "stream")
-"""How much context an article has, how many sources stand behind that, how well it agrees with itself
-and with the article, and how large the stream has lately been."""
+"""How much context an article has, how many sources stand behind that, how well it agrees with
+itself and with the article, and how large the stream has lately been."""
 
 _STREAM_SIZES = (30, 3000)
 _SIF_A = 20.0  # the count at which a term's weight is halved

@@ -94,6 +94,8 @@ def _groups(dense: Ints, stories: Sequence[StoryState], time: float) -> Groups:
         sizes[group], times[group] = story.originals, story.last_seen
         if story.centroid:
             dense[group].flat = np.frombuffer(story.centroid, np.int8)
+        else:
+            story.centroid = dense[group].tobytes()
     sums = dense * (sizes / np.float32(DENSE_LENGTH))[:, None, None]
     return Groups(sums, sizes, times, np.arange(len(dense)) >= first)
 
@@ -116,6 +118,7 @@ def assign(
     stories: dict[int, StoryState] = {}
     for home, story in zip(homes[count:].tolist(), graph.stories, strict=True):
         stories[home] = book.merge(stories[home], story) if home in stories else story
+    merged = set(np.flatnonzero(np.bincount(homes[count:], minlength=1) > 1).tolist())
     homes = homes.copy()
     for follower in np.flatnonzero(graph.follows != np.arange(count)):  # in order: they may chain
         homes[follower] = homes[graph.follows[follower]]
@@ -145,4 +148,6 @@ def assign(
     centroids = in_bytes(sums[grown] / sizes[grown, None, None])
     for home, centroid in zip(grown.tolist(), centroids, strict=True):
         stories[home].centroid = centroid.tobytes()
+        if home not in merged:
+            book.undo_merges(stories[home])
     return np.array(ids, np.uint64)

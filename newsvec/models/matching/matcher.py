@@ -86,7 +86,7 @@ class WindowMatcher:
 
         new = ~batch.rows.reprint
         new[list(returned)] = False
-        ours, theirs = batch.rows.stories[pairs.query], self._stories_of(pairs.other)
+        ours, theirs = batch.rows.stories[pairs.query], self._stories_of(pairs.other, batch)
         voting = new[pairs.query] & ~pairs.other.column("reprint")
         update_sagas(self.stories, pairs, measures, ours, theirs, voting)
 
@@ -127,9 +127,12 @@ class WindowMatcher:
         note_neighbourhoods(batch, pairs)
         return pairs
 
-    def _stories_of(self, articles: Selection) -> Ints:
+    def _stories_of(self, articles: Selection, batch: Run) -> Ints:
+        """Return some articles' stories. Those now part of a story of the batch have its id."""
+        ours = filter(None, map(self.stories.find, set(batch.rows.stories.tolist())))
+        merges = {merged: story.id for story in ours for merged in story.merges}
         joined, which = np.unique(articles.column("stories"), return_inverse=True)
-        return np.array(self.stories.current_ids(joined.tolist()), np.uint64)[which]
+        return np.array([merges.get(story, story) for story in joined.tolist()], np.uint64)[which]
 
     def _recall(self, runs: list[Run]) -> dict[int, int]:
         """Find the articles that come again, as updates or once ingest has forgotten their URLs.

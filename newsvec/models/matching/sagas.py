@@ -14,7 +14,8 @@ from newsvec.models.matching.stories import StoryBook, StoryState
 
 _LEAST_COSINE = 0.2
 _LEAST_NAMES = 0.1
-_QUORUM = 0.6  # the votes that a story of one needs; a larger one needs the root of its size more
+_QUORUM = 0.6  # the votes that a story of one needs, which grow as this power of its size
+_GROWTH = 0.85
 _VOTES_KEPT = 4
 _NAMES = PAIR_MEASURES.index("shared_names")
 
@@ -55,7 +56,10 @@ def _elect(book: StoryBook, story: StoryState) -> None:
         votes[saga] = votes.get(saga, 0) + count
     ranked = sorted(votes, key=votes.__getitem__, reverse=True)[:_VOTES_KEPT]
     story.saga_votes = {saga: votes[saga] for saga in ranked}
-    if votes[ranked[0]] >= _QUORUM * story.originals**0.5:
+    quorum = _QUORUM * story.originals**_GROWTH
+    if votes[ranked[0]] < quorum / 2 and story.saga not in (None, story.id):
+        story.saga = None
+    elif votes[ranked[0]] >= quorum:
         story.saga = ranked[0]
         if (first := book.find(story.saga)) and first.saga is None:
             book.announce(first.id).saga = story.saga

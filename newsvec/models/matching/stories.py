@@ -5,7 +5,9 @@ from datetime import UTC, datetime
 from heapq import nlargest
 
 import msgspec
+import numpy as np
 
+from newsvec.models.arrays import Floats
 from newsvec.models.article import Article
 from newsvec.models.features.headline import headline_of
 from newsvec.models.features.publisher import count_publishers, publisher_of
@@ -18,6 +20,7 @@ _TALLY_LIMIT = 64
 _SHOWN = 8
 _STALENESS = 0.3
 _CLEARLY = 0.03
+_DRIFT = 0.05  # the fall in cosine that undoes a merge. A right merge nearly always rises.
 
 
 class Headline(msgspec.Struct, array_like=True, gc=False):
@@ -29,13 +32,22 @@ class Headline(msgspec.Struct, array_like=True, gc=False):
     article: str = ""
 
 
+class Merge(msgspec.Struct, array_like=True, gc=False):
+    """The cosine of two stories' centroids when they merged, and when the kept one had begun."""
+
+    cosine: float
+    first_seen: float
+
+
 class StoryState(msgspec.Struct, array_like=True, gc=False):
     """A story's running totals. Times are seconds since 1970, and ids are numbers.
 
     Attributes:
         headlines: By language, which may be "".
-        sources: The publishers that ran an article that was not a reprint.
-        centroid: The mean `Rows.dense` of its originals. A story of one has none, to save memory.
+        sources: How many articles each publisher ran that were not reprints.
+        centroid: The mean `Rows.dense` of its originals. To save memory, a story of one has
+            none until another article is linked to it.
+        merges: The stories that were merged into it. Those that came with another have None.
         saga_votes: Its articles' votes for the few sagas that have most.
     """
 
@@ -45,7 +57,7 @@ class StoryState(msgspec.Struct, array_like=True, gc=False):
     articles: int = 0
     reprints: int = 0
     headlines: dict[str, Headline] = {}
-    sources: dict[str, None] = {}
+    sources: dict[str, int] = {}
     entities: dict[str, int] = {}
     places: dict[str, int] = {}
     countries: dict[str, int] = {}
@@ -54,6 +66,7 @@ class StoryState(msgspec.Struct, array_like=True, gc=False):
     tones: int = 0
     centroid: bytes = b""
     merged_into: int | None = None
+    merges: dict[int, Merge | None] = {}
     saga: int | None = None
     saga_votes: dict[int, float] = {}
 
@@ -76,7 +89,8 @@ class StoryState(msgspec.Struct, array_like=True, gc=False):
         self.articles += 1
         if reprint and self.articles > 1:
             return
-        self.sources[publisher_of(article)] = None
+        publisher = publisher_of(article)
+        self.sources[publisher] = self.sources.get(publisher, 0) + 1
         _count(self.entities, (*article.persons[:6], *article.organizations[:6]))
         _count(self.places, _own_places(article))
         _count(self.countries, article.countries[:3])
@@ -123,18 +137,45 @@ class StoryState(msgspec.Struct, array_like=True, gc=False):
     def absorb(self, other: "StoryState") -> None:
         """Take over the articles of a story that proved to be this one."""
         other.merged_into = self.id
+        self.merges |= dict.fromkeys(other.merges)
+        self.merges[other.id] = Merge(_cosine(other._sum(), self._sum()), self.first_seen)
         self.first_seen = min(self.first_seen, other.first_seen)
         self.last_seen = max(self.last_seen, other.last_seen)
-        self.articles += other.articles
-        self.reprints += other.reprints
-        self.sources |= other.sources
-        self.tone_sum, self.tones = self.tone_sum + other.tone_sum, self.tones + other.tones
-        for name in ("entities", "places", "countries", "languages", "saga_votes"):
-            tally = getattr(self, name)
-            for item, count in getattr(other, name).items():
-                tally[item] = tally.get(item, 0) + count
+        self._add_totals(other, 1)
         self.headlines = other.headlines | self.headlines
         self.saga = self.saga or other.saga
+
+    def has_drifted_from(self, part: "StoryState") -> bool:
+        """Say whether what came after a merge made the rest clearly less like the merged story."""
+        merge = self.merges[part.id]
+        if merge is None or not (part.centroid and self.centroid):
+            return False
+        return _cosine(part._sum(), self._sum() - part._sum()) < merge.cosine - _DRIFT
+
+    def release(self, part: "StoryState") -> None:
+        """Undo a merge. The articles that came since stay here."""
+        merge, rest = self.merges.pop(part.id), self._sum() - part._sum()
+        part.merged_into = None
+        self.merges = {id: each for id, each in self.merges.items() if id not in part.merges}
+        if merge and self.first_seen == part.first_seen:
+            self.first_seen = merge.first_seen
+        self._add_totals(part, -1)
+        self.centroid = np.rint(rest / self.originals).clip(-127, 127).astype(np.int8).tobytes()
+        own = {c: each for c, each in self.headlines.items() if each != part.headlines.get(c)}
+        self.headlines = own or self.headlines
+
+    def _add_totals(self, other: "StoryState", sign: int) -> None:
+        for name in ("articles", "reprints", "tone_sum", "tones"):
+            setattr(self, name, getattr(self, name) + sign * getattr(other, name))
+        for name in ("sources", "entities", "places", "countries", "languages", "saga_votes"):
+            tally = getattr(self, name)
+            for item, count in getattr(other, name).items():
+                tally[item] = tally.get(item, 0) + sign * count
+                if tally[item] <= 0:
+                    del tally[item]
+
+    def _sum(self) -> Floats:
+        return np.frombuffer(self.centroid, np.int8) * np.float32(self.originals)
 
     def summary(self) -> Story:
         entities, places = _leading(self.entities), _leading(self.places)
@@ -156,6 +197,12 @@ class StoryState(msgspec.Struct, array_like=True, gc=False):
             tone=round(self.tone_sum / self.tones, 2) if self.tones else None,
             merged_into=None if self.merged_into is None else f"{self.merged_into:016x}",
         )
+
+
+def _cosine(one: Floats, other: Floats) -> float:
+    if not (len(one) and len(other)):
+        return 0.0
+    return float(one @ other / (np.linalg.norm(one) * np.linalg.norm(other) + 1e-6))
 
 
 def _own_places(article: Article) -> list[str]:
@@ -196,12 +243,15 @@ class StoryBook:
 
     def find(self, story: int) -> StoryState | None:
         """Return the story that `story` is now part of, unless it has left the window."""
+        state = self._state(story)
+        return state if state is None or state.merged_into is None else self.find(state.merged_into)
+
+    def _state(self, story: int) -> StoryState | None:
         if story not in self._in_use:
             versions = (filed[story] for filed in reversed(self._blocks.values()) if story in filed)
             encoded = next(versions, None)
             self._in_use[story] = _decode(encoded) if encoded else None
-        state = self._in_use[story]
-        return state if state is None or state.merged_into is None else self.find(state.merged_into)
+        return self._in_use[story]
 
     def among(self, ids: list[int]) -> set[int]:
         """Return those of some articles' ids that are stories' ids too."""
@@ -236,6 +286,13 @@ class StoryBook:
         kept.absorb(gone)
         self._changed |= {gone.id: gone, kept.id: kept}
         return kept
+
+    def undo_merges(self, story: StoryState) -> None:
+        """Give back their articles to the stories that a changed one has drifted from."""
+        for merged in [id for id, merge in story.merges.items() if merge]:
+            if (part := self._state(merged)) and story.has_drifted_from(part):
+                story.release(part)
+                self._changed[part.id] = part
 
     def take_changes(self) -> tuple[list[Story], dict[int, bytes]]:
         """Return the stories that changed: as they are published, and encoded for `file`."""

@@ -79,7 +79,7 @@ def _story_of_format_1(encoded: bytes, publisher: Callable[[str], str]) -> Story
         zip(_STORY_FIELDS_1, msgspec.msgpack.decode(encoded), strict=True)
     )
     headline, support, _ = map(fields.pop, ("headline", "support", "ties"))
-    fields["sources"] = dict.fromkeys(map(publisher, fields["sources"]))
+    fields["sources"] = dict.fromkeys(map(publisher, fields["sources"]), 1)
     story = StoryState(**fields)
     if headline:
         # The headline's language was not kept, but an English one had a support of at least 1.
