@@ -1,9 +1,12 @@
 """What the matcher says of articles: matches, and the stories that they form."""
 
+from collections.abc import Mapping
 from datetime import datetime
-from typing import Literal
+from typing import Generic, Literal, TypeVar
 
 import msgspec
+
+Id = TypeVar("Id", str, int)
 
 
 class Evidence(msgspec.Struct, gc=False):
@@ -64,9 +67,51 @@ class Story(msgspec.Struct, kw_only=True, gc=False):
     merged_into: str | None = None
 
 
-def after_merges(story: str, merges: dict[str, str]) -> str:
-    """Follow `merges`, from a story's id to the id that it was merged into, to the end."""
-    passed = {story}
-    while story in merges and merges[story] not in passed:
-        passed.add(story := merges[story])
-    return story
+def merge_path(story: Id, merges: Mapping[Id, Id]) -> list[Id]:
+    """Return a story, the one that `merges` says it was merged into, and so on to the end."""
+    path = [story]
+    while story in merges and merges[story] not in path:
+        path.append(story := merges[story])
+    return path
+
+
+def after_merges(story: Id, merges: Mapping[Id, Id]) -> Id:
+    """Return the story that a story is now part of."""
+    return merge_path(story, merges)[-1]
+
+
+class Merges(Generic[Id]):
+    """The merges that stand, by stories' revisions. It holds only stories that were ever merged."""
+
+    def __init__(self) -> None:
+        self._targets: dict[Id, Id] = {}
+        self._parts: dict[Id, list[Id]] = {}
+        self._revisions: dict[Id, int] = {}
+
+    def __contains__(self, story: Id) -> bool:
+        """Say whether a story is merged into another."""
+        return story in self._targets
+
+    def note(self, story: Id, merged_into: Id | None, revision: int) -> bool:
+        """Take in a revision of a story, unless a later one is known. Say whether it was taken."""
+        if revision < self._revisions.get(story, revision):
+            return False
+        if merged_into is not None or story in self._revisions:
+            self._revisions[story] = revision
+        if story in self._targets:
+            self._parts[self._targets.pop(story)].remove(story)
+        if merged_into is not None:
+            self._targets[story] = merged_into
+            self._parts.setdefault(merged_into, []).append(story)
+        return True
+
+    def current(self, story: Id) -> Id:
+        """Return the story that a story is now part of."""
+        return after_merges(story, self._targets)
+
+    def family(self, story: Id) -> list[Id]:
+        """Return a story and all that are part of it, directly or by way of others."""
+        family = [story]
+        for each in family:
+            family.extend(part for part in self._parts.get(each, ()) if part != story)
+        return family

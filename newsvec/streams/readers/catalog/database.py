@@ -16,7 +16,7 @@ import msgspec
 T = TypeVar("T")
 Database = sqlite3.Connection
 
-VERSION = 7
+VERSION = 8
 _ROWS_A_STATEMENT = 1000
 
 # Times are seconds since 1970. `record` is the record as it was published.
@@ -33,22 +33,28 @@ CREATE TABLE IF NOT EXISTS articles (
 CREATE INDEX IF NOT EXISTS articles_page ON articles (page);
 CREATE INDEX IF NOT EXISTS articles_time ON articles (time);
 
--- From `matches`. `story` follows merges; `repeats` lists the articles that a reprint copies.
+-- From `matches`. `named` is the story that the record names, and `story` the one that that is now
+-- part of. `repeats` lists the articles that a reprint copies.
 -- A match is [id, score, kind, names, words, events], which is a third of its published size.
 -- `joined` lists one match or none.
 CREATE TABLE IF NOT EXISTS members (
     n INTEGER PRIMARY KEY, id TEXT UNIQUE, story TEXT, time INT, reprint INT, repeats TEXT,
-    revision INT, joined BLOB, matches BLOB);
+    revision INT, joined BLOB, matches BLOB, named TEXT);
 CREATE INDEX IF NOT EXISTS members_story ON members (story, time);
 CREATE INDEX IF NOT EXISTS members_time ON members (time);
 
+-- `named_target` and `named_saga` are the record's `merged_into` and `saga`. The columns of those
+-- names are where they lead: see merging.py and sagas.py.
 CREATE TABLE IF NOT EXISTS stories (
     n INTEGER PRIMARY KEY, id TEXT UNIQUE, revision INT, merged_into TEXT, saga TEXT, last_seen INT,
-    weight REAL, heat REAL, rising REAL, largest REAL, newest REAL, record BLOB);
+    weight REAL, heat REAL, rising REAL, largest REAL, newest REAL, named_target TEXT,
+    named_saga TEXT, record BLOB);
 CREATE INDEX IF NOT EXISTS stories_rising ON stories (rising) WHERE merged_into IS NULL;
 CREATE INDEX IF NOT EXISTS stories_largest ON stories (largest) WHERE merged_into IS NULL;
 CREATE INDEX IF NOT EXISTS stories_newest ON stories (newest) WHERE merged_into IS NULL;
 CREATE INDEX IF NOT EXISTS stories_merged ON stories (merged_into) WHERE merged_into IS NOT NULL;
+CREATE INDEX IF NOT EXISTS stories_target ON stories (named_target) WHERE named_target IS NOT NULL;
+CREATE INDEX IF NOT EXISTS stories_named_saga ON stories (named_saga) WHERE named_saga IS NOT NULL;
 CREATE INDEX IF NOT EXISTS stories_saga ON stories (saga, merged_into, rising, largest, newest)
     WHERE saga IS NOT NULL;
 CREATE INDEX IF NOT EXISTS stories_last_seen ON stories (last_seen);
@@ -59,9 +65,10 @@ CREATE TABLE IF NOT EXISTS changes (number INTEGER PRIMARY KEY AUTOINCREMENT, n 
 -- See filing.py. A rowid of `terms` is a story's `n`.
 CREATE VIRTUAL TABLE IF NOT EXISTS terms USING fts5 (
     text, content = '', detail = none, columnsize = 0, tokenize = "ascii tokenchars '_='");
-CREATE TABLE IF NOT EXISTS unfiled (id TEXT, time INT, text TEXT);
-CREATE TABLE IF NOT EXISTS filed (n INT, time INT, text TEXT);
+CREATE TABLE IF NOT EXISTS unfiled (id TEXT, time INT, text TEXT, part TEXT);
+CREATE TABLE IF NOT EXISTS filed (n INT, time INT, text TEXT, part TEXT);
 CREATE INDEX IF NOT EXISTS filed_story ON filed (n, time);
+CREATE INDEX IF NOT EXISTS filed_part ON filed (part) WHERE part IS NOT NULL;
 
 CREATE TABLE IF NOT EXISTS events (id INTEGER PRIMARY KEY, time INT, record BLOB);
 CREATE INDEX IF NOT EXISTS events_time ON events (time);

@@ -8,8 +8,9 @@ import msgspec
 import structlog
 
 from newsvec.models.features.urls import page_key
-from newsvec.models.match import Match, after_merges
+from newsvec.models.match import Match
 from newsvec.streams.readers.catalog.database import Database, as_json, insert, select
+from newsvec.streams.readers.catalog.merging import follow_merges
 from newsvec.streams.readers.catalog.origins import reported_at
 from newsvec.streams.readers.catalog.ranking import Rank, rank
 from newsvec.streams.readers.catalog.sagas import follow_first_stories
@@ -60,7 +61,7 @@ def _add_articles(db: Database, values: list[bytes]) -> None:
            WHERE excluded.revision > revision""",
         articles,
     )
-    insert(db, "INSERT INTO unfiled {values}", unfiled)
+    insert(db, "INSERT INTO unfiled (id, time, text) {values}", unfiled)
 
 
 def _add_matches(db: Database, values: list[bytes]) -> None:
@@ -72,12 +73,13 @@ def _add_matches(db: Database, values: list[bytes]) -> None:
         rows.append((r.id, r.story, time, r.reprint, repeats, r.revision, joined, matches))
     insert(
         db,
-        """INSERT INTO members (id, story, time, reprint, repeats, revision, joined, matches)
+        """INSERT INTO members (id, story, time, reprint, repeats, revision, joined, matches, named)
            SELECT column1, coalesce(merged_into, column2), column3, column4, column5, column6,
-               column7, column8
+               column7, column8, column2
            FROM ({values}) LEFT JOIN stories ON stories.id = column2 WHERE true
            ON CONFLICT (id) DO UPDATE
-           SET story = excluded.story, revision = excluded.revision, matches = excluded.matches,
+           SET story = excluded.story, named = excluded.named, revision = excluded.revision,
+               matches = excluded.matches,
                joined = iif(length(excluded.joined) > 2, excluded.joined, joined)
            WHERE excluded.revision > revision""",
         rows,
@@ -105,62 +107,40 @@ def _add_stories(db: Database, values: list[bytes]) -> None:
     records = list(_decoded(StoryRecord, values))
     known = select(
         db,
-        tuple[str, int, Rank],
-        """SELECT json_array(id, revision, json_array(weight, heat, rising, largest, newest)) item
+        tuple[str, int, str | None, Rank],
+        """SELECT json_array(
+               id, revision, named_target, json_array(weight, heat, rising, largest, newest)) item
            FROM stories WHERE id IN (SELECT value FROM json_each(:ids))""",
         {"ids": as_json([story.id for story, _ in records])},
     )
-    revisions = {id: revision for id, revision, _ in known}
-    ranks = {id: standing for id, _, standing in known}
-    rows, merges = {}, []
+    revisions = {id: revision for id, revision, _, _ in known}
+    targets = {id: target for id, _, target, _ in known}
+    ranks = {id: standing for id, _, _, standing in known}
+    rows = {}
     for s, value in records:
         if s.revision > revisions.get(s.id, -1):
             revisions[s.id], ranks[s.id] = s.revision, rank(s, ranks.get(s.id))
-            rows[s.id] = (s.id, s.revision, s.saga, _seconds(s.last_seen), *ranks[s.id], value)
-            if s.merged_into:
-                merges.append((s.id, s.merged_into))
-    columns = "revision, saga, last_seen, weight, heat, rising, largest, newest, record"
+            standing = _seconds(s.last_seen), *ranks[s.id]
+            rows[s.id] = (s.id, s.merged_into, s.saga, s.saga, s.revision, *standing, value)
+    columns = (
+        "named_target, named_saga, saga, revision, last_seen, "
+        "weight, heat, rising, largest, newest, record"
+    )
     insert(
         db,
         f"""INSERT INTO stories (id, {columns}) {{values}} ON CONFLICT (id)
             DO UPDATE SET ({columns}) = (excluded.{columns.replace(", ", ", excluded.")})""",
         list(rows.values()),
     )
-    _merge(db, merges)
-    follow_first_stories(db, list(rows))
+    parted = follow_merges(
+        db, [id for id, target, *_ in rows.values() if target != targets.get(id)]
+    )
+    follow_first_stories(db, list(rows), parted)
     db.execute(
         """INSERT OR REPLACE INTO changes (n) SELECT n FROM stories
            WHERE id IN (SELECT value FROM json_each(?)) ORDER BY revision""",
         [as_json(list(rows))],
     )
-
-
-def _merge(db: Database, merges: list[tuple[str, str]]) -> None:
-    """Point merged stories, and all that pointed at them, at the story that now stands for them."""
-    if not merges:
-        return
-    earlier = select(
-        db,
-        tuple[str, str],
-        """SELECT json_array(id, merged_into) item FROM stories
-           WHERE id IN (SELECT value FROM json_each(:ids)) AND merged_into IS NOT NULL""",
-        {"ids": as_json([target for _, target in merges])},
-    )
-    targets = dict(earlier)
-    for story, target in merges:
-        gone, kept = after_merges(story, targets), after_merges(target, targets)
-        if gone != kept:
-            targets[gone] = kept
-    moves = [(story, after_merges(story, targets)) for story, _ in merges if story in targets]
-    for statement in (
-        "UPDATE members SET story = column2 FROM ({values}) WHERE story = column1",
-        "UPDATE stories SET merged_into = column2 FROM ({values}) WHERE merged_into = column1",
-        "UPDATE stories SET merged_into = column2 FROM ({values}) WHERE id = column1",
-        # The merged story keeps its terms too, so that a filtered stream hears of the merge.
-        """INSERT INTO unfiled SELECT id, time, text FROM ({values})
-           JOIN stories ON id = column1 JOIN filed USING (n)""",
-    ):
-        insert(db, statement, moves)
 
 
 def _add_slots(db: Database, values: list[bytes]) -> None:

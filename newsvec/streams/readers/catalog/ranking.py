@@ -39,8 +39,8 @@ def rank(story: StoryRecord, before: Rank | None) -> Rank:
     elif weight > before.weight:
         low, high = sorted((before.heat, now + math.log2(weight - before.weight)))
         heat = high + math.log2(1 + 2 ** (low - high))
-    else:
-        heat = before.heat
+    else:  # What an undone merge takes away takes its share of the heat.
+        heat = before.heat + math.log2(weight / before.weight)
     size = story.sources + story.articles / (story.articles + 1)
     return Rank(
         weight=weight,

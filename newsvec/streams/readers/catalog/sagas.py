@@ -16,8 +16,18 @@ _FOLLOW = """
         LEFT JOIN stories kept ON kept.id = first.merged_into
         WHERE first.id IN (
             SELECT saga FROM stories WHERE id IN (SELECT value FROM json_each(:ids))
+            UNION ALL SELECT id FROM stories
+                WHERE merged_into IN (SELECT value FROM json_each(:ids))
             UNION ALL SELECT value FROM json_each(:ids))) moved
     WHERE moved.next != moved.id AND saga = moved.id"""
+
+# The stories whose saga may have come by way of some others.
+_LED = """
+    WITH RECURSIVE led (id) AS (
+        SELECT value FROM json_each(:ids)
+        UNION SELECT stories.id FROM led JOIN stories ON named_saga = led.id
+        UNION SELECT stories.id FROM led JOIN stories ON merged_into = led.id)
+    SELECT json_quote(id) item FROM led"""
 
 _STORIES = "stories WHERE saga = :saga AND merged_into IS NULL"
 
@@ -46,8 +56,16 @@ class _Span(msgspec.Struct):
     last_seen: datetime
 
 
-def follow_first_stories(db: Database, changed: list[str]) -> None:
-    """Move the stories of each saga whose first story has joined another, or was merged into it."""
+def follow_first_stories(db: Database, changed: list[str], parted: list[str]) -> None:
+    """Move the stories of each saga whose first story has joined another, or was merged into it.
+
+    Those that went with one of `parted`, whose merges were undone, start again from their records.
+    """
+    if parted:
+        led = select(db, str, _LED, {"ids": as_json(parted)})
+        again = "UPDATE stories SET saga = named_saga WHERE id IN (SELECT value FROM json_each(?))"
+        db.execute(again, [as_json(led)])
+        changed = changed + led
     for _ in range(_LONGEST_CHAIN):
         if not db.execute(_FOLLOW, {"ids": as_json(changed)}).rowcount:
             break
