@@ -92,7 +92,8 @@ class MatchesRecord(Envelope, kw_only=True):
     """An article's story and its matches, best first. Every article has one, even with no match.
 
     Attributes:
-        story: The story's id when the article arrived. A later merge is announced on `stories`.
+        story: The story's id when the article arrived. A later merge, and its undoing, are
+            announced on `stories`.
         reprint: The article repeats one that came before it.
         revision: That of the article. An update stays in its story, and counts once there.
         joined: Its best match within its story, whatever the threshold: why it is there.

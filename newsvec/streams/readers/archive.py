@@ -11,7 +11,7 @@ import msgspec
 
 from newsvec.errors import FellBehindError
 from newsvec.models.article import Article
-from newsvec.models.match import Story
+from newsvec.models.match import Merges, Story
 from newsvec.streams.readers.subscriber import read_records
 from newsvec.streams.records import SlotRecord
 from newsvec.streams.storage import state
@@ -27,6 +27,8 @@ _MOST_ARTICLES = 400_000
 
 
 class _Standing(msgspec.Struct, gc=False):
+    id: str
+    revision: int
     sources: int
     articles: int
     merged_into: str | None
@@ -91,11 +93,14 @@ class Archive:
         """Return the window's stories with the most sources, of those that were ever `wanted`."""
         decode = msgspec.json.Decoder(_Standing).decode
         kept: dict[bytes, tuple[int, int, bytes]] = {}
+        merges = Merges[str]()
         for page in self.pages("stories", self.window()):
             for value in page:
                 if value[ID] not in kept and not wanted(value):
                     continue
                 story = decode(value)
+                if not merges.note(story.id, story.merged_into, story.revision):
+                    continue
                 kept[value[ID]] = story.sources, story.articles, value
                 if story.merged_into:
                     del kept[value[ID]]

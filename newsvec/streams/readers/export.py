@@ -14,7 +14,7 @@ from typing import TypeVar
 
 import msgspec
 
-from newsvec.models.match import after_merges
+from newsvec.models.match import Merges
 from newsvec.streams.records import VectorRecord, space_of
 from newsvec.streams.storage.parquet import ArticleWriter, Description
 from newsvec.streams.storage.topics.base import Topics
@@ -35,6 +35,7 @@ class _Matched(msgspec.Struct):
 class _Merge(msgspec.Struct):
     id: str
     merged_into: str | None
+    revision: int
 
 
 class _Embedded(msgspec.Struct):
@@ -74,7 +75,7 @@ def export_articles(
 def _join(
     topics: Topics,
     index: sqlite3.Connection,
-    merges: dict[str, str],
+    merges: Merges[str],
     progress: Callable[[int], None],
     path: Path,
     paths: dict[str, Path],
@@ -143,13 +144,15 @@ def _index_matches(topics: Topics, index: sqlite3.Connection) -> int:
     return int(index.execute("SELECT count(*) FROM matched").fetchone()[0])
 
 
-def _merges(topics: Topics) -> dict[str, str]:
-    stories = chain.from_iterable(_pages(topics, "stories", _Merge))
-    return {story.id: story.merged_into for story in stories if story.merged_into}
+def _merges(topics: Topics) -> Merges[str]:
+    merges = Merges[str]()
+    for story in chain.from_iterable(_pages(topics, "stories", _Merge)):
+        merges.note(story.id, story.merged_into, story.revision)
+    return merges
 
 
 def _take(
-    index: sqlite3.Connection, space: str, revisions: dict[str, int], merges: dict[str, str]
+    index: sqlite3.Connection, space: str, revisions: dict[str, int], merges: Merges[str]
 ) -> dict[str, Description]:
     """Remove articles from the index as they are used, so that a repeated vector finds none.
 
@@ -162,7 +165,7 @@ def _take(
            RETURNING id, title, source, story""",
         (msgspec.json.encode(revisions).decode(), space),
     )
-    return {id: (title, source, after_merges(story, merges)) for id, title, source, story in rows}
+    return {id: (title, source, merges.current(story)) for id, title, source, story in rows}
 
 
 def _pages(topics: Topics, topic: str, kind: type[T]) -> Iterator[list[T]]:

@@ -15,6 +15,7 @@ import numpy as np
 
 from newsvec.models.article import Article, stable_id
 from newsvec.models.features.publisher import publisher_of
+from newsvec.models.match import Merges
 from newsvec.models.matching.index import Run
 from newsvec.models.matching.matcher import Segment, WindowMatcher
 from newsvec.models.matching.rows import Link, Rows, decode_link
@@ -66,6 +67,7 @@ class Renewal:
         self._publishers: dict[str, str] = {}
         self._originals: dict[int, list[int]] = defaultdict(list)
         self._counted: set[int] = set()
+        self._merges = Merges[int]()
 
     def segments(self, progress: Progress = lambda *_: None) -> Iterator[Segment]:
         """Yield each segment anew, with the same row numbers, slot, reprints and stories."""
@@ -130,23 +132,26 @@ class Renewal:
                 self._counted.add(id)
                 self._originals[int(segment.rows.stories[row])].append(segment.first + row)
         for story in stories.values():
-            home = story
-            while home.merged_into in stories:
-                home = stories[home.merged_into]
-            if home is not story:
-                self._originals[home.id] += self._originals.pop(story.id, [])
+            self._merges.note(story.id, story.merged_into, segment.first)
+
+    def _originals_of(self, story: int) -> list[int]:
+        return [row for id in self._merges.family(story) for row in self._originals.get(id, ())]
 
     def _set_centroids(self, stories: dict[int, StoryState]) -> None:
+        """Give grown stories their centroids in the new space.
+
+        A merged one gets none, so its merge stands: the cosine that would undo it is of the old.
+        """
         for story in stories.values():
             story.centroid = b""
-        grown = [s for s in stories.values() if s.originals > 1 and self._originals.get(s.id)]
-        if grown:
-            members = [self._originals[story.id] for story in grown]
+        standing = (s for s in stories.values() if s.originals > 1 and s.merged_into is None)
+        grown = {s.id: rows for s in standing if (rows := self._originals_of(s.id))}
+        if members := list(grown.values()):
             numbers = np.fromiter(chain.from_iterable(members), np.int64)
             dense = Selection(self._matcher.window.runs, numbers).column("dense")
             ends = np.cumsum([len(each) for each in members])
-            for story, own in zip(grown, np.split(dense, ends[:-1]), strict=True):
-                story.centroid = np.rint(own.mean(axis=0)).astype(np.int8).tobytes()
+            for id, own in zip(grown, np.split(dense, ends[:-1]), strict=True):
+                stories[id].centroid = np.rint(own.mean(axis=0)).astype(np.int8).tobytes()
 
 
 def _stand_in(id: str, link: Link, slot: datetime, story: StoryState | None) -> Article:

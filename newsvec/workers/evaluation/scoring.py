@@ -16,7 +16,7 @@ from newsvec.models.evaluation.clusters import BCubed, b_cubed
 from newsvec.models.evaluation.links import LinkFigures, Links, score_links
 from newsvec.models.evaluation.pairs import Routes
 from newsvec.models.evaluation.periods import PairFigures, PeriodPairs
-from newsvec.models.match import after_merges
+from newsvec.models.match import Merges
 from newsvec.models.model import DIM, PARTS
 from newsvec.settings import PipelineSettings
 from newsvec.streams.inputs.files.labels import Label
@@ -126,7 +126,7 @@ class _Judged:
         self._true: list[int] = []
         self._found: list[str] = []
         self._seconds: list[int] = []
-        self._merges: dict[str, str] = {}
+        self._merges = Merges[str]()
         self._links = array("d")
 
     def add(self, step: Step) -> None:
@@ -147,11 +147,11 @@ class _Judged:
                 if match.id in self.rows:
                     ends = self.rows[matched.id], self.rows[match.id]
                     self._links.extend((*ends, match.score, match.kind == "same-event"))
-        stories = cast(Sequence[StoryRecord], step.records["stories"])
-        self._merges |= {story.id: story.merged_into for story in stories if story.merged_into}
+        for changed in cast(Sequence[StoryRecord], step.records["stories"]):
+            self._merges.note(changed.id, changed.merged_into, changed.revision)
 
     def score_stories(self) -> BCubed:
-        found = [after_merges(story, self._merges) for story in self._found]
+        found = [self._merges.current(story) for story in self._found]
         return b_cubed(found, self._true, [seconds // 86_400 for seconds in self._seconds])
 
     def score_matches(self, window_hours: float) -> LinkFigures:

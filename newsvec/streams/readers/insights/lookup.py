@@ -12,10 +12,10 @@ from newsvec.models.gist.periods import Calendar, Period
 from newsvec.models.insights.names import close_spellings, every_name, name_key, short_name
 from newsvec.models.insights.neighbours import Sample, neighbours
 from newsvec.models.insights.originals import originals
-from newsvec.models.match import Story, after_merges
+from newsvec.models.match import Merges, Story
 from newsvec.streams.readers.archive import ID, Archive, Sampler, article_count, newest
 from newsvec.streams.readers.insights.reports import Company, Entity
-from newsvec.streams.records import SlotRecord
+from newsvec.streams.records import SlotRecord, StoryRecord
 from newsvec.streams.storage import state
 from newsvec.streams.storage.connection import Connection
 from newsvec.streams.storage.stores.base import load
@@ -86,14 +86,21 @@ def _story_ids(archive: Archive, key: str, finder: _Finder) -> set[bytes]:
     naming = {article.id for article in likely if key in every_name(article)}
     members = map(msgspec.json.Decoder(_Member).decode, records("matches"))
     ids = {member.story for member in members if member.id in naming}
-    merges: dict[str, str] = {}
+    merges = Merges[str]()
+    listed: dict[str, int] = {}  # the last revision that has the name, of each story
+    parted: dict[str, int] = {}  # the last at which it gave back another story, and its names
     for value in records("stories"):
-        if _NOT_MERGED not in value or finder(value):
-            story = msgspec.json.decode(value, type=Story)
-            merges |= {story.id: story.merged_into} if story.merged_into else {}
+        if _NOT_MERGED not in value or value[ID].decode() in merges or finder(value):
+            story = msgspec.json.decode(value, type=StoryRecord)
+            home = merges.current(story.id)
+            if not merges.note(story.id, story.merged_into, story.revision):
+                continue
+            if home != story.id and not story.merged_into:
+                parted[home] = story.revision
             if key in map(name_key, (*story.entities, *map(short_name, story.places))):
-                ids.add(story.id)  # by an article that has left the window, perhaps
-    return {after_merges(id, merges).encode() for id in ids}
+                listed[story.id] = story.revision  # by an article that has left the window, perhaps
+    ids |= {id for id, revision in listed.items() if revision >= parted.get(id, 0)}
+    return {merges.current(id).encode() for id in ids}
 
 
 def _is_about(story: Story, key: str) -> bool:

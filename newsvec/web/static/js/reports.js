@@ -73,23 +73,34 @@ export async function reportList(storyId) {
   const fetchFrom = (offset, limit) => get(`/api/stories/${storyId}/articles`, { offset, limit });
   const shown = new Set();
   let offset = 0;
+  let known = 0;
 
   async function load() {
     const page = await fetchFrom(offset, PAGE);
+    if (page.total < known) return restart();
+    known = page.total;
     offset += page.articles.length;
     const added = page.articles.filter(({ id }) => !shown.has(id) && shown.add(id));
     list.append(...added.map((article) => report(article, page.total === 1)));
     if (page.next != null || shown.size >= page.total) return page.next;
-    // A merge has put articles among those already shown, so start again.
-    offset = 0;
+    return restart(); // A merge has put articles among those already shown.
+  }
+
+  function restart() {
+    offset = known = 0;
     shown.clear();
     list.replaceChildren();
     return load();
   }
 
-  async function update() {
+  /** `id` is the story that the page now shows. A merge, or its undoing, can change that. */
+  async function update(id) {
+    const moved = id !== storyId;
+    storyId = id;
     const { total } = await fetchFrom(0, 1);
-    more.hidden = total <= shown.size;
+    if (moved || total < known) await restart();
+    else known = total;
+    more.hidden = known <= shown.size;
   }
 
   more.hidden = (await load()) == null;

@@ -136,7 +136,8 @@ export default async function render({ path: [id = ""] }) {
     title: headlineOf(story),
     content: columns([head, figures, section("Articles, earliest first", reports.element)], side),
     async update() {
-      const [latest] = await Promise.all([fetchStory(), reports.update()]);
+      const latest = await fetchStory();
+      await reports.update(latest.id);
       figures.replaceChildren(...overview(latest));
       if (!summary.matches(":hover, :focus-within")) summary.replaceChildren(...profile(latest));
       if (!head.matches(":hover, :focus-within")) head.replaceChildren(heading(latest));
