@@ -136,7 +136,8 @@ def assign(
         zip(homes[:count].tolist(), batch.rows.reprint.tolist(), centralities.tolist(), strict=True)
     ):
         if row in returned:
-            ids.append(book.announce(returned[row]).id)
+            book.announce(returned[row])
+            ids.append(returned[row])  # before any merge, which may yet be undone
             continue
         story = book.join(stories.get(home), articles[row], reprint=reprint, centrality=centrality)
         stories[home] = story

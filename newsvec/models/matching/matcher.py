@@ -86,7 +86,8 @@ class WindowMatcher:
 
         new = ~batch.rows.reprint
         new[list(returned)] = False
-        ours, theirs = batch.rows.stories[pairs.query], self._stories_of(pairs.other, batch)
+        ours = self._stories_of(Selection([batch], batch.first + pairs.query), batch)
+        theirs = self._stories_of(pairs.other, batch)
         voting = new[pairs.query] & ~pairs.other.column("reprint")
         update_sagas(self.stories, pairs, measures, ours, theirs, voting)
 

@@ -8,7 +8,7 @@ from newsvec.models.match import Merges
 from newsvec.models.matching import linking
 from newsvec.models.matching.clustering import Edges
 from newsvec.models.matching.index import Run
-from newsvec.models.matching.rows import Rows, in_bytes
+from newsvec.models.matching.rows import Rows
 from newsvec.models.matching.stories import StoryBook
 from tests.support.news import article
 
@@ -33,10 +33,10 @@ class Desk:
         for block, stories in enumerate(self.filed):
             self.book.file(block, stories)
 
-    def add(self, articles, direction, *ids, returned=None):
+    def add(self, articles, direction, *ids, returned=()):
         """Make one story of some articles and stories. Return the story that each names."""
         count, stories = len(articles), [self.book.find(int(id, 16)) for id in ids]
-        dense = in_bytes(np.tile(direction, (count + len(stories), 2, 1)))
+        dense = np.rint(120 * np.tile(direction, (count + len(stories), 2, 1))).astype(np.int8)
         none = np.zeros(count, np.int64)
         rows = replace(
             Rows(**dict.fromkeys(Rows.__struct_fields__, np.zeros(0, np.uint16))),
@@ -47,10 +47,11 @@ class Desk:
             reprint=none > 0,
         )
         groups = linking._groups(dense, stories, 0.0)
-        groups.sums[0], groups.sizes[0] = groups.sums.sum(axis=0), groups.sizes.sum()
+        homes = np.array([row if row in returned else 0 for row in range(len(dense))])
+        for totals in (groups.sums, groups.sizes):
+            totals[0] = totals[homes == 0].sum(axis=0)
         graph = linking.Graph(groups, Edges(*[none[:0]] * 5), stories, np.arange(count))
-        homes = np.zeros(len(dense), np.int64)
-        named = linking.assign(articles, Run(0, rows), graph, homes, self.book, returned or {})
+        named = linking.assign(articles, Run(0, rows), graph, homes, self.book, dict(returned))
         changed, encoded = self.book.take_changes()
         self.book.file(len(self.filed), encoded)
         self.filed.append(encoded)
@@ -114,6 +115,13 @@ def test_a_story_takes_its_own_parts_back_with_it(desk):
     desk.add(reports("away", 9), (0, 0, 1), top[0].id)
     assert desk.book.current_ids([int(SMALL, 16)]) == [int(LARGE, 16)]
     assert (desk.latest[LARGE].articles, desk.latest[top[0].id].articles) == (7, 18)
+
+
+def test_an_update_during_a_merge_names_the_story_that_will_take_its_article_back(desk):
+    update = replace(CRUES[1], title="La crue monte", revision=1)
+    batch, returned = [*reports("more", 1), update], {1: int(SMALL, 16)}
+    assert desk.add(batch, FLOOD, LARGE, returned=returned) == [LARGE, SMALL]
+    assert (desk.latest[SMALL].merged_into, desk.latest[LARGE].articles) == (LARGE, 8)
 
 
 def test_the_merges_that_stand_are_those_of_the_latest_revisions():
