@@ -128,7 +128,7 @@ class Model:
 
 def substance(sizes: Ints) -> Floats:
     """Return the most that articles of so many terms can share with others: a fifth, for one."""
-    return np.asarray(sizes**2 / (sizes**2 + 4), np.float32)
+    return np.asarray(np.maximum(sizes**3 / (sizes**3 + 27), 0.2), np.float32)
 
 
 @kernel

@@ -6,6 +6,7 @@ vectors of the English words nearest to it in the multilingual teachers, as WECH
 has a component of its own. Both steps end with contrastive training on pairs of headlines.
 """
 
+import calendar
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -21,7 +22,7 @@ from torch.nn.functional import cross_entropy, embedding_bag, normalize
 
 from newsvec.models.arrays import Bools, Floats, Ints, unit_rows
 from newsvec.models.article import Article
-from newsvec.models.features.lexicon import UNKNOWN
+from newsvec.models.features.lexicon import PROPER, UNKNOWN
 from newsvec.models.features.tokenizer import tokenize
 from newsvec.models.pretrained import write_table
 from newsvec.models.static import SUBVECTOR, WIDTH
@@ -111,6 +112,9 @@ def distil(
     may_be_name = [word.isascii() and word[:1].isupper() for word in vocabulary.written]
     translated = ~is_english & (near.cosines > np.where(may_be_name, *_TRANSLATION_COSINES))
     keys = _keys(vocabulary)[near.nearest] * translated
+    dates = [name.lower() for name in (*calendar.month_name[1:], *calendar.day_name)]
+    is_date = np.isin(keys, tokenize(dates, vocabulary.lexicon)[1].keys)
+    priors[is_date | np.isin(vocabulary.words, dates), PROPER:] = 0  # they name no event
     lexicon = vocabulary.lexicon._replace(translations=keys, priors=priors)
     write_table(folder, vocabulary.listing, lexicon, *_quantised(unit_rows(table), is_english, rng))
 

@@ -32,7 +32,7 @@ _STEPS = 1500
 _BATCH = 4096
 _PENALTY = 3e-5
 
-_SCORER_GUESS = {"": -6, "cosine": 12, "hours": -0.5, "other_places": -1, "other_countries": -2}
+_SCORER_GUESS = {"": -6, "cosine": 12, "hours": -0.5, "other_places": -1, "swapped_countries": -6}
 _LINKER_GUESS = {"": -1.5, "mean_score": 2, "coverage": 3}
 
 
@@ -129,7 +129,7 @@ def fit_matching(
     pretrained: Pretrained, streams: Sequence[Sequence[Embedded]], say: Callable[[str], None]
 ) -> Pretrained:
     """Return the model with new `scorer` and `linker` networks."""
-    scorer = Trainable(PAIR_MEASURES, [_SCORER_GUESS], 20, ["hours"])
+    scorer = Trainable(PAIR_MEASURES, [_SCORER_GUESS], 20, ["hours", "swapped_countries"])
     linker = Trainable(GROUP_MEASURES, [_LINKER_GUESS], 10, ["hours"])
     merges: list[list[Examples]] = [[] for _ in streams]
     networks = pretrained.networks._replace(scorer=scorer.served(), linker=linker.served())

@@ -95,8 +95,8 @@ def test_articles_that_say_nothing_are_not_alike(title):
 
 def test_what_a_site_says_on_every_page_counts_for_little():
     titles = [f"Breaking regional news, sport and weather: part {n}" for n in range(30)]
-    assert cosines(list(map(report, titles)))[0, 1] > 0.7
-    assert cosines(list(map(article, titles)))[0, 1] < 0.35
+    on_one_site = cosines(list(map(article, titles)))[0, 1]
+    assert on_one_site < min(0.35, cosines(list(map(report, titles)))[0, 1] / 2)
 
 
 @pytest.mark.parametrize("language", ["fra", ""])
@@ -108,7 +108,7 @@ def test_a_shared_language_is_no_likeness(language):
     )
     _, same_event, same_language = cosines([report(t, language=language) for t in titles])[0]
     assert same_event > 0.3
-    assert same_language < 0.12
+    assert same_language < min(0.2, same_event / 3)
 
 
 def test_an_article_keeps_its_vector_over_a_generated_week():

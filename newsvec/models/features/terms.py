@@ -266,7 +266,8 @@ def _merge(mentions: Ints, words: Words, priors: Floats, entries: Entries, entry
             spans[row, 2] = words.spans[mentions[at, _ITEM_FIRST], 0]
             spans[row, 3] = words.spans[mentions[at, _ITEM_LAST], 1]
             is_labelled = True
-        piece = words.pieces[first, 0] if words.shares[first, 0] > 0.7 else UNKNOWN
+        is_known = words.shares[first, 0] == 1 or words.traits[first] & TRANSLATED
+        piece = words.pieces[first, 0] if is_known else UNKNOWN
         kind = _kind(field, first == last, words.traits[first], piece, priors)
         kinds[row] = max(kinds[row], kind)
     return entry
@@ -286,5 +287,5 @@ def _kind(field: int, is_word: bool, traits: int, piece: int, priors: Floats) ->
         return Kind.WORD.value
     if field == _PLACE or priors[piece, PLACE] > 0.5:
         return Kind.PLACE.value
-    is_proper = priors[piece, PROPER] > 0.5 or piece == UNKNOWN
+    is_proper = priors[piece, PROPER] > 0.4 or piece == UNKNOWN
     return Kind.NAME.value if field > _TEXT or is_proper or traits & ACRONYM else Kind.WORD.value

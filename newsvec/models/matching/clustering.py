@@ -19,6 +19,8 @@ GROUP_MEASURES = (
 )  # fmt: skip
 
 _SAMPLE = 12  # an article that is of a larger group has about this many links to it
+_LEAST_BEST = 0.25  # whatever their centroids, two groups need one likely link
+_MERGE_MARGIN = np.float32(0.5)  # in log odds
 _LARGEST = 200  # beyond this, no labelled stream says what happens
 
 
@@ -67,7 +69,9 @@ def cluster(groups: Groups, links: Edges, density: Density, linkage: Linkage) ->
     edges = _merged(links, homes)
     while len(edges.one):
         odds = linkage(_measure(groups, edges, strengths, density), edges, homes)
-        targets = _targets(edges, odds, groups.sizes)
+        # Two stories are asked about again in every batch, so a bare majority would come by chance.
+        odds = odds - _MERGE_MARGIN * (groups.is_story[edges.one] & groups.is_story[edges.other])
+        targets = _targets(edges, odds * (edges.bests >= _LEAST_BEST), groups.sizes)
         moving = np.flatnonzero(targets != np.arange(len(homes)))
         if not len(moving):
             break

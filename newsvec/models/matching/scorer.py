@@ -18,7 +18,8 @@ from newsvec.models.network import Network
 PAIR_MEASURES = (
     "cosine", "words", "meaning", "gist", "shared_names", "shared_phrases", "shared_numbers",
     "other_names", "other_places", "other_numbers", "other_words", "other_countries",
-    "swapped_names", "swapped_places", "swapped_numbers", "same_site", "template",
+    "swapped_names", "swapped_places", "swapped_numbers", "swapped_countries",
+    "same_site", "template",
     "hours", "across_languages", "translated", "listed", "terms",
     "rank", "below_best", "least_crowding", "most_crowding", "closeness", "size",
     "same_story", "other_story",
@@ -57,6 +58,7 @@ def measure(queries: Rows, pairs: Pairs, density: Density) -> Floats:
     sizes, translated, crowding = both("sizes"), both("translated"), both("crowding")
     template = pairs.same_site * pairs.common / sizes.max(axis=0, initial=1)
     ours, theirs = queries.countries[query], other.column("countries")
+    elsewhere = (ours != 0) & (theirs != 0) & (ours & theirs == 0)
     is_copy = pairs.reprint | other.column("reprint")
     best = np.zeros(len(queries), np.float32)
     np.maximum.at(best, query[~is_copy], pairs.cosine[~is_copy])
@@ -67,8 +69,9 @@ def measure(queries: Rows, pairs: Pairs, density: Density) -> Floats:
         np.sqrt(common[Kind.PHRASE]),
         np.sqrt(common[Kind.NUMBER]),
         *apart[[Kind.NAME, Kind.PLACE, Kind.NUMBER, Kind.WORD]],
-        (ours != 0) & (theirs != 0) & (ours & theirs == 0),
+        elsewhere,
         *(own[[Kind.NAME, Kind.PLACE, Kind.NUMBER]] * wording),
+        elsewhere * wording,
         pairs.same_site,
         template,
         np.log1p(np.abs(queries.slots[query] - other.column("slots")) / (6 * 3600)),

@@ -22,7 +22,7 @@ from newsvec.errors import NewsvecError
 from newsvec.streams.slot import Slot
 from newsvec.workers.threads import ahead, rest_collector
 
-_SLOTS_AHEAD = 8  # work for it while the stages restore their state, or train the head
+_SLOTS_AHEAD = 8  # work for it while the stages restore their state
 _PROGRESS_SECONDS = 0.2
 
 

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,7 +11,7 @@ from tests.support.matching import texts
 
 
 def words(*texts):
-    return tokenize(texts, pretrained().lexicon)[1]
+    return tokenize(texts, pretrained().lexicon, prose=len(texts))[1]
 
 
 @pytest.mark.parametrize(
@@ -44,13 +46,20 @@ def test_a_script_without_spaces_loses_no_character():
         ("20,000", "20000"),
         ("U.S.", "US"),
         ("harbour", "har\u00adbour"),
-        ("Germany", "Niemcy", "Alemania", "德国"),
+        ("Germany", "Германия", "德国"),
     ],
 )
 def test_variants_of_a_word_share_a_key(variants):
     keys = words(*variants).keys
     assert len(keys) == len(variants)
     assert len(set(keys)) == 1
+
+
+def test_a_word_in_ascii_is_translated_only_in_foreign_prose():
+    texts = ["Germany", "Niemcy wysyłają czołgi", "Tanks were sent to Mr Niemcy", "Niemcy czołgi"]
+    _, found = tokenize(texts, pretrained().lexicon, prose=3)
+    germany, *_ = found.keys
+    assert [germany in found.keys[a:b] for a, b in pairwise(found.starts)] == [1, 1, 0, 0]
 
 
 def test_other_words_have_other_keys():

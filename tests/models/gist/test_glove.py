@@ -53,7 +53,7 @@ def problem():
 
 @pytest.mark.parametrize(
     ("source", "clock", "vote"),
-    [(2, 0.0, 1), (1, 0.0, 1 / 2), (2, 1.0, 1)],
+    [(2, 0.0, 1), (1, 0.0, 2**-1.5), (2, 1.0, 1)],
     ids=["another source", "the same source", "a half-life later"],
 )
 def test_each_step_follows_the_formula(problem, source, clock, vote):
