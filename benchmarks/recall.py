@@ -32,7 +32,9 @@ NEAREST = 128  # in each run of the window; the scorer takes no more than this f
 def dense(run: Run) -> Floats:
     """Return the parts of a run's vectors that are not words."""
     rows = run.rows
-    return np.asarray(rows.dense * rows.lengths[:, 1:, None] / DENSE_LENGTH).reshape(len(rows), -1)
+    return np.asarray(rows.dense[:, :2] * rows.lengths[:, 1:, None] / DENSE_LENGTH).reshape(
+        len(rows), -1
+    )
 
 
 def cosines(batch: Run, run: Run) -> Floats:

@@ -124,7 +124,7 @@ def discounts(measures: Floats) -> Floats:
     They spare a site's big story. They are not fitted, since few labelled streams have templates.
     """
     share_of_site = 1 - np.exp(measures[:, _ORIGINALITY, None])
-    return np.asarray((1 - share_of_site**2) ** 2)
+    return np.asarray((1 - share_of_site**2) ** 2 * (1 - share_of_site**6) ** 3)
 
 
 def piece_shares(entries: Entries) -> Floats:

@@ -30,10 +30,10 @@ from newsvec.training.streams import UNSCORED, LabelledStream
 _ROUNDS = 3
 _STEPS = 1500
 _BATCH = 4096
-_PENALTY = 3e-5
+_PENALTIES = (3e-5, 3e-4)  # of the scorer, and of the linker, whose mistakes compound
 
 _SCORER_GUESS = {"": -6, "cosine": 12, "hours": -0.5, "other_places": -1, "swapped_countries": -6}
-_LINKER_GUESS = {"": -1.5, "mean_score": 2, "coverage": 3}
+_LINKER_GUESS = {"": -1.5, "mean_score": 3, "coverage": 2, "other_names": -4}
 
 
 class Examples(NamedTuple):
@@ -130,7 +130,7 @@ def fit_matching(
 ) -> Pretrained:
     """Return the model with new `scorer` and `linker` networks."""
     scorer = Trainable(PAIR_MEASURES, [_SCORER_GUESS], 20, ["hours", "swapped_countries"])
-    linker = Trainable(GROUP_MEASURES, [_LINKER_GUESS], 10, ["hours"])
+    linker = Trainable(GROUP_MEASURES, [_LINKER_GUESS], 8, ["hours", "other_names"])
     merges: list[list[Examples]] = [[] for _ in streams]
     networks = pretrained.networks._replace(scorer=scorer.served(), linker=linker.served())
     for number in range(1, _ROUNDS + 1):
@@ -142,13 +142,13 @@ def fit_matching(
                 listener.take(slot)
             pairs.append(listener.pairs)
             earlier += listener.merges * (number > 1)  # the guessed scores were on another scale
-        _fit(scorer, pairs)
-        _fit(linker, merges)
+        _fit(scorer, pairs, _PENALTIES[0])
+        _fit(linker, merges, _PENALTIES[1])
         networks = networks._replace(scorer=scorer.served(), linker=linker.served())
     return replace(pretrained, networks=networks)
 
 
-def _fit(network: Trainable, streams: Sequence[Sequence[Examples]]) -> None:
+def _fit(network: Trainable, streams: Sequence[Sequence[Examples]], penalty: float) -> None:
     """Minimise log loss. A stream counts as the square root of its examples' weight."""
     joined = [Examples(*map(np.concatenate, zip(*each, strict=True))) for each in streams if each]
     if not joined:
@@ -164,5 +164,5 @@ def _fit(network: Trainable, streams: Sequence[Sequence[Examples]]) -> None:
         optimiser.param_groups[0]["lr"] = 0.04 * (1 - step / _STEPS)
         loss = binary_cross_entropy_with_logits(network(measures[rows])[:, 0], truths[rows])
         optimiser.zero_grad()
-        torch.autograd.backward(loss + _PENALTY * network.penalty())
+        torch.autograd.backward(loss + penalty * network.penalty())
         optimiser.step()

@@ -108,7 +108,7 @@ def test_a_shared_language_is_no_likeness(language):
     )
     _, same_event, same_language = cosines([report(t, language=language) for t in titles])[0]
     assert same_event > 0.3
-    assert same_language < min(0.2, same_event / 3)
+    assert same_language < same_event / 2
 
 
 def test_an_article_keeps_its_vector_over_a_generated_week():

@@ -106,7 +106,7 @@ def test_a_distilled_table_puts_a_translation_beside_its_original(labelled, tmp_
     rows = Random(0).sample(range(60, len(titles)), 40)
     cosines = meanings([titles[n] for n in rows]) @ meanings([greek[n] for n in rows]).T
     assert np.mean(cosines.argmax(axis=1) == np.arange(len(rows))) > 0.8
-    keys = tokenize(["after", "after".translate(TO_GREEK)], model.lexicon)[1].keys
+    keys = tokenize(["after", "after".translate(TO_GREEK)], model.lexicon, prose=2)[1].keys
     assert keys[0] == keys[1]
 
 

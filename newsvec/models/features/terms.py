@@ -287,5 +287,5 @@ def _kind(field: int, is_word: bool, traits: int, piece: int, priors: Floats) ->
         return Kind.WORD.value
     if field == _PLACE or priors[piece, PLACE] > 0.5:
         return Kind.PLACE.value
-    is_proper = priors[piece, PROPER] > 0.4 or piece == UNKNOWN
+    is_proper = priors[piece, PROPER] > 0.5 or piece == UNKNOWN
     return Kind.NAME.value if field > _TEXT or is_proper or traits & ACRONYM else Kind.WORD.value

@@ -14,13 +14,16 @@ from newsvec.models.arrays import Bools, Floats, Ints, kernel
 from newsvec.models.matching.density import Density
 
 GROUP_MEASURES = (
-    "meaning", "gist", "mean_meaning", "mean_gist", "mean_score", "best_score", "coverage",
-    "share_of_links", "smaller", "larger", "both_stories", "hours", "closeness", "size",
+    "meaning", "gist", "names", "mean_meaning", "mean_gist", "mean_names", "other_names",
+    "mean_score", "best_score", "coverage", "share_of_links", "smaller", "larger", "both_stories", "hours", "closeness", "size",
 )  # fmt: skip
 
 _SAMPLE = 12  # an article that is of a larger group has about this many links to it
-_LEAST_BEST = 0.25  # whatever their centroids, two groups need one likely link
-_MERGE_MARGIN = np.float32(0.5)  # in log odds
+_LEAST_BEST = 0.2  # whatever their centroids, two groups need one likely link
+_LEAST_ODDS = -0.35  # in logs. As for any F1, the best threshold for B³ is a little under a half.
+_MERGE_MARGIN = 0.4
+_NAMES_MARGIN = 8.0
+_BOTH_STORIES, _OTHER_NAMES = map(GROUP_MEASURES.index, ("both_stories", "other_names"))
 _LARGEST = 200  # beyond this, no labelled stream says what happens
 
 
@@ -28,7 +31,7 @@ class Groups(NamedTuple):
     """g groups of articles.
 
     Attributes:
-        sums: The sum of their articles' meanings, and that of their gists: (g, 2, WIDTH).
+        sums: Those of their articles' meanings, gists and names: (g, 3, WIDTH).
         sizes: How many articles each has.
         times: When its last one came, in seconds.
         is_story: Whether it holds a story from before this batch.
@@ -56,10 +59,10 @@ and the group that each first group is now in."""
 
 
 def cluster(groups: Groups, links: Edges, density: Density, linkage: Linkage) -> Ints:
-    """Join groups until no two are more likely than not one story. Return where each ended.
+    """Join groups until no two are likely enough to be one story. Return where each ended.
 
     In each round every group names its likeliest partner. Two that name each other join, and so
-    does any smaller group that names either. The groups' arrays change in place, so a group that
+    does any smaller group of new articles that names either. The groups' arrays change in place, so a group that
     others joined holds their totals.
     """
     homes: Ints = np.arange(len(groups.sizes))
@@ -68,16 +71,28 @@ def cluster(groups: Groups, links: Edges, density: Density, linkage: Linkage) ->
         strengths += np.bincount(ends, links.totals, len(homes))
     edges = _merged(links, homes)
     while len(edges.one):
-        odds = linkage(_measure(groups, edges, strengths, density), edges, homes)
-        # Two stories are asked about again in every batch, so a bare majority would come by chance.
-        odds = odds - _MERGE_MARGIN * (groups.is_story[edges.one] & groups.is_story[edges.other])
-        targets = _targets(edges, odds * (edges.bests >= _LEAST_BEST), groups.sizes)
+        measures = _measure(groups, edges, strengths, density)
+        odds = linkage(measures, edges, homes) - _margins(measures)
+        targets = _targets(
+            edges, odds * (edges.bests >= _LEAST_BEST), groups.sizes, groups.is_story
+        )
         moving = np.flatnonzero(targets != np.arange(len(homes)))
         if not len(moving):
             break
         _absorb(groups, strengths, moving, targets)
         homes, edges = targets[homes], _merged(edges, targets)
     return homes
+
+
+def _margins(measures: Floats) -> Floats:
+    """Return the log odds that each edge needs.
+
+    Two stories are asked about in every batch, so a bare majority would come by chance. And their
+    links are all of the batch's articles, of which one may tell of both: if each story has kept to
+    names of its own, they need far more.
+    """
+    names = _NAMES_MARGIN * measures[:, _OTHER_NAMES]
+    return np.asarray(measures[:, _BOTH_STORIES] * (_MERGE_MARGIN + names) + _LEAST_ODDS)
 
 
 def _merged(edges: Edges, homes: Ints) -> Edges:
@@ -101,13 +116,16 @@ def _measure(groups: Groups, edges: Edges, strengths: Floats, density: Density) 
     sizes, lengths = groups.sizes[ends], np.sqrt(np.einsum("gpw,gpw->gp", groups.sums, groups.sums))
     smaller, larger = sizes.min(axis=0), sizes.max(axis=0)
     dots = _dots(groups.sums, edges.one, edges.other)
+    cosines = dots / (lengths[edges.one] * lengths[edges.other] + 1e-6)
+    agreed_names = (lengths[ends, 2] / sizes).min(axis=0)  # 1 if each has the same ones throughout
     columns = [
-        *(dots / (lengths[edges.one] * lengths[edges.other] + 1e-6)).T,
+        *cosines.T,
         *(dots.T / (smaller * larger)),
+        agreed_names * (1 - cosines[:, 2].clip(0, 1)) ** 2 * (1 - 1 / (smaller + larger - 1)),
         logit((edges.totals / edges.counts).clip(0.01, 0.99)) / 4,
         logit(edges.bests.clip(0.01, 0.99)) / 4,
         np.minimum(edges.totals / (smaller * np.minimum(larger, _SAMPLE)), 1),
-        edges.totals / strengths[ends[sizes.argmin(axis=0), np.arange(len(smaller))]],
+        edges.totals / (strengths[ends[sizes.argmin(axis=0), np.arange(len(smaller))]] + 0.2),
         np.log(np.minimum(smaller, _LARGEST)) / 4,
         np.log(np.minimum(larger, _LARGEST)) / 4,
         groups.is_story[ends].all(axis=0),
@@ -119,7 +137,7 @@ def _measure(groups: Groups, edges: Edges, strengths: Floats, density: Density) 
 
 @kernel
 def _dots(sums: Floats, one: Ints, other: Ints) -> Floats:
-    dots = np.empty((len(one), 2), np.float32)
+    dots = np.empty((len(one), sums.shape[1]), np.float32)
     for edge, part in np.ndindex(dots.shape):
         a, b, total = sums[one[edge], part], sums[other[edge], part], np.float32(0)
         for at in range(len(a)):
@@ -129,7 +147,7 @@ def _dots(sums: Floats, one: Ints, other: Ints) -> Floats:
 
 
 @kernel
-def _targets(edges: Edges, odds: Floats, sizes: Floats) -> Ints:
+def _targets(edges: Edges, odds: Floats, sizes: Floats, is_story: Bools) -> Ints:
     """Return the group that each one joins in this round, which is itself if it stays."""
     partners, best = np.arange(len(sizes)), np.zeros(len(sizes), np.float32)
     for edge in range(len(odds)):  # the first of equal edges wins, so no three choose in a ring
@@ -141,7 +159,9 @@ def _targets(edges: Edges, odds: Floats, sizes: Floats) -> Ints:
         beyond = partners[partner]
         if partners[beyond] == partner:  # those two chose each other, and the larger stays
             stays = partner if (sizes[partner], beyond) > (sizes[beyond], partner) else beyond
-            if group in (partner, beyond) or sizes[group] <= sizes[partner]:
+            if group in (partner, beyond) or (
+                sizes[group] <= sizes[partner] and not is_story[group]
+            ):
                 targets[group] = stays
     return targets
 

@@ -19,6 +19,7 @@ from newsvec.models.matching.stories import StoryBook, StoryState
 
 _MOST_LINKS = 24
 _FAINTEST_LINK = 0.04
+_CLOSE_COSINE = 0.3  # so close a pair is a link whatever its score: a low one tells against a story
 _NONE = -1
 
 
@@ -52,7 +53,8 @@ def graph_of(
     is_link, repeats = (
         is_new[pairs.query] & kind for kind in (is_link, pairs.reprint & pairs.earlier)
     )
-    linked = strongest(pairs, scores * is_link, _FAINTEST_LINK, _MOST_LINKS)
+    is_link &= (scores >= _FAINTEST_LINK) | (pairs.cosine >= _CLOSE_COSINE)
+    linked = strongest(pairs, (1 + pairs.cosine + scores / 2) * is_link, 1, _MOST_LINKS)
     originals = strongest(pairs, (1 + pairs.cosine) * repeats, 1, 1)
     used = pairs.take(np.concatenate([linked, originals]))
 
@@ -130,7 +132,7 @@ def assign(
         if story.centroid:
             centres[row] = np.frombuffer(story.centroid, np.int8)
     along = np.einsum("ij,ij->i", centres, batch.rows.dense.reshape(count, -1)) / DENSE_LENGTH
-    centralities = along / (np.linalg.norm(centres, axis=1) * np.sqrt(2) + 1e-6)
+    centralities = along / (np.linalg.norm(centres, axis=1) * np.sqrt(sums.shape[1]) + 1e-6)
     ids = []
     for row, (home, reprint, centrality) in enumerate(
         zip(homes[:count].tolist(), batch.rows.reprint.tolist(), centralities.tolist(), strict=True)

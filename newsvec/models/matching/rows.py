@@ -10,9 +10,11 @@ import numpy as np
 from xxhash import xxh32_intdigest
 
 from newsvec.models.arrays import Floats, unit_rows
-from newsvec.models.features.terms import Kind
+from newsvec.models.features.terms import Kind, Terms
 from newsvec.models.features.tokenizer import TRANSLATED
 from newsvec.models.model import Embedding, Features
+from newsvec.models.static import WIDTH
+from newsvec.models.verbatim import hashed_places
 
 Link = tuple[str, tuple[int, ...]]
 """An article's URL and its event ids. Few are ever shown, so they are kept encoded."""
@@ -39,10 +41,10 @@ class Rows(msgspec.Struct, kw_only=True):
         masses: The squared weights of each kind of term, summed: float32, (n, kinds).
         translated: The same for the terms that were translated: float32.
         countries: A bit for each of its first few countries, chosen by hash: uint64.
-        dense: The directions of its meaning and of its gist, at a length of about `DENSE_LENGTH`:
-            int8, (n, 2, WIDTH).
+        dense: The directions of its meaning, its gist and its hashed names, at a length of about
+            `DENSE_LENGTH`: int8, (n, 3, WIDTH).
         lengths: Of the words, meaning and gist parts of its vector: float32, (n, 3).
-        signatures: The signs of the sum of those two directions, as bits: uint64, (n, WIDTH / 64).
+        signatures: The signs of the sum of the first two directions, as bits: uint64, (n, WIDTH / 64).
         fingerprints: See `Terms`.
         reprint: Whether it repeats an article that came before it.
         crowding: The mean cosine of its nearest neighbours when it came: float32.
@@ -85,7 +87,8 @@ class Rows(msgspec.Struct, kw_only=True):
         weights = embedding.weights / words_length[owners]
         masses = np.bincount(owners * len(Kind) + entries.kinds, weights**2, count * len(Kind))
         translated = np.bincount(owners, weights**2 * (entries.traits & TRANSLATED > 0), count)
-        directions = np.stack([unit_rows(meaning), unit_rows(gist)], axis=1)
+        names = _hashed_names(terms, weights)
+        directions = np.stack([unit_rows(part) for part in (meaning, gist, names)], axis=1)
         links = [_encode((article.url, article.events)) for article in articles]
         return cls(
             ids=np.array([int(article.id, 16) for article in articles], np.uint64),
@@ -102,7 +105,7 @@ class Rows(msgspec.Struct, kw_only=True):
             countries=np.array([_bits(a.countries[:3]) for a in articles], np.uint64),
             dense=in_bytes(directions),
             lengths=np.column_stack(lengths).astype(np.float32),
-            signatures=np.packbits(directions.sum(axis=1) > 0, axis=1).view(np.uint64),
+            signatures=np.packbits(directions[:, :2].sum(axis=1) > 0, axis=1).view(np.uint64),
             fingerprints=terms.fingerprints,
             reprint=np.zeros(count, np.bool_),
             crowding=np.zeros(count, np.float32),
@@ -123,6 +126,16 @@ class Rows(msgspec.Struct, kw_only=True):
             sizes = self.link_sizes if name == "links" else self.sizes
             columns[name] = getattr(self, name)[sizes[:row].sum() :][: sizes[row]]
         return type(self)(**columns)
+
+
+def _hashed_names(terms: Terms, weights: Floats) -> Floats:
+    """Sum each article's names and places. Two seeds make eight places, so none is large."""
+    named = np.flatnonzero(terms.is_name)
+    keys, firsts = terms.entries.keys[named], terms.owners[named, None] * WIDTH
+    sums = np.zeros(len(terms) * WIDTH, np.float32)
+    for places, values in map(hashed_places, (keys, ~keys)):
+        np.add.at(sums, firsts + places % WIDTH, (values * weights[named, None]).astype(np.float32))
+    return sums.reshape(-1, WIDTH)
 
 
 def in_bytes(vectors: Floats) -> np.ndarray:

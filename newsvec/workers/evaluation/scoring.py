@@ -1,6 +1,6 @@
 """Scores the pipeline's records against GDELT's event ids, or against labels.
 
-Each slot is embedded before its event ids are learned from, so no figure has seen its answers.
+Nothing learns from event ids or labels, so no figure has seen its answers.
 """
 
 from array import array

@@ -12,7 +12,7 @@ from newsvec.models.static import WIDTH
 
 def groups_of(sizes):
     count, sizes = len(sizes), np.array(sizes, np.float32)
-    sums = np.random.default_rng(0).standard_normal((count, 2, WIDTH), np.float32)
+    sums = np.random.default_rng(0).standard_normal((count, 3, WIDTH), np.float32)
     return Groups(sums, sizes, np.arange(count, dtype=float), sizes > 1)
 
 
@@ -78,7 +78,7 @@ def test_the_larger_of_two_groups_stays_and_one_without_links_is_left_alone():
 
 def test_the_linkage_is_told_how_the_groups_compare_as_wholes():
     groups, told = groups_of([2, 10]), []
-    (meaning, _), (other, _) = groups.sums
+    (meaning, *_), (other, *_) = groups.sums
 
     def listen(measures, edges, homes):
         told.append(dict(zip(GROUP_MEASURES, measures[0], strict=True)))
@@ -89,4 +89,4 @@ def test_the_linkage_is_told_how_the_groups_compare_as_wholes():
     cosine = meaning @ other / np.linalg.norm(meaning) / np.linalg.norm(other)
     assert found["meaning"] == pytest.approx(cosine, abs=1e-5)
     assert found["mean_meaning"] == pytest.approx(meaning @ other / 20, abs=1e-5)
-    assert (found["coverage"], found["share_of_links"]) == pytest.approx((0.8 / 20, 1))
+    assert (found["coverage"], found["share_of_links"]) == pytest.approx((0.8 / 20, 0.8))
