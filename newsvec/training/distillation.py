@@ -322,16 +322,17 @@ def _step(optimiser: torch.optim.Optimizer, loss: torch.Tensor) -> None:
 def _keys(vocabulary: Vocabulary) -> Ints:
     """Return the term key of each word."""
     words = tokenize(vocabulary.words, vocabulary.lexicon)[1]
-    return words.keys[words.starts[:-1].clip(max=len(words.keys) - 1)]
+    return words.keys.take(words.starts[:-1], mode="clip")
 
 
 def _quantised(rows: Floats, is_english: Bools, rng: np.random.Generator) -> tuple[Ints, Floats]:
     """Return codes and codebooks. A rotation first spreads the variance evenly over them."""
     rotated = rows @ np.linalg.qr(rng.standard_normal((WIDTH, WIDTH), np.float32))[0]
     sample = rng.choice(np.flatnonzero(is_english), 12_000)
-    codes, codebooks = [], []
+    codes: list[Ints] = []
+    codebooks = []
     for part in np.split(rotated, WIDTH // SUBVECTOR, axis=1):
         means = KMeans(256, n_init=1, max_iter=20, random_state=0).fit(part[sample])
         codes.append(means.predict(np.ascontiguousarray(part)).astype(np.uint8))
         codebooks.append(means.cluster_centers_)
-    return np.ascontiguousarray(np.transpose(codes)), np.array(codebooks, np.float32)
+    return np.column_stack(codes), np.array(codebooks, np.float32)

@@ -15,13 +15,13 @@ from newsvec.models.matching.density import Density
 
 GROUP_MEASURES = (
     "meaning", "gist", "names", "mean_meaning", "mean_gist", "mean_names", "other_names",
-    "mean_score", "best_score", "coverage", "share_of_links", "smaller", "larger", "both_stories", "hours", "closeness", "size",
+    "mean_score", "best_score", "coverage", "share_of_links", "smaller", "larger", "both_stories",
+    "hours", "closeness", "size",
 )  # fmt: skip
 
 _SAMPLE = 12  # an article that is of a larger group has about this many links to it
 _LEAST_BEST = 0.2  # whatever their centroids, two groups need one likely link
-_LEAST_ODDS = -0.35  # in logs. As for any F1, the best threshold for B³ is a little under a half.
-_MERGE_MARGIN = 0.4
+_MERGE_MARGIN = 0.3
 _NAMES_MARGIN = 8.0
 _BOTH_STORIES, _OTHER_NAMES = map(GROUP_MEASURES.index, ("both_stories", "other_names"))
 _LARGEST = 200  # beyond this, no labelled stream says what happens
@@ -62,8 +62,8 @@ def cluster(groups: Groups, links: Edges, density: Density, linkage: Linkage) ->
     """Join groups until no two are likely enough to be one story. Return where each ended.
 
     In each round every group names its likeliest partner. Two that name each other join, and so
-    does any smaller group of new articles that names either. The groups' arrays change in place, so a group that
-    others joined holds their totals.
+    does any smaller group of new articles that names either. The groups' arrays change in place, so
+    a group that others joined holds their totals.
     """
     homes: Ints = np.arange(len(groups.sizes))
     strengths = np.zeros(len(homes))
@@ -92,7 +92,7 @@ def _margins(measures: Floats) -> Floats:
     names of its own, they need far more.
     """
     names = _NAMES_MARGIN * measures[:, _OTHER_NAMES]
-    return np.asarray(measures[:, _BOTH_STORIES] * (_MERGE_MARGIN + names) + _LEAST_ODDS)
+    return np.asarray(measures[:, _BOTH_STORIES] * (_MERGE_MARGIN + names))
 
 
 def _merged(edges: Edges, homes: Ints) -> Edges:

@@ -44,7 +44,7 @@ class Rows(msgspec.Struct, kw_only=True):
         dense: The directions of its meaning, its gist and its hashed names, at a length of about
             `DENSE_LENGTH`: int8, (n, 3, WIDTH).
         lengths: Of the words, meaning and gist parts of its vector: float32, (n, 3).
-        signatures: The signs of the sum of the first two directions, as bits: uint64, (n, WIDTH / 64).
+        signatures: The signs of the sum of the first two, as bits: uint64, (n, WIDTH / 64).
         fingerprints: See `Terms`.
         reprint: Whether it repeats an article that came before it.
         crowding: The mean cosine of its nearest neighbours when it came: float32.

@@ -1,4 +1,4 @@
-"""One publisher is one source, and one article is one."""
+"""Small cases, replayed: what is one story, one source and one article."""
 
 from pathlib import Path
 
@@ -25,6 +25,9 @@ def stories_of(case, path):
         ("google-news-wire", 1, 3),
         ("google-news-outlets", 3, 0),
         ("section-prefix", 1, 2),
+        ("subdomains", 1, 0),
+        ("source-spelling", 1, 0),
+        ("paraphrase", 2, 0),
     ],
 )
 def test_each_case_is_one_story(case, sources, reprints, tmp_path):
@@ -32,9 +35,11 @@ def test_each_case_is_one_story(case, sources, reprints, tmp_path):
     assert (story["sources"], story["reprints"]) == (sources, reprints)
 
 
-@pytest.mark.parametrize("case", ["subdomains", "source-spelling"])
-def test_a_publishers_hosts_and_spellings_are_one_source(case, tmp_path):
-    assert {story["sources"] for story in stories_of(case, tmp_path)} == {1}
+@pytest.mark.parametrize(
+    ("case", "sizes"), [("near-namesake-countries", [1] * 8), ("different-places", [2, 2])]
+)
+def test_one_wording_in_other_places_is_other_stories(case, sizes, tmp_path):
+    assert [story["articles"] for story in stories_of(case, tmp_path)] == sizes
 
 
 def test_an_aggregators_articles_are_credited_to_their_outlets(tmp_path):
