@@ -89,7 +89,7 @@ class WindowMatcher:
         ours = self._stories_of(Selection([batch], batch.first + pairs.query), batch)
         theirs = self._stories_of(pairs.other, batch)
         voting = new[pairs.query] & ~pairs.other.column("reprint")
-        update_sagas(self.stories, pairs, measures, ours, theirs, voting)
+        update_sagas(self.stories, batch.rows, pairs, measures, theirs, voting)
 
         scores = self.rescore(pairs, scorer.with_stories(measures, ours == theirs))
         matches = self._best_matches(batch, features.terms, pairs, scores)

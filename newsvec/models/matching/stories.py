@@ -49,6 +49,7 @@ class StoryState(msgspec.Struct, array_like=True, gc=False):
             none until another article is linked to it.
         merges: The stories that were merged into it. Those that came with another have None.
         saga_votes: Its articles' votes for the few sagas that have most.
+        saga_names: The names part of the centroid of the story that began its saga.
     """
 
     id: int
@@ -69,6 +70,7 @@ class StoryState(msgspec.Struct, array_like=True, gc=False):
     merges: dict[int, Merge | None] = {}
     saga: int | None = None
     saga_votes: dict[int, float] = {}
+    saga_names: bytes = b""
 
     @property
     def closes_at(self) -> float:
@@ -143,7 +145,8 @@ class StoryState(msgspec.Struct, array_like=True, gc=False):
         self.last_seen = max(self.last_seen, other.last_seen)
         self._add_totals(other, 1)
         self.headlines = other.headlines | self.headlines
-        self.saga = self.saga or other.saga
+        if self.saga is None:
+            self.saga, self.saga_names = other.saga, other.saga_names
 
     def has_drifted_from(self, part: "StoryState") -> bool:
         """Say whether what came after a merge made the rest clearly less like the merged story."""
