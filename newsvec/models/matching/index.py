@@ -25,7 +25,7 @@ _HEAPS = (0, 160, 288, 288 + FEWEST_CANDIDATES)
 _LIGHTEST_INDEXED = round(0.06 * 65535)  # lighter terms are many, and find nobody
 _ROW_BITS = 20
 _WEIGHT_BITS = 12
-_ORDINAL_BITS = 39
+ORDINAL_BITS = 39
 _HIGHEST_SCORE = 4**_WEIGHT_BITS - 1
 MAX_RUN_ROWS = 1 << _ROW_BITS
 
@@ -105,10 +105,10 @@ def find_candidates(
                 int(strong * 4**_WEIGHT_BITS), budgets, best,
             )  # fmt: skip
     best.sort(axis=1)
-    strong_ones = np.count_nonzero(best >= int(strong * 4**_WEIGHT_BITS) << _ORDINAL_BITS, axis=1)
+    strong_ones = np.count_nonzero(best >= int(strong * 4**_WEIGHT_BITS) << ORDINAL_BITS, axis=1)
     wanted = np.arange(_HEAPS[-1], 0, -1) <= np.maximum(strong_ones, FEWEST_CANDIDATES)[:, None]
     query, place = np.nonzero(wanted & (best > 0))
-    return query, best[query, place] & ((1 << _ORDINAL_BITS) - 1)
+    return query, best[query, place] & ((1 << ORDINAL_BITS) - 1)
 
 
 @kernel
@@ -195,13 +195,13 @@ def _search(
                     count += scores[row] == 0
                     scores[row] += weight * (np.int64(entry) & ((1 << _WEIGHT_BITS) - 1)) + 1
             budgets[term] = budget
-        hopeless = min(strong, best[query, _HEAPS[2]] >> _ORDINAL_BITS)
+        hopeless = min(strong, best[query, _HEAPS[2]] >> ORDINAL_BITS)
         for at in range(count):
             other = touched[np.uint64(at)]
             score, scores[other] = scores[other], 0
             if score < hopeless:
                 continue
-            ranked = np.int64(min(score, _HIGHEST_SCORE)) << _ORDINAL_BITS | (first + other)
+            ranked = np.int64(min(score, _HIGHEST_SCORE)) << ORDINAL_BITS | (first + other)
             heap = 2 if score < strong else 1 if reprint[other] else 0
             if ranked > best[query, _HEAPS[heap]] and first + other != query_first + query:
                 replace_least(best, query, _HEAPS[heap], _HEAPS[heap + 1] - _HEAPS[heap], ranked)

@@ -10,14 +10,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from newsvec.models.arrays import Bools, Ints, kernel
-from newsvec.models.matching.index import Run, replace_least
+from newsvec.models.matching.index import ORDINAL_BITS, Run, replace_least
 from newsvec.models.static import WIDTH
 
 SCANNED = 16_384
 """How many articles around its own an article is compared with."""
 NEAREST = 12
 _MOST_BITS = 102  # of 256: a cosine of about 0.3
-_ORDINAL_BITS = 39
 
 
 def find_similar(
@@ -36,7 +35,7 @@ def find_similar(
     in_reach = (reach[0] <= slots) & (slots <= reach[1])
     _scan(queries.rows.signatures, own_first, signatures, in_reach, scanned, best)
     query, place = np.nonzero(best)
-    return query, numbers[best[query, place] & ((1 << _ORDINAL_BITS) - 1)]
+    return query, numbers[best[query, place] & ((1 << ORDINAL_BITS) - 1)]
 
 
 @kernel
@@ -67,10 +66,10 @@ def _scan(
                 bits = _count_bits(a ^ one[at]) + _count_bits(b ^ two[at])
                 distances[at] = bits + _count_bits(c ^ three[at]) + _count_bits(d ^ four[at])
                 least = min(least, distances[at])
-            most = min(_MOST_BITS, WIDTH - (best[query, 0] >> _ORDINAL_BITS))
+            most = min(_MOST_BITS, WIDTH - (best[query, 0] >> ORDINAL_BITS))
             for at in range(stop - start if least <= most else 0):
                 other = start + at
                 if distances[at] <= most and in_reach[other] and other != own_first + query:
-                    ranked = (WIDTH - np.int64(distances[at])) << _ORDINAL_BITS | other
+                    ranked = (WIDTH - np.int64(distances[at])) << ORDINAL_BITS | other
                     if ranked > best[query, 0]:
                         replace_least(best, query, 0, NEAREST, ranked)
