@@ -30,13 +30,13 @@ from newsvec.models.insights.names import entities_of, every_name, is_variant, n
 from newsvec.models.insights.originals import originals
 from newsvec.models.insights.topics import TopicModel
 from newsvec.models.model import Features
+from newsvec.query.insights.answers import news_map
+from newsvec.query.insights.cache import FOLDER, Cache
+from newsvec.query.insights.unnamed import article_entities
+from newsvec.query.replica import Replica
 from newsvec.settings import PipelineSettings
 from newsvec.streams.inputs.files.reader import read_slots
 from newsvec.streams.inputs.generated import World
-from newsvec.streams.readers.insights.answers import news_map
-from newsvec.streams.readers.insights.cache import FOLDER, Cache
-from newsvec.streams.readers.insights.unnamed import article_entities
-from newsvec.streams.readers.replica import Replica
 from newsvec.streams.records import BurstRecord
 from newsvec.streams.slot import SLOT_LENGTH, Slot
 from newsvec.streams.storage.connection import Connection

@@ -19,12 +19,12 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from benchmarks import peers
 from benchmarks.harness import print_table
 from benchmarks.sets import NAMES, LabelledSet, draws_of
+from newsvec.evaluation.clusters import b_cubed
+from newsvec.evaluation.periods import PeriodPairs
+from newsvec.evaluation.scoring import Evaluation, evaluate_labels
 from newsvec.models.arrays import Floats
 from newsvec.models.article import Article
-from newsvec.models.evaluation.clusters import b_cubed
-from newsvec.models.evaluation.periods import PeriodPairs
 from newsvec.settings import PipelineSettings
-from newsvec.workers.evaluation.scoring import Evaluation, evaluate_labels
 from newsvec.workers.logs import configure_logs
 
 PEERS = ("TF-IDF", peers.MINILM, "paraphrase-multilingual-MiniLM-L12-v2", "all-mpnet-base-v2")

@@ -20,9 +20,9 @@ import numpy as np
 
 from benchmarks.harness import print_table
 from newsvec.models.article import Article
+from newsvec.query.catalog import Catalog
+from newsvec.query.catalog.database import select
 from newsvec.settings import ServerSettings
-from newsvec.streams.readers.catalog import Catalog
-from newsvec.streams.readers.catalog.database import select
 from newsvec.streams.storage.connection import Connection
 from newsvec.streams.storage.folder import read_folder
 from newsvec.web.server import serving

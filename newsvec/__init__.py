@@ -9,14 +9,17 @@ from typing import TYPE_CHECKING
 __all__ = ["load", "subscribe"]
 
 if TYPE_CHECKING:
-    from newsvec.streams.readers.replica import open_replica as load
-    from newsvec.streams.readers.subscriber import subscribe
+    from newsvec.query.replica import open_replica as load
+    from newsvec.streams.subscriber import subscribe
 else:
-    _HOMES = {"load": ("replica", "open_replica"), "subscribe": ("subscriber", "subscribe")}
+    _HOMES = {
+        "load": ("query.replica", "open_replica"),
+        "subscribe": ("streams.subscriber", "subscribe"),
+    }
 
     def __getattr__(name: str) -> object:
         """Import on first use, so that neither the command line nor a subscriber waits."""
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         module, attribute = _HOMES[name]
-        return getattr(import_module(f"newsvec.streams.readers.{module}"), attribute)
+        return getattr(import_module(f"newsvec.{module}"), attribute)

@@ -3,8 +3,8 @@
 import pytest
 
 from benchmarks.sets import read_set
+from newsvec.evaluation.scoring import evaluate_labels
 from newsvec.settings import PipelineSettings
-from newsvec.workers.evaluation.scoring import evaluate_labels
 
 pytestmark = pytest.mark.slow
 

@@ -9,7 +9,7 @@ import pytest
 
 import newsvec
 from newsvec.models.pretrained import pretrained
-from newsvec.streams.readers.search import search
+from newsvec.query.search import search
 from newsvec.streams.records import space_of
 from newsvec.streams.storage.folder import read_folder
 from newsvec.streams.storage.stores.codec import FORMAT, format_of

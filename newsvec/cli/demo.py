@@ -72,7 +72,7 @@ class _StoryPrinter:
         announce_dashboard(dashboard)
 
     def show_new(self, _: "SlotRecord") -> None:
-        from newsvec.streams.readers.archive import decoded
+        from newsvec.query.history import decoded
         from newsvec.streams.records import StoryRecord
         from newsvec.streams.storage.folder import read_folder
 

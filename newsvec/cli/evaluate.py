@@ -15,7 +15,7 @@ from newsvec.errors import InputError
 from newsvec.settings import PipelineSettings
 
 if TYPE_CHECKING:
-    from newsvec.workers.evaluation.tables import Table
+    from newsvec.evaluation.tables import Table
 
 
 @click.command()
@@ -40,8 +40,8 @@ def evaluate(
     PATHS are what `replay` takes. They run through the pipeline from an untrained model, and
     what would be published is scored. No data folder is read or written.
     """
+    from newsvec.evaluation import report, scoring, tables
     from newsvec.streams.inputs.files.labels import read_labels
-    from newsvec.workers.evaluation import report, scoring, tables
     from newsvec.workers.logs import configure_logs
 
     configure_logs()

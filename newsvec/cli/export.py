@@ -25,8 +25,8 @@ def export(out: Path, connection: "Connection") -> None:
     A file holds one vector space. Articles that have only a vector of an earlier one go to a file
     beside OUT, until `newsvec reembed` has run.
     """
-    from newsvec.streams.readers.audit import reporting_loss
-    from newsvec.streams.readers.export import export_articles
+    from newsvec.query.export import export_articles
+    from newsvec.streams.audit import reporting_loss
 
     if out.suffix.lower() in (".csv", ".tsv", ".json", ".jsonl", ".xlsx"):
         raise InputError(f"An export is Parquet, whatever its name. Call it {out.stem}.parquet.")
@@ -53,7 +53,7 @@ def export_entities(out: Path, of: str | None, connection: "Connection") -> None
     The file is in word2vec's format: binary if OUT ends in .bin, and otherwise text.
     Open it with KeyedVectors.load_word2vec_format.
     """
-    from newsvec.streams.readers.replica import Replica
+    from newsvec.query.replica import Replica
 
     vectors = Replica(connection.store, connection.topics).keyed_vectors(of)
     try:

@@ -11,8 +11,8 @@ from newsvec.cli.terminal import print_json, printable
 from newsvec.errors import InputError
 
 if TYPE_CHECKING:
-    from newsvec.streams.readers.insights.cache import Cache
-    from newsvec.streams.readers.insights.unnamed import ArticleEntities
+    from newsvec.query.insights.cache import Cache
+    from newsvec.query.insights.unnamed import ArticleEntities
     from newsvec.streams.storage.connection import Connection
 
 T = TypeVar("T")
@@ -23,7 +23,7 @@ T = TypeVar("T")
 @connected
 def trends(as_json: bool, connection: "Connection") -> None:
     """Show the names and themes that burst in the last day, grouped into events."""
-    from newsvec.streams.readers.insights.trends import trends
+    from newsvec.query.insights.trends import trends
 
     _show(trends(connection), reports.trend_lines, as_json)
 
@@ -33,7 +33,7 @@ def trends(as_json: bool, connection: "Connection") -> None:
 @connected
 def topics(as_json: bool, connection: "Connection") -> None:
     """Show the window's topics, each with its share over time, its entities and its stories."""
-    from newsvec.streams.readers.insights.answers import topics
+    from newsvec.query.insights.answers import topics
 
     _show(topics(connection, _cache(connection)), reports.topic_lines, as_json)
 
@@ -43,8 +43,8 @@ def topics(as_json: bool, connection: "Connection") -> None:
 @connected
 def news_map(as_json: bool, connection: "Connection") -> None:
     """Show the regions of the map of the news. With --json, every story's place as well."""
-    from newsvec.streams.readers.insights.answers import news_map
-    from newsvec.streams.readers.replica import Replica
+    from newsvec.query.insights.answers import news_map
+    from newsvec.query.replica import Replica
 
     drawn = news_map(
         connection, _cache(connection), lambda: Replica(connection.store, connection.topics)
@@ -61,8 +61,8 @@ def entity(name: tuple[str, ...], as_json: bool, connection: "Connection") -> No
 
     Given an article's URL, show the entities that it probably concerns but does not name.
     """
-    from newsvec.streams.readers.insights.answers import entity
-    from newsvec.streams.readers.search import is_url
+    from newsvec.query.insights.answers import entity
+    from newsvec.query.search import is_url
 
     query = click.format_filename(" ".join(name))  # replaces bytes that are not UTF-8
     if is_url(query):
@@ -76,10 +76,10 @@ def entity(name: tuple[str, ...], as_json: bool, connection: "Connection") -> No
 
 
 def _article_entities(connection: "Connection", url: str) -> "ArticleEntities":
-    from newsvec.streams.readers.archive import Archive
-    from newsvec.streams.readers.insights.unnamed import article_entities
-    from newsvec.streams.readers.replica import Replica
-    from newsvec.streams.readers.search import id_at
+    from newsvec.query.history import Archive
+    from newsvec.query.insights.unnamed import article_entities
+    from newsvec.query.replica import Replica
+    from newsvec.query.search import id_at
 
     archive = Archive(connection)
     return article_entities(
@@ -88,7 +88,7 @@ def _article_entities(connection: "Connection", url: str) -> "ArticleEntities":
 
 
 def _cache(connection: "Connection") -> "Cache":
-    from newsvec.streams.readers.insights.cache import FOLDER, Cache
+    from newsvec.query.insights.cache import FOLDER, Cache
 
     return Cache(connection.path and connection.path / FOLDER, connection.store)
 

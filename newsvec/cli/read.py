@@ -24,9 +24,9 @@ def read(topic: str, follow: bool, as_json: bool, connection: "Connection") -> N
     """Print a topic from its start, one JSON record a line."""
     import msgspec
 
-    from newsvec.streams.readers.audit import reporting_loss
-    from newsvec.streams.readers.subscriber import Seen
+    from newsvec.streams.audit import reporting_loss
     from newsvec.streams.records import TOPICS
+    from newsvec.streams.subscriber import Seen
 
     decode = msgspec.json.Decoder(TOPICS[topic]).decode
     as_words, seen = follow and not as_json and sys.stdout.isatty(), Seen()

@@ -7,9 +7,9 @@ from newsvec.cli.terminal import counted
 
 if TYPE_CHECKING:
     from newsvec.models.match import Story
-    from newsvec.streams.readers.insights.reports import Entity, NewsMap, TopicList
-    from newsvec.streams.readers.insights.trends import Trends
-    from newsvec.streams.readers.insights.unnamed import ArticleEntities
+    from newsvec.query.insights.reports import Entity, NewsMap, TopicList
+    from newsvec.query.insights.trends import Trends
+    from newsvec.query.insights.unnamed import ArticleEntities
 
 _STORIES_SHOWN = 3
 _BARS = "▁▂▃▄▅▆▇█"

@@ -9,7 +9,7 @@ from newsvec.cli.options import connected, json_option, option
 from newsvec.cli.terminal import counted, note, print_json, printable
 
 if TYPE_CHECKING:
-    from newsvec.streams.readers.search import Group
+    from newsvec.query.search import Group
     from newsvec.streams.storage.connection import Connection
 
 _ARTICLES_SHOWN = 3
@@ -24,7 +24,7 @@ def search(text: tuple[str, ...], limit: int, as_json: bool, connection: "Connec
     """Show the articles closest to TEXT, grouped by story. TEXT may be an article's URL."""
     import msgspec
 
-    from newsvec.streams.readers.search import search
+    from newsvec.query.search import search
 
     query = click.format_filename(" ".join(text).strip())  # replaces bytes that are not UTF-8
     groups = search(connection, query)[:limit]

@@ -11,8 +11,8 @@ from newsvec.cli.options import connected, json_option
 from newsvec.cli.terminal import counted, print_json, printable, size, span
 
 if TYPE_CHECKING:
-    from newsvec.streams.readers.backlog import Backlog
-    from newsvec.streams.readers.status import FeedHealth, Kept, Status
+    from newsvec.query.backlog import Backlog
+    from newsvec.query.status import FeedHealth, Kept, Status
     from newsvec.streams.storage.connection import Connection
 
 _GAPS_SHOWN = 5
@@ -30,8 +30,8 @@ def status(as_json: bool, connection: "Connection") -> None:
     import msgspec
     from msgspec.structs import asdict
 
-    from newsvec.streams.readers.backlog import read_backlog
-    from newsvec.streams.readers.status import read_status
+    from newsvec.query.backlog import read_backlog
+    from newsvec.query.status import read_status
     from newsvec.streams.storage.folder import is_generated, size_in_bytes
 
     generated = connection.path is not None and is_generated(connection.path)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import pycountry
 
-from newsvec.streams.readers.catalog.words import fold
+from newsvec.query.catalog.words import fold
 
 _IGNORED = re.compile(r"\b(the|and|of)\b|[\W_]")
 

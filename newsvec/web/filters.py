@@ -7,10 +7,10 @@ from fastapi import Depends, Query, Request
 from pydantic import StringConstraints
 
 from newsvec.errors import InputError
+from newsvec.query.catalog import Filters, stories
+from newsvec.query.catalog.terms import Facet
 from newsvec.streams.inputs.parsing.fields import site_of
 from newsvec.streams.inputs.parsing.languages import language_code
-from newsvec.streams.readers.catalog import Filters, stories
-from newsvec.streams.readers.catalog.terms import Facet
 from newsvec.web.countries import ambiguity, country_codes
 from newsvec.web.site import CurrentSite, Site
 

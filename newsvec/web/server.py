@@ -12,9 +12,9 @@ from threading import Thread
 import uvicorn
 
 from newsvec.errors import InputError
+from newsvec.query.catalog import Catalog
+from newsvec.query.insights.cache import FOLDER
 from newsvec.settings import ServerSettings
-from newsvec.streams.readers.catalog import Catalog
-from newsvec.streams.readers.insights.cache import FOLDER
 from newsvec.streams.storage.connection import Connection
 from newsvec.streams.storage.database import is_writable
 from newsvec.streams.storage.folder import is_generated

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Annotated
 
 from fastapi import Depends, Request
 
-from newsvec.streams.readers.catalog import Catalog
+from newsvec.query.catalog import Catalog
 from newsvec.streams.storage.connection import Connection
 
 if TYPE_CHECKING:
-    from newsvec.streams.readers.replica import Replica
+    from newsvec.query.replica import Replica
 
 
 @dataclass
@@ -43,7 +43,7 @@ class Site:
 
     def replica(self) -> "Replica":
         """Return the model and the window, no older than the catalog. The first call loads them."""
-        from newsvec.streams.readers.replica import Replica
+        from newsvec.query.replica import Replica
 
         with self._lock:
             version = self.catalog.version

@@ -8,8 +8,8 @@ from typing import get_args
 
 from prometheus_client import Counter, Gauge, Histogram
 
-from newsvec.streams.readers.backlog import Backlog
-from newsvec.streams.readers.status import STALE_AFTER, Status, read_status
+from newsvec.query.backlog import Backlog
+from newsvec.query.status import STALE_AFTER, Status, read_status
 from newsvec.streams.records import SlotRecord
 from newsvec.streams.slot import Feed
 from newsvec.streams.storage.stores.base import Store

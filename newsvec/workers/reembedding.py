@@ -14,9 +14,9 @@ from threadpoolctl import threadpool_limits
 from newsvec.errors import StorageError
 from newsvec.models.article import Article
 from newsvec.models.model import Features, Model
-from newsvec.streams.readers.archive import decoded
-from newsvec.streams.readers.renewal import Identified, Progress
-from newsvec.streams.readers.replica import Replica
+from newsvec.query.history import decoded
+from newsvec.query.renewal import Identified, Progress
+from newsvec.query.replica import Replica
 from newsvec.streams.records import Records, space_of
 from newsvec.streams.storage.connection import Connection
 from newsvec.streams.storage.folder import Folder

@@ -6,7 +6,7 @@ import structlog
 from threadpoolctl import threadpool_limits
 
 from newsvec.models.trainer import Trainer
-from newsvec.streams.readers.renewal import Progress, Renewal
+from newsvec.query.renewal import Progress, Renewal
 from newsvec.streams.storage import state
 from newsvec.streams.storage.connection import Connection
 from newsvec.streams.storage.folder import Folder

@@ -8,7 +8,6 @@ from typing import NamedTuple, Self, cast
 
 from newsvec.settings import PipelineSettings
 from newsvec.streams.inputs.gdelt.ledger import Coverage, Ledger, Span
-from newsvec.streams.readers.subscriber import read_records
 from newsvec.streams.records import SlotRecord
 from newsvec.streams.slot import SLOT_LENGTH, Batch, Birth, Feed
 from newsvec.streams.storage import state
@@ -16,6 +15,7 @@ from newsvec.streams.storage.state.clocks import Clocks
 from newsvec.streams.storage.stores.base import Changes, Store, load, require
 from newsvec.streams.storage.stores.codec import pack, unpack
 from newsvec.streams.storage.topics.base import Receipt, Topics
+from newsvec.streams.subscriber import read_records
 
 
 class KeptBatch(NamedTuple):

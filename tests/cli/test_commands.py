@@ -13,9 +13,9 @@ from newsvec.cli.records import in_words
 from newsvec.cli.terminal import printable
 from newsvec.streams.inputs.generated.feed import write_feed
 from newsvec.streams.inputs.generated.world import World
-from newsvec.streams.readers.subscriber import subscribe
 from newsvec.streams.records import TOPICS
 from newsvec.streams.storage.folder import mark_generated
+from newsvec.streams.subscriber import subscribe
 from tests.support.news import START, everything, published
 
 

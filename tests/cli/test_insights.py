@@ -5,7 +5,7 @@ from click.testing import CliRunner
 
 from newsvec.cli import main
 from newsvec.cli.read import in_words
-from newsvec.streams.readers.subscriber import subscribe
+from newsvec.streams.subscriber import subscribe
 from tests.support.insights import BREAKS_AT, news_with_a_burst
 from tests.support.news import article, publish
 

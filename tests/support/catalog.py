@@ -6,7 +6,7 @@ from threading import Event
 from msgspec.structs import asdict
 
 from newsvec.models.match import Evidence, Match
-from newsvec.streams.readers.catalog import Catalog, Filters, stories
+from newsvec.query.catalog import Catalog, Filters, stories
 from newsvec.streams.records import (
     ArticleRecord,
     MatchesRecord,

@@ -8,7 +8,7 @@ import signal
 import sys
 
 from newsvec.cli import main
-from newsvec.streams.readers.renewal import Renewal
+from newsvec.query.renewal import Renewal
 from newsvec.streams.storage.database import Database
 from newsvec.streams.storage.parquet import ParquetParts
 from newsvec.workers.local import pipeline

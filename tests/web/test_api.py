@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from newsvec.models.article import Article, stable_id
-from newsvec.streams.readers.archive import Archive
-from newsvec.streams.readers.search import id_at
+from newsvec.query.history import Archive
+from newsvec.query.search import id_at
 from newsvec.streams.slot import Event
 from newsvec.streams.storage.folder import read_folder
 from newsvec.web import cameo

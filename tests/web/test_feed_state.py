@@ -93,7 +93,7 @@ def test_an_open_health_page_follows_the_news_going_stale(page, tmp_path, monkey
         page.goto(served.wait_for(8).url + "health")
         heading = page.get_by_role("heading", level=1)
         expect(heading).to_have_text("The news is live")
-        monkeypatch.setattr("newsvec.streams.readers.status.STALE_AFTER", SLOT_LENGTH / 2)
+        monkeypatch.setattr("newsvec.query.status.STALE_AFTER", SLOT_LENGTH / 2)
         expect(heading).to_have_text("The news is stale")
     expect(heading).to_have_text("Disconnected")
 

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from playwright.sync_api import expect
 
-from newsvec.streams.readers.insights import answers
-from newsvec.streams.readers.insights.reports import TopicList
+from newsvec.query.insights import answers
+from newsvec.query.insights.reports import TopicList
 from tests.support.insights import BREAKS_AT, news_with_a_burst, reports
 from tests.support.news import article, publish
 from tests.support.web import MARKUP, Served

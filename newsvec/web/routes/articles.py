@@ -8,9 +8,9 @@ from fastapi import APIRouter, HTTPException, Query
 
 from newsvec.models.article import Article
 from newsvec.models.match import Match
-from newsvec.streams.readers.catalog import articles
-from newsvec.streams.readers.catalog.articles import Headline
-from newsvec.streams.readers.catalog.database import Database
+from newsvec.query.catalog import articles
+from newsvec.query.catalog.articles import Headline
+from newsvec.query.catalog.database import Database
 from newsvec.web.parameters import Id, Limit
 from newsvec.web.site import CurrentSite
 from newsvec.web.structs import json_route

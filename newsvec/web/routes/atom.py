@@ -9,10 +9,10 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from fastapi import APIRouter, Header, Query, Request, Response
 
 from newsvec.models.article import stable_id
-from newsvec.streams.readers.catalog import stories
-from newsvec.streams.readers.catalog.origins import Arrival, first_to_report
-from newsvec.streams.readers.catalog.ranking import Sort
-from newsvec.streams.readers.catalog.stories import StoryCard
+from newsvec.query.catalog import stories
+from newsvec.query.catalog.origins import Arrival, first_to_report
+from newsvec.query.catalog.ranking import Sort
+from newsvec.query.catalog.stories import StoryCard
 from newsvec.streams.storage.state import read_progress
 from newsvec.web.countries import country_names
 from newsvec.web.filters import Notes, StoryFilters

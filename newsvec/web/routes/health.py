@@ -8,9 +8,9 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from newsvec.streams.readers.backlog import Backlog, read_backlog
-from newsvec.streams.readers.catalog.slots import SlotCount, recent_slots, with_overdue
-from newsvec.streams.readers.status import Status, read_status
+from newsvec.query.backlog import Backlog, read_backlog
+from newsvec.query.catalog.slots import SlotCount, recent_slots, with_overdue
+from newsvec.query.status import Status, read_status
 from newsvec.web.site import CurrentSite, Site
 from newsvec.web.structs import json_route
 

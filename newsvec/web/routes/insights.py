@@ -9,13 +9,13 @@ from fastapi import APIRouter, Depends, Query, Request
 
 from newsvec.models.article import Article
 from newsvec.models.match import Story
+from newsvec.query.catalog import articles, stories
+from newsvec.query.catalog.stories import StoryCard
+from newsvec.query.insights import answers, trends
+from newsvec.query.insights.cache import Cache
+from newsvec.query.insights.reports import Entity, NewsMap, TopicList
+from newsvec.query.insights.unnamed import ArticleEntities, article_entities
 from newsvec.streams.limits import MAX_NAME_CHARS
-from newsvec.streams.readers.catalog import articles, stories
-from newsvec.streams.readers.catalog.stories import StoryCard
-from newsvec.streams.readers.insights import answers, trends
-from newsvec.streams.readers.insights.cache import Cache
-from newsvec.streams.readers.insights.reports import Entity, NewsMap, TopicList
-from newsvec.streams.readers.insights.unnamed import ArticleEntities, article_entities
 from newsvec.web.parameters import Id
 from newsvec.web.routes.articles import known_article
 from newsvec.web.site import CurrentSite, Site

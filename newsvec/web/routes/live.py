@@ -13,7 +13,7 @@ from fastapi.responses import StreamingResponse
 from fastapi.sse import format_sse_event
 
 from newsvec.errors import StorageError
-from newsvec.streams.readers.catalog import Catalog, Filters, stories
+from newsvec.query.catalog import Catalog, Filters, stories
 from newsvec.web.filters import Notes, StoryFilters
 from newsvec.web.routes.health import feed_status
 from newsvec.web.site import CurrentSite, Site

@@ -5,8 +5,8 @@ from typing import Annotated
 import msgspec
 from fastapi import APIRouter, HTTPException, Query
 
-from newsvec.streams.readers.catalog import sagas
-from newsvec.streams.readers.catalog.stories import StoryCard
+from newsvec.query.catalog import sagas
+from newsvec.query.catalog.stories import StoryCard
 from newsvec.web.parameters import Id, Limit, Offset
 from newsvec.web.site import CurrentSite
 from newsvec.web.structs import json_route

@@ -6,11 +6,11 @@ import msgspec
 from fastapi import APIRouter, Body, Query
 
 from newsvec.errors import InputError
+from newsvec.query.catalog import Filters, articles, stories
+from newsvec.query.catalog.articles import Headline
+from newsvec.query.catalog.stories import StoryCard
+from newsvec.query.search import MAX_QUERY_CHARS, MOST_HITS, Group, by_story, is_url
 from newsvec.streams.inputs.parsing.own import own_article
-from newsvec.streams.readers.catalog import Filters, articles, stories
-from newsvec.streams.readers.catalog.articles import Headline
-from newsvec.streams.readers.catalog.stories import StoryCard
-from newsvec.streams.readers.search import MAX_QUERY_CHARS, MOST_HITS, Group, by_story, is_url
 from newsvec.web.filters import Facets, Notes
 from newsvec.web.parameters import ID_PATTERN, Id, Limit, Offset
 from newsvec.web.routes.articles import TitledMatch, known_article, titled
@@ -19,7 +19,7 @@ from newsvec.web.site import CurrentSite, Site
 from newsvec.web.structs import json_route
 
 if TYPE_CHECKING:
-    from newsvec.streams.readers.replica import Hit
+    from newsvec.query.replica import Hit
 
 router = APIRouter(prefix="/api", tags=["Search"])
 

@@ -5,12 +5,12 @@ from typing import Annotated
 import msgspec
 from fastapi import APIRouter, HTTPException, Query
 
-from newsvec.streams.readers.catalog import articles, stories
-from newsvec.streams.readers.catalog.articles import Report
-from newsvec.streams.readers.catalog.database import Database
-from newsvec.streams.readers.catalog.profile import Profile, profile
-from newsvec.streams.readers.catalog.ranking import Sort
-from newsvec.streams.readers.catalog.stories import StoryCard
+from newsvec.query.catalog import articles, stories
+from newsvec.query.catalog.articles import Report
+from newsvec.query.catalog.database import Database
+from newsvec.query.catalog.profile import Profile, profile
+from newsvec.query.catalog.ranking import Sort
+from newsvec.query.catalog.stories import StoryCard
 from newsvec.streams.slot import Event
 from newsvec.web import cameo
 from newsvec.web.filters import Notes, StoryFilters

@@ -6,7 +6,7 @@ import threading
 import structlog
 
 from newsvec.errors import StorageError, UnavailableError
-from newsvec.streams.readers.backlog import read_backlog
+from newsvec.query.backlog import read_backlog
 from newsvec.streams.storage.cluster import Cluster
 from newsvec.workers import metrics
 

@@ -4,8 +4,8 @@ from random import Random
 
 import pytest
 
+from newsvec.evaluation.clusters import b_cubed
 from newsvec.models.article import stable_id
-from newsvec.models.evaluation.clusters import b_cubed
 from newsvec.models.matching.stories import QUIET_SECONDS
 from newsvec.streams.inputs.generated import World
 from newsvec.streams.slot import SLOT_LENGTH

@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 
 import newsvec
+from newsvec.query.backlog import read_backlog
 from newsvec.settings import ClusterSettings, PipelineSettings
-from newsvec.streams.readers.backlog import read_backlog
 from newsvec.streams.storage.cluster import Cluster
 from newsvec.workers.cluster.layout import prepare, topic_layout
 from newsvec.workers.cluster.replay import replay_into

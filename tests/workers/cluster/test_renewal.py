@@ -14,13 +14,13 @@ from newsvec.cli import main
 from newsvec.errors import StorageError
 from newsvec.models.pretrained import pretrained
 from newsvec.settings import PipelineSettings
-from newsvec.streams.readers.subscriber import read_records
 from newsvec.streams.records import TOPICS
 from newsvec.streams.storage import state
 from newsvec.streams.storage.cluster import Cluster
 from newsvec.streams.storage.folder import read_folder
 from newsvec.streams.storage.state.checkpoints import INPUTS, matched
 from newsvec.streams.storage.state.model import needs_renewal
+from newsvec.streams.subscriber import read_records
 from newsvec.workers.cluster import term as terms
 from newsvec.workers.cluster.layout import prepare
 from newsvec.workers.cluster.roles import learner

@@ -12,9 +12,9 @@ from msgspec.structs import replace
 
 from newsvec.cli import main
 from newsvec.errors import FellBehindError, LostRecordsError, StorageError
+from newsvec.query.status import Kept, read_status
 from newsvec.settings import PipelineSettings
 from newsvec.streams.inputs.gdelt.ledger import Ledger
-from newsvec.streams.readers.status import Kept, read_status
 from newsvec.streams.records import TOPICS
 from newsvec.streams.storage import state
 from newsvec.streams.storage.cluster import Cluster

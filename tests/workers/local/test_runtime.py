@@ -9,7 +9,7 @@ import pytest
 
 from newsvec.errors import InputError, StorageError
 from newsvec.models.matching import window
-from newsvec.streams.readers.status import read_status
+from newsvec.query.status import read_status
 from newsvec.streams.slot import slot_of
 from newsvec.streams.storage import state
 from newsvec.streams.storage.folder import read_folder, write_folder

@@ -8,8 +8,8 @@ import pytest
 from msgspec.structs import replace
 
 import newsvec
+from newsvec.query.export import export_articles
 from newsvec.settings import PipelineSettings
-from newsvec.streams.readers.export import export_articles
 from newsvec.streams.slot import Birth
 from newsvec.streams.storage import state
 from newsvec.streams.storage.folder import read_folder, write_folder

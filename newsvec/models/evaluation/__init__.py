@@ -1,1 +1,0 @@
-"""Quality figures: of vectors, of stories and of published matches."""

@@ -1,0 +1,227 @@
+"""Articles, singly and by story."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+from itertools import chain
+from typing import Literal, NamedTuple
+
+import msgspec
+
+from newsvec.models.article import Article
+from newsvec.models.features.publisher import publisher_of, same_publishers
+from newsvec.models.features.urls import page_key
+from newsvec.models.match import Evidence, Match
+from newsvec.query.catalog.database import Database, as_json, select
+from newsvec.streams.inputs.parsing.fields import article_id
+
+
+class Headline(msgspec.Struct, kw_only=True):
+    """An article in brief. `story` is its story after any merges.
+
+    Attributes:
+        publisher: The source that stories count it under: a domain, or an outlet's name.
+        updated: When its headline last changed, if it has.
+    """
+
+    id: str
+    url: str
+    title: str
+    source: str
+    time: datetime
+    language: str = ""
+    story: str = ""
+    reprint: bool = False
+    publisher: str = ""
+    updated: datetime | None = None
+
+    def __post_init__(self) -> None:
+        self.publisher = self.publisher or publisher_of(self)
+
+
+class Report(Headline, kw_only=True):
+    """An article of a story, with the reprints of it.
+
+    Attributes:
+        match: Its best match within the story, which says why it belongs there. It may be
+            one that a later article found, and below the threshold.
+        matched: The other article of that match.
+    """
+
+    match: Match | None
+    matched: Headline | None
+    reprints: list[Headline]
+
+
+class _StoredMatch(NamedTuple):
+    id: str
+    score: float
+    kind: Literal["reprint", "same-event"]
+    names: tuple[str, ...]
+    words: tuple[str, ...]
+    events: tuple[int, ...]
+
+    def to(self, other: Headline) -> Match:
+        evidence = Evidence(self.names, self.words, self.events)
+        return Match(other.id, other.url, self.score, self.kind, evidence)
+
+
+class _Links(NamedTuple):
+    id: str
+    joined: list[_StoredMatch]
+    matches: list[_StoredMatch]
+
+
+class _Member(NamedTuple):
+    id: str
+    reprint: bool
+    repeats: str
+
+
+def article(db: Database, id: str) -> Article | None:
+    """Return all that is known of an article."""
+    found = select(db, Article, "SELECT record item FROM articles WHERE id = :id", {"id": id})
+    return found[0] if found else None
+
+
+def headlines(db: Database, ids: Sequence[str]) -> dict[str, Headline]:
+    """Return those of the articles that have been matched, in the order of `ids`."""
+    rows = select(
+        db,
+        tuple[str, bool, Headline],
+        """SELECT printf('[%s,%d,%s]', json_quote(story), reprint, record) item
+           FROM members JOIN articles USING (id)
+           WHERE id IN (SELECT value FROM json_each(:ids))""",
+        {"ids": as_json(ids)},
+    )
+    by_id = {
+        headline.id: msgspec.structs.replace(headline, story=story, reprint=reprint)
+        for story, reprint, headline in rows
+    }
+    return {id: by_id[id] for id in ids if id in by_id}
+
+
+def matches(db: Database, ids: Sequence[str]) -> dict[str, list[Match]]:
+    """Return the published matches of each known article, but for those that are no longer kept."""
+    rows = select(
+        db,
+        tuple[str, list[_StoredMatch]],
+        """SELECT printf('[%s,%s]', json_quote(id), matches) item FROM members
+           WHERE id IN (SELECT value FROM json_each(:ids))""",
+        {"ids": as_json(ids)},
+    )
+    others = headlines(db, list({match.id for _, stored in rows for match in stored}))
+    return {id: [m.to(others[m.id]) for m in stored if m.id in others] for id, stored in rows}
+
+
+def list_articles(db: Database, limit: int, after: int | None) -> tuple[list[Headline], int | None]:
+    """Return a page of articles, last published first, and the cursor of the next page."""
+    rows = select(
+        db,
+        tuple[int, str],
+        "SELECT json_array(n, id) item FROM members WHERE n < :n ORDER BY n DESC LIMIT :limit",
+        {"n": float("inf") if after is None else after, "limit": limit + 1},
+    )
+    page = headlines(db, [id for _, id in rows[:limit]])
+    return list(page.values()), rows[limit - 1][0] if len(rows) > limit else None
+
+
+def first_and_last(db: Database, story: str) -> set[str]:
+    """Return the ids of a story's earliest and latest articles."""
+    query = "SELECT id FROM members WHERE story = ? ORDER BY time {0}, n {0} LIMIT 1"
+    return {id for order in ("ASC", "DESC") for (id,) in db.execute(query.format(order), [story])}
+
+
+def id_at(db: Database, url: str) -> str:
+    """Return the id of the article at a URL, or else of the first at a variant of that URL."""
+    query = "SELECT id FROM articles WHERE page = ? ORDER BY id != ?, rowid LIMIT 1"
+    exact = article_id(url)
+    return next((str(id) for (id,) in db.execute(query, [page_key(url), exact])), exact)
+
+
+def reports(db: Database, story: str, limit: int, offset: int = 0) -> tuple[list[Report], int]:
+    """Return a page of a story's articles, earliest first with reprints folded, and the total."""
+    members = select(
+        db,
+        _Member,
+        """SELECT json_array(id, reprint, repeats) item FROM members
+           WHERE story = :story AND id IN (SELECT id FROM articles)
+           ORDER BY time, id != story, n""",
+        {"story": story},
+    )
+    folded = _fold(members)
+    page = dict(list(folded.items())[offset : offset + limit])
+    links = _links(db, story, page, {member.id for member in members})
+    shown = [*page, *chain.from_iterable(page.values()), *(link.id for link in links.values())]
+    briefs = headlines(db, shown)
+    same = same_publishers([brief.publisher for brief in briefs.values()])
+    for brief in briefs.values():
+        brief.publisher = same[brief.publisher]
+    return [
+        Report(
+            **msgspec.structs.asdict(briefs[id]),
+            match=links[id].to(briefs[links[id].id]) if id in links else None,
+            matched=briefs[links[id].id] if id in links else None,
+            reprints=[briefs[copy] for copy in copies],
+        )
+        for id, copies in page.items()
+    ], len(folded)
+
+
+def _links(
+    db: Database, story: str, page: dict[str, list[str]], members: set[str]
+) -> dict[str, _StoredMatch]:
+    """Return each article's best link to a member that is not one of the reprints listed for it.
+
+    A story's first article has none of its own, nor has one that came in by a merge. Those get the
+    best that points at them, turned round.
+    """
+    query = "SELECT printf('[%s,%s,%s]', json_quote(id), joined, matches) item FROM members WHERE "
+    copies = {(id, copy) for id in page for copy in page[id]}
+
+    def explains(id: str, other: str) -> bool:
+        return other in members and (id, other) not in copies
+
+    links = {}
+    own = query + "id IN (SELECT value FROM json_each(:ids))"
+    for id, joined, found in select(db, _Links, own, {"ids": as_json(list(page))}):
+        if link := next((m for m in joined + found if explains(id, m.id)), None):
+            links[id] = link
+    if lacking := page.keys() - links.keys():
+        pointing = f"""{query} story = :story AND EXISTS (
+            SELECT 1 FROM json_each(:ids)
+            WHERE instr(joined, CAST(value AS BLOB)) OR instr(matches, CAST(value AS BLOB)))"""
+        rows = select(db, _Links, pointing, {"story": story, "ids": as_json(list(lacking))})
+        inward = [(m, id) for id, joined, found in rows for m in joined + found if m.id in lacking]
+        for link, id in sorted(inward, key=lambda each: -each[0].score):
+            if explains(link.id, id):
+                links.setdefault(link.id, link._replace(id=id))
+    return links
+
+
+def _fold(members: list[_Member]) -> dict[str, list[str]]:
+    """Group each reprint under the article that it copies, perhaps by way of other reprints.
+
+    Where that article is gone, the earliest reprint stands in for it.
+    """
+    linked = defaultdict(list)
+    for member in members:
+        for other in member.repeats.split():
+            linked[member.id].append(other)
+            linked[other].append(member.id)
+    leaders = {member.id: member.id for member in members if not member.reprint}
+    loose = {member.id for member in members if member.reprint}
+    for member in sorted(members, key=lambda member: member.reprint):
+        leader = leaders.setdefault(member.id, member.id)
+        loose.discard(member.id)
+        reached = [member.id]
+        while reached:
+            copies = loose.intersection(linked[reached.pop()])
+            loose -= copies
+            leaders.update(dict.fromkeys(copies, leader))
+            reached += copies
+    groups: dict[str, list[str]] = {m.id: [] for m in members if leaders[m.id] == m.id}
+    for member in members:
+        if member.id not in groups:
+            groups[leaders[member.id]].append(member.id)
+    return groups

@@ -1,0 +1,185 @@
+"""Keeps the catalog up with the topics, and lends out connections to read it."""
+
+import math
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from threading import Event
+
+import msgspec
+import structlog
+
+from newsvec.errors import FellBehindError, StorageError
+from newsvec.query.catalog.database import VERSION, Database, open_database
+from newsvec.query.catalog.filing import file_terms
+from newsvec.query.catalog.intake import INTAKE
+from newsvec.query.catalog.opening import open_or_replace
+from newsvec.query.catalog.pruning import prune, stream_time
+from newsvec.streams.storage import state
+from newsvec.streams.storage.stores.base import Store
+from newsvec.streams.storage.topics.base import Position, Topics
+
+_RECORDS_A_STEP = 5000
+_POLL_SECONDS = 0.5
+_RETRY_SECONDS = 3.0
+_BULK_RECORDS = 2000
+_QUIET_SECONDS = 5.0
+_WATCHED_SECONDS = 120.0
+_PRUNE_EVERY_SECONDS = 3600  # of stream time
+_PRUNE_EVERY_RECORDS = 50_000  # since a backfill of older news does not move stream time
+
+log = structlog.get_logger()
+
+
+class Catalog:
+    """The catalog in `folder`. Several processes may share it, and take turns to fill it.
+
+    Attributes:
+        build: Names this copy. Change numbers of different builds cannot be compared.
+        version: Goes up whenever the catalog has changed.
+        behind: How many published records are still to be read.
+        problem: Why the last step failed, if it did.
+
+    Raises:
+        StorageError: The folder cannot be written.
+    """
+
+    def __init__(self, folder: Path, topics: Topics, store: Store) -> None:
+        self._path = folder / f"v{VERSION}.sqlite"
+        self._topics, self._store = topics, store
+        self._idle_readers: SimpleQueue[Database] = SimpleQueue()
+        self._pruned_at = 0
+        self._records_unpruned = 0
+        try:
+            self._writer = open_or_replace(self._path, topics)
+        except (OSError, sqlite3.Error) as error:
+            raise StorageError(f"Cannot keep the catalog in {folder}: {error}.") from error
+        self.build: str = self._writer.execute("SELECT id FROM build").fetchone()[0]
+        self.version = 0
+        self.behind = 0
+        self.problem: str | None = None
+        self._positions = self._saved_positions()
+        self._ends: dict[str, Position] = {}
+        self._grew_at = self._read_at = -math.inf
+
+    @contextmanager
+    def reading(self) -> Iterator[Database]:
+        """Lend a connection that sees one moment of the catalog. It never blocks the writer."""
+        self.keep_current()
+        try:
+            db = self._idle_readers.get_nowait()
+        except Empty:
+            db = open_database(self._path)
+        db.execute("BEGIN")
+        try:
+            yield db
+        finally:
+            db.rollback()
+            self._idle_readers.put(db)
+
+    def keep_current(self) -> None:
+        """Say that someone is watching, so that `follow` does not wait for a pause."""
+        self._read_at = time.monotonic()
+
+    def follow(self, stop: Event) -> None:
+        """Keep up until `stop` is set. A failure is shown in `problem`, and tried again.
+
+        While nobody is watching, it waits until records stop coming in bulk, so that a backfill has
+        the machine to itself.
+        """
+        while not stop.is_set():
+            try:
+                self._look()
+                now = time.monotonic()
+                due = now < self._read_at + _WATCHED_SECONDS or now > self._grew_at + _QUIET_SECONDS
+                if due:
+                    self._step()
+            except Exception as error:
+                if self.problem != str(error):
+                    log.exception("the catalog cannot follow the topics")
+                self.problem = str(error)
+                stop.wait(_RETRY_SECONDS)
+            else:
+                self.problem = None
+                stop.wait(0 if due and self.behind else _POLL_SECONDS)
+
+    def _look(self) -> None:
+        ends = {topic: self._topics.end(topic) for topic in INTAKE}
+        if _distance(ends, self._positions):
+            raise StorageError("The topics are shorter than they were. Restart this server.")
+        if self._ends and _distance(self._ends, ends) >= _BULK_RECORDS:
+            self._grew_at = time.monotonic()
+        self._ends = ends
+        self.behind = _distance(self._positions, ends)
+
+    def _step(self) -> None:
+        """Take in some of each topic, in one transaction with the positions reached."""
+        if not self.behind:
+            return
+        with self._writer as db:
+            db.execute("BEGIN IMMEDIATE")
+            positions = self._saved_positions()
+            for topic, end in self._ends.items():
+                positions[topic] = self._take(topic, positions.get(topic), end)
+            file_terms(db)
+            self._records_unpruned += _distance(self._positions, positions)
+            self._prune()
+        if positions != self._positions:
+            self._positions = positions
+            self.version += 1
+        self.behind = _distance(positions, self._ends)
+
+    def close(self) -> None:
+        """Close the file. Nothing may be following or reading."""
+        while not self._idle_readers.empty():
+            self._idle_readers.get().close()
+        self._writer.close()
+
+    def _saved_positions(self) -> dict[str, Position]:
+        rows = self._writer.execute("SELECT topic, position FROM positions")
+        return {topic: msgspec.json.decode(saved, type=Position) for topic, saved in rows}
+
+    def _take(self, topic: str, start: Position | None, end: Position) -> Position:
+        if start == end:
+            return end
+        try:
+            values, position = self._read(topic, start, end)
+        except FellBehindError:
+            log.warning("the catalog skips records that are no longer kept", topic=topic)
+            values, position = self._read(topic, None, end)
+        INTAKE[topic](self._writer, values)
+        saved = [topic, msgspec.json.encode(position), values[-1] if values else None]
+        self._writer.execute("INSERT OR REPLACE INTO positions VALUES (?, ?, ?)", saved)
+        return position
+
+    def _read(
+        self, topic: str, start: Position | None, end: Position
+    ) -> tuple[list[bytes], Position]:
+        values: list[bytes] = []
+        position = end
+        for page in self._topics.read(topic, start):
+            values += page.values
+            position = page.position
+            if len(values) >= _RECORDS_A_STEP:
+                return values, position
+        return values, {p: max(end.get(p, 0), position.get(p, 0)) for p in end | position}
+
+    def _prune(self) -> None:
+        now = stream_time(self._writer, time.time())
+        if now is not None and (
+            now >= self._pruned_at + _PRUNE_EVERY_SECONDS
+            or self._records_unpruned >= _PRUNE_EVERY_RECORDS
+        ):
+            prune(self._writer, now, state.read_progress(self._store).window_hours)
+            self._pruned_at, self._records_unpruned = now, 0
+
+
+def _distance(positions: dict[str, Position], ends: dict[str, Position]) -> int:
+    return sum(
+        max(offset - positions.get(topic, {}).get(partition, 0), 0)
+        for topic, end in ends.items()
+        for partition, offset in end.items()
+    )

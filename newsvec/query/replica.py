@@ -1,0 +1,277 @@
+"""A read-only copy of a deployment's model and window, for embedding and searching."""
+
+import logging
+import os
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+import numpy as np
+import structlog
+from threadpoolctl import threadpool_limits
+
+from newsvec.errors import InputError, MissingStateError, StorageError
+from newsvec.models.arrays import Floats
+from newsvec.models.article import Article, stable_id
+from newsvec.models.match import Match
+from newsvec.models.matching.index import Run
+from newsvec.models.matching.matcher import ALL_TIME, Segment, WindowMatcher
+from newsvec.models.matching.pairs import candidate_pairs
+from newsvec.models.matching.rows import Rows
+from newsvec.models.matching.window import Selection
+from newsvec.models.model import Features, Model
+from newsvec.query.renewal import Renewal
+from newsvec.settings import ClusterSettings
+from newsvec.streams.inputs.parsing.own import OwnArticle, OwnArticles, own_article, own_articles
+from newsvec.streams.storage import state
+from newsvec.streams.storage.connection import Connection
+from newsvec.streams.storage.folder import read_folder
+from newsvec.streams.storage.state.model import (
+    EntityVectors,
+    ModelVersions,
+    learned_space,
+    needs_renewal,
+)
+from newsvec.streams.storage.state.window import read_segments, segment_firsts
+from newsvec.streams.storage.stores.base import Store, load, require
+from newsvec.streams.storage.topics.base import Topics
+
+if TYPE_CHECKING:
+    from gensim.models import KeyedVectors
+
+T = TypeVar("T")
+
+_LEAST_MEANING = 0.35  # for an article that has no word of the query
+_RETRIES = 4
+
+# Through `logging`, so that warnings never land in a caller's standard output.
+log = structlog.wrap_logger(logging.getLogger(__name__))
+
+
+@dataclass(frozen=True)
+class Hit:
+    """An article of the window that is close to a query.
+
+    Attributes:
+        story: Its story, after merges.
+        score: Closeness, from 0 to 1. Unlike a match's score, it is no probability.
+    """
+
+    id: str
+    url: str
+    story: str
+    score: float
+
+
+class Replica:
+    """The state as it was last committed. Threads may share it.
+
+    The model is read at once and the window on first use. Both stay as they are until `refresh`.
+
+    Args:
+        topics: With them, state that another pretrained model made is renewed in memory on first
+            use, just as a writer will renew it.
+    """
+
+    def __init__(self, store: Store, topics: Topics | None = None) -> None:
+        self._store, self._topics = store, topics
+        self._space: str | None = None
+        self._unrenewed: str | None = None  # the stored version, while it is of another model
+        self._lock = threading.RLock()
+        self._versions = ModelVersions(store)
+        self._model: Model | None = None
+        self._matcher: WindowMatcher | None = None
+        self._matching = self._stored_matching()
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Catch up with the store, reading only what is new."""
+        with self._lock:
+            _retried(self._catch_up)
+
+    def _catch_up(self) -> None:
+        space, unrenewed = learned_space(self._store), None
+        if needs_renewal(self._store):
+            unrenewed = state.read_progress(self._store).model or ""
+        if (space, unrenewed) != (self._space, self._unrenewed):
+            self._model = self._matcher = None
+            self._space, self._unrenewed = space, unrenewed
+        if unrenewed is not None:
+            return
+        self._model = self._versions.at()
+        if self._matcher and self._matching != self._stored_matching():
+            self._matcher = None
+        if self._matcher:
+            end = self._matcher.window.end
+            firsts = [first for first in segment_firsts(self._store) if first >= end]
+            if firsts and firsts[0] != end:  # so far behind that the window has moved on
+                self._matcher = None
+                return
+            self._matcher.restore(read_segments(self._store, firsts))
+
+    @property
+    def model(self) -> Model:
+        self._renew_if_needed()
+        if self._model is None:
+            raise StorageError("There is no model yet. Wait for the first slot to be published.")
+        return self._model
+
+    def embed(self, articles: OwnArticles) -> Floats:
+        """Return the articles' vectors in the current space: float32, one unit row each.
+
+        A table has an article in each row. One article alone gives one row.
+        """
+        features = Features(own_articles(articles))
+        with self._lock:
+            return self.model.embed(features).vectors.astype(np.float32)
+
+    def match(self, article: OwnArticle) -> list[Match]:
+        """Return the matches that an article would get if it came with the newest slot."""
+        with self._lock:
+            matcher, features = self._window(), Features([own_article(article)])
+            if not (runs := matcher.window.runs):
+                return []
+            [matches] = matcher.match(self._query(features, runs), features.terms)
+            return matches
+
+    def search(self, text: str, limit: int = 50) -> list[Hit]:
+        """Return the articles closest to some words, best first."""
+        article = Article(id=stable_id(text), url="", time=datetime.now(UTC), title=text)
+        with self._lock:
+            runs = self._window().window.runs
+            return self._closest(self._query(Features([article]), runs), limit) if runs else []
+
+    def similar(self, article_id: str, limit: int = 50) -> list[Hit]:
+        """Return the articles closest to one in the window, or none if it is not there."""
+        with self._lock:
+            for run in self._window().window.runs:
+                for row in np.flatnonzero(run.rows.ids == np.uint64(int(article_id, 16))).tolist():
+                    return self._closest(Run(run.first + row, run.rows.one(row)), limit)
+        return []
+
+    def entity_vectors(self, period: str | None = None) -> EntityVectors:
+        """Return a period's GloVe vectors, by default the current period's."""
+        learning = require(self._store, state.LEARNING, state.Learning)
+        if period in (None, learning.period):
+            with self._lock:
+                return EntityVectors.of(self.model)
+        if saved := load(self._store, f"{state.PERIODS}{period}", EntityVectors):
+            saved.space = saved.space or learning.space
+            return saved
+        known = ", ".join([*learning.saved_periods, learning.period or ""][-8:])
+        raise InputError(f"There are no vectors for the period {period!r}. The latest: {known}.")
+
+    def keyed_vectors(self, period: str | None = None) -> "KeyedVectors":
+        """Return a period's GloVe vectors for gensim. Keys have underscores for spaces."""
+        from gensim.models import KeyedVectors
+
+        entities = self.entity_vectors(period)
+        rows: dict[str, int] = {}
+        for row, name in enumerate(entities.names):
+            rows.setdefault("_".join(name.split()), row)
+        keyed = KeyedVectors(entities.vectors.shape[1])
+        keyed.add_vectors(list(rows), entities.vectors[list(rows.values())].astype(np.float32))
+        keyed.expandos["count"] = np.ceil(entities.counts[list(rows.values())]).astype(np.int64)
+        return keyed
+
+    def _renew_if_needed(self) -> None:
+        with self._lock:
+            if self._unrenewed is not None and self._matcher is None:
+                _retried(self._renew)
+
+    def _renew(self) -> None:
+        self._catch_up()  # a writer may have done it since
+        if self._unrenewed is None:
+            return
+        if self._topics is None:
+            raise StorageError(
+                "Another model made this state. Start the cluster's learner with this release "
+                "and model, and it will renew it."
+            )
+        log.warning(
+            "another model made this data, so its window is embedded again in memory; "
+            "`newsvec run` or `newsvec reembed` does that once and for all"
+        )
+        renewal = Renewal(Connection(self._topics, self._store))
+        with threadpool_limits(1, "blas"):  # as in a writer, so that sums come out the same
+            self._matcher = self._restored(renewal.segments())
+        self._model = renewal.trainer.model
+
+    def _window(self) -> WindowMatcher:
+        self._renew_if_needed()
+        self._matcher = self._matcher or _retried(self._read_window)
+        return self._matcher
+
+    def _read_window(self) -> WindowMatcher:
+        matcher = self._restored(read_segments(self._store, segment_firsts(self._store)))
+        space = learned_space(self._store)
+        if self._space not in (None, space) or needs_renewal(self._store):
+            raise StorageError("The data has moved to another model. Load it again.")
+        return matcher
+
+    def _restored(self, segments: Iterable[Segment]) -> WindowMatcher:
+        self._matching = self._stored_matching()
+        matcher = WindowMatcher(*self._matching)
+        matcher.restore(segments)
+        return matcher
+
+    def _stored_matching(self) -> tuple[float, float, int]:
+        """Return the matcher's settings. They are zeros until it has published a slot."""
+        progress = state.read_progress(self._store)
+        return progress.window_hours, progress.threshold, progress.max_matches
+
+    def _query(self, features: Features, runs: list[Run]) -> Run:
+        newest = datetime.fromtimestamp(runs[-1].rows.slots[-1], UTC)
+        rows = Rows.of(features, self.model.embed(features), newest)
+        return Run(self._window().window.end, rows)
+
+    def _closest(self, query: Run, limit: int) -> list[Hit]:
+        matcher = self._window()
+        runs = matcher.window.runs
+        pairs = candidate_pairs(runs, query, ALL_TIME, strong=0, scanned=2 * matcher.window.end)
+        pairs = pairs.take(
+            np.flatnonzero((pairs.common > 0) | (pairs.parts[:, 1] > _LEAST_MEANING))
+        )
+        closeness = pairs.cosine.clip(0, 1)
+        best = np.argsort(-closeness, kind="stable")[:limit]
+        found = Selection(runs, pairs.other.numbers[best])
+        stories = matcher.stories.current_ids(found.column("stories").tolist())
+        return [
+            Hit(f"{number:016x}", url, f"{story:016x}", round(close, 3))
+            for number, (url, _), story, close in zip(
+                found.column("ids").tolist(),
+                found.links(),
+                stories,
+                closeness[best].tolist(),
+                strict=True,
+            )
+        ]
+
+
+def open_replica(
+    *,
+    data: str | os.PathLike[str] | None = None,
+    redis: str | None = None,
+    prefix: str = ClusterSettings.prefix,
+) -> Replica:
+    """Load the current model from a data folder (`data=`) or from a cluster's Redis (`redis=`)."""
+    if data is not None and redis is None:
+        folder = read_folder(Path(data))
+        return Replica(folder.store, folder.topics)
+    if redis is not None and data is None:
+        from newsvec.streams.storage.stores.redis import RedisStore
+
+        return Replica(RedisStore(redis, prefix))
+    raise InputError("Give either data= or redis=.")
+
+
+def _retried(read: Callable[[], T]) -> T:
+    """Read again if the writer replaced a key between two of our reads."""
+    for _ in range(_RETRIES):
+        with suppress(MissingStateError):
+            return read()
+    return read()

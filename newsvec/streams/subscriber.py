@@ -1,0 +1,226 @@
+"""The client for programs that follow a topic. It loads neither Numba nor torch."""
+
+import logging
+import os
+import time
+from collections.abc import Generator, Hashable
+from pathlib import Path
+from typing import Any, Literal, TypedDict, TypeVar, Unpack, overload
+
+import structlog
+
+from newsvec.errors import InputError, UnavailableError
+from newsvec.settings import ClusterSettings, FolderSettings
+from newsvec.streams.audit import reporting_loss
+from newsvec.streams.records import (
+    TOPICS,
+    ArticleRecord,
+    BurstRecord,
+    EventRecord,
+    MatchesRecord,
+    Record,
+    RejectRecord,
+    SlotRecord,
+    StoryRecord,
+    VectorRecord,
+    space_of,
+)
+from newsvec.streams.storage.connect import connect
+from newsvec.streams.storage.topics.base import (
+    Bookmark,
+    Position,
+    Topics,
+    diverged,
+    fell_behind,
+    fingerprint,
+)
+from newsvec.streams.storage.topics.decoding import RecordDecoder
+
+_REMEMBERED = 250_000
+_SAVE_SECONDS = 1.0
+
+# Through `logging`, so that warnings never land in a subscriber's standard output.
+log = structlog.wrap_logger(logging.getLogger(__name__))
+
+
+class Options(TypedDict, total=False):
+    """The keywords of `subscribe`. Those for Kafka are as in `ClusterSettings`."""
+
+    data: str | os.PathLike[str]
+    kafka: str
+    group: str
+    follow: bool
+    prefix: str
+    kafka_tls: bool
+    kafka_ca: str | os.PathLike[str]
+    kafka_cert: str | os.PathLike[str]
+    kafka_username: str
+    kafka_password: str
+    kafka_mechanism: str
+
+
+R = TypeVar("R")
+Stream = Generator[R, None, None]
+
+
+@overload
+def subscribe(topic: Literal["articles"], **options: Unpack[Options]) -> Stream[ArticleRecord]: ...
+@overload
+def subscribe(topic: Literal["events"], **options: Unpack[Options]) -> Stream[EventRecord]: ...
+@overload
+def subscribe(topic: Literal["vectors"], **options: Unpack[Options]) -> Stream[VectorRecord]: ...
+@overload
+def subscribe(topic: Literal["matches"], **options: Unpack[Options]) -> Stream[MatchesRecord]: ...
+@overload
+def subscribe(topic: Literal["stories"], **options: Unpack[Options]) -> Stream[StoryRecord]: ...
+@overload
+def subscribe(topic: Literal["bursts"], **options: Unpack[Options]) -> Stream[BurstRecord]: ...
+@overload
+def subscribe(topic: Literal["slots"], **options: Unpack[Options]) -> Stream[SlotRecord]: ...
+@overload
+def subscribe(topic: Literal["rejects"], **options: Unpack[Options]) -> Stream[RejectRecord]: ...
+@overload
+def subscribe(topic: str, **options: Unpack[Options]) -> Stream[Record]: ...
+def subscribe(
+    topic: str,
+    *,
+    data: str | os.PathLike[str] | None = None,
+    group: str | None = None,
+    follow: bool = True,
+    **cluster: Any,
+) -> Stream[Record]:
+    """Yield a topic's records, from Kafka (`kafka="HOST:PORT"`) or from a data folder (`data=`).
+
+    Repeats, and revisions older than one already yielded, are dropped. An article's vector in
+    another space is no repeat.
+
+    Args:
+        topic: One of `newsvec.streams.records.TOPICS`.
+        data: The data folder.
+        group: Resume where this group stopped, rather than at the oldest record. A record counts as
+            handled when the next is asked for. Give each process a group of its own.
+        follow: Wait for new records. Otherwise stop at the present end.
+        cluster: `kafka`, `prefix`, and the `kafka_*` settings for TLS and SASL.
+
+    Raises:
+        NewsvecError: An argument is wrong, the source cannot be opened, retention has removed
+            records that the group had not read, or records were lost.
+    """
+    if topic not in TOPICS:
+        raise InputError(f"There is no topic {topic!r}. Choose from {', '.join(TOPICS)}.")
+    settings = ClusterSettings(**cluster)
+    if (data is None) != bool(settings.kafka):
+        raise InputError("Give either kafka= or data=.")
+
+    def stream() -> Stream[Record]:
+        with connect(FolderSettings(data=Path(data or "")), settings) as connection:
+            topics, audit = connection.topics, connection.is_cluster
+            yield from read_records(topics, topic, group=group, follow=follow, audit=audit)
+
+    return stream()
+
+
+def read_records(
+    topics: Topics,
+    topic: str,
+    *,
+    group: str | None = None,
+    follow: bool = False,
+    audit: bool = False,
+) -> Stream[Record]:
+    """Do what `subscribe` does, on topics that are already open.
+
+    With `audit`, a reader that starts at the oldest record is told if the topic has lost any.
+    """
+    decode, seen = RecordDecoder(topic), Seen()
+    cursor = _Cursor(topics, topic, group)
+    audited = [topic] if audit and (not cursor.position or cursor.rewound) else []
+    try:
+        with reporting_loss(topics, audited, follow=follow):
+            for values, position, partition in topics.read(topic, cursor.position, follow=follow):
+                for offset, value in enumerate(values, position[partition] - len(values)):
+                    if (record := decode(value)) and seen.is_new(record):
+                        cursor.move(position | {partition: offset})
+                        yield record
+                    cursor.last[partition] = offset, fingerprint(value)
+                cursor.move(position)
+    finally:
+        cursor.save()
+
+
+class Seen:
+    """The highest revision of each recent id: at least the last `size`, at most twice as many."""
+
+    def __init__(self, size: int = _REMEMBERED) -> None:
+        self._size = size
+        self._recent: dict[Hashable, int] = {}
+        self._older: dict[Hashable, int] = {}
+
+    def is_new(self, record: Record) -> bool:
+        """Remember the record, and say whether it is ahead of all seen with its id."""
+        revision = getattr(record, "revision", 0)
+        key: Hashable = record.id
+        if isinstance(record, VectorRecord):
+            key = record.id + space_of(record.model)
+        if revision <= self._recent.get(key, self._older.get(key, -1)):
+            return False
+        if len(self._recent) >= self._size:
+            self._older, self._recent = self._recent, {}
+        self._recent[key] = revision
+        return True
+
+
+class _Cursor:
+    """A group's bookmark, which is saved every second while it moves. With no group, nothing is.
+
+    Attributes:
+        rewound: The topic is not the one that the group had read, so it starts again.
+
+    Raises:
+        FellBehindError: Retention has removed records that the group had not read.
+    """
+
+    def __init__(self, topics: Topics, topic: str, group: str | None) -> None:
+        self._topics, self._topic, self._group = topics, topic, group
+        self.position: Position = {}
+        self.last: dict[int, tuple[int, int]] = {}
+        self.rewound = False
+        self._saved: Position = {}
+        self._saved_at = time.monotonic()
+        if group:
+            self._removed = topics.removed(topic)
+            if bookmark := topics.load_bookmark(group, topic):
+                self._resume(bookmark)
+
+    def _resume(self, bookmark: Bookmark) -> None:
+        lost = diverged(self._topics, self._topic, bookmark)
+        if lost:
+            self.rewound = True
+            log.warning(
+                "records that this group had read are gone, so it reads from the oldest again",
+                group=self._group,
+                topic=self._topic,
+            )
+        self.position = {at: n for at, n in bookmark.position.items() if at not in lost}
+        for at, offset in self.position.items():
+            if self._removed.get(at, 0) > max(offset, bookmark.removed.get(at, 0)):
+                raise fell_behind(self._topic)
+        self.last = {at: last for at, last in bookmark.last.items() if at not in lost}
+        bare = {at: n - 1 for at, n in self.position.items() if n and at not in self.last}
+        found = self._topics.fingerprints(self._topic, bare)
+        self.last |= {at: (bare[at], each) for at, each in found.items()}
+
+    def move(self, position: Position) -> None:
+        self.position = position
+        if time.monotonic() - self._saved_at > _SAVE_SECONDS:
+            self.save()
+
+    def save(self) -> None:
+        if self._group and self.position != self._saved:
+            bookmark = Bookmark(self.position, self.last, self._removed)
+            try:
+                self._topics.save_bookmark(self._group, self._topic, bookmark)
+                self._saved = self.position
+            except UnavailableError as error:
+                log.warning("could not save the group's position", why=str(error))
+        self._saved_at = time.monotonic()
