@@ -41,8 +41,8 @@ from newsvec.streams.records import BurstRecord
 from newsvec.streams.slot import SLOT_LENGTH, Slot
 from newsvec.streams.storage.connection import Connection
 from newsvec.streams.storage.folder import write_folder
-from newsvec.streams.storage.state.bursts import detector_changes
-from newsvec.streams.storage.stores.base import EmptyStore
+from newsvec.streams.storage.state.matcher import detector_changes
+from newsvec.streams.storage.store import EmptyStore
 from newsvec.workers.local.pipeline import CHECKPOINT_ARTICLES, Pipeline, Step
 from newsvec.workers.local.runtime import LocalRuntime
 

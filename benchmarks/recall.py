@@ -20,7 +20,7 @@ from newsvec.models.model import Features
 from newsvec.settings import PipelineSettings
 from newsvec.streams.inputs.files.reader import read_slots
 from newsvec.streams.storage.folder import read_folder
-from newsvec.streams.storage.state.window import read_segments, segment_firsts
+from newsvec.streams.storage.state.matcher import read_segments, segment_firsts
 from newsvec.workers.stages.ingest import Ingest
 from newsvec.workers.stages.learner import Learner
 

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 import zstandard
 
-from newsvec.streams.storage.stores.codec import FORMAT
+from newsvec.streams.storage.store import FORMAT
 from tests.support.news import START, digests, generated_slots, publish
 
 FIXTURES = Path(__file__).parents[1] / "tests" / "fixtures"

@@ -12,7 +12,7 @@ from newsvec.models.pretrained import pretrained
 from newsvec.query.search import search
 from newsvec.streams.records import space_of
 from newsvec.streams.storage.folder import read_folder
-from newsvec.streams.storage.stores.codec import FORMAT, format_of
+from newsvec.streams.storage.store import FORMAT, format_of
 from tests.support.news import digests, publish, published, slot
 from tests.support.upgrading import FIXTURES, article_of, copy_of, unpack_fixture
 

@@ -17,7 +17,7 @@ from newsvec.settings import FeedSettings, FolderSettings, PipelineSettings, Ser
 
 if TYPE_CHECKING:
     from newsvec.streams.records import SlotRecord, StoryRecord
-    from newsvec.streams.storage.topics.base import Position
+    from newsvec.streams.storage.topics import Position
 
 _RETENTION_DAYS = 7
 _SOURCES_WORTH_PRINTING = 3

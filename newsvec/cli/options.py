@@ -90,7 +90,7 @@ def connected(command: Command) -> Command:
     @settings(folder=FolderSettings, cluster=ClusterSettings)
     @functools.wraps(command)
     def with_connection(folder: FolderSettings, cluster: ClusterSettings, **values: Any) -> None:
-        from newsvec.streams.storage.connect import connect
+        from newsvec.streams.storage.connection import connect
 
         with connect(folder, cluster) as connection:
             command(connection=connection, **values)

@@ -40,7 +40,7 @@ def reembed(folder: FolderSettings, cluster: ClusterSettings) -> None:
 
 @contextmanager
 def _writable(folder: FolderSettings, cluster: ClusterSettings) -> Iterator["Connection"]:
-    from newsvec.streams.storage.connect import connect
+    from newsvec.streams.storage.connection import connect
     from newsvec.streams.storage.folder import write_folder
 
     with connect(folder, cluster) as connection:  # this refuses a folder that has no data

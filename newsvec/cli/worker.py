@@ -49,9 +49,9 @@ def _serve_dashboard(
 ) -> None:
     from newsvec.streams.storage.cluster import Cluster
     from newsvec.web.server import serving
-    from newsvec.workers.cluster.gauges import show_gauges
     from newsvec.workers.cluster.layout import prepare
-    from newsvec.workers.cluster.outages import StoppedError, sleep_or_stop, through_outages
+    from newsvec.workers.cluster.worker import StoppedError, sleep_or_stop, through_outages
+    from newsvec.workers.metrics import show_gauges
 
     with Cluster(servers) as cluster, suppress(StoppedError):
         through_outages(lambda: prepare(cluster, pipeline), partial(sleep_or_stop, stop))

@@ -22,7 +22,7 @@ from newsvec.settings import PipelineSettings
 from newsvec.streams.inputs.files.labels import Label
 from newsvec.streams.records import MatchesRecord, StoryRecord, VectorRecord
 from newsvec.streams.slot import Slot
-from newsvec.streams.storage.stores.base import EmptyStore
+from newsvec.streams.storage.store import EmptyStore
 from newsvec.workers.local.pipeline import Pipeline, Step
 
 ROUTES: Routes = {

@@ -17,7 +17,7 @@ import msgspec
 from newsvec.models.match import Merges
 from newsvec.streams.records import VectorRecord, space_of
 from newsvec.streams.storage.parquet import ArticleWriter, Description
-from newsvec.streams.storage.topics.base import Topics
+from newsvec.streams.storage.topics import Topics
 
 T = TypeVar("T")
 

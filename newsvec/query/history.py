@@ -15,7 +15,7 @@ from newsvec.models.match import Merges, Story
 from newsvec.streams.records import SlotRecord
 from newsvec.streams.storage import state
 from newsvec.streams.storage.connection import Connection
-from newsvec.streams.storage.topics.base import Page, Position
+from newsvec.streams.storage.topics import Page, Position
 from newsvec.streams.subscriber import read_records
 
 T = TypeVar("T")

@@ -28,8 +28,8 @@ from newsvec.query.history import Archive, decoded
 from newsvec.streams.slot import SLOT_LENGTH
 from newsvec.streams.storage import state
 from newsvec.streams.storage.connection import Connection
-from newsvec.streams.storage.state.settings import stored_settings
-from newsvec.streams.storage.state.window import (
+from newsvec.streams.storage.state import stored_settings
+from newsvec.streams.storage.state.matcher import (
     BareRows,
     BareSegment,
     read_bare_segment,

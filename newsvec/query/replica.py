@@ -30,15 +30,15 @@ from newsvec.streams.inputs.parsing.own import OwnArticle, OwnArticles, own_arti
 from newsvec.streams.storage import state
 from newsvec.streams.storage.connection import Connection
 from newsvec.streams.storage.folder import read_folder
+from newsvec.streams.storage.state.matcher import read_segments, segment_firsts
 from newsvec.streams.storage.state.model import (
     EntityVectors,
     ModelVersions,
     learned_space,
     needs_renewal,
 )
-from newsvec.streams.storage.state.window import read_segments, segment_firsts
-from newsvec.streams.storage.stores.base import Store, load, require
-from newsvec.streams.storage.topics.base import Topics
+from newsvec.streams.storage.store import Store, load, require
+from newsvec.streams.storage.topics import Topics
 
 if TYPE_CHECKING:
     from gensim.models import KeyedVectors
@@ -263,7 +263,7 @@ def open_replica(
         folder = read_folder(Path(data))
         return Replica(folder.store, folder.topics)
     if redis is not None and data is None:
-        from newsvec.streams.storage.stores.redis import RedisStore
+        from newsvec.streams.storage.cluster.redis import RedisStore
 
         return Replica(RedisStore(redis, prefix))
     raise InputError("Give either data= or redis=.")

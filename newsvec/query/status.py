@@ -9,8 +9,8 @@ from newsvec.streams.inputs.gdelt.ledger import Coverage, Ledger, Span
 from newsvec.streams.inputs.gdelt.polls import Poll, Polls
 from newsvec.streams.slot import SLOT_LENGTH, Feed, last_due, slot_of
 from newsvec.streams.storage import state
-from newsvec.streams.storage.state.settings import stored_settings
-from newsvec.streams.storage.stores.base import Store, load
+from newsvec.streams.storage.state import stored_settings
+from newsvec.streams.storage.store import Store, load
 
 STALE_AFTER = timedelta(minutes=45)
 """A live feed's latest stamp is at most 15 minutes old, so this is two slots that did not come."""

@@ -9,7 +9,7 @@ import msgspec
 import structlog
 
 from newsvec.errors import LostRecordsError, StorageError
-from newsvec.streams.storage.topics.base import Position, Topics
+from newsvec.streams.storage.topics import Position, Topics
 
 _FIRST_SLOT_SECONDS = 5
 

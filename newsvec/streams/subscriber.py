@@ -25,16 +25,16 @@ from newsvec.streams.records import (
     VectorRecord,
     space_of,
 )
-from newsvec.streams.storage.connect import connect
-from newsvec.streams.storage.topics.base import (
+from newsvec.streams.storage.connection import connect
+from newsvec.streams.storage.topics import (
     Bookmark,
     Position,
+    RecordDecoder,
     Topics,
     diverged,
     fell_behind,
     fingerprint,
 )
-from newsvec.streams.storage.topics.decoding import RecordDecoder
 
 _REMEMBERED = 250_000
 _SAVE_SECONDS = 1.0

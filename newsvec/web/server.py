@@ -16,8 +16,8 @@ from newsvec.query.catalog import Catalog
 from newsvec.query.insights.cache import FOLDER
 from newsvec.settings import ServerSettings
 from newsvec.streams.storage.connection import Connection
-from newsvec.streams.storage.database import is_writable
 from newsvec.streams.storage.folder import is_generated
+from newsvec.streams.storage.folder.database import is_writable
 from newsvec.web.app import create_app
 from newsvec.web.guard import token_of
 from newsvec.web.site import Site

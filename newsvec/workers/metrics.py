@@ -1,18 +1,23 @@
 """Every Prometheus metric, for both runtimes."""
 
+import gc
 import math
+import threading
 import time
 from datetime import datetime
 from functools import partial
 from typing import get_args
 
+import structlog
 from prometheus_client import Counter, Gauge, Histogram
 
-from newsvec.query.backlog import Backlog
+from newsvec.errors import StorageError, UnavailableError
+from newsvec.query.backlog import Backlog, read_backlog
 from newsvec.query.status import STALE_AFTER, Status, read_status
 from newsvec.streams.records import SlotRecord
 from newsvec.streams.slot import Feed
-from newsvec.streams.storage.stores.base import Store
+from newsvec.streams.storage.connection import Connection
+from newsvec.streams.storage.store import Store
 
 ARTICLES = Counter("newsvec_articles", "Articles whose matches were published.")
 REJECTS = Counter("newsvec_rejects", "Rows and messages that could not be used.")
@@ -40,6 +45,10 @@ GLOVE_LOSS = Gauge("newsvec_glove_loss", "GloVe's mean loss on the cells last tr
 VOCABULARY = Gauge("newsvec_vocabulary_size", "Entities and themes that have a vector.")
 DRIFT = Gauge("newsvec_drift", "1 minus the median cosine of gist vectors made a week apart.")
 WINDOW = Gauge("newsvec_window_articles", "Articles in the matcher's window.")
+
+_GAUGE_SECONDS = 5.0
+
+log = structlog.get_logger(__name__)
 
 
 def count_slot(record: SlotRecord) -> None:
@@ -91,3 +100,17 @@ def _is_stale(last_slot: datetime | None) -> bool:
 
 def _age(since: datetime | None) -> float:
     return math.nan if since is None else time.time() - since.timestamp()
+
+
+def show_gauges(cluster: Connection, stop: threading.Event) -> None:
+    """Until `stop`, set the gauges of all roles, so that one that is down still shows."""
+    while not stop.is_set():
+        try:
+            show_state(cluster.store)
+            show_backlog(read_backlog(cluster))
+            OUTAGE.labels("servers").set(0)
+        except StorageError as error:  # an idle worker would not hear of it from Faust
+            OUTAGE.labels("servers").set(isinstance(error, UnavailableError))
+            log.warning("waiting", why=str(error))
+            gc.collect()  # kafka-python leaves each socket that it could not connect in a cycle
+        stop.wait(_GAUGE_SECONDS)

@@ -22,7 +22,7 @@ from newsvec.streams.storage.connection import Connection
 from newsvec.streams.storage.folder import Folder
 from newsvec.streams.storage.parquet import id_numbers
 from newsvec.streams.storage.state.model import needs_renewal
-from newsvec.streams.storage.topics.base import Position, Receipt, Topics
+from newsvec.streams.storage.topics import Position, Receipt, Topics
 from newsvec.workers.retention import KeptBatch, Retention
 from newsvec.workers.stages import utc_now
 from newsvec.workers.stages.embedder import embed

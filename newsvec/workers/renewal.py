@@ -10,13 +10,11 @@ from newsvec.query.renewal import Progress, Renewal
 from newsvec.streams.storage import state
 from newsvec.streams.storage.connection import Connection
 from newsvec.streams.storage.folder import Folder
-from newsvec.streams.storage.state.bursts import detector_removal
+from newsvec.streams.storage.state import stored_settings
+from newsvec.streams.storage.state.matcher import detector_removal, segment_key
 from newsvec.streams.storage.state.model import EntityVectors, learned_space, needs_renewal
-from newsvec.streams.storage.state.settings import stored_settings
 from newsvec.streams.storage.state.snapshots import SnapshotWriter
-from newsvec.streams.storage.state.window import segment_key
-from newsvec.streams.storage.stores.base import Changes, EmptyStore, Store, load, require
-from newsvec.streams.storage.stores.codec import pack
+from newsvec.streams.storage.store import Changes, EmptyStore, Store, load, pack, require
 from newsvec.workers.stages import utc_now
 from newsvec.workers.stages.learner import learning_of
 

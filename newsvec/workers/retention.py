@@ -12,9 +12,8 @@ from newsvec.streams.records import SlotRecord
 from newsvec.streams.slot import SLOT_LENGTH, Batch, Birth, Feed
 from newsvec.streams.storage import state
 from newsvec.streams.storage.state.clocks import Clocks
-from newsvec.streams.storage.stores.base import Changes, Store, load, require
-from newsvec.streams.storage.stores.codec import pack, unpack
-from newsvec.streams.storage.topics.base import Receipt, Topics
+from newsvec.streams.storage.store import Changes, Store, load, pack, require, unpack
+from newsvec.streams.storage.topics import Receipt, Topics
 from newsvec.streams.subscriber import read_records
 
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 from newsvec.settings import PipelineSettings
 from newsvec.streams.inputs.generated.world import World, as_slot
-from newsvec.streams.storage.stores.base import EmptyStore
+from newsvec.streams.storage.store import EmptyStore
 from newsvec.workers.local.pipeline import Pipeline
 
 

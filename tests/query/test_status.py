@@ -8,7 +8,7 @@ from newsvec.streams.inputs.gdelt.polls import Poll, Polls
 from newsvec.streams.slot import SLOT_LENGTH, slot_of
 from newsvec.streams.storage import state
 from newsvec.streams.storage.folder import write_folder
-from newsvec.streams.storage.stores.codec import pack
+from newsvec.streams.storage.store import pack
 from newsvec.workers import metrics
 from newsvec.workers.stages import utc_now
 from tests.support.news import START, article, publish, slot

@@ -16,8 +16,8 @@ from newsvec.streams.records import SlotRecord
 from newsvec.streams.slot import SLOT_LENGTH
 from newsvec.streams.storage import state
 from newsvec.streams.storage.folder import read_folder, write_folder
-from newsvec.streams.storage.state.window import read_segments, segment_firsts, segment_key
-from newsvec.streams.storage.stores.codec import pack
+from newsvec.streams.storage.state.matcher import read_segments, segment_firsts, segment_key
+from newsvec.streams.storage.store import pack
 from newsvec.streams.subscriber import subscribe
 from tests.support.catalog import ENVELOPE, records, story
 from tests.support.news import START, article, publish, slot

@@ -9,7 +9,7 @@ import sys
 
 from newsvec.cli import main
 from newsvec.query.renewal import Renewal
-from newsvec.streams.storage.database import Database
+from newsvec.streams.storage.folder.database import Database
 from newsvec.streams.storage.parquet import ParquetParts
 from newsvec.workers.local import pipeline
 from newsvec.workers.retention import Retention

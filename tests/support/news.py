@@ -12,7 +12,7 @@ from newsvec.streams.inputs.generated.world import World, as_slot
 from newsvec.streams.records import TOPICS
 from newsvec.streams.slot import SLOT_LENGTH, Slot
 from newsvec.streams.storage.folder import read_folder, write_folder
-from newsvec.streams.storage.topics.base import Receipt
+from newsvec.streams.storage.topics import Receipt
 from newsvec.workers.local.runtime import LocalRuntime
 
 START = datetime(2026, 3, 2, 22, tzinfo=UTC)  # the ninth slot begins a new period

@@ -19,8 +19,8 @@ from newsvec.query.catalog.intake import INTAKE
 from newsvec.query.catalog.opening import open_or_replace
 from newsvec.query.catalog.pruning import prune, stream_time
 from newsvec.streams.storage import state
-from newsvec.streams.storage.stores.base import Store
-from newsvec.streams.storage.topics.base import Position, Topics
+from newsvec.streams.storage.store import Store
+from newsvec.streams.storage.topics import Position, Topics
 
 _RECORDS_A_STEP = 5000
 _POLL_SECONDS = 0.5

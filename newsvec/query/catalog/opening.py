@@ -10,7 +10,7 @@ import structlog
 
 from newsvec.errors import FellBehindError, LostRecordsError
 from newsvec.query.catalog.database import Database, create, open_database
-from newsvec.streams.storage.topics.base import Position, Topics
+from newsvec.streams.storage.topics import Position, Topics
 
 log = structlog.get_logger()
 

@@ -13,8 +13,7 @@ import msgspec
 from newsvec.errors import StorageError
 from newsvec.streams.records import space_of
 from newsvec.streams.storage import state
-from newsvec.streams.storage.stores.base import Store
-from newsvec.streams.storage.stores.codec import pack, unpack
+from newsvec.streams.storage.store import Store, pack, unpack
 
 T = TypeVar("T")
 

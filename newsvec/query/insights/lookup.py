@@ -18,7 +18,7 @@ from newsvec.query.insights.reports import Company, Entity
 from newsvec.streams.records import SlotRecord, StoryRecord
 from newsvec.streams.storage import state
 from newsvec.streams.storage.connection import Connection
-from newsvec.streams.storage.stores.base import load
+from newsvec.streams.storage.store import load
 
 _PERIODS = 4
 _ARTICLES_A_PERIOD = 120_000

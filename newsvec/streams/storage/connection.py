@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from newsvec.streams.storage.stores.base import Store
-from newsvec.streams.storage.topics.base import Topics
+from newsvec.settings import ClusterSettings, FolderSettings
+from newsvec.streams.storage.store import Store
+from newsvec.streams.storage.topics import Topics
 
 
 @dataclass
@@ -33,3 +34,15 @@ class Connection:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+
+def connect(folder: FolderSettings, cluster: ClusterSettings) -> Connection:
+    """Open the cluster if one is named, and otherwise the data folder, to read."""
+    if cluster.kafka or cluster.redis:
+        # Both clients are slow to import, and a data folder needs neither.
+        from newsvec.streams.storage.cluster import Cluster
+
+        return Cluster(cluster, patience_seconds=10)  # a reader sends Redis nothing large
+    from newsvec.streams.storage.folder import read_folder  # it imports this module
+
+    return read_folder(folder.data)

@@ -18,8 +18,7 @@ from newsvec.streams.records import (
     space_of,
 )
 from newsvec.streams.storage import state
-from newsvec.streams.storage.stores.base import Changes, Store
-from newsvec.streams.storage.stores.codec import pack
+from newsvec.streams.storage.store import Changes, Store, pack
 
 CREDIT = "Made by newsvec. News metadata: the GDELT Project, https://www.gdeltproject.org/"
 

@@ -22,8 +22,8 @@ from faust.app import BootStrategy
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, Message, StreamT
 
+from newsvec.streams.storage.cluster.brokers import Brokers
 from newsvec.streams.storage.state.checkpoints import INPUTS
-from newsvec.streams.storage.topics.brokers import Brokers
 from newsvec.workers.cluster.worker import Worker
 
 T = TypeVar("T")

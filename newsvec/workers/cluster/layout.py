@@ -1,18 +1,19 @@
-"""The cluster's topics, and what the roles send each other."""
+"""The cluster's topics: what they carry, how they are created, and how retention trims them."""
 
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import msgspec
 
 from newsvec.settings import PipelineSettings
 from newsvec.streams.slot import Batch, Slot
 from newsvec.streams.storage.cluster import Cluster
+from newsvec.streams.storage.cluster.brokers import unless_refused
+from newsvec.streams.storage.cluster.kafka import BOOKMARKS, Message
+from newsvec.streams.storage.state import settings_changes, stored_settings
 from newsvec.streams.storage.state.checkpoints import INPUTS, read_checkpoint, verify_checkpoints
-from newsvec.streams.storage.state.settings import settings_changes, stored_settings
-from newsvec.streams.storage.topics.base import Receipt
-from newsvec.streams.storage.topics.brokers import unless_refused
-from newsvec.streams.storage.topics.kafka import BOOKMARKS, Message
+from newsvec.streams.storage.topics import Receipt
+from newsvec.workers.retention import Retention
 
 LEAD_BATCHES = 8
 """How far the learner may be ahead of the matcher. It bounds the versions that Redis must keep."""
@@ -25,6 +26,8 @@ _SETTINGS = "settings"
 
 _DAY_MS = 86_400_000
 _FOR_EVER = {"retention.ms": "-1"}
+
+_LEAST_WORK_DAYS = 1
 
 
 class Arrival(msgspec.Struct):
@@ -51,7 +54,7 @@ class Chunk(msgspec.Struct):
 def topic_layout() -> dict[str, tuple[int, dict[str, str]]]:
     """Return each topic's partitions and configuration.
 
-    Kafka removes nothing by its own clock; `trimming.py` applies retention.
+    Kafka removes nothing by its own clock; `trim_records` and `trim_work` apply retention.
     """
     # Kafka frees whole segments, so a long one would outlive the retention.
     records = _FOR_EVER | {"segment.ms": str(_DAY_MS)}
@@ -105,3 +108,36 @@ def _take_over_retention(cluster: Cluster, settings: PipelineSettings) -> Pipeli
     if days > settings.retention_days and "retention_days" not in settings.given():
         return replace(settings, retention_days=days)
     return settings
+
+
+def trim_records(
+    cluster: Cluster, retention: Retention, settings: PipelineSettings, now: datetime
+) -> None:
+    """Remove the records up to the last batch that has expired.
+
+    A replayed batch that has not expired holds back all that follows it. A feed's does not, or one
+    that has stopped would fill the disks.
+    """
+    expired = set(retention.expired(settings, now))
+    if not expired:
+        return
+    last = max(batch.number for batch in expired)
+    if held := next((batch for batch in retention.kept["files"] if batch not in expired), None):
+        last = min(last, held.number - 1)
+    last -= LEAD_BATCHES  # embedders mix the vectors of that many batches
+    leaving = [batch for some in retention.kept.values() for batch in some if batch.number <= last]
+    for topic, position in sum(map(retention.receipt, leaving), Receipt()).offsets.items():
+        cluster.topics.admin.remove_before(topic, position)
+    retention.forget(leaving)
+
+
+def trim_work(cluster: Cluster, settings: PipelineSettings, now: datetime) -> None:
+    """Remove work that is done, once it is too old to be needed for rebuilding Redis."""
+    age = timedelta(days=max(settings.retention_days, _LEAST_WORK_DAYS))
+    horizon_ms = max(round((now.timestamp() - age.total_seconds()) * 1000), 0)
+    for role, topic in INPUTS.items():
+        position = {}
+        for at, young in cluster.topics.admin.offsets(topic, horizon_ms).items():
+            needed = read_checkpoint(cluster.store, role, at).first_needed
+            position[at] = needed if young < 0 else min(young, needed)
+        cluster.topics.admin.remove_before(topic, position)

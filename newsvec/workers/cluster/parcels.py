@@ -9,8 +9,8 @@ import msgspec
 import zstandard
 
 from newsvec.errors import StorageError
-from newsvec.streams.storage.stores.codec import FORMAT, pack, unpack
-from newsvec.streams.storage.topics.kafka import Message
+from newsvec.streams.storage.cluster.kafka import Message
+from newsvec.streams.storage.store import FORMAT, pack, unpack
 
 T = TypeVar("T")
 

@@ -16,12 +16,11 @@ from newsvec.settings import ClusterSettings, FeedSettings, PipelineSettings, Se
 from newsvec.streams.storage.cluster import Cluster
 from newsvec.workers import metrics
 from newsvec.workers.cluster.app import consume
-from newsvec.workers.cluster.gauges import show_gauges
 from newsvec.workers.cluster.layout import prepare
-from newsvec.workers.cluster.outages import StoppedError, through_outages
-from newsvec.workers.cluster.probes import serve_probes
 from newsvec.workers.cluster.term import Role, Term
-from newsvec.workers.cluster.worker import Worker
+from newsvec.workers.cluster.worker import StoppedError, Worker, through_outages
+from newsvec.workers.health import serve_probes
+from newsvec.workers.metrics import show_gauges
 from newsvec.workers.threads import rest_collector
 
 _GRACE_SECONDS = 20.0

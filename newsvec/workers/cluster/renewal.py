@@ -27,8 +27,7 @@ from newsvec.streams.storage.state.checkpoints import (
     read_checkpoint,
 )
 from newsvec.streams.storage.state.model import needs_renewal
-from newsvec.streams.storage.stores.base import Changes, load
-from newsvec.streams.storage.stores.codec import pack
+from newsvec.streams.storage.store import Changes, load, pack
 from newsvec.workers.cluster.layout import LEAD_BATCHES, Chunk
 from newsvec.workers.cluster.parcels import Assembler, UnusableMessageError
 from newsvec.workers.cluster.term import SupersededError, Term

@@ -10,9 +10,9 @@ from newsvec.streams.slot import Slot
 from newsvec.streams.storage.cluster import Cluster
 from newsvec.streams.storage.state.checkpoints import read_checkpoint
 from newsvec.workers.cluster.layout import prepare
-from newsvec.workers.cluster.outages import through_outages
 from newsvec.workers.cluster.roles.ingest import IngestRole, send_to_inbox
 from newsvec.workers.cluster.term import SupersededError, Term
+from newsvec.workers.cluster.worker import through_outages
 
 
 def replay_into(

@@ -10,16 +10,15 @@ from newsvec.errors import FellBehindError, StorageError
 from newsvec.streams.records import Records
 from newsvec.streams.slot import Reject
 from newsvec.streams.storage.cluster import Cluster
+from newsvec.streams.storage.cluster.kafka import Message
 from newsvec.streams.storage.state.checkpoints import (
     INPUTS,
     Checkpoint,
     checkpoint_key,
     verify_checkpoints,
 )
-from newsvec.streams.storage.stores.base import Changes
-from newsvec.streams.storage.stores.codec import pack, unpack
-from newsvec.streams.storage.topics.base import Position, Receipt, fingerprint
-from newsvec.streams.storage.topics.kafka import Message
+from newsvec.streams.storage.store import Changes, pack, unpack
+from newsvec.streams.storage.topics import Position, Receipt, fingerprint
 from newsvec.workers import metrics
 from newsvec.workers.cluster.parcels import Assembler, Parcel, UnusableMessageError
 from newsvec.workers.stages import utc_now

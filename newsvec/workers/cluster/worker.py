@@ -1,6 +1,7 @@
-"""One role's work loop, apart from how its messages arrive."""
+"""One role's work loop, which outlasts outages. `app.py` delivers its messages."""
 
 import threading
+import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -8,19 +9,15 @@ import structlog
 
 from newsvec.errors import UnavailableError
 from newsvec.streams.storage.cluster import Cluster
-from newsvec.streams.storage.topics.base import Position
-from newsvec.workers.cluster.outages import (
-    RETRY_SECONDS,
-    StoppedError,
-    sleep_or_stop,
-    through_outages,
-)
+from newsvec.streams.storage.topics import Position
 from newsvec.workers.cluster.term import Role, SupersededError, Term
 from newsvec.workers.health import Heartbeat
 
 T = TypeVar("T")
 
 _PAUSE_SECONDS = 0.03
+
+RETRY_SECONDS = 1.0
 
 log = structlog.get_logger(__name__)
 
@@ -108,3 +105,23 @@ class Worker:
 
     def _pause(self) -> None:
         self.sleep(_PAUSE_SECONDS)
+
+
+class StoppedError(Exception):
+    """The worker was asked to stop while it waited."""
+
+
+def sleep_or_stop(stop: threading.Event, seconds: float) -> None:
+    """Sleep, but raise `StoppedError` as soon as `stop` is set."""
+    if stop.wait(seconds):
+        raise StoppedError
+
+
+def through_outages(action: Callable[[], T], sleep: Callable[[float], None] = time.sleep) -> T:
+    """Try `action` until Kafka and Redis let it succeed."""
+    while True:
+        try:
+            return action()
+        except UnavailableError as error:
+            log.warning("waiting", why=str(error))
+            sleep(RETRY_SECONDS)

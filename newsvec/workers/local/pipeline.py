@@ -13,7 +13,7 @@ from newsvec.models.model import Embedding, Features
 from newsvec.settings import PipelineSettings
 from newsvec.streams.records import Records
 from newsvec.streams.slot import Batch, Slot
-from newsvec.streams.storage.stores.base import Changes, Store
+from newsvec.streams.storage.store import Changes, Store
 from newsvec.workers.local.reading import PreparedSlot
 from newsvec.workers.metrics import STAGE_SECONDS
 from newsvec.workers.stages import Clock, utc_now

@@ -17,9 +17,8 @@ from newsvec.streams.slot import Slot
 from newsvec.streams.storage import state
 from newsvec.streams.storage.folder import Folder
 from newsvec.streams.storage.parquet import ParquetParts
-from newsvec.streams.storage.state.settings import settings_changes, stored_settings
-from newsvec.streams.storage.stores.base import Changes
-from newsvec.streams.storage.stores.codec import pack
+from newsvec.streams.storage.state import settings_changes, stored_settings
+from newsvec.streams.storage.store import Changes, pack
 from newsvec.workers import metrics
 from newsvec.workers.health import Heartbeat
 from newsvec.workers.local.pipeline import Checkpoint, Pipeline, Step

@@ -19,8 +19,7 @@ from newsvec.streams.slot import Batch, Event, Mention, Reject, Slot
 from newsvec.streams.storage import state
 from newsvec.streams.storage.state.clocks import Clocks
 from newsvec.streams.storage.state.seen import SeenIds
-from newsvec.streams.storage.stores.base import Changes, Store, load
-from newsvec.streams.storage.stores.codec import pack
+from newsvec.streams.storage.store import Changes, Store, load, pack
 from newsvec.workers.stages import Clock, utc_now
 
 BACKFILL_AGE = timedelta(hours=1)

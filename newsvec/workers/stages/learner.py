@@ -14,8 +14,7 @@ from newsvec.streams.storage import state
 from newsvec.streams.storage.state.clocks import Clocks
 from newsvec.streams.storage.state.model import EntityVectors
 from newsvec.streams.storage.state.snapshots import SnapshotWriter
-from newsvec.streams.storage.stores.base import Changes, Store, load
-from newsvec.streams.storage.stores.codec import pack
+from newsvec.streams.storage.store import Changes, Store, load, pack
 from newsvec.workers.stages import Clock, utc_now
 
 FEWEST_PERIODS_KEPT = 12

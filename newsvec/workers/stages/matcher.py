@@ -12,11 +12,15 @@ from newsvec.settings import PipelineSettings
 from newsvec.streams.records import BurstRecord, MatchesRecord, Records, SlotRecord, StoryRecord
 from newsvec.streams.slot import SLOT_LENGTH, Batch
 from newsvec.streams.storage import state
-from newsvec.streams.storage.state.bursts import detector_changes, read_detector
-from newsvec.streams.storage.state.window import read_segments, segment_firsts, segment_key
-from newsvec.streams.storage.stores.base import Changes, Store
-from newsvec.streams.storage.stores.codec import pack
-from newsvec.streams.storage.topics.base import Position
+from newsvec.streams.storage.state.matcher import (
+    detector_changes,
+    read_detector,
+    read_segments,
+    segment_firsts,
+    segment_key,
+)
+from newsvec.streams.storage.store import Changes, Store, pack
+from newsvec.streams.storage.topics import Position
 from newsvec.workers.stages import Clock, utc_now
 
 

@@ -6,9 +6,9 @@ import pytest
 from newsvec.query.catalog import Catalog, Filters, stories
 from newsvec.query.catalog import catalog as follower
 from newsvec.query.catalog.intake import INTAKE
+from newsvec.streams.storage.cluster.kafka import KafkaTopics
 from newsvec.streams.storage.folder import write_folder
-from newsvec.streams.storage.stores.base import EmptyStore
-from newsvec.streams.storage.topics.kafka import KafkaTopics
+from newsvec.streams.storage.store import EmptyStore
 from tests.support.catalog import (
     CRUE,
     FLOOD,

@@ -3,7 +3,7 @@ import pytest
 from newsvec.query.catalog import articles, pruning
 from newsvec.query.catalog import catalog as follower
 from newsvec.streams.storage import state
-from newsvec.streams.storage.stores.codec import pack
+from newsvec.streams.storage.store import pack
 from tests.support.catalog import (
     FLOOD,
     HOUR,

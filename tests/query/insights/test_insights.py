@@ -14,9 +14,9 @@ from newsvec.settings import ClusterSettings, FolderSettings
 from newsvec.streams.records import SlotRecord
 from newsvec.streams.slot import SLOT_LENGTH
 from newsvec.streams.storage import state
-from newsvec.streams.storage.connect import connect
+from newsvec.streams.storage.connection import connect
 from newsvec.streams.storage.folder import write_folder
-from newsvec.streams.storage.stores.codec import pack
+from newsvec.streams.storage.store import pack
 from tests.support.catalog import ENVELOPE, records, story
 from tests.support.insights import BREAKS_AT, CAST, news_with_a_burst, reports
 from tests.support.news import START, article, generated_slots, publish, published, slot

@@ -10,11 +10,11 @@ from kafka import KafkaAdminClient, TopicPartition
 
 from newsvec.errors import FellBehindError
 from newsvec.streams.records import ArticleRecord
+from newsvec.streams.storage.cluster.kafka import KafkaTopics
+from newsvec.streams.storage.cluster.redis import RedisStore
 from newsvec.streams.storage.folder import write_folder
 from newsvec.streams.storage.state.snapshots import Snapshot, SnapshotWriter
-from newsvec.streams.storage.stores.redis import RedisStore
-from newsvec.streams.storage.topics.base import Bookmark, Receipt
-from newsvec.streams.storage.topics.kafka import KafkaTopics
+from newsvec.streams.storage.topics import Bookmark, Receipt
 from newsvec.workers.cluster.layout import topic_layout
 from tests.support.news import remove_everything
 

@@ -6,8 +6,8 @@ import pytest
 
 from newsvec.streams.inputs.generated import World, serve, write_slot
 from newsvec.streams.slot import SLOT_LENGTH
+from newsvec.streams.storage.cluster.kafka import Message
 from newsvec.streams.storage.state.checkpoints import INPUTS
-from newsvec.streams.storage.topics.kafka import Message
 from tests.support import news
 from tests.support.cluster import Deployment, assert_same_as_folder, records_of
 from tests.support.services import wait_until

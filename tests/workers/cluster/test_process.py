@@ -15,12 +15,11 @@ from newsvec.errors import InputError
 from newsvec.settings import ClusterSettings, PipelineSettings, ServerSettings
 from newsvec.streams.inputs.generated import World, write_feed, write_slot
 from newsvec.streams.slot import SLOT_LENGTH
+from newsvec.streams.storage.cluster.kafka import Message
 from newsvec.streams.storage.state.checkpoints import INPUTS
-from newsvec.streams.storage.topics.kafka import Message
 from newsvec.web.server import serving
-from newsvec.workers.cluster.probes import serve_probes
 from newsvec.workers.cluster.replay import replay_into
-from newsvec.workers.health import Heartbeat
+from newsvec.workers.health import Heartbeat, serve_probes
 from tests.support.cluster import Deployment, assert_same_as_folder, environment, records_of
 from tests.support.faulty_feed import DAMAGE, FaultyFeed
 from tests.support.news import START, generated_slots, newsvec, publish

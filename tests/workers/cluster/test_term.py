@@ -18,10 +18,10 @@ from newsvec.streams.inputs.gdelt.ledger import Ledger
 from newsvec.streams.records import TOPICS
 from newsvec.streams.storage import state
 from newsvec.streams.storage.cluster import Cluster
+from newsvec.streams.storage.cluster.kafka import Message
 from newsvec.streams.storage.state.checkpoints import INPUTS, matched
-from newsvec.streams.storage.stores.base import load
-from newsvec.streams.storage.topics.kafka import Message
-from newsvec.workers.cluster import trimming
+from newsvec.streams.storage.store import load
+from newsvec.workers.cluster import layout
 from newsvec.workers.cluster.layout import Arrival, prepare, topic_layout
 from newsvec.workers.cluster.parcels import fragments
 from newsvec.workers.cluster.replay import replay_into
@@ -286,7 +286,7 @@ def follow(cluster, slots, *, from_feed=True):
 def test_a_feeds_records_leave_as_newer_slots_come_by_a_setting_that_outlives_redis(
     cluster, monkeypatch
 ):
-    monkeypatch.setattr(trimming, "LEAD_BATCHES", 1)
+    monkeypatch.setattr(layout, "LEAD_BATCHES", 1)
     prepare(cluster, PipelineSettings(retention_days=2 / 96))
     set_back(cluster.store, {})
     follow(cluster, numbered(0, 1, 2, 9000, 9001, 9002))
@@ -295,7 +295,7 @@ def test_a_feeds_records_leave_as_newer_slots_come_by_a_setting_that_outlives_re
 
 
 def test_nothing_is_removed_past_a_replayed_batch_that_is_kept(cluster, monkeypatch):
-    monkeypatch.setattr(trimming, "LEAD_BATCHES", 0)
+    monkeypatch.setattr(layout, "LEAD_BATCHES", 0)
     prepare(cluster, PipelineSettings(retention_days=1 / 96))
     follow(cluster, numbered(0))
     follow(cluster, numbered(0, feed="files"), from_feed=False)
@@ -307,9 +307,9 @@ def test_old_work_is_removed_only_once_it_is_done(cluster, unbroken):
     follow(cluster, SLOTS[:1], from_feed=False)
     send(cluster, SLOTS[1:])
     work(cluster, ["ingest"])
-    trimming.trim_work(cluster, PipelineSettings(), utc_now())
+    layout.trim_work(cluster, PipelineSettings(), utc_now())
     assert cluster.topics.start("inbox") == {0: 0}
-    trimming.trim_work(cluster, PipelineSettings(), utc_now() + timedelta(days=15))
+    layout.trim_work(cluster, PipelineSettings(), utc_now() + timedelta(days=15))
     assert [cluster.topics.start(topic) for topic in ("inbox", "batches")] == [{0: 3}, {0: 1}]
     work(cluster)
     assert_same_as_folder(cluster, unbroken)

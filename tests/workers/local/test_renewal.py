@@ -26,7 +26,7 @@ from newsvec.streams.records import space_of
 from newsvec.streams.storage import state
 from newsvec.streams.storage.folder import read_folder
 from newsvec.streams.storage.parquet import ParquetParts
-from newsvec.streams.storage.state.window import read_segments, segment_firsts
+from newsvec.streams.storage.state.matcher import read_segments, segment_firsts
 from tests.support.news import (
     NEWSVEC,
     START,

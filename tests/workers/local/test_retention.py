@@ -16,7 +16,7 @@ from newsvec.streams.inputs.generated import World, serve, write_feed
 from newsvec.streams.slot import SLOT_LENGTH
 from newsvec.streams.storage import state
 from newsvec.streams.storage.folder import read_folder, write_folder
-from newsvec.streams.storage.state.settings import stored_settings
+from newsvec.streams.storage.state import stored_settings
 from newsvec.workers.stages import utc_now
 from tests.support.news import START, everything, numbered, publish, published
 

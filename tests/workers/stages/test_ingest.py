@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from newsvec.settings import PipelineSettings
 from newsvec.streams.slot import Event, Mention, Reject
-from newsvec.streams.storage.stores.base import EmptyStore
+from newsvec.streams.storage.store import EmptyStore
 from newsvec.workers.stages.ingest import Ingest, ingest_records
 from tests.support.news import START, article, slot
 

@@ -14,7 +14,7 @@ from newsvec.streams.slot import Birth
 from newsvec.streams.storage import state
 from newsvec.streams.storage.folder import read_folder, write_folder
 from newsvec.streams.storage.state.seen import SeenIds
-from newsvec.streams.storage.stores.base import EmptyStore
+from newsvec.streams.storage.store import EmptyStore
 from newsvec.workers.stages.ingest import Ingest
 from tests.support.news import START, article, everything, publish, published, slot
 

@@ -4,11 +4,13 @@ Readers such as `status` use these too, so this module imports nothing heavy.
 """
 
 from datetime import datetime
+from typing import Any
 
 import msgspec
 
 from newsvec.models.gist.report import GistReport
-from newsvec.streams.storage.stores.base import Store, load
+from newsvec.settings import PipelineSettings, declared
+from newsvec.streams.storage.store import Changes, Store, load, pack
 
 SETTINGS = "settings/"
 LEDGER = "ingest/ledger"
@@ -74,3 +76,25 @@ class Progress(msgspec.Struct, kw_only=True):
 def read_progress(store: Store) -> Progress:
     """Return how far the pipeline is, which is nowhere until it has published a slot."""
     return load(store, PROGRESS, Progress) or Progress()
+
+
+def stored_settings(store: Store, settings: PipelineSettings | None = None) -> PipelineSettings:
+    """Return the settings in force: those given in `settings`, else the stored, else defaults."""
+    values: dict[str, Any] = {}
+    if window_hours := read_progress(store).window_hours:
+        values["window_hours"] = window_hours
+    for field in declared(PipelineSettings):
+        if (value := load(store, SETTINGS + field.name, type(field.default))) is not None:
+            values[field.name] = value
+    if learning := load(store, LEARNING, Learning):
+        values["period"] = learning.period_length
+    values |= settings.given() if settings else {}
+    return PipelineSettings(**values, explicit=frozenset(values))
+
+
+def settings_changes(store: Store, settings: PipelineSettings) -> Changes:
+    """Return what stores the given settings. The period is fixed once there is a model."""
+    given = settings.given()
+    if store.get(LEARNING):
+        given.pop("period", None)
+    return {SETTINGS + name: pack(value) for name, value in given.items()}

@@ -6,8 +6,8 @@ import msgspec
 
 from newsvec.errors import LostRecordsError
 from newsvec.streams.storage import state
-from newsvec.streams.storage.stores.base import Store, load
-from newsvec.streams.storage.topics.base import Bookmark, Topics, diverged
+from newsvec.streams.storage.store import Store, load
+from newsvec.streams.storage.topics import Bookmark, Topics, diverged
 
 INPUTS = {"ingest": "inbox", "learner": "batches", "embedder": "chunks", "matcher": "embedded"}
 """The topic that each role reads, in the order in which a slot meets them."""

@@ -8,7 +8,7 @@ from newsvec.models.model import Model
 from newsvec.models.pretrained import pretrained
 from newsvec.streams.storage import state
 from newsvec.streams.storage.state.snapshots import Snapshot
-from newsvec.streams.storage.stores.base import Store, load
+from newsvec.streams.storage.store import Store, load
 
 _MOST_TERMS = 32_768
 

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from newsvec.streams.slot import Birth, Feed
-from newsvec.streams.storage.stores.base import Changes, Store, require
-from newsvec.streams.storage.stores.codec import pack
+from newsvec.streams.storage.store import Changes, Store, pack, require
 
 _AGE_STEPS = 8
 _LONGEST_RUN = 4_000_000  # a run is one stored value, and merging copies it

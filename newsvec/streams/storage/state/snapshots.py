@@ -13,8 +13,7 @@ from numpy.typing import NDArray
 
 from newsvec.errors import MissingStateError
 from newsvec.models.arrays import Arrays
-from newsvec.streams.storage.stores.base import Changes, Store, require
-from newsvec.streams.storage.stores.codec import pack
+from newsvec.streams.storage.store import Changes, Store, pack, require
 
 _LONGEST_CHAIN = 200
 

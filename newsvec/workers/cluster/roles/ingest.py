@@ -11,10 +11,9 @@ from newsvec.streams.inputs.gdelt.poller import follow
 from newsvec.streams.inputs.gdelt.polls import Polls
 from newsvec.streams.slot import Slot
 from newsvec.streams.storage import state
-from newsvec.streams.storage.state.settings import stored_settings
-from newsvec.streams.storage.stores.base import Changes, load
-from newsvec.streams.storage.stores.codec import pack
-from newsvec.streams.storage.topics.kafka import KafkaTopics
+from newsvec.streams.storage.cluster.kafka import KafkaTopics
+from newsvec.streams.storage.state import stored_settings
+from newsvec.streams.storage.store import Changes, load, pack
 from newsvec.workers.cluster.layout import Arrival, Chunk, load_settings
 from newsvec.workers.cluster.parcels import Parcel, fragments
 from newsvec.workers.cluster.term import Role, Term

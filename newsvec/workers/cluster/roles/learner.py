@@ -9,8 +9,8 @@ from newsvec.models.model import Features
 from newsvec.settings import PipelineSettings
 from newsvec.streams.storage.state.checkpoints import matched
 from newsvec.streams.storage.state.model import needs_renewal
-from newsvec.streams.storage.stores.base import Changes
-from newsvec.streams.storage.topics.base import Receipt
+from newsvec.streams.storage.store import Changes
+from newsvec.streams.storage.topics import Receipt
 from newsvec.workers.cluster.layout import LEAD_BATCHES, Chunk, load_settings
 from newsvec.workers.cluster.parcels import Parcel, fragments
 from newsvec.workers.cluster.renewal import renew

@@ -12,17 +12,16 @@ from newsvec.errors import StorageError
 from newsvec.models.model import Embedding, Features
 from newsvec.settings import PipelineSettings
 from newsvec.streams.records import space_of
+from newsvec.streams.storage.cluster.brokers import unless_refused
+from newsvec.streams.storage.state import stored_settings
 from newsvec.streams.storage.state.model import is_usable, learned_space
-from newsvec.streams.storage.state.settings import stored_settings
-from newsvec.streams.storage.stores.base import Changes
-from newsvec.streams.storage.topics.brokers import unless_refused
+from newsvec.streams.storage.store import Changes
 from newsvec.workers import metrics
-from newsvec.workers.cluster.layout import load_settings
+from newsvec.workers.cluster.layout import load_settings, trim_records, trim_work
 from newsvec.workers.cluster.parcels import Parcel
 from newsvec.workers.cluster.renewal import await_renewal
 from newsvec.workers.cluster.roles.embedder import Embedded
 from newsvec.workers.cluster.term import Role, Term
-from newsvec.workers.cluster.trimming import trim_records, trim_work
 from newsvec.workers.logs import log_slot
 from newsvec.workers.retention import Retention
 from newsvec.workers.stages import utc_now

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from newsvec.streams.inputs.gdelt.ledger import ALL_TABLES, Ledger, Span
 from newsvec.streams.slot import Slot
-from newsvec.streams.storage.stores import codec
+from newsvec.streams.storage import store as codec
 from tests.support.gdelt_rows import at
 
 LACKS = [(), ("mentions",), ("export",), ("mentions", "export"), ALL_TABLES]

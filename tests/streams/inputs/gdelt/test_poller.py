@@ -7,7 +7,7 @@ from newsvec.errors import NewsvecError
 from newsvec.streams.inputs.gdelt.ledger import Ledger, Span
 from newsvec.streams.inputs.gdelt.polls import Poll
 from newsvec.streams.slot import Slot, slot_of
-from newsvec.streams.storage.stores import codec
+from newsvec.streams.storage import store as codec
 from tests.support.following import Ingest, catch_up, gkg, publish, whole
 from tests.support.gdelt_rows import START, at, slot_files, stamp
 

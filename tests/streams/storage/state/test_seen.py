@@ -3,10 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from newsvec.streams.slot import Birth
-from newsvec.streams.storage.database import Database
+from newsvec.streams.storage.folder.database import STATE_SCHEMA, Database, SqliteStore
 from newsvec.streams.storage.state.seen import SeenIds
-from newsvec.streams.storage.stores.base import EmptyStore
-from newsvec.streams.storage.stores.sqlite import SCHEMA, SqliteStore
+from newsvec.streams.storage.store import EmptyStore
 
 
 def ids(*numbers):
@@ -26,7 +25,7 @@ def test_it_agrees_with_a_plain_set(batches):
 
 
 def test_ids_last_for_their_time_across_restarts_and_then_leave_the_store(tmp_path):
-    store = SqliteStore(Database(tmp_path / "state.db", SCHEMA))
+    store = SqliteStore(Database(tmp_path / "state.db", STATE_SCHEMA))
     for now in range(300):
         seen = SeenIds(store, "s/")
         seen.forget(lambda birth, now=now: now - birth.seconds > 80)

@@ -4,14 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from newsvec.errors import MissingStateError
-from newsvec.streams.storage.database import Database
+from newsvec.streams.storage.folder.database import STATE_SCHEMA, Database, SqliteStore
 from newsvec.streams.storage.state.snapshots import Snapshot, SnapshotWriter
-from newsvec.streams.storage.stores.sqlite import SCHEMA, SqliteStore
 
 
 @pytest.fixture
 def store(tmp_path):
-    return SqliteStore(Database(tmp_path / "state.db", SCHEMA))
+    return SqliteStore(Database(tmp_path / "state.db", STATE_SCHEMA))
 
 
 def bits(arrays):

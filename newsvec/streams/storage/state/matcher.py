@@ -1,4 +1,4 @@
-"""The matcher's window as a store holds it: one segment a batch."""
+"""The matcher's stored state: the window, as one segment a batch, and the burst detector."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -6,11 +6,22 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from newsvec.models.bursts.detector import BurstDetector, Watching
+from newsvec.models.bursts.history import Tally
 from newsvec.models.matching.matcher import Segment
 from newsvec.models.matching.stories import Headline, StoryState
 from newsvec.streams.storage import state
-from newsvec.streams.storage.stores.base import Store, require, require_bytes
-from newsvec.streams.storage.stores.codec import FORMAT, format_of, unpack
+from newsvec.streams.storage.store import (
+    FORMAT,
+    Changes,
+    Store,
+    format_of,
+    load,
+    pack,
+    require,
+    require_bytes,
+    unpack,
+)
 
 # A format-1 story is an array of these.
 _STORY_FIELDS_1 = (
@@ -89,3 +100,28 @@ def _story_of_format_1(encoded: bytes, publisher: Callable[[str], str]) -> Story
         )
         story.headlines[language] = Headline(headline, _USUAL_CENTRALITY, story.originals)
     return story
+
+
+def read_detector(store: Store) -> BurstDetector:
+    """Return the detector as it was last saved, or a new one."""
+    detector = BurstDetector(load(store, state.BURSTS, Watching) or Watching())
+    for key in store.keys(state.COVERAGE):
+        feed, hour = key.removeprefix(state.COVERAGE).split("/")
+        detector.histories[feed].hours[int(hour)] = require(store, key, Tally)
+    return detector
+
+
+def detector_removal(store: Store) -> Changes:
+    """Return what makes the detector start again, with no history."""
+    return dict.fromkeys([state.BURSTS, *store.keys(state.COVERAGE)])
+
+
+def detector_changes(detector: BurstDetector) -> Changes:
+    """Return what saves the detector, with only the hours that changed since the last call."""
+    changes: Changes = {state.BURSTS: pack(detector.watching)}
+    for feed, history in detector.histories.items():
+        for hour in sorted(history.changed):
+            tally = history.hours.get(hour)
+            changes[f"{state.COVERAGE}{feed}/{hour}"] = pack(tally) if tally else None
+        history.changed.clear()
+    return changes

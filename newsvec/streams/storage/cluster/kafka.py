@@ -16,18 +16,18 @@ from newsvec.errors import LostRecordsError
 from newsvec.models.article import stable_id
 from newsvec.settings import ClusterSettings
 from newsvec.streams.records import TOPICS, Record, Records, RejectRecord
-from newsvec.streams.storage.stores.codec import pack, unpack
-from newsvec.streams.storage.topics.admin import Admin
-from newsvec.streams.storage.topics.base import (
+from newsvec.streams.storage.cluster.admin import Admin
+from newsvec.streams.storage.cluster.brokers import Brokers, unless_refused
+from newsvec.streams.storage.store import pack, unpack
+from newsvec.streams.storage.topics import (
     Bookmark,
     Page,
     Position,
     Receipt,
+    RecordDecoder,
     fell_behind,
     fingerprint,
 )
-from newsvec.streams.storage.topics.brokers import Brokers, unless_refused
-from newsvec.streams.storage.topics.decoding import RecordDecoder
 
 MAX_MESSAGE_BYTES = 1_000_000
 """Under Kafka's default limit of 1 MiB, with room for the key and the headers."""

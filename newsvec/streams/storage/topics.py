@@ -1,17 +1,22 @@
-"""What both kinds of topic can do."""
+"""The interface that SQLite's and Kafka's topics share, and the decoding of their messages."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple, Protocol
 
 import msgspec
+import structlog
 from xxhash import xxh3_64_intdigest
 
-from newsvec.errors import FellBehindError
-from newsvec.streams.records import Records
+from newsvec.errors import FellBehindError, StorageError
+from newsvec.streams.records import SCHEMA, TOPICS, Record, Records
 
 Position = dict[int, int]
 """The next offset in each partition. A data folder has the one partition 0."""
+
+# Through `logging`, so that warnings never land in a subscriber's standard output.
+log = structlog.wrap_logger(logging.getLogger(__name__))
 
 
 class Page(NamedTuple):
@@ -105,3 +110,41 @@ def fell_behind(topic: str, count: int | None = None) -> FellBehindError:
         f"Retention removed {f'{count:,} ' if count else ''}records of '{topic}' before they were "
         "read. Read from the start or under a new group, and raise --retention-days."
     )
+
+
+class RecordDecoder:
+    """Decodes one topic's messages. Anyone can write to Kafka, so some may not be records."""
+
+    def __init__(self, topic: str) -> None:
+        self._topic = topic
+        self._decoder = msgspec.json.Decoder(TOPICS[topic])
+
+    def __call__(self, value: bytes) -> Record | None:
+        """Return the record, or log that the message is none.
+
+        Raises:
+            StorageError: A newer newsvec wrote it.
+        """
+        try:
+            record: Record = self._decoder.decode(value)
+        except (ValueError, RecursionError) as error:
+            self._check(_schema_of(value))
+            log.warning("skipped a message that is no record", topic=self._topic, why=str(error))
+            return None
+        self._check(record.schema)
+        return record
+
+    def _check(self, schema: int) -> None:
+        if schema > SCHEMA:
+            raise StorageError(f"A newer newsvec writes '{self._topic}'. Upgrade to read it.")
+
+
+class _Versioned(msgspec.Struct):
+    schema: int
+
+
+def _schema_of(value: bytes) -> int:
+    try:
+        return msgspec.json.decode(value, type=_Versioned).schema
+    except (ValueError, RecursionError):
+        return 0

@@ -9,9 +9,9 @@ import zstandard
 
 from newsvec.errors import LostRecordsError, StorageError
 from newsvec.streams.records import Record, Records
-from newsvec.streams.storage.database import Database
-from newsvec.streams.storage.stores.codec import pack, unpack
-from newsvec.streams.storage.topics.base import (
+from newsvec.streams.storage.folder.database import Database
+from newsvec.streams.storage.store import pack, unpack
+from newsvec.streams.storage.topics import (
     Bookmark,
     Page,
     Position,
@@ -20,7 +20,7 @@ from newsvec.streams.storage.topics.base import (
     fingerprint,
 )
 
-SCHEMA = [
+LOG_SCHEMA = [
     """CREATE TABLE IF NOT EXISTS pages (
         topic TEXT NOT NULL, start INTEGER NOT NULL, end INTEGER NOT NULL,
         written_at REAL NOT NULL, lines BLOB NOT NULL, PRIMARY KEY (topic, end))""",

@@ -2,9 +2,9 @@
 
 from newsvec.errors import InputError
 from newsvec.settings import ClusterSettings
+from newsvec.streams.storage.cluster.kafka import KafkaTopics
+from newsvec.streams.storage.cluster.redis import PATIENCE_SECONDS, RedisStore
 from newsvec.streams.storage.connection import Connection
-from newsvec.streams.storage.stores.redis import PATIENCE_SECONDS, RedisStore
-from newsvec.streams.storage.topics.kafka import KafkaTopics
 
 
 class Cluster(Connection):

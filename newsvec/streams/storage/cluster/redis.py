@@ -9,7 +9,7 @@ from redis.backoff import ConstantBackoff
 from redis.retry import Retry
 
 from newsvec.errors import InputError, StorageError, UnavailableError
-from newsvec.streams.storage.stores.base import Changes
+from newsvec.streams.storage.store import Changes
 
 PATIENCE_SECONDS = 60
 """How long a silent Redis is waited for. It must cover the sending of a whole model."""

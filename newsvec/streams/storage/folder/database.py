@@ -1,4 +1,4 @@
-"""The SQLite file of a data folder: its tables, its transactions, and its errors in plain words."""
+"""The SQLite file of a data folder: its connection, its transactions and its table of state."""
 
 import os
 import sqlite3
@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from newsvec.errors import StorageError
-from newsvec.streams.storage.stores.codec import FORMAT
+from newsvec.streams.storage.store import FORMAT, Changes
 
 _UNWATCHED = "immutable=1"
 _EFFECTIVE = os.access in os.supports_effective_ids
@@ -23,6 +23,8 @@ _ADVICE = {
     sqlite3.SQLITE_NOTADB: "it is damaged, or not newsvec's. Restore it from a backup",
     sqlite3.SQLITE_BUSY: "another program holds it locked. Close that program and try again",
 }
+
+STATE_SCHEMA = ["CREATE TABLE IF NOT EXISTS state (key TEXT PRIMARY KEY, value BLOB NOT NULL)"]
 
 
 class Database:
@@ -131,3 +133,31 @@ def is_writable(folder: Path) -> bool:
 def _read_mode(path: Path) -> str:
     """Reading needs a side file. Where none can be made and none exists, nobody is writing."""
     return "mode=ro" if is_writable(path.parent) or Path(f"{path}-wal").exists() else _UNWATCHED
+
+
+class SqliteStore:
+    """A `Store` in one table."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def get(self, key: str) -> bytes | None:
+        rows = self._database.query("SELECT value FROM state WHERE key = ?", key)
+        return rows[0][0] if rows else None
+
+    def keys(self, prefix: str) -> list[str]:
+        sql = "SELECT key FROM state WHERE key >= ? AND key < ? ORDER BY key"
+        return [key for (key,) in self._database.query(sql, prefix, prefix + "\U0010ffff")]
+
+    def commit(self, changes: Changes) -> None:
+        with self._database.transaction():
+            for key, value in changes.items():
+                if value is None:
+                    self._database.query("DELETE FROM state WHERE key = ?", key)
+                else:
+                    sql = "REPLACE INTO state VALUES (?, zeroblob(?)) RETURNING rowid"
+                    [(row,)] = self._database.query(sql, key, len(value))
+                    self._database.fill("state", "value", row, value)
+
+    def close(self) -> None:
+        self._database.close()

@@ -3,7 +3,7 @@ from contextlib import closing
 import pytest
 
 from newsvec.errors import InputError, StorageError, UnavailableError
-from newsvec.streams.storage.stores.redis import RedisStore
+from newsvec.streams.storage.cluster.redis import RedisStore
 from tests.support import services
 
 

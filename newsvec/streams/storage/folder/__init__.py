@@ -6,9 +6,8 @@ from pathlib import Path
 
 from newsvec.errors import StorageError
 from newsvec.streams.storage.connection import Connection
-from newsvec.streams.storage.database import Database
-from newsvec.streams.storage.stores import sqlite as stores
-from newsvec.streams.storage.topics import sqlite as log
+from newsvec.streams.storage.folder.database import STATE_SCHEMA, Database, SqliteStore
+from newsvec.streams.storage.folder.topics import LOG_SCHEMA, SqliteTopics
 
 _FILE = "newsvec.db"
 _GENERATED = "generated.txt"
@@ -17,12 +16,10 @@ _GENERATED = "generated.txt"
 class Folder(Connection):
     """An open data folder. Its topics and its store can change in one transaction."""
 
-    topics: log.SqliteTopics
+    topics: SqliteTopics
 
     def __init__(self, database: Database) -> None:
-        super().__init__(
-            log.SqliteTopics(database), stores.SqliteStore(database), database.path.parent
-        )
+        super().__init__(SqliteTopics(database), SqliteStore(database), database.path.parent)
         self.database = database
 
 
@@ -60,7 +57,7 @@ def write_folder(path: Path) -> Iterator[Folder]:
             raise StorageError(
                 f"Cannot write to {path}: {error.strerror}. Mend that, or choose another --data."
             ) from error
-        database = Database(path / _FILE, log.SCHEMA + stores.SCHEMA)
+        database = Database(path / _FILE, LOG_SCHEMA + STATE_SCHEMA)
         yield stack.enter_context(Folder(database))
 
 

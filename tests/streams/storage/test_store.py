@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from newsvec.errors import StorageError
-from newsvec.streams.storage.stores import codec
-from newsvec.streams.storage.stores.codec import pack, unpack
+from newsvec.streams.storage import store as codec
+from newsvec.streams.storage.store import pack, unpack
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import pytest
 from newsvec.errors import InputError, UnavailableError
 from newsvec.settings import ClusterSettings
 from newsvec.streams.records import ArticleRecord
-from newsvec.streams.storage.topics.kafka import KafkaTopics, Receipt
+from newsvec.streams.storage.cluster.kafka import KafkaTopics, Receipt
 from newsvec.workers.cluster.layout import topic_layout
 
 NOW = datetime(2026, 3, 2, tzinfo=UTC)

@@ -12,8 +12,8 @@ from kafka.admin import ConfigResource
 from kafka.net.compat import KafkaNetClient
 
 from newsvec.errors import RefusedError, StorageError, UnavailableError
-from newsvec.streams.storage.topics.base import Position
-from newsvec.streams.storage.topics.brokers import Brokers
+from newsvec.streams.storage.cluster.brokers import Brokers
+from newsvec.streams.storage.topics import Position
 
 T = TypeVar("T")
 

@@ -1,0 +1,114 @@
+"""The key-value store that holds all state, and the encoding of its values.
+
+A value is a format version, a checksum, then MessagePack: plain data and NumPy arrays, never code.
+"""
+
+import struct
+from typing import Any, Protocol, TypeVar
+
+import msgspec
+from xxhash import xxh3_64_intdigest
+
+from newsvec.errors import MissingStateError, StorageError
+
+T = TypeVar("T")
+
+Changes = dict[str, bytes | None]
+"""New values by key. None deletes the key."""
+
+FORMAT = 2
+_HEADER = struct.Struct("<HQ")
+
+
+class Store(Protocol):
+    """Bytes by key. Each key is written by one stage only."""
+
+    def get(self, key: str) -> bytes | None:
+        """Return the key's value, if it has one."""
+
+    def keys(self, prefix: str) -> list[str]:
+        """Return the keys that start with `prefix`, sorted."""
+
+    def commit(self, changes: Changes) -> None:
+        """Apply all of the changes, or none."""
+
+    def close(self) -> None:
+        """Release files and connections."""
+
+
+class EmptyStore:
+    """A `Store` that keeps nothing, for a run that leaves no trace."""
+
+    def get(self, key: str) -> bytes | None:
+        return None
+
+    def keys(self, prefix: str) -> list[str]:
+        return []
+
+    def commit(self, changes: Changes) -> None:
+        pass
+
+    def close(self) -> None:
+        pass
+
+
+def load(store: Store, key: str, kind: type[T]) -> T | None:
+    """Return the decoded value of a key, if it has one."""
+    data = store.get(key)
+    return None if data is None else unpack(data, kind, f"The stored state '{key}'")
+
+
+def require(store: Store, key: str, kind: type[T]) -> T:
+    """Return the decoded value of a key that other state refers to."""
+    return unpack(require_bytes(store, key), kind, f"The stored state '{key}'")
+
+
+def require_bytes(store: Store, key: str) -> bytes:
+    """Return the value of such a key as it is stored."""
+    data = store.get(key)
+    if data is None:
+        raise MissingStateError(f"The stored state '{key}' is missing. Restore it from a backup.")
+    return data
+
+
+class _StoredArray(msgspec.Struct, array_like=True):
+    dtype: str
+    shape: tuple[int, ...]
+    data: memoryview
+
+
+def _encode_array(array: Any) -> _StoredArray:
+    return _StoredArray(array.dtype.str, array.shape, array.ravel().view("u1").data)
+
+
+def _decode_array(_: type, stored: Any) -> Any:
+    import numpy as np  # `newsvec status` reads state too, and has no use for NumPy
+
+    dtype, shape, data = stored
+    return np.frombuffer(data, dtype).reshape(shape)
+
+
+def pack(value: object) -> bytes:
+    """Encode structs, dataclasses, built-in values and arrays."""
+    body = msgspec.msgpack.encode(value, enc_hook=_encode_array)
+    return _HEADER.pack(FORMAT, xxh3_64_intdigest(body, seed=FORMAT)) + body
+
+
+def format_of(data: bytes) -> int:
+    """Return the format in which a sound value was packed."""
+    return int(_HEADER.unpack_from(data)[0])
+
+
+def unpack(data: bytes, kind: type[T], name: str) -> T:
+    """Decode what `pack` made. Arrays come back read-only. `name` is for error messages.
+
+    Raises:
+        StorageError: The value is damaged, or a newer newsvec wrote it.
+    """
+    body = memoryview(data)[_HEADER.size :]
+    version, checksum = _HEADER.unpack(data[: _HEADER.size].ljust(_HEADER.size))
+    if checksum != xxh3_64_intdigest(body, seed=version):
+        raise StorageError(f"{name} is damaged. Restore the state from a backup.")
+    if version > FORMAT:
+        raise StorageError(f"{name} was written by a newer newsvec. Upgrade to open it.")
+    return msgspec.msgpack.decode(body, type=kind, dec_hook=_decode_array)

@@ -1,1 +1,0 @@
-"""Bytes by key, in SQLite or Redis."""

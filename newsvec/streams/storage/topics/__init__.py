@@ -1,1 +1,0 @@
-"""Where records are published: a log in SQLite, or Kafka."""
