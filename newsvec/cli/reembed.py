@@ -8,7 +8,7 @@ import click
 
 from newsvec.cli.options import settings
 from newsvec.cli.terminal import counted, note, progress_bar
-from newsvec.cli.writing import renew
+from newsvec.cli.writing import migrate
 from newsvec.settings import ClusterSettings, FolderSettings
 
 if TYPE_CHECKING:
@@ -48,5 +48,5 @@ def _writable(folder: FolderSettings, cluster: ClusterSettings) -> Iterator["Con
             yield connection
             return
     with write_folder(folder.data) as opened:
-        renew(opened)
+        migrate(opened)
         yield opened

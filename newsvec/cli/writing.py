@@ -57,7 +57,7 @@ def local_runtime(
 
         configure_logs()
         share_heap()
-        renew(opened, stop)
+        migrate(opened, stop)
         parts = ParquetParts(parquet) if parquet else None
         runtime = LocalRuntime(opened, settings, parts)
         if parts and (others := parts.spaces() - {runtime.pipeline.learner.model.space}):
@@ -69,17 +69,17 @@ def local_runtime(
         yield runtime
 
 
-def renew(folder: "Folder", stop: Event | None = None) -> None:
-    """Renew a folder that another model made. `stop` ends the command, and undoes that work."""
-    from newsvec.workers.renewal import renew_folder
+def migrate(folder: "Folder", stop: Event | None = None) -> None:
+    """Migrate a folder that another model made. `stop` ends the command, and undoes that work."""
+    from newsvec.workers.migration import migrate_folder
 
     def progress(done: int, total: int) -> None:
         if stop and stop.is_set():
             raise click.exceptions.Exit
         bar(done, total)
 
-    with progress_bar("Renewing") as bar:
-        renew_folder(folder, progress)
+    with progress_bar("Migrating") as bar:
+        migrate_folder(folder, progress)
 
 
 def announce_disk(articles: float, folder: Path) -> None:

@@ -24,7 +24,7 @@ from newsvec.models.matching.pairs import candidate_pairs
 from newsvec.models.matching.rows import Rows
 from newsvec.models.matching.window import Selection
 from newsvec.models.model import Features, Model
-from newsvec.query.renewal import Renewal
+from newsvec.query.migration import Migration
 from newsvec.settings import ClusterSettings
 from newsvec.streams.inputs.parsing.own import OwnArticle, OwnArticles, own_article, own_articles
 from newsvec.streams.storage import state
@@ -35,7 +35,7 @@ from newsvec.streams.storage.state.model import (
     EntityVectors,
     ModelVersions,
     learned_space,
-    needs_renewal,
+    needs_migration,
 )
 from newsvec.streams.storage.store import Store, load, require
 from newsvec.streams.storage.topics import Topics
@@ -73,14 +73,14 @@ class Replica:
     The model is read at once and the window on first use. Both stay as they are until `refresh`.
 
     Args:
-        topics: With them, state that another pretrained model made is renewed in memory on first
-            use, just as a writer will renew it.
+        topics: With them, state that another pretrained model made is migrated in memory on first
+            use, just as a writer will migrate it.
     """
 
     def __init__(self, store: Store, topics: Topics | None = None) -> None:
         self._store, self._topics = store, topics
         self._space: str | None = None
-        self._unrenewed: str | None = None  # the stored version, while it is of another model
+        self._unmigrated: str | None = None  # the stored version, while it is of another model
         self._lock = threading.RLock()
         self._versions = ModelVersions(store)
         self._model: Model | None = None
@@ -94,13 +94,13 @@ class Replica:
             _retried(self._catch_up)
 
     def _catch_up(self) -> None:
-        space, unrenewed = learned_space(self._store), None
-        if needs_renewal(self._store):
-            unrenewed = state.read_progress(self._store).model or ""
-        if (space, unrenewed) != (self._space, self._unrenewed):
+        space, unmigrated = learned_space(self._store), None
+        if needs_migration(self._store):
+            unmigrated = state.read_progress(self._store).model or ""
+        if (space, unmigrated) != (self._space, self._unmigrated):
             self._model = self._matcher = None
-            self._space, self._unrenewed = space, unrenewed
-        if unrenewed is not None:
+            self._space, self._unmigrated = space, unmigrated
+        if unmigrated is not None:
             return
         self._model = self._versions.at()
         if self._matcher and self._matching != self._stored_matching():
@@ -115,7 +115,7 @@ class Replica:
 
     @property
     def model(self) -> Model:
-        self._renew_if_needed()
+        self._migrate_if_needed()
         if self._model is None:
             raise StorageError("There is no model yet. Wait for the first slot to be published.")
         return self._model
@@ -178,38 +178,38 @@ class Replica:
         keyed.expandos["count"] = np.ceil(entities.counts[list(rows.values())]).astype(np.int64)
         return keyed
 
-    def _renew_if_needed(self) -> None:
+    def _migrate_if_needed(self) -> None:
         with self._lock:
-            if self._unrenewed is not None and self._matcher is None:
-                _retried(self._renew)
+            if self._unmigrated is not None and self._matcher is None:
+                _retried(self._migrate)
 
-    def _renew(self) -> None:
+    def _migrate(self) -> None:
         self._catch_up()  # a writer may have done it since
-        if self._unrenewed is None:
+        if self._unmigrated is None:
             return
         if self._topics is None:
             raise StorageError(
                 "Another model made this state. Start the cluster's learner with this release "
-                "and model, and it will renew it."
+                "and model, and it will migrate it."
             )
         log.warning(
             "another model made this data, so its window is embedded again in memory; "
             "`newsvec run` or `newsvec reembed` does that once and for all"
         )
-        renewal = Renewal(Connection(self._topics, self._store))
+        migration = Migration(Connection(self._topics, self._store))
         with threadpool_limits(1, "blas"):  # as in a writer, so that sums come out the same
-            self._matcher = self._restored(renewal.segments())
-        self._model = renewal.trainer.model
+            self._matcher = self._restored(migration.segments())
+        self._model = migration.trainer.model
 
     def _window(self) -> WindowMatcher:
-        self._renew_if_needed()
+        self._migrate_if_needed()
         self._matcher = self._matcher or _retried(self._read_window)
         return self._matcher
 
     def _read_window(self) -> WindowMatcher:
         matcher = self._restored(read_segments(self._store, segment_firsts(self._store)))
         space = learned_space(self._store)
-        if self._space not in (None, space) or needs_renewal(self._store):
+        if self._space not in (None, space) or needs_migration(self._store):
             raise StorageError("The data has moved to another model. Load it again.")
         return matcher
 

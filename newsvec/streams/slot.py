@@ -106,7 +106,7 @@ class Slot(msgspec.Struct, kw_only=True):
         return self
 
 
-class Birth(msgspec.Struct, frozen=True, array_like=True):
+class IngestTime(msgspec.Struct, frozen=True, array_like=True):
     """The time from which a slot's records age.
 
     Attributes:
@@ -127,13 +127,13 @@ class Batch(Slot, kw_only=True):
         number: Counts from 1 in order of arrival. It is also the version of the model that embeds
             the batch, and the revision of the records that the batch changes.
         backfill: The slot was already old when it arrived.
-        birth: None in a batch that was sent before batches had one.
+        ingest_time: None in a batch that was sent before batches had one.
         clocks: Each source's clock, in seconds, once this slot is counted.
     """
 
     number: int
     backfill: bool
-    birth: Birth | None = None
+    ingest_time: IngestTime | None = msgspec.field(default=None, name="birth")
     clocks: dict[Feed, int] = {}
 
 

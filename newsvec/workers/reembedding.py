@@ -15,13 +15,13 @@ from newsvec.errors import StorageError
 from newsvec.models.article import Article
 from newsvec.models.model import Features, Model
 from newsvec.query.history import decoded
-from newsvec.query.renewal import Identified, Progress
+from newsvec.query.migration import Identified, Progress
 from newsvec.query.replica import Replica
 from newsvec.streams.records import Records, space_of
 from newsvec.streams.storage.connection import Connection
 from newsvec.streams.storage.folder import Folder
 from newsvec.streams.storage.parquet import id_numbers
-from newsvec.streams.storage.state.model import needs_renewal
+from newsvec.streams.storage.state.model import needs_migration
 from newsvec.streams.storage.topics import Position, Receipt, Topics
 from newsvec.workers.retention import KeptBatch, Retention
 from newsvec.workers.stages import utc_now
@@ -41,10 +41,10 @@ def reembed(connection: Connection, progress: Progress) -> int:
         StorageError: The state is still another model's.
     """
     store, topics = connection.store, connection.topics
-    if needs_renewal(store):
+    if needs_migration(store):
         raise StorageError(
             "Another model made this state. Start the workers with this release and model, and "
-            "try again once the learner has logged that it is renewed."
+            "try again once the learner has logged that it is migrated."
         )
     retention = Retention(store, topics)
     receipts = {batch: retention.receipt(batch) for of in retention.kept.values() for batch in of}

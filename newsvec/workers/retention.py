@@ -9,7 +9,7 @@ from typing import NamedTuple, Self, cast
 from newsvec.settings import PipelineSettings
 from newsvec.streams.inputs.gdelt.ledger import Coverage, Ledger, Span
 from newsvec.streams.records import SlotRecord
-from newsvec.streams.slot import SLOT_LENGTH, Batch, Birth, Feed
+from newsvec.streams.slot import SLOT_LENGTH, Batch, Feed, IngestTime
 from newsvec.streams.storage import state
 from newsvec.streams.storage.state.clocks import Clocks
 from newsvec.streams.storage.store import Changes, Store, load, pack, require, unpack
@@ -25,20 +25,22 @@ class KeptBatch(NamedTuple):
     """
 
     number: int
-    birth: Birth
+    ingest_time: IngestTime
     addition: int = 0
 
     @property
     def key(self) -> str:
-        birth = self.birth
-        name = f"{self.number:012}/{birth.source}/{birth.seconds}/{birth.wall_time}"
+        ingest_time = self.ingest_time
+        name = (
+            f"{self.number:012}/{ingest_time.source}/{ingest_time.seconds}/{ingest_time.wall_time}"
+        )
         return state.KEPT_BATCHES + name + (f"/{self.addition}" if self.addition else "")
 
     @classmethod
     def from_key(cls, key: str) -> Self:
         number, source, seconds, wall_time, *rest = key.removeprefix(state.KEPT_BATCHES).split("/")
-        birth = Birth(cast(Feed, source), int(seconds), int(wall_time))
-        return cls(int(number), birth, *map(int, rest))
+        ingest_time = IngestTime(cast(Feed, source), int(seconds), int(wall_time))
+        return cls(int(number), ingest_time, *map(int, rest))
 
 
 class Retention:
@@ -54,7 +56,7 @@ class Retention:
         self._clocks = Clocks()
         self.kept: dict[Feed, list[KeptBatch]] = defaultdict(list)
         for batch in map(KeptBatch.from_key, store.keys(state.KEPT_BATCHES)):
-            self.kept[batch.birth.source].append(batch)
+            self.kept[batch.ingest_time.source].append(batch)
         articles = load(store, state.KEPT_ARTICLES, dict[Feed, int])
         self._articles = Counter(articles)
         if articles is None and (last := state.read_progress(store).batch):
@@ -78,16 +80,16 @@ class Retention:
                 ),
                 Receipt({"slots": len(slots)}, {"slots": topics.end("slots")}),
             )
-            birth = Birth("files" if replayed else "english", 0, _wall_time(slots[-1]))
-            self._keep(KeptBatch(last, birth), whole)
+            ingest_time = IngestTime("files" if replayed else "english", 0, _wall_time(slots[-1]))
+            self._keep(KeptBatch(last, ingest_time), whole)
 
     def note(self, batch: Batch, end: SlotRecord, receipt: Receipt) -> None:
         """Enter a batch, given its slot's record and where all of its records went."""
         self._clocks = Clocks(batch.clocks)
-        birth = batch.birth or Birth(
+        ingest_time = batch.ingest_time or IngestTime(
             "files" if batch.feed == "files" else "english", 0, _wall_time(end)
         )
-        self._keep(KeptBatch(batch.number, birth), receipt)
+        self._keep(KeptBatch(batch.number, ingest_time), receipt)
 
     def add_to(self, batch: KeptBatch, receipt: Receipt) -> None:
         """Have further records leave with a batch. That holds once the store is read again."""
@@ -95,15 +97,15 @@ class Retention:
         self._changes[batch._replace(addition=place).key] = pack(receipt)
 
     def _keep(self, batch: KeptBatch, receipt: Receipt) -> None:
-        self.kept[batch.birth.source].append(batch)
-        self._articles[batch.birth.source] += receipt.counts.get("articles", 0)
+        self.kept[batch.ingest_time.source].append(batch)
+        self._articles[batch.ingest_time.source] += receipt.counts.get("articles", 0)
         self._changes[batch.key] = pack(receipt)
 
     def expired(self, settings: PipelineSettings, now: datetime) -> list[KeptBatch]:
         """Return the batches that had expired when the last one that was noted arrived."""
 
         def has_expired(batch: KeptBatch) -> bool:
-            return self._clocks.has_expired(batch.birth, settings, now)
+            return self._clocks.has_expired(batch.ingest_time, settings, now)
 
         return [batch for some in self.kept.values() for batch in takewhile(has_expired, some)]
 
@@ -117,8 +119,10 @@ class Retention:
     def forget(self, batches: Iterable[KeptBatch]) -> None:
         """Strike out batches whose records were removed."""
         for batch in batches:
-            self._articles[batch.birth.source] -= self.receipt(batch).counts.get("articles", 0)
-            self.kept[batch.birth.source].remove(batch)
+            self._articles[batch.ingest_time.source] -= self.receipt(batch).counts.get(
+                "articles", 0
+            )
+            self.kept[batch.ingest_time.source].remove(batch)
             self._changes[batch.key] = None
 
     def changes(self) -> Changes:

@@ -11,7 +11,7 @@ from newsvec.models.matching.stories import StoryState
 from newsvec.query.export import export_articles
 from newsvec.query.history import Archive
 from newsvec.query.insights.lookup import look_up
-from newsvec.query.renewal import Renewal
+from newsvec.query.migration import Migration
 from newsvec.streams.records import SlotRecord
 from newsvec.streams.slot import SLOT_LENGTH
 from newsvec.streams.storage import state
@@ -79,8 +79,8 @@ def test_an_export_names_the_story_that_has_each_article(tmp_path, changes, home
     assert list(pd.read_parquet(tmp_path / "out.parquet")["story"]) == [LARGE.id, home.id]
 
 
-def renewed_centroids(path, *changes):
-    """Renew a window of three batches with made-up stories. Return each batch's centroids."""
+def migrated_centroids(path, *changes):
+    """Migrate a window of three batches with made-up stories. Return each batch's centroids."""
     with write_folder(path) as folder:
         segments = list(read_segments(folder.store, segment_firsts(folder.store)))
         for segment, named, changed in zip(segments, ([1, 1, 2, 2], 1, 1), changes, strict=True):
@@ -90,11 +90,11 @@ def renewed_centroids(path, *changes):
             folder.store.commit({segment_key(segment.first): pack(segment)})
         return [
             {id: msgpack.decode(each, type=StoryState).centroid for id, each in s.stories.items()}
-            for s in Renewal(folder).segments()
+            for s in Migration(folder).segments()
         ]
 
 
-def test_a_renewal_gives_parted_stories_the_centroids_of_their_own_articles(tmp_path):
+def test_a_migration_gives_parted_stories_the_centroids_of_their_own_articles(tmp_path):
     def sized(id, articles, **more):
         return StoryState(id, 0, 0, articles, **more)
 
@@ -102,8 +102,8 @@ def test_a_renewal_gives_parted_stories_the_centroids_of_their_own_articles(tmp_
     later = [article(t, time=START + n * SLOT_LENGTH) for n, t in ((1, "Army called"), (2, "Calm"))]
     publish(tmp_path, [slot(*map(article, titles[0] + titles[1])), *map(slot, later)])
     first, last = [sized(1, 2), sized(2, 2)], [sized(1, 4), sized(2, 2)]
-    never = renewed_centroids(tmp_path, first, [sized(1, 3)], last)
-    undone = renewed_centroids(tmp_path, first, [sized(1, 5), sized(2, 2, merged_into=1)], last)
+    never = migrated_centroids(tmp_path, first, [sized(1, 3)], last)
+    undone = migrated_centroids(tmp_path, first, [sized(1, 5), sized(2, 2, merged_into=1)], last)
     assert undone[1][1] != never[1][1]
     assert not undone[1][2]
     assert undone[2] == never[2]

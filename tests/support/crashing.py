@@ -8,7 +8,7 @@ import signal
 import sys
 
 from newsvec.cli import main
-from newsvec.query.renewal import Renewal
+from newsvec.query.migration import Migration
 from newsvec.streams.storage.folder.database import Database
 from newsvec.streams.storage.parquet import ParquetParts
 from newsvec.workers.local import pipeline
@@ -51,8 +51,8 @@ def crash_at(step):
             die()
 
     pipeline.CHECKPOINT_ARTICLES = 1
-    if step in ("renewal", "reembedding"):  # after the second segment, or the second page
-        owner, name = (Renewal, "_renewed") if step == "renewal" else (Retention, "add_to")
+    if step in ("migration", "reembedding"):  # after the second segment, or the second page
+        owner, name = (Migration, "_migrated") if step == "migration" else (Retention, "add_to")
         after(owner, name, lambda *_: (die(), checkpoints.append(True)))
         return
     after(Database, "release_space", lambda: checkpoints.append(True))

@@ -7,7 +7,7 @@ depends only on the messages that it has read. So work that is done again, after
 deposed copy or because Redis lost its last writes, gives the same batch numbers, the same models
 and the same records, and a repeat is recognised by its number.
 
-The order of commits, for every role and message (see `term.py`):
+The order of commits, for every role and message (see `task.py`):
 
 1. Compute.
 2. Check that Redis still holds the checkpoint that this copy last saw.

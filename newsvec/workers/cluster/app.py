@@ -44,8 +44,8 @@ class _App(faust.App):
     """Runs a worker on its own thread, off the event loop, one call at a time.
 
     Attributes:
-        adrift: The consumer's position is not the worker's, and it must seek before it fetches.
-        due: The messages that were fetched since the last seek, and not yet taken.
+        needs_seek: The consumer's position is not the worker's, and it must seek before it fetches.
+        pending: The messages that were fetched since the last seek, and not yet taken.
     """
 
     logger = logging.getLogger("faust.app")
@@ -56,8 +56,8 @@ class _App(faust.App):
         super().__init__(brokers.name(worker.name), **_settings(brokers))
         self.transport = _Transport(self.conf.broker_consumer, self)
         self.worker, self._work_thread = worker, thread
-        self.adrift = True
-        self.due: set[Message] = set()
+        self.needs_seek = True
+        self.pending: set[Message] = set()
         source = brokers.name(INPUTS[worker.name])
         topic = self.topic(source, key_serializer="raw", value_serializer="raw", acks=False)
         self.agent(topic, name=worker.name)(self._take_messages)
@@ -67,16 +67,16 @@ class _App(faust.App):
 
     async def _take_messages(self, stream: StreamT[Any]) -> None:
         async for event in stream.events():
-            if (message := event.message) in self.due:
+            if (message := event.message) in self.pending:
                 value = message.value or b""
                 if not await self.call(self.worker.take, message.partition, message.offset, value):
-                    self.cast_off()
-                self.due.discard(message)
+                    self.request_seek()
+                self.pending.discard(message)
 
-    def cast_off(self) -> None:
+    def request_seek(self) -> None:
         """Forget what was fetched, and have the consumer seek again."""
-        self.adrift = True
-        self.due.clear()
+        self.needs_seek = True
+        self.pending.clear()
 
     async def call(self, method: Callable[..., T], *arguments: Any) -> T | None:
         """Call one of the worker's methods on its thread. None says that it is stopping."""
@@ -91,35 +91,35 @@ class _Consumer(driver.Consumer):
     logger = logging.getLogger("faust.consumer")  # or its chatter would count as ours
 
     async def on_partitions_assigned(self, assigned: set[TP], generation_id: int = 0) -> None:
-        self.app.cast_off()  # a copy that is left with nothing must resign
+        self.app.request_seek()  # a copy that is left with nothing must close its task
         await super().on_partitions_assigned(assigned, generation_id)
 
     async def perform_seek(self) -> None:
         """Faust calls this after a rebalance, to go to the group's offsets, which we never use."""
-        self.app.cast_off()
+        self.app.request_seek()
 
     async def getmany(self, timeout: float) -> AsyncIterator[tuple[TP, Message]]:
         app = self.app
-        while app.due and not self.should_stop:
+        while app.pending and not self.should_stop:
             await asyncio.sleep(0.005)
-        if app.adrift:
+        if app.needs_seek:
             await self._seek_to_worker()
         fetched = [item async for item in super().getmany(timeout)]
         # In order of sending, an embedder seldom has to go back to an older model.
         for partition, message in _oldest_first(fetched):
-            if not app.adrift:
-                app.due.add(message)
+            if not app.needs_seek:
+                app.pending.add(message)
                 yield partition, message
 
     async def _seek_to_worker(self) -> None:
         app, assigned = self.app, self.assignment()
-        app.adrift = False
+        app.needs_seek = False
         position = await app.call(app.worker.resume, {tp.partition for tp in assigned})
         if position is not None:
             with suppress(KafkaError, TimeoutError):  # a rebalance or an outage came first
                 await self.seek_wait({tp: position[tp.partition] for tp in assigned})
                 return
-        app.cast_off()
+        app.request_seek()
         await asyncio.sleep(_TICK_SECONDS)
 
 
@@ -167,7 +167,7 @@ async def consume(worker: Worker) -> None:
     """Run the worker until it is stopped, or until Faust gives up on Kafka."""
     with ThreadPoolExecutor(1, worker.name) as thread:
         await _run(_App(worker, thread))
-    worker.resign()
+    worker.close_task()
 
 
 async def _run(app: _App) -> None:
@@ -177,8 +177,8 @@ async def _run(app: _App) -> None:
             log.warning("waiting", why=f"Faust could not start: {starting.exception()!r}")
             break
         if not await app.call(app.worker.tick):
-            app.cast_off()
+            app.request_seek()
         await asyncio.sleep(_TICK_SECONDS)
-    app.cast_off()
+    app.request_seek()
     await app.stop()
     starting.cancel()

@@ -17,7 +17,7 @@ from newsvec.streams.storage.cluster import Cluster
 from newsvec.workers import metrics
 from newsvec.workers.cluster.app import consume
 from newsvec.workers.cluster.layout import prepare
-from newsvec.workers.cluster.term import Role, Term
+from newsvec.workers.cluster.task import Role, Task
 from newsvec.workers.cluster.worker import StoppedError, Worker, through_outages
 from newsvec.workers.health import serve_probes
 from newsvec.workers.metrics import show_gauges
@@ -62,7 +62,7 @@ def run_worker(
 
 def _role(
     name: str, pipeline: PipelineSettings, feed: FeedSettings, stop: threading.Event
-) -> Callable[[Term], Role[Any]]:
+) -> Callable[[Task], Role[Any]]:
     """Import only the role that is needed, since each has its own heavy libraries."""
     if name == "ingest":
         from newsvec.workers.cluster.roles.ingest import PollingIngestRole

@@ -11,7 +11,7 @@ from newsvec.streams.storage.cluster import Cluster
 from newsvec.streams.storage.state.checkpoints import read_checkpoint
 from newsvec.workers.cluster.layout import prepare
 from newsvec.workers.cluster.roles.ingest import IngestRole, send_to_inbox
-from newsvec.workers.cluster.term import SupersededError, Term
+from newsvec.workers.cluster.task import SupersededError, Task
 from newsvec.workers.cluster.worker import through_outages
 
 
@@ -42,14 +42,14 @@ class _StandIn:
     def __init__(self, cluster: Cluster, settings: PipelineSettings) -> None:
         self._cluster = cluster
         self._role = partial(IngestRole, settings=settings)
-        self._term: Term | None = None
+        self._task: Task | None = None
 
     def ingest(self) -> int:
         """Empty the inbox unless a worker is there to, and return how far it is ingested."""
-        term, self._term = self._term, None  # a term that fails is not kept
+        task, self._task = self._task, None  # a task that fails is not kept
         if not self._cluster.topics.admin.count_workers("ingest"):
             with suppress(SupersededError):
-                term = term or Term(self._cluster, "ingest", [0], self._role)
-                term.catch_up()
-                self._term = term
+                task = task or Task(self._cluster, "ingest", [0], self._role)
+                task.catch_up()
+                self._task = task
         return read_checkpoint(self._cluster.store, "ingest").next

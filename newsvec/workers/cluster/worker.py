@@ -10,7 +10,7 @@ import structlog
 from newsvec.errors import UnavailableError
 from newsvec.streams.storage.cluster import Cluster
 from newsvec.streams.storage.topics import Position
-from newsvec.workers.cluster.term import Role, SupersededError, Term
+from newsvec.workers.cluster.task import Role, SupersededError, Task
 from newsvec.workers.health import Heartbeat
 
 T = TypeVar("T")
@@ -23,20 +23,20 @@ log = structlog.get_logger(__name__)
 
 
 class Worker:
-    """Holds a role's current term, and begins another when that ends. Use it from one thread.
+    """Holds a role's current task, and begins another when that ends. Use it from one thread.
 
     Attributes:
         failure: The error that stopped it: a bug, or state that it must not go on from.
     """
 
     def __init__(
-        self, cluster: Cluster, name: str, build: Callable[[Term], Role[Any]], stop: threading.Event
+        self, cluster: Cluster, name: str, build: Callable[[Task], Role[Any]], stop: threading.Event
     ) -> None:
         self.cluster, self.name, self.stop = cluster, name, stop
         self.heartbeat = Heartbeat()
         self.failure: Exception | None = None
         self._build = build
-        self._term: Term | None = None
+        self._task: Task | None = None
 
     def attempt(self, action: Callable[[], T]) -> T | None:
         """Do `action` unless stopping. If it raises, stop, so that nothing more is committed."""
@@ -51,36 +51,36 @@ class Worker:
 
     def resume(self, partitions: set[int]) -> Position:
         """Take charge of these partitions and no others, and return where to read them from."""
-        if self._term is None or self._term.position.keys() != partitions:
-            self.resign()
+        if self._task is None or self._task.position.keys() != partitions:
+            self.close_task()
             if not partitions:
                 log.info("standing by")
                 return {}
-            self._term = through_outages(lambda: self._begin(partitions), self.sleep)
-            log.info("active", position=self._term.position)
-        return dict(self._term.position)
+            self._task = through_outages(lambda: self._begin(partitions), self.sleep)
+            log.info("active", position=self._task.position)
+        return dict(self._task.position)
 
-    def _begin(self, partitions: set[int]) -> Term:
+    def _begin(self, partitions: set[int]) -> Task:
         while True:
             try:
-                return Term(self.cluster, self.name, sorted(partitions), self._build, self._pause)
+                return Task(self.cluster, self.name, sorted(partitions), self._build, self._pause)
             except SupersededError:
                 self._pause()
 
     def take(self, partition: int, offset: int, message: bytes) -> bool:
-        """Work on the next message. False says that the term is over: `resume` before the next."""
-        return self._in_term(lambda term: term.take(partition, offset, message))
+        """Work on the next message. False says that the task is over: `resume` before the next."""
+        return self._in_task(lambda task: task.take(partition, offset, message))
 
     def tick(self) -> bool:
         """Call this between messages, active or not. False means what it does for `take`."""
         self.heartbeat.beat()
-        return self._term is None or self._in_term(Term.tick)
+        return self._task is None or self._in_task(Task.tick)
 
-    def _in_term(self, action: Callable[[Term], None]) -> bool:
-        if self._term is None:
+    def _in_task(self, action: Callable[[Task], None]) -> bool:
+        if self._task is None:
             return False
         try:
-            action(self._term)
+            action(self._task)
         except SupersededError:
             log.warning("the stored checkpoint has changed; resuming from it")
         except UnavailableError as error:
@@ -88,15 +88,15 @@ class Worker:
         else:
             self.heartbeat.beat()
             return True
-        self.resign()
+        self.close_task()
         self.sleep(RETRY_SECONDS)
         return False
 
-    def resign(self) -> None:
-        """End the term. Nothing is lost, since all that counts is committed."""
-        if self._term:
-            self._term.close()
-        self._term = None
+    def close_task(self) -> None:
+        """End the task. Nothing is lost, since all that counts is committed."""
+        if self._task:
+            self._task.close()
+        self._task = None
 
     def sleep(self, seconds: float) -> None:
         """Wait for something that a restart would not mend, and so stay healthy."""

@@ -22,7 +22,7 @@ from newsvec.streams.storage.store import Changes, pack
 from newsvec.workers import metrics
 from newsvec.workers.health import Heartbeat
 from newsvec.workers.local.pipeline import Checkpoint, Pipeline, Step
-from newsvec.workers.renewal import renew_folder
+from newsvec.workers.migration import migrate_folder
 from newsvec.workers.retention import Retention
 from newsvec.workers.stages import Clock, utc_now
 from newsvec.workers.stages.matcher import slot_record
@@ -47,7 +47,7 @@ class LocalRuntime:
         self._settings = stored_settings(folder.store, settings)
         self._parts = parts
         self._clock = clock
-        renew_folder(folder)
+        migrate_folder(folder)
         self.pipeline = Pipeline(folder.store, self._settings, clock)
         self._retention = Retention(folder.store, folder.topics)
         folder.store.commit(settings_changes(folder.store, settings))

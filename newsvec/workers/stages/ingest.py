@@ -43,12 +43,14 @@ class Ingest:
         """Return what is new in a slot, or None if nothing is. A feed's slots enter the ledger."""
         now = self._clock()
         noted = from_feed and self.ledger.note(slot, now)
-        birth = self._clocks.advance(slot, now, from_feed=from_feed)
+        ingest_time = self._clocks.advance(slot, now, from_feed=from_feed)
         self._seen.forget(lambda born: self._clocks.has_expired(born, self.settings, now))
         memory_seconds = self.settings.retention_days * 86_400
 
         def first_seen(ids: Iterable[int]) -> list[bool]:
-            return list(self._seen.add(np.fromiter(ids, np.uint64), birth, memory_seconds).tolist())
+            return list(
+                self._seen.add(np.fromiter(ids, np.uint64), ingest_time, memory_seconds).tolist()
+            )
 
         articles = self._new_or_updated(slot.articles, first_seen)
         events = list(compress(slot.events, first_seen(_hash(e.id) for e in slot.events)))
@@ -72,7 +74,7 @@ class Ingest:
         self.batches += 1
         fields = {name: getattr(slot, name) for name in Slot.__struct_fields__}
         fields.update(articles=articles, events=events, mentions=mentions, rejects=rejects)
-        fields.update(birth=birth, clocks=dict(self._clocks.seconds))
+        fields.update(ingest_time=ingest_time, clocks=dict(self._clocks.seconds))
         return Batch(**fields, number=self.batches, backfill=now - slot.time > BACKFILL_AGE)
 
     def _new_or_updated(

@@ -9,7 +9,7 @@ from newsvec.models.article import stable_id
 from newsvec.models.model import Features, Model
 from newsvec.models.trainer import Trainer
 from newsvec.settings import PipelineSettings
-from newsvec.streams.slot import Batch, Birth
+from newsvec.streams.slot import Batch, IngestTime
 from newsvec.streams.storage import state
 from newsvec.streams.storage.state.clocks import Clocks
 from newsvec.streams.storage.state.model import EntityVectors
@@ -39,7 +39,9 @@ class Learner:
         if {self._model.version, self._training.version} != {self._saved_version}:
             raise StorageError("The stored model is incomplete. Restore the state from a backup.")
         self._saved_periods = saved.saved_periods if saved else {}
-        self._period_births = load(store, state.PERIOD_BIRTHS, dict[str, Birth]) or {}
+        self._period_ingest_times = (
+            load(store, state.PERIOD_INGEST_TIMES, dict[str, IngestTime]) or {}
+        )
         self._clocks = Clocks()
         self._finished_periods: Changes = {}
         if saved:
@@ -61,9 +63,11 @@ class Learner:
         if label and label not in self._saved_periods:  # filling an old gap ends its period again
             self._finished_periods[state.PERIODS + label] = pack(EntityVectors.of(self.model))
             self._saved_periods[label] = self._clock()
-        if batch.birth:
-            births = self._period_births
-            self._period_births = {p: births.get(p, batch.birth) for p in self._saved_periods}
+        if batch.ingest_time:
+            ingest_times = self._period_ingest_times
+            self._period_ingest_times = {
+                p: ingest_times.get(p, batch.ingest_time) for p in self._saved_periods
+            }
             self._clocks = Clocks(batch.clocks)
         self._trainer.learn(features, batch.time, batch.number)
 
@@ -81,7 +85,7 @@ class Learner:
                 version, self.model.arrays(), version if keep_from is None else keep_from
             ),
             **self._training.changes(version, self._trainer.arrays(), version),
-            state.PERIOD_BIRTHS: pack(self._period_births),
+            state.PERIOD_INGEST_TIMES: pack(self._period_ingest_times),
             state.LEARNING: pack(
                 learning_of(
                     self._trainer, self._settings.period, self._saved_periods, self._clock()
@@ -93,8 +97,10 @@ class Learner:
         """A period ages as the records of the batch that ended it do."""
 
         def is_old(label: str) -> bool:
-            birth = self._period_births.get(label)
-            return birth is not None and self._clocks.has_expired(birth, self._settings, now)
+            ingest_time = self._period_ingest_times.get(label)
+            return ingest_time is not None and self._clocks.has_expired(
+                ingest_time, self._settings, now
+            )
 
         now = self._clock()
         expired = [

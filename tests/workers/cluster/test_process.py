@@ -149,7 +149,7 @@ def test_a_standby_takes_over_a_faulty_feed_from_a_frozen_copy(cluster_settings,
         active.process.send_signal(signal.SIGCONT)
         wait_until(
             lambda: any(copy.events("standing by")[stood_by[copy] :] for copy in stood_by),
-            "one to resign",
+            "one to close_task",
         )
         offer(4)
         wait_until(lambda: ("23:00", "complete") in statuses(), "a slot after the thaw")

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 import newsvec
 from newsvec.query.export import export_articles
 from newsvec.settings import PipelineSettings
-from newsvec.streams.slot import Birth
+from newsvec.streams.slot import IngestTime
 from newsvec.streams.storage import state
 from newsvec.streams.storage.folder import read_folder, write_folder
 from newsvec.streams.storage.state.seen import SeenIds
@@ -49,7 +49,7 @@ def test_one_slot_publishes_only_its_latest_headline(both):
 def test_an_id_with_no_headline_on_record_is_not_published_again(tmp_path):
     with write_folder(tmp_path) as folder:
         seen = SeenIds(folder.store, state.SEEN)
-        seen.add(np.array([int(FIRST.id, 16)], np.uint64), Birth("files", 0, 0), 1)
+        seen.add(np.array([int(FIRST.id, 16)], np.uint64), IngestTime("files", 0, 0), 1)
         folder.store.commit(seen.changes())
         assert admitted(slot(FIRST), slot(UPDATE), store=folder.store) == []
 

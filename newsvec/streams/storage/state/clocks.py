@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 import msgspec
 
 from newsvec.settings import PipelineSettings
-from newsvec.streams.slot import SLOT_LENGTH, Birth, Feed, Slot
+from newsvec.streams.slot import SLOT_LENGTH, Feed, IngestTime, Slot
 
 # Files can be sparse, so their clock follows their dates, but no one date moves it far.
 _LONGEST_FILE_STEP = timedelta(days=1)
@@ -25,7 +25,7 @@ class Clocks(msgspec.Struct):
     seconds: dict[Feed, int] = {}
     newest: dict[Feed, datetime] = {}
 
-    def advance(self, slot: Slot, now: datetime, *, from_feed: bool) -> Birth:
+    def advance(self, slot: Slot, now: datetime, *, from_feed: bool) -> IngestTime:
         """Count a slot, and return the time from which its records age."""
         source = slot.feed if from_feed else "files"
         newest = self.newest.get(source, slot.time - SLOT_LENGTH)
@@ -38,17 +38,21 @@ class Clocks(msgspec.Struct):
         # A backfill begins to age where it ends, so that it never removes its own start.
         backlog = max((slot.listed or newest) - newest, timedelta())
         seconds = self.seconds.get(source, 0) + int(backlog.total_seconds())
-        return Birth(source, seconds, int(now.timestamp()))
+        return IngestTime(source, seconds, int(now.timestamp()))
 
-    def has_expired(self, birth: Birth, settings: PipelineSettings, now: datetime) -> bool:
+    def has_expired(
+        self, ingest_time: IngestTime, settings: PipelineSettings, now: datetime
+    ) -> bool:
         """Say whether records are past their retention.
 
         Replayed ones expire only under a retention that was given, and only once they have been
         stored for that long too, so that a replay never removes its own start.
         """
         span = settings.retention_days * 86_400
-        if self.seconds.get(birth.source, 0) - birth.seconds <= span:
+        if self.seconds.get(ingest_time.source, 0) - ingest_time.seconds <= span:
             return False
-        if birth.source != "files":
+        if ingest_time.source != "files":
             return True
-        return "retention_days" in settings.given() and now.timestamp() - birth.wall_time >= span
+        return (
+            "retention_days" in settings.given() and now.timestamp() - ingest_time.wall_time >= span
+        )

@@ -45,10 +45,10 @@ def learned_space(store: Store) -> str | None:
     return learning.space if learning else None
 
 
-def needs_renewal(store: Store) -> bool:
-    """Say whether another pretrained model made the state, or its renewal is unfinished."""
+def needs_migration(store: Store) -> bool:
+    """Say whether another pretrained model made the state, or its migration is unfinished."""
     names = learned_space(store), state.read_progress(store).model
-    return bool(store.get(state.RENEWING)) or not all(map(is_usable, filter(None, names)))
+    return bool(store.get(state.MIGRATING)) or not all(map(is_usable, filter(None, names)))
 
 
 class ModelVersions:
@@ -72,7 +72,7 @@ class ModelVersions:
         if space != self._space:  # a new space has the same version numbers
             self._snapshot, self._space = Snapshot(self._store, state.MODEL), space
         if space and not is_usable(space):
-            raise MissingStateError("The stored model has not been renewed yet.")
+            raise MissingStateError("The stored model has not been migrated yet.")
         snapshot = self._snapshot
         snapshot.move_to(version)
         if learned_space(self._store) != space:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from newsvec.streams.slot import Birth, Feed
+from newsvec.streams.slot import Feed, IngestTime
 from newsvec.streams.storage.store import Changes, Store, pack, require
 
 _AGE_STEPS = 8
@@ -18,7 +18,7 @@ class _Run:
     """Sorted ids of one source.
 
     Attributes:
-        oldest: With `newest`, the first and last birth of an id, by the source's clock.
+        oldest: With `newest`, the first and last ingest time of an id, by the source's clock.
         wall_time: When the last was added.
         source: None in a run from before sources had clocks, whose times are the wall clock's.
     """
@@ -50,12 +50,12 @@ class SeenIds:
                 del self._runs[key]
                 self._put(_Run(run.ids, 0, 0, int(run.newest), default_source))
 
-    def forget(self, has_expired: Callable[[Birth], bool]) -> None:
+    def forget(self, has_expired: Callable[[IngestTime], bool]) -> None:
         """Drop the runs that have expired."""
         self._runs = {
             key: run
             for key, run in self._runs.items()
-            if not has_expired(Birth(run.source or "files", int(run.newest), run.wall_time))
+            if not has_expired(IngestTime(run.source or "files", int(run.newest), run.wall_time))
         }
 
     def has(self, ids: NDArray[np.uint64]) -> NDArray[np.bool_]:
@@ -66,7 +66,7 @@ class SeenIds:
         return found
 
     def add(
-        self, ids: NDArray[np.uint64], birth: Birth, memory_seconds: float
+        self, ids: NDArray[np.uint64], ingest_time: IngestTime, memory_seconds: float
     ) -> NDArray[np.bool_]:
         """Remember uint64 ids, and say of each whether this is the first time that it is seen.
 
@@ -77,7 +77,13 @@ class SeenIds:
             absent = ~run.has(unseen)
             unseen, places = unseen[absent], places[absent]
         if len(unseen):
-            run = _Run(unseen, birth.seconds, birth.seconds, birth.wall_time, birth.source)
+            run = _Run(
+                unseen,
+                ingest_time.seconds,
+                ingest_time.seconds,
+                ingest_time.wall_time,
+                ingest_time.source,
+            )
             self._put(self._merged(run, memory_seconds / _AGE_STEPS))
         first = np.zeros(len(ids), np.bool_)
         first[places] = True

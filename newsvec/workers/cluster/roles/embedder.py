@@ -10,9 +10,9 @@ from newsvec.models.model import Embedding, Features, Model
 from newsvec.streams.storage.state.checkpoints import matched
 from newsvec.streams.storage.state.model import ModelVersions
 from newsvec.workers.cluster.layout import Chunk
-from newsvec.workers.cluster.parcels import Parcel, fragments
-from newsvec.workers.cluster.renewal import await_renewal
-from newsvec.workers.cluster.term import Role, Term
+from newsvec.workers.cluster.migration import await_migration
+from newsvec.workers.cluster.payloads import Payload, fragments
+from newsvec.workers.cluster.task import Role, Task
 from newsvec.workers.metrics import STAGE_SECONDS
 from newsvec.workers.stages import utc_now
 from newsvec.workers.stages.embedder import embed
@@ -30,26 +30,26 @@ class EmbedderRole(Role[Chunk]):
 
     kind = Chunk
 
-    def __init__(self, term: Term) -> None:
-        self._term = term
-        self._model_at = lru_cache(1)(ModelVersions(term.store).at)
+    def __init__(self, task: Task) -> None:
+        self._task = task
+        self._model_at = lru_cache(1)(ModelVersions(task.store).at)
 
-    def handle(self, parcel: Parcel[Chunk]) -> None:
-        chunk = parcel.value
+    def handle(self, payload: Payload[Chunk]) -> None:
+        chunk = payload.value
         if model := self._await_model(chunk.batch.number):
             with STAGE_SECONDS.labels("embedder").time():
                 features, backfill = Features(chunk.batch.articles), chunk.batch.backfill
                 embedding, records = embed(model, features, utc_now(), backfill=backfill)
-            chunk = replace(chunk, receipt=chunk.receipt + self._term.publish(records))
-            self._term.forward(fragments("embedded", Embedded(chunk, embedding)))
+            chunk = replace(chunk, receipt=chunk.receipt + self._task.publish(records))
+            self._task.forward(fragments("embedded", Embedded(chunk, embedding)))
 
     def _await_model(self, version: int) -> Model | None:
         """Return None if the batch is already matched, since its model may then be gone."""
-        while matched(self._term.store) < version:
+        while matched(self._task.store) < version:
             try:
                 return self._model_at(version)
             except MissingStateError:  # the learner commits it just after it sends the chunks
                 self._model_at.cache_clear()
-                await_renewal(self._term)
-                self._term.wait()
+                await_migration(self._task)
+                self._task.wait()
         return None

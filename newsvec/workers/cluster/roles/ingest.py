@@ -15,8 +15,8 @@ from newsvec.streams.storage.cluster.kafka import KafkaTopics
 from newsvec.streams.storage.state import stored_settings
 from newsvec.streams.storage.store import Changes, load, pack
 from newsvec.workers.cluster.layout import Arrival, Chunk, load_settings
-from newsvec.workers.cluster.parcels import Parcel, fragments
-from newsvec.workers.cluster.term import Role, Term
+from newsvec.workers.cluster.payloads import Payload, fragments
+from newsvec.workers.cluster.task import Role, Task
 from newsvec.workers.metrics import STAGE_SECONDS
 from newsvec.workers.stages import utc_now
 from newsvec.workers.stages.ingest import Ingest, ingest_records
@@ -33,23 +33,23 @@ class IngestRole(Role[Arrival]):
 
     kind = Arrival
 
-    def __init__(self, term: Term, settings: PipelineSettings) -> None:
-        self._term = term
+    def __init__(self, task: Task, settings: PipelineSettings) -> None:
+        self._task = task
         self._arrived_at = utc_now()
         self._ingest = Ingest(
-            term.store, load_settings(term.cluster, settings), lambda: self._arrived_at
+            task.store, load_settings(task.cluster, settings), lambda: self._arrived_at
         )
 
-    def handle(self, parcel: Parcel[Arrival]) -> None:
-        arrival = parcel.value
+    def handle(self, payload: Payload[Arrival]) -> None:
+        arrival = payload.value
         self._arrived_at = arrival.at
-        self._ingest.settings = stored_settings(self._term.store)  # another process may give one
+        self._ingest.settings = stored_settings(self._task.store)  # another process may give one
         self._close_overdue_holes()
         with STAGE_SECONDS.labels("ingest").time():
             batch = self._ingest.admit(arrival.slot, from_feed=arrival.from_feed)
         if batch:
-            receipt = self._term.publish(ingest_records(batch, utc_now()))
-            self._term.forward(fragments("batches", Chunk(batch, receipt)))
+            receipt = self._task.publish(ingest_records(batch, utc_now()))
+            self._task.forward(fragments("batches", Chunk(batch, receipt)))
 
     def _close_overdue_holes(self) -> None:
         """The poller gives up on holes in its own copy of the ledger. Do the same in this one."""
@@ -71,20 +71,20 @@ class PollingIngestRole(IngestRole):
     """
 
     def __init__(
-        self, term: Term, settings: PipelineSettings, feed: FeedSettings, done: threading.Event
+        self, task: Task, settings: PipelineSettings, feed: FeedSettings, done: threading.Event
     ) -> None:
-        super().__init__(term, settings)
+        super().__init__(task, settings)
         self._feed, self._done = feed, done
-        self._backlog_end = term.topics.end("inbox")[0]
+        self._backlog_end = task.topics.end("inbox")[0]
         self._closed = threading.Event()
         self._polling: Future[int] | None = None
 
     def tick(self) -> None:
-        position = self._term.position[0]
+        position = self._task.position[0]
         if self._polling is None:
             # Only with the backlog taken in does the ledger say what is still to be fetched.
             if position >= self._backlog_end:
-                ledger = load(self._term.store, state.LEDGER, Ledger) or Ledger()
+                ledger = load(self._task.store, state.LEDGER, Ledger) or Ledger()
                 self._polling = ThreadPoolExecutor(1, "poller").submit(self._poll, ledger)
         elif self._polling.done() and position >= self._polling.result():
             self._done.set()
@@ -94,14 +94,14 @@ class PollingIngestRole(IngestRole):
         end = 0
         for slot in follow(self._feed, ledger, self._closed, report=self._store_polls):
             if slot is not None:
-                end = send_to_inbox(self._term.topics, slot, from_feed=True)
+                end = send_to_inbox(self._task.topics, slot, from_feed=True)
                 ledger.note(slot)
         return end
 
     def _store_polls(self, polls: Polls) -> None:
         if not self._closed.is_set():  # after that, it is for the next active copy to say
             with suppress(UnavailableError):
-                self._term.store.commit({state.POLLS: pack(polls)})
+                self._task.store.commit({state.POLLS: pack(polls)})
 
     def close(self) -> None:
         self._closed.set()

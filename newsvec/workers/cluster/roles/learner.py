@@ -8,13 +8,13 @@ from newsvec.errors import StorageError
 from newsvec.models.model import Features
 from newsvec.settings import PipelineSettings
 from newsvec.streams.storage.state.checkpoints import matched
-from newsvec.streams.storage.state.model import needs_renewal
+from newsvec.streams.storage.state.model import needs_migration
 from newsvec.streams.storage.store import Changes
 from newsvec.streams.storage.topics import Receipt
 from newsvec.workers.cluster.layout import LEAD_BATCHES, Chunk, load_settings
-from newsvec.workers.cluster.parcels import Parcel, fragments
-from newsvec.workers.cluster.renewal import renew
-from newsvec.workers.cluster.term import Role, Term
+from newsvec.workers.cluster.migration import migrate
+from newsvec.workers.cluster.payloads import Payload, fragments
+from newsvec.workers.cluster.task import Role, Task
 from newsvec.workers.metrics import STAGE_SECONDS
 from newsvec.workers.stages.learner import Learner
 
@@ -26,17 +26,17 @@ class LearnerRole(Role[Chunk]):
 
     kind = Chunk
 
-    def __init__(self, term: Term, settings: PipelineSettings) -> None:
-        self._term = term
-        settings = load_settings(term.cluster, settings)
-        if needs_renewal(term.store):
-            renew(term)
-        self._learner = Learner(term.store, settings)
-        self._partitions = len(term.topics.end("chunks"))
+    def __init__(self, task: Task, settings: PipelineSettings) -> None:
+        self._task = task
+        settings = load_settings(task.cluster, settings)
+        if needs_migration(task.store):
+            migrate(task)
+        self._learner = Learner(task.store, settings)
+        self._partitions = len(task.topics.end("chunks"))
         self._matched = 0
 
-    def handle(self, parcel: Parcel[Chunk]) -> None:
-        batch, wanted = parcel.value.batch, self._learner.model.version + 1
+    def handle(self, payload: Payload[Chunk]) -> None:
+        batch, wanted = payload.value.batch, self._learner.model.version + 1
         if batch.number < wanted:
             return
         if batch.number > wanted:
@@ -45,13 +45,13 @@ class LearnerRole(Role[Chunk]):
             )
         with STAGE_SECONDS.labels("learner").time():
             self._learner.learn(batch, Features(batch.articles))
-        while (done := matched(self._term.store)) < batch.number - LEAD_BATCHES:
-            self._term.wait()
+        while (done := matched(self._task.store)) < batch.number - LEAD_BATCHES:
+            self._task.wait()
         self._matched = done
         if batch.number > done:  # it is not, while Redis is rebuilt
-            self._term.forward(
+            self._task.forward(
                 message
-                for chunk in split(parcel.value)
+                for chunk in split(payload.value)
                 for message in fragments("chunks", chunk, self._partition_of(chunk))
             )
 

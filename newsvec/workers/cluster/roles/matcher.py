@@ -18,10 +18,10 @@ from newsvec.streams.storage.state.model import is_usable, learned_space
 from newsvec.streams.storage.store import Changes
 from newsvec.workers import metrics
 from newsvec.workers.cluster.layout import load_settings, trim_records, trim_work
-from newsvec.workers.cluster.parcels import Parcel
-from newsvec.workers.cluster.renewal import await_renewal
+from newsvec.workers.cluster.migration import await_migration
+from newsvec.workers.cluster.payloads import Payload
 from newsvec.workers.cluster.roles.embedder import Embedded
-from newsvec.workers.cluster.term import Role, Term
+from newsvec.workers.cluster.task import Role, Task
 from newsvec.workers.logs import log_slot
 from newsvec.workers.retention import Retention
 from newsvec.workers.stages import utc_now
@@ -35,36 +35,36 @@ class MatcherRole(Role[Embedded]):
 
     kind = Embedded
 
-    def __init__(self, term: Term, settings: PipelineSettings) -> None:
-        self._term = term
-        await_renewal(term)
-        self._matcher = Matcher(term.store, load_settings(term.cluster, settings))
-        self._retention = Retention(term.store, term.topics)
+    def __init__(self, task: Task, settings: PipelineSettings) -> None:
+        self._task = task
+        await_migration(task)
+        self._matcher = Matcher(task.store, load_settings(task.cluster, settings))
+        self._retention = Retention(task.store, task.topics)
         self._work_trimmed_at = -math.inf
-        self._held: dict[int, dict[int, Parcel[Embedded]]] = defaultdict(dict)
+        self._held: dict[int, dict[int, Payload[Embedded]]] = defaultdict(dict)
 
-    def handle(self, parcel: Parcel[Embedded]) -> None:
-        chunk = parcel.value.chunk
-        await_renewal(self._term)
-        is_wanted = partial(self._is_wanted, learned_space(self._term.store))
+    def handle(self, payload: Payload[Embedded]) -> None:
+        chunk = payload.value.chunk
+        await_migration(self._task)
+        is_wanted = partial(self._is_wanted, learned_space(self._task.store))
         for held in self._held.values():
             for index in [index for index, each in held.items() if not is_wanted(each)]:
                 del held[index]
-        if chunk.batch.number > self._matcher.progress.batch and is_wanted(parcel):
-            self._held[chunk.batch.number].setdefault(chunk.index, parcel)
+        if chunk.batch.number > self._matcher.progress.batch and is_wanted(payload):
+            self._held[chunk.batch.number].setdefault(chunk.index, payload)
         while parts := self._pop_next_batch():
             self._match(parts)
 
-    def _is_wanted(self, learning_in: str | None, parcel: Parcel[Embedded]) -> bool:
+    def _is_wanted(self, learning_in: str | None, payload: Payload[Embedded]) -> bool:
         """A chunk is not, if it is of a space that the learner has left: it will come again."""
-        space, ours = space_of(parcel.value.embedding.model), self._matcher.progress.model
+        space, ours = space_of(payload.value.embedding.model), self._matcher.progress.model
         if learning_in and space_of(ours or learning_in) == learning_in:
             return space == learning_in
         return is_usable(space)
 
     def _pop_next_batch(self) -> list[Embedded]:
         number = self._matcher.progress.batch + 1
-        parts = [parcel.value for _, parcel in sorted(self._held.get(number, {}).items())]
+        parts = [payload.value for _, payload in sorted(self._held.get(number, {}).items())]
         if not parts or len(parts) < parts[0].chunk.count:
             return []
         del self._held[number]
@@ -76,20 +76,20 @@ class MatcherRole(Role[Embedded]):
         embedding = self._joined([part.embedding for part in parts])
         with metrics.STAGE_SECONDS.labels("matcher").time():
             records = self._matcher.match(batch, Features(articles), embedding)
-        receipt = sum((part.chunk.receipt for part in parts), self._term.publish(records))
+        receipt = sum((part.chunk.receipt for part in parts), self._task.publish(records))
         end = slot_record(batch, embedding.model, records, receipt.offsets, utc_now())
         # A record that was too large for Kafka counts as the reject that it became.
         end.counts = {topic: receipt.counts.get(topic, 0) for topic in end.counts}
-        self._retention.note(batch, end, receipt + self._term.publish({"slots": [end]}))
+        self._retention.note(batch, end, receipt + self._task.publish({"slots": [end]}))
         self._trim()
         metrics.count_slot(end)
         log_slot(end)
 
     def _trim(self) -> None:
         """Apply the retention that is stored now, which another process may have given."""
-        cluster, now = self._term.cluster, utc_now()
+        cluster, now = self._task.cluster, utc_now()
         settings = stored_settings(cluster.store)
-        self._term.verify()
+        self._task.verify()
         with unless_refused("remove expired records"):
             trim_records(cluster, self._retention, settings, now)
             if time.monotonic() > self._work_trimmed_at + _TRIM_WORK_SECONDS:
@@ -110,7 +110,7 @@ class MatcherRole(Role[Embedded]):
         )
 
     def held(self) -> list[int]:
-        return [parcel.offset for parts in self._held.values() for parcel in parts.values()]
+        return [payload.offset for parts in self._held.values() for payload in parts.values()]
 
     def changes(self) -> Changes:
         return self._matcher.changes() | self._retention.changes()

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from newsvec.streams.slot import Birth
+from newsvec.streams.slot import IngestTime
 from newsvec.streams.storage.folder.database import STATE_SCHEMA, Database, SqliteStore
 from newsvec.streams.storage.state.seen import SeenIds
 from newsvec.streams.storage.store import EmptyStore
@@ -13,7 +13,7 @@ def ids(*numbers):
 
 
 def add(seen, numbers, seconds=0, source="english", memory=80):
-    return seen.add(ids(*numbers), Birth(source, seconds, 0), memory).tolist()
+    return seen.add(ids(*numbers), IngestTime(source, seconds, 0), memory).tolist()
 
 
 @given(st.lists(st.lists(st.integers(0, 40) | st.just(2**64 - 1))))
@@ -28,7 +28,7 @@ def test_ids_last_for_their_time_across_restarts_and_then_leave_the_store(tmp_pa
     store = SqliteStore(Database(tmp_path / "state.db", STATE_SCHEMA))
     for now in range(300):
         seen = SeenIds(store, "s/")
-        seen.forget(lambda birth, now=now: now - birth.seconds > 80)
+        seen.forget(lambda ingest_time, now=now: now - ingest_time.seconds > 80)
         assert add(seen, [now, max(now - 80, 0)], now) == [True, False]
         store.commit(seen.changes())
     assert len(store.keys("s/")) < 40
@@ -39,7 +39,7 @@ def test_each_sources_ids_are_forgotten_apart():
     seen = SeenIds(EmptyStore(), "s/")
     add(seen, [1], source="files")
     add(seen, [2], source="english")
-    seen.forget(lambda birth: birth.source == "english")
+    seen.forget(lambda ingest_time: ingest_time.source == "english")
     assert add(seen, [1, 2]) == [False, True]
 
 

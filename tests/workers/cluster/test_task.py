@@ -23,13 +23,13 @@ from newsvec.streams.storage.state.checkpoints import INPUTS, matched
 from newsvec.streams.storage.store import load
 from newsvec.workers.cluster import layout
 from newsvec.workers.cluster.layout import Arrival, prepare, topic_layout
-from newsvec.workers.cluster.parcels import fragments
+from newsvec.workers.cluster.payloads import fragments
 from newsvec.workers.cluster.replay import replay_into
 from newsvec.workers.cluster.roles import learner
 from newsvec.workers.cluster.roles.embedder import EmbedderRole
 from newsvec.workers.cluster.roles.ingest import IngestRole, send_to_inbox
 from newsvec.workers.cluster.roles.matcher import MatcherRole
-from newsvec.workers.cluster.term import SupersededError, Term
+from newsvec.workers.cluster.task import SupersededError, Task
 from newsvec.workers.stages import utc_now
 from tests.support.cluster import assert_same_as_folder, delete_topics, environment, records_of
 from tests.support.news import START, article, generated_slots, numbered, publish, slot
@@ -70,7 +70,7 @@ def begin(cluster, name, partitions=None, **options):
     settings = PipelineSettings(**options)
     roles = {"ingest": IngestRole, "learner": learner.LearnerRole, "matcher": MatcherRole}
     build = partial(roles[name], settings=settings) if name in roles else EmbedderRole
-    return Term(cluster, name, partitions or cluster.topics.end(INPUTS[name]), build, waiting)
+    return Task(cluster, name, partitions or cluster.topics.end(INPUTS[name]), build, waiting)
 
 
 def work(cluster, names=INPUTS, **options):
@@ -198,9 +198,9 @@ def test_state_that_redis_lost_is_noticed_and_rebuilt_from_kafka(cluster, unbrok
     work(cluster)
     running = [begin(cluster, name) for name in INPUTS]
     set_back(cluster.store, backup)
-    for term in running:
+    for task in running:
         with pytest.raises(SupersededError):
-            term.tick()
+            task.tick()
     send(cluster, SLOTS[2:])
     work(cluster, reversed(INPUTS))
     work(cluster)
@@ -245,7 +245,7 @@ def test_poison_on_any_work_topic_goes_to_rejects_and_the_rest_goes_on(cluster, 
     assert_same_as_folder(cluster, unbroken, but={"rejects"})
 
 
-def test_articles_that_fill_many_messages_arrive_across_a_restart_in_mid_parcel(cluster, tmp_path):
+def test_articles_that_fill_many_messages_arrive_across_a_restart_in_mid_payload(cluster, tmp_path):
     large = slot(*(article(f"Long read {n}", text=os.urandom(400_000).hex()) for n in range(6)))
     first, *rest = fragments("inbox", Arrival(large, START + timedelta(days=9), from_feed=False))
     assert len(rest) > 1

@@ -6,13 +6,13 @@ import structlog
 from threadpoolctl import threadpool_limits
 
 from newsvec.models.trainer import Trainer
-from newsvec.query.renewal import Progress, Renewal
+from newsvec.query.migration import Migration, Progress
 from newsvec.streams.storage import state
 from newsvec.streams.storage.connection import Connection
 from newsvec.streams.storage.folder import Folder
 from newsvec.streams.storage.state import stored_settings
 from newsvec.streams.storage.state.matcher import detector_removal, segment_key
-from newsvec.streams.storage.state.model import EntityVectors, learned_space, needs_renewal
+from newsvec.streams.storage.state.model import EntityVectors, learned_space, needs_migration
 from newsvec.streams.storage.state.snapshots import SnapshotWriter
 from newsvec.streams.storage.store import Changes, EmptyStore, Store, load, pack, require
 from newsvec.workers.stages import utc_now
@@ -21,36 +21,36 @@ from newsvec.workers.stages.learner import learning_of
 log = structlog.get_logger(__name__)
 
 
-def renew_folder(folder: Folder, progress: Progress = lambda *_: None) -> None:
-    """Renew a data folder, if it needs that, in one transaction."""
-    if needs_renewal(folder.store):
+def migrate_folder(folder: Folder, progress: Progress = lambda *_: None) -> None:
+    """Migrate a data folder, if it needs that, in one transaction."""
+    if needs_migration(folder.store):
         with threadpool_limits(1, "blas"), folder.database.transaction():
-            for changes in renewal_commits(folder, progress):
+            for changes in migration_commits(folder, progress):
                 folder.store.commit(changes)
         folder.database.release_space()
 
 
-def renewal_commits(connection: Connection, progress: Progress) -> Iterator[Changes]:
+def migration_commits(connection: Connection, progress: Progress) -> Iterator[Changes]:
     """Yield what to commit, in order. Only the last names the new space.
 
-    The others replace values in place, and leave all that a renewal reads as it was. So one that
+    The others replace values in place, and leave all that a migration reads as it was. So one that
     is cut short can simply be done again.
     """
-    store, renewal = connection.store, Renewal(connection)
-    before, space = learned_space(store), renewal.trainer.model.space
+    store, migration = connection.store, Migration(connection)
+    before, space = learned_space(store), migration.trainer.model.space
     articles = state.read_progress(store).window
-    log.info("renewing the window for another model", before=before, articles=articles)
+    log.info("migrating the window for another model", before=before, articles=articles)
     for key in store.keys(state.PERIODS):
         if before and not (period := require(store, key, EntityVectors)).space:
             period.space = before
             yield {key: pack(period)}
-    for segment in renewal.segments(progress):
+    for segment in migration.segments(progress):
         yield {segment_key(segment.first): pack(segment)}
-    yield _new_space(store, renewal.trainer) | detector_removal(store) | {state.RENEWING: None}
+    yield _new_space(store, migration.trainer) | detector_removal(store) | {state.MIGRATING: None}
     log.info(
-        "renewed; `newsvec reembed` gives earlier articles vectors of the new space",
+        "migrated; `newsvec reembed` gives earlier articles vectors of the new space",
         space=space,
-        articles_without_a_record=renewal.stand_ins,
+        articles_without_a_record=migration.stand_ins,
     )
 
 

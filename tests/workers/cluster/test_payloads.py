@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from newsvec.errors import StorageError
 from newsvec.streams.storage.cluster.kafka import MAX_MESSAGE_BYTES
-from newsvec.workers.cluster.parcels import Assembler, UnusableMessageError, fragments
+from newsvec.workers.cluster.payloads import Assembler, UnusableMessageError, fragments
 
 
 def messages(value, **changes):
@@ -16,27 +16,27 @@ def messages(value, **changes):
     return [msgspec.msgpack.encode(fields | changes) for fields in sent]
 
 
-def parcels(assembler, values):
-    return [parcel for at, value in enumerate(values) if (parcel := assembler.add(at, value))]
+def payloads(assembler, values):
+    return [payload for at, value in enumerate(values) if (payload := assembler.add(at, value))]
 
 
 def test_a_value_of_any_size_travels_in_messages_that_kafka_takes():
     value = os.urandom(5_000_000)
     assert max(map(len, messages(value))) < MAX_MESSAGE_BYTES
-    assert parcels(Assembler(bytes), messages(value)) == [(value, 0)]
+    assert payloads(Assembler(bytes), messages(value)) == [(value, 0)]
 
 
 def test_two_writers_may_interleave():
     long, short = os.urandom(2_000_000), os.urandom(1_000_000)
     mixed = filter(None, chain(*zip_longest(messages(long), messages(short))))
-    assert parcels(Assembler(bytes), mixed) == [(short, 1), (long, 0)]
+    assert payloads(Assembler(bytes), mixed) == [(short, 1), (long, 0)]
 
 
-def test_a_parcel_whose_writer_died_is_forgotten_and_a_tail_alone_is_ignored():
+def test_a_payload_whose_writer_died_is_forgotten_and_a_tail_alone_is_ignored():
     assembler, value = Assembler(bytes), os.urandom(1_000_000)
-    assert parcels(assembler, [messages(value)[1], messages(value, sent_at=0.0)[0]]) == []
+    assert payloads(assembler, [messages(value)[1], messages(value, sent_at=0.0)[0]]) == []
     assert assembler.unfinished() == [1]
-    assert parcels(assembler, messages(b"an hour later")) == [(b"an hour later", 0)]
+    assert payloads(assembler, messages(b"an hour later")) == [(b"an hour later", 0)]
     assert assembler.unfinished() == []
 
 
@@ -47,11 +47,11 @@ def test_other_bytes_are_unusable_whether_bare_or_in_a_fragment(data):
             Assembler(bytes).add(0, message)
 
 
-def test_a_parcel_of_another_kind_is_unusable():
+def test_a_payload_of_another_kind_is_unusable():
     with pytest.raises(UnusableMessageError, match="holds no int"):
-        parcels(Assembler(int), messages("text"))
+        payloads(Assembler(int), messages("text"))
 
 
 def test_work_from_a_newer_release_stops_the_worker_and_is_not_thrown_away():
     with pytest.raises(StorageError, match="Upgrade"):
-        parcels(Assembler(bytes), messages(b"", format=99))
+        payloads(Assembler(bytes), messages(b"", format=99))

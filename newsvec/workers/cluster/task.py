@@ -20,7 +20,7 @@ from newsvec.streams.storage.state.checkpoints import (
 from newsvec.streams.storage.store import Changes, pack, unpack
 from newsvec.streams.storage.topics import Position, Receipt, fingerprint
 from newsvec.workers import metrics
-from newsvec.workers.cluster.parcels import Assembler, Parcel, UnusableMessageError
+from newsvec.workers.cluster.payloads import Assembler, Payload, UnusableMessageError
 from newsvec.workers.stages import utc_now
 from newsvec.workers.stages.ingest import reject_record
 
@@ -34,34 +34,34 @@ class SupersededError(Exception):
 
 
 class Role(Generic[T]):
-    """Carries parcels to a stage and its records away. It is built anew for each term."""
+    """Carries payloads to a stage and its records away. It is built anew for each task."""
 
     kind: ClassVar[type[Any]]
     """What its input topic carries."""
 
-    def handle(self, parcel: Parcel[T]) -> None:
-        """Work on a parcel, and publish through the term."""
+    def handle(self, payload: Payload[T]) -> None:
+        """Work on a payload, and publish through the task."""
         raise NotImplementedError
 
     def changes(self) -> Changes:
-        """Return what the parcels since the last call changed."""
+        """Return what the payloads since the last call changed."""
         return {}
 
     def held(self) -> list[int]:
-        """Return the offsets of the parcels that it has put by for later."""
+        """Return the offsets of the payloads that it has put by for later."""
         return []
 
     def tick(self) -> None:
-        """Do what is due between parcels."""
+        """Do what is due between payloads."""
 
     def close(self) -> None:
         """End what it has started."""
 
 
-class Term:
+class Task:
     """Restores a role, gives it messages, and commits its changes with its position.
 
-    Every method may raise `SupersededError` or `UnavailableError`. The term is then over.
+    Every method may raise `SupersededError` or `UnavailableError`. The task is then over.
 
     Args:
         pause: Called again and again while the role waits for another. It may raise.
@@ -72,7 +72,7 @@ class Term:
         cluster: Cluster,
         name: str,
         partitions: Iterable[int],
-        build: Callable[["Term"], Role[Any]],
+        build: Callable[["Task"], Role[Any]],
         pause: Callable[[], None] = lambda: None,
     ) -> None:
         self.cluster, self.topics, self.store = cluster, cluster.topics, cluster.store
@@ -113,13 +113,13 @@ class Term:
         is_new = offset >= restored.next
         with self._unless_superseded():
             try:
-                parcel = self._assemblers[partition].add(offset, message)
+                payload = self._assemblers[partition].add(offset, message)
             except UnusableMessageError as error:
-                parcel = None
+                payload = None
                 if is_new:
                     self._reject(partition, offset, message, str(error))
-            if parcel and (is_new or parcel.offset in restored.unfinished):
-                self._role.handle(parcel)
+            if payload and (is_new or payload.offset in restored.unfinished):
+                self._role.handle(payload)
             if is_new:
                 self._commit(partition, fingerprint(message))
 

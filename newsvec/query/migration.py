@@ -47,7 +47,7 @@ class Identified(msgspec.Struct, gc=False):
     revision: int = 0
 
 
-class Renewal:
+class Migration:
     """A new space, learned from the window's articles in order. One state gives the same bits.
 
     Attributes:
@@ -78,7 +78,7 @@ class Renewal:
                 progress(0, total)
             for first in firsts:
                 old = read_bare_segment(store, first)
-                yield self._renewed(old, _articles_of(old.rows, index))
+                yield self._migrated(old, _articles_of(old.rows, index))
                 done += len(old.rows.ids)
                 progress(done, total)
 
@@ -99,7 +99,7 @@ class Renewal:
             index.executemany("REPLACE INTO articles VALUES (?, ?, ?)", wanted)
             yield
 
-    def _renewed(self, old: BareSegment, found: dict[str, Article]) -> Segment:
+    def _migrated(self, old: BareSegment, found: dict[str, Article]) -> Segment:
         self._publishers |= {each.source: publisher_of(each) for each in found.values()}
         stories, slot = old.decode_stories(self._publisher), _slot_of(old.rows)
         articles = [

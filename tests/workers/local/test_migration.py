@@ -142,7 +142,7 @@ def test_articles_whose_records_are_gone_stay_in_their_stories(tmp_path, other):
     assert "holds vectors of another space" in said
 
 
-def test_a_signal_to_stop_undoes_a_renewal(data):
+def test_a_signal_to_stop_undoes_a_migration(data):
     before, stop = state_of(data, ""), Event()
     stop.set()
     with (
@@ -235,14 +235,14 @@ def test_only_newer_news_removes_a_periods_vectors(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_kill_in_a_renewal_or_in_reembed_changes_no_result(tmp_path):
+def test_a_kill_in_a_migration_or_in_reembed_changes_no_result(tmp_path):
     data, unbroken = (unpack_fixture(1, tmp_path / name) for name in ("data", "unbroken"))
     before = state_of(data, "")
-    for step in ("renewal", "reembedding"):
+    for step in ("migration", "reembedding"):
         crashing = [sys.executable, "-m", "tests.support.crashing", step, "reembed", "--data", data]
         done = subprocess.run(crashing, cwd=Path(__file__).parents[3], timeout=600)
         assert done.returncode == -signal.SIGKILL
-        assert (state_of(data, "") == before) == (step == "renewal")
+        assert (state_of(data, "") == before) == (step == "migration")
     assert len(published(data, "vectors")) == 40
     for each in (data, unbroken):
         subprocess.run([*NEWSVEC, "reembed", "--data", each], check=True, timeout=600)

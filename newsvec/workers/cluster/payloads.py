@@ -22,7 +22,7 @@ _ABANDONED_SECONDS = 3600
 
 class _Fragment(msgspec.Struct):
     format: int
-    parcel: bytes
+    payload: bytes = msgspec.field(name="parcel")  # the name that format 1 sends
     index: int
     count: int
     sent_at: float
@@ -33,7 +33,7 @@ class UnusableMessageError(Exception):
     """A message is not what its topic carries."""
 
 
-class Parcel(NamedTuple, Generic[T]):
+class Payload(NamedTuple, Generic[T]):
     """A value, and the offset of its first fragment."""
 
     value: T
@@ -42,10 +42,10 @@ class Parcel(NamedTuple, Generic[T]):
 
 def fragments(topic: str, value: object, partition: int = 0) -> list[Message]:
     """Return the messages that carry `value`."""
-    data, parcel, now = zstandard.compress(pack(value), 1), uuid.uuid4().bytes, time.time()
+    data, payload, now = zstandard.compress(pack(value), 1), uuid.uuid4().bytes, time.time()
     parts = [data[at : at + FRAGMENT_BYTES] for at in range(0, len(data), FRAGMENT_BYTES)]
-    cut = (_Fragment(FORMAT, parcel, n, len(parts), now, part) for n, part in enumerate(parts))
-    return [Message(topic, parcel, msgspec.msgpack.encode(one), partition) for one in cut]
+    cut = (_Fragment(FORMAT, payload, n, len(parts), now, part) for n, part in enumerate(parts))
+    return [Message(topic, payload, msgspec.msgpack.encode(one), partition) for one in cut]
 
 
 @dataclass
@@ -63,33 +63,33 @@ class Assembler(Generic[T]):
         self._begun: dict[bytes, _Begun] = {}
 
     def unfinished(self) -> list[int]:
-        """Return the offsets at which the parcels that are not yet whole begin."""
+        """Return the offsets at which the payloads that are not yet whole begin."""
         return [begun.offset for begun in self._begun.values()]
 
-    def add(self, offset: int, message: bytes) -> Parcel[T] | None:
-        """Return the parcel that this message completes, if it does.
+    def add(self, offset: int, message: bytes) -> Payload[T] | None:
+        """Return the payload that this message completes, if it does.
 
         Raises:
-            UnusableMessageError: It is no fragment, or its parcel does not hold a `kind`.
+            UnusableMessageError: It is no fragment, or its payload does not hold a `kind`.
             StorageError: A newer newsvec sent it.
         """
         fragment = _fragment(message)
         if fragment.index == 0:
             horizon = fragment.sent_at - _ABANDONED_SECONDS
             self._begun = {key: b for key, b in self._begun.items() if b.sent_at > horizon}
-            self._begun[fragment.parcel] = _Begun(offset, fragment.sent_at)
-        begun = self._begun.get(fragment.parcel)
+            self._begun[fragment.payload] = _Begun(offset, fragment.sent_at)
+        begun = self._begun.get(fragment.payload)
         if begun is None or fragment.index != len(begun.parts):
-            return None  # the tail of a parcel that began before we started to read
+            return None  # the tail of a payload that began before we started to read
         begun.parts.append(fragment.data)
         if len(begun.parts) < fragment.count:
             return None
-        del self._begun[fragment.parcel]
+        del self._begun[fragment.payload]
         try:
-            value = unpack(zstandard.decompress(b"".join(begun.parts)), self._kind, "The parcel")
+            value = unpack(zstandard.decompress(b"".join(begun.parts)), self._kind, "The payload")
         except (zstandard.ZstdError, StorageError, ValueError) as error:
             raise UnusableMessageError(f"it holds no {self._kind.__name__}: {error}") from error
-        return Parcel(value, begun.offset)
+        return Payload(value, begun.offset)
 
 
 def _fragment(message: bytes) -> _Fragment:

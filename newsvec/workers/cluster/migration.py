@@ -1,6 +1,6 @@
 """How a cluster moves to another pretrained model. The learner does it, and the others wait.
 
-1. It marks the state as being renewed, and goes back in `batches` to before those in flight.
+1. It marks the state as being migrated, and goes back in `batches` to before those in flight.
 2. It changes the matcher's checkpoint, so that no running matcher can commit.
 3. It replaces the window a segment at a time, and last the model and the mark together.
 
@@ -26,28 +26,28 @@ from newsvec.streams.storage.state.checkpoints import (
     matched,
     read_checkpoint,
 )
-from newsvec.streams.storage.state.model import needs_renewal
+from newsvec.streams.storage.state.model import needs_migration
 from newsvec.streams.storage.store import Changes, load, pack
 from newsvec.workers.cluster.layout import LEAD_BATCHES, Chunk
-from newsvec.workers.cluster.parcels import Assembler, UnusableMessageError
-from newsvec.workers.cluster.term import SupersededError, Term
-from newsvec.workers.renewal import renewal_commits
+from newsvec.workers.cluster.payloads import Assembler, UnusableMessageError
+from newsvec.workers.cluster.task import SupersededError, Task
+from newsvec.workers.migration import migration_commits
 
 _LOG_SECONDS = 30
 
 log = structlog.get_logger(__name__)
 
 
-def renew(term: Term) -> NoReturn:
-    """Take the renewal a stage further, as the learner.
+def migrate(task: Task) -> NoReturn:
+    """Take the migration a stage further, as the learner.
 
     Raises:
         SupersededError: Always, since the learner's checkpoint has changed.
         StorageError: Kafka no longer has a batch in flight. Nothing was changed.
     """
-    store, digest = term.store, pretrained().digest
-    if load(store, state.RENEWING, str) != digest:
-        term.commit({state.RENEWING: pack(digest)} | _moved("learner", _rewound(term.cluster)))
+    store, digest = task.store, pretrained().digest
+    if load(store, state.MIGRATING, str) != digest:
+        task.commit({state.MIGRATING: pack(digest)} | _moved("learner", _rewound(task.cluster)))
         raise SupersededError
     key = checkpoint_key("matcher", 0)
     if not store.commit_if(
@@ -58,29 +58,29 @@ def renew(term: Term) -> NoReturn:
 
     def progress(done: int, total: int) -> None:
         nonlocal logged_at
-        term.wait()
+        task.wait()
         if time.monotonic() > logged_at + _LOG_SECONDS:
             logged_at = time.monotonic()
-            log.info("renewing", done=done, articles=total)
+            log.info("migrating", done=done, articles=total)
 
-    for changes in renewal_commits(term.cluster, progress):
-        if state.RENEWING in changes:
+    for changes in migration_commits(task.cluster, progress):
+        if state.MIGRATING in changes:
             changes |= _moved("learner", read_checkpoint(store, "learner"))
-        term.commit(changes)
+        task.commit(changes)
     raise SupersededError
 
 
-def await_renewal(term: Term) -> None:
+def await_migration(task: Task) -> None:
     """Wait until the stored state is of this worker's pretrained model."""
-    if needs_renewal(term.store):
-        why = "another model made the state; a learner with this one will renew it"
+    if needs_migration(task.store):
+        why = "another model made the state; a learner with this one will migrate it"
         log.warning("waiting", why=why, model=pretrained().digest)
-        while needs_renewal(term.store):
-            term.wait()
+        while needs_migration(task.store):
+            task.wait()
 
 
 def _moved(role: str, checkpoint: Checkpoint) -> Changes:
-    """Return what stores a role's checkpoint, and so ends the term of every copy of it."""
+    """Return what stores a role's checkpoint, and so ends the task of every copy of it."""
     return {checkpoint_key(role, 0): pack(replace(checkpoint, token=secrets.token_hex(8)))}
 
 
@@ -109,10 +109,10 @@ def _holds(cluster: Cluster, start: int, first: int, last: int) -> bool:
     for page in cluster.topics.read("batches", {0: start}):
         for message in page.values:
             with suppress(UnusableMessageError):
-                parcel = assembler.add(0, message)
-                if parcel and parcel.value.batch.number > first:
+                payload = assembler.add(0, message)
+                if payload and payload.value.batch.number > first:
                     return False
-                first += bool(parcel and parcel.value.batch.number == first)
+                first += bool(payload and payload.value.batch.number == first)
             if first > last:
                 return True
     return False

@@ -19,15 +19,15 @@ from newsvec.streams.storage import state
 from newsvec.streams.storage.cluster import Cluster
 from newsvec.streams.storage.folder import read_folder
 from newsvec.streams.storage.state.checkpoints import INPUTS, matched
-from newsvec.streams.storage.state.model import needs_renewal
+from newsvec.streams.storage.state.model import needs_migration
 from newsvec.streams.subscriber import read_records
-from newsvec.workers.cluster import term as terms
+from newsvec.workers.cluster import task as tasks
 from newsvec.workers.cluster.layout import prepare
 from newsvec.workers.cluster.roles import learner
 from newsvec.workers.cluster.roles.embedder import EmbedderRole
 from newsvec.workers.cluster.roles.ingest import IngestRole, send_to_inbox
 from newsvec.workers.cluster.roles.matcher import MatcherRole
-from newsvec.workers.cluster.term import SupersededError
+from newsvec.workers.cluster.task import SupersededError
 from tests.support.cluster import Deployment, distinct, environment
 from tests.support.news import generated_slots, publish, slot
 from tests.support.upgrading import another_model, article_of, copy_of, unpack_fixture
@@ -56,13 +56,13 @@ def cluster(cluster_settings, monkeypatch):
 
 def begin(cluster, name):
     def pause():
-        if name != "learner":  # which pauses as it renews, and never has to wait here
+        if name != "learner":  # which pauses as it migrates, and never has to wait here
             raise WaitingError
 
     build = partial(ROLES[name], settings=PipelineSettings()) if name in ROLES else EmbedderRole
     while True:
         with suppress(SupersededError):
-            return terms.Term(cluster, name, cluster.topics.end(INPUTS[name]), build, pause)
+            return tasks.Task(cluster, name, cluster.topics.end(INPUTS[name]), build, pause)
 
 
 def work(cluster, names=INPUTS, slots=()):
@@ -87,7 +87,7 @@ def assert_same_stories(cluster, folder):
             assert distinct(map(to_builtins, ours)) == distinct(map(to_builtins, theirs))
 
 
-def test_a_cluster_with_work_in_flight_is_renewed_as_a_folder_is_across_any_crash(
+def test_a_cluster_with_work_in_flight_is_migrated_as_a_folder_is_across_any_crash(
     cluster, tmp_path, monkeypatch
 ):
     with another_model(tmp_path / "model"):
@@ -116,7 +116,7 @@ def test_a_cluster_with_work_in_flight_is_renewed_as_a_folder_is_across_any_cras
     assert_same_stories(cluster, tmp_path / "data")
 
 
-def test_a_batch_in_flight_that_kafka_has_lost_stops_the_renewal_untouched(cluster, tmp_path):
+def test_a_batch_in_flight_that_kafka_has_lost_stops_the_migration_untouched(cluster, tmp_path):
     with another_model(tmp_path):
         leave_work_in_flight(cluster)
     cluster.topics.admin.remove_before("batches", {0: 3})
@@ -133,10 +133,10 @@ def test_an_emptied_redis_is_rebuilt_with_the_new_model(cluster, tmp_path):
     cluster.store.commit(dict.fromkeys(cluster.store.keys("")))
     work(cluster, reversed(INPUTS), SLOTS[3:4])
     work(cluster)
-    assert (matched(cluster.store), needs_renewal(cluster.store)) == (4, False)
+    assert (matched(cluster.store), needs_migration(cluster.store)) == (4, False)
 
 
-def test_workers_renew_format_1_and_reembed_runs_beside_them(cluster, cluster_settings, tmp_path):
+def test_workers_migrate_format_1_and_reembed_runs_beside_them(cluster, cluster_settings, tmp_path):
     data = unpack_fixture(1, tmp_path / "data")
     with read_folder(data) as folder:
         records = {topic: list(read_records(folder.topics, topic)) for topic in TOPICS}
@@ -168,4 +168,4 @@ def test_workers_renew_format_1_and_reembed_runs_beside_them(cluster, cluster_se
         r for r in read_records(cluster.topics, "vectors") if r.model[:6] == pretrained().digest
     ]
     assert sorted(r.id for r in vectors) == sorted(a.id for a in old + copies.articles)
-    assert not cluster.store.get(state.RENEWING)
+    assert not cluster.store.get(state.MIGRATING)
