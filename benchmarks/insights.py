@@ -35,7 +35,7 @@ from newsvec.query.insights.cache import FOLDER, Cache
 from newsvec.query.insights.unnamed import article_entities
 from newsvec.query.replica import Replica
 from newsvec.settings import PipelineSettings
-from newsvec.streams.inputs.files.reader import read_slots
+from newsvec.streams.inputs.files.source import read_slots
 from newsvec.streams.inputs.generated import World
 from newsvec.streams.records import BurstRecord
 from newsvec.streams.slot import SLOT_LENGTH, Slot

@@ -18,7 +18,7 @@ from newsvec.models.matching.rows import DENSE_LENGTH
 from newsvec.models.matching.window import Selection
 from newsvec.models.model import Features
 from newsvec.settings import PipelineSettings
-from newsvec.streams.inputs.files.reader import read_slots
+from newsvec.streams.inputs.files.source import read_slots
 from newsvec.streams.storage.folder import read_folder
 from newsvec.streams.storage.state.matcher import read_segments, segment_firsts
 from newsvec.workers.stages.ingest import Ingest

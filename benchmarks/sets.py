@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from newsvec.streams.inputs.files.labels import Label, read_labels
-from newsvec.streams.inputs.files.reader import read_slots
+from newsvec.streams.inputs.files.source import read_slots
 from newsvec.streams.slot import Slot
 
 WHOLE = (

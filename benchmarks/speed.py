@@ -18,7 +18,7 @@ from benchmarks.harness import (
     timed,
     with_workbench,
 )
-from newsvec.streams.inputs.files.reader import read_slots
+from newsvec.streams.inputs.files.source import read_slots
 
 _PEER_SAMPLE = 2000
 

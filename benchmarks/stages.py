@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.harness import ARTICLES_A_SLOT, Workbench, print_table, with_workbench
 from newsvec.models.model import Features
 from newsvec.settings import PipelineSettings
-from newsvec.streams.inputs.files.reader import read_slots
+from newsvec.streams.inputs.files.source import read_slots
 from newsvec.streams.slot import Slot
 from newsvec.streams.storage.folder import Folder, write_folder
 from newsvec.workers.local.pipeline import CHECKPOINT_ARTICLES, Pipeline

@@ -16,13 +16,12 @@ from newsvec.cli import (
     insights,
     read,
     reembed,
-    replay,
-    run,
     search,
     serve,
     status,
     train,
     worker,
+    writing,
 )
 from newsvec.cli.terminal import printable
 from newsvec.errors import NewsvecError
@@ -48,8 +47,8 @@ def main() -> None:
 
 
 main.add_command(demo.demo)
-main.add_command(run.run)
-main.add_command(replay.replay)
+main.add_command(writing.run)
+main.add_command(writing.replay)
 main.add_command(reembed.reembed)
 main.add_command(read.read)
 main.add_command(export.export)

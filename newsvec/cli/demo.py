@@ -9,9 +9,9 @@ import click
 
 from newsvec.cli.options import option, settings
 from newsvec.cli.records import in_words
-from newsvec.cli.run import follow_feed
 from newsvec.cli.serve import announce_dashboard
 from newsvec.cli.terminal import note, printable
+from newsvec.cli.writing import follow_feed
 from newsvec.errors import InputError
 from newsvec.settings import FeedSettings, FolderSettings, PipelineSettings, ServerSettings
 
@@ -35,7 +35,7 @@ def demo(data: Path | None, server: ServerSettings) -> None:
 
     The news is fictional, a quarter of an hour passes every few seconds, and no network is needed.
     """
-    from newsvec.streams.inputs.generated.demo import play
+    from newsvec.streams.inputs.generated.feed import play
 
     if data and data.exists() and any(data.iterdir()):
         raise InputError(f"{data} is not empty. Give generated news a new folder of its own.")

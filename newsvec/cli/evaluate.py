@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from newsvec.cli.files import slots_to_replay
 from newsvec.cli.options import option, settings
 from newsvec.cli.terminal import note
+from newsvec.cli.writing import slots_to_replay
 from newsvec.errors import InputError
 from newsvec.settings import PipelineSettings
 

@@ -1,9 +1,9 @@
-"""What `run`, `replay` and `demo` share: opening the runtime, and reporting on its work."""
+"""`newsvec run` and `newsvec replay`: the commands that write to a data folder."""
 
 import shlex
 import shutil
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from threading import Event
@@ -11,10 +11,22 @@ from typing import TYPE_CHECKING
 
 import click
 
-from newsvec.cli.options import option
+from newsvec.cli.options import free_port_by_default, option, settings
+from newsvec.cli.serve import announce_dashboard
 from newsvec.cli.terminal import counted, note, progress_bar, size
 from newsvec.errors import InputError
-from newsvec.settings import FolderSettings, PipelineSettings
+from newsvec.settings import (
+    ClusterSettings,
+    FeedSettings,
+    FolderSettings,
+    PipelineSettings,
+    ServerSettings,
+)
+
+if TYPE_CHECKING:
+    from newsvec.streams.records import SlotRecord
+
+_ARTICLES_A_SLOT = {False: 1150, True: 2100}  # the English feed's mean, and that of both feeds
 
 if TYPE_CHECKING:
     from newsvec.streams.records import SlotRecord
@@ -31,6 +43,132 @@ parquet_option = option(
     help="Write articles and vectors to Parquet files in this folder, instead of to the "
     "articles, vectors and matches topics.",
 )
+
+if TYPE_CHECKING:
+    from newsvec.streams.slot import Slot
+
+_BYTES_A_ROW = {".zip": 4000, ".gz": 4000, ".jsonl": 400, ".ndjson": 400}
+_BYTES_A_GKG_ROW = 12_500
+_ARTICLES_WORTH_A_PROCESS = 5000
+
+
+@click.command()
+@settings(
+    feed=FeedSettings, folder=FolderSettings, pipeline=PipelineSettings, server=ServerSettings
+)
+@parquet_option
+def run(
+    feed: FeedSettings,
+    folder: FolderSettings,
+    pipeline: PipelineSettings,
+    server: ServerSettings,
+    parquet: Path | None,
+) -> None:
+    """Follow GDELT's feed, and serve the dashboard.
+
+    It goes on where it stopped, and fills in what it missed. Stop it with Ctrl-C or SIGTERM.
+    With --until-idle and neither --host nor --port, it picks a free port.
+    """
+    from newsvec.workers.logs import log_slot
+
+    def on_slot(record: "SlotRecord") -> None:
+        totals.add(record)
+        if not record.backfill:
+            log_slot(record)
+
+    if feed.until_idle:
+        server = free_port_by_default(server)
+    with reported(folder) as totals:
+        follow_feed(feed, folder, pipeline, server, on_slot, parquet=parquet)
+
+
+def follow_feed(
+    feed: FeedSettings,
+    folder: FolderSettings,
+    pipeline: PipelineSettings,
+    server: ServerSettings,
+    on_slot: Callable[["SlotRecord"], None],
+    *,
+    on_serving: Callable[[str], None] = announce_dashboard,
+    parquet: Path | None = None,
+    generated: bool = False,
+) -> None:
+    """Run the pipeline on a feed until it is stopped or, if the settings say so, idle."""
+    from newsvec.streams.storage.folder import read_folder
+    from newsvec.web.server import serving
+    from newsvec.workers.health import stop_on_signal
+
+    with (
+        stop_on_signal() as stop,
+        local_runtime(folder, pipeline, parquet, generated=generated, stop=stop) as runtime,
+        read_folder(folder.data) as reader,
+        serving(reader, server, runtime.heartbeat.healthy) as url,
+    ):
+        from newsvec.streams.inputs.gdelt.source import follow
+
+        on_serving(url)
+        with progress_bar("Catching up") as bar:
+            announced = False
+
+            def progress(done: int, total: int) -> None:
+                nonlocal announced
+                if not announced:
+                    announced = True
+                    articles = (total - done) * _ARTICLES_A_SLOT[feed.translation]
+                    announce_disk(articles, parquet or folder.data)
+                bar(done, total)
+
+            slots = follow(feed, runtime.pipeline.ingest.ledger, stop, progress, runtime.note_polls)
+            runtime.run(slots, from_feed=True, on_slot=on_slot)
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+@settings(folder=FolderSettings, pipeline=PipelineSettings, cluster=ClusterSettings)
+@parquet_option
+def replay(
+    paths: tuple[Path, ...],
+    folder: FolderSettings,
+    pipeline: PipelineSettings,
+    cluster: ClusterSettings,
+    parquet: Path | None,
+) -> None:
+    """Run files through the pipeline in time order, then exit.
+
+    PATHS are GDELT's GKG, Mentions and Events files (zipped, gzipped or plain, or exported as CSV),
+    your own articles as JSON Lines, or folders of any of these. What was already published is not
+    published again, so an interrupted replay can simply be repeated.
+
+    With --kafka and --redis, the files go to a cluster, whose workers carry on after this exits.
+    """
+    if cluster.kafka or cluster.redis:
+        if parquet:
+            raise InputError("--parquet is for one machine. From a cluster, use `newsvec export`.")
+        _replay_into_cluster(paths, cluster, pipeline)
+        return
+    with (
+        slots_to_replay(paths) as slots,
+        local_runtime(folder, pipeline, parquet) as runtime,
+        reported(folder) as totals,
+    ):
+        announce_disk(estimated_articles(paths), parquet or folder.data)
+        runtime.run(slots, from_feed=False, on_slot=totals.add)
+
+
+def _replay_into_cluster(
+    paths: tuple[Path, ...], servers: ClusterSettings, pipeline: PipelineSettings
+) -> None:
+    from newsvec.streams.storage.cluster import Cluster
+    from newsvec.workers.cluster.replay import replay_into
+    from newsvec.workers.logs import configure_logs
+
+    configure_logs()
+    with Cluster(servers) as cluster, slots_to_replay(paths, prepare=False) as slots:
+        articles, rejects = replay_into(cluster, pipeline, slots)
+    note(f"Sent {counted(articles, 'article')} to the cluster, which publishes those that are new.")
+    if rejects:
+        rows = counted(rejects, "row")
+        note(f"{rows} rejected: see `newsvec read rejects`, with the same --kafka and --prefix.")
 
 
 @contextmanager
@@ -116,3 +254,46 @@ def reported(folder: FolderSettings) -> Iterator[Totals]:
         if totals["rejects"]:
             rows = counted(totals["rejects"], "row")
             note(f"{rows} rejected: see `newsvec read rejects {where}`.")
+
+
+@contextmanager
+def slots_to_replay(paths: tuple[Path, ...], *, prepare: bool = True) -> Iterator[Iterator["Slot"]]:
+    """Read files with a progress bar. With `prepare`, much input is read by a second process.
+
+    The slots end with an `InputError` if not one row could be used.
+    """
+    from newsvec.streams.inputs.files.source import read_slots
+    from newsvec.workers.local.reading import read_elsewhere
+
+    ours_alone = any(str(path).startswith(("/dev/", "/proc/")) for path in paths)  # such as stdin
+    with progress_bar("Replaying") as bar:
+
+        def progress(fraction: float) -> None:
+            bar(fraction, 1)
+
+        if prepare and not ours_alone and estimated_articles(paths) > _ARTICLES_WORTH_A_PROCESS:
+            with read_elsewhere(paths, progress) as slots:
+                yield _checked(slots)
+        else:
+            yield _checked(read_slots(paths, progress))
+
+
+def _checked(slots: Iterator["Slot"]) -> Iterator["Slot"]:
+    usable, first = False, None
+    for slot in slots:
+        usable = usable or bool(slot.articles or slot.events or slot.mentions)
+        first = first or next(iter(slot.rejects), None)
+        yield slot
+    if not usable:
+        cause = f"{first.file}, line {first.line}: {first.reason}" if first else "there are no rows"
+        raise InputError(f"Nothing could be read: {cause}")
+
+
+def estimated_articles(paths: tuple[Path, ...]) -> float:
+    """Tell roughly how many articles there are, from the sizes of the files."""
+    files = (file for path in paths for file in (path.rglob("*") if path.is_dir() else [path]))
+    return sum(
+        file.stat().st_size / _BYTES_A_ROW.get(file.suffix.lower(), _BYTES_A_GKG_ROW)
+        for file in files
+        if file.is_file()
+    )

@@ -26,7 +26,12 @@ from newsvec.models.matching.window import Selection
 from newsvec.models.model import Features, Model
 from newsvec.query.migration import Migration
 from newsvec.settings import ClusterSettings
-from newsvec.streams.inputs.parsing.own import OwnArticle, OwnArticles, own_article, own_articles
+from newsvec.streams.inputs.parsing.articles import (
+    OwnArticle,
+    OwnArticles,
+    own_article,
+    own_articles,
+)
 from newsvec.streams.storage import state
 from newsvec.streams.storage.connection import Connection
 from newsvec.streams.storage.folder import read_folder

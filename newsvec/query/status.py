@@ -5,8 +5,7 @@ from typing import Literal
 
 import msgspec
 
-from newsvec.streams.inputs.gdelt.ledger import Coverage, Ledger, Span
-from newsvec.streams.inputs.gdelt.polls import Poll, Polls
+from newsvec.streams.inputs.gdelt.ledger import Coverage, Ledger, Poll, Polls, Span
 from newsvec.streams.slot import SLOT_LENGTH, Feed, last_due, slot_of
 from newsvec.streams.storage import state
 from newsvec.streams.storage.state import stored_settings

@@ -16,7 +16,7 @@ from newsvec.models.pretrained import (
     read_table,
     write_networks,
 )
-from newsvec.streams.inputs.files.reader import read_slots
+from newsvec.streams.inputs.files.source import read_slots
 from newsvec.training.distillation import distil
 from newsvec.training.matching import embedded, fit_matching
 from newsvec.training.siamese import fit_vectors

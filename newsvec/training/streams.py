@@ -13,7 +13,7 @@ from newsvec.models.model import Features, Model
 from newsvec.models.pretrained import Pretrained
 from newsvec.models.trainer import Trainer
 from newsvec.streams.inputs.files.labels import read_labels
-from newsvec.streams.inputs.files.reader import read_slots
+from newsvec.streams.inputs.files.source import read_slots
 from newsvec.streams.slot import Slot
 
 UNSCORED = -1

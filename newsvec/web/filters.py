@@ -9,8 +9,7 @@ from pydantic import StringConstraints
 from newsvec.errors import InputError
 from newsvec.query.catalog import Filters, stories
 from newsvec.query.catalog.terms import Facet
-from newsvec.streams.inputs.parsing.fields import site_of
-from newsvec.streams.inputs.parsing.languages import language_code
+from newsvec.streams.inputs.parsing.fields import language_code, site_of
 from newsvec.web.countries import ambiguity, country_codes
 from newsvec.web.site import CurrentSite, Site
 

@@ -139,7 +139,7 @@ def test_a_second_process_reads_what_this_one_would_and_passes_its_errors_on(tmp
     write_feed(World(5, 50), files, START, 3, light=True)
     seen_before = sorted(files.glob("*.zip"))[:3]
     for name, worth_a_process in (("here", 10**9), ("elsewhere", 0)):
-        monkeypatch.setattr("newsvec.cli.files._ARTICLES_WORTH_A_PROCESS", worth_a_process)
+        monkeypatch.setattr("newsvec.cli.writing._ARTICLES_WORTH_A_PROCESS", worth_a_process)
         for paths in (seen_before, [files]):
             assert newsvec("replay", *paths, "--data", tmp_path / name).exit_code == 0
     assert everything(tmp_path / "elsewhere") == everything(tmp_path / "here")

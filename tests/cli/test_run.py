@@ -11,8 +11,7 @@ import httpx
 import pytest
 
 from newsvec.errors import StorageError
-from newsvec.streams.inputs.generated.feed import write_feed, write_slot
-from newsvec.streams.inputs.generated.server import serve
+from newsvec.streams.inputs.generated.feed import serve, write_feed, write_slot
 from newsvec.streams.inputs.generated.world import World
 from newsvec.streams.slot import SLOT_LENGTH, slot_of
 from tests.support.news import NEWSVEC, START, everything, newsvec, published

@@ -4,7 +4,7 @@ import pytest
 from prometheus_client import REGISTRY
 
 from newsvec.query.status import Gap, read_status
-from newsvec.streams.inputs.gdelt.polls import Poll, Polls
+from newsvec.streams.inputs.gdelt.ledger import Poll, Polls
 from newsvec.streams.slot import SLOT_LENGTH, slot_of
 from newsvec.streams.storage import state
 from newsvec.streams.storage.folder import write_folder

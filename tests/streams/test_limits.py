@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 
 from newsvec.errors import InputError
 from newsvec.streams import limits
-from newsvec.streams.inputs.files.reader import read_slots
+from newsvec.streams.inputs.files.source import read_slots
 from newsvec.streams.inputs.parsing import unpack
-from newsvec.streams.inputs.parsing.json_articles import KEYS, article_from_json
+from newsvec.streams.inputs.parsing.articles import KEYS, article_from_json
 from newsvec.streams.slot import Slot
 from tests.support.gdelt_rows import at, event_row, gkg_row, mention_row, table, url_of, zipped
 
@@ -91,7 +91,7 @@ CAPPED = """
 import resource, sys
 from pathlib import Path
 resource.setrlimit(resource.RLIMIT_DATA, (200 << 20, 200 << 20))
-from newsvec.streams.inputs.files.reader import read_slots
+from newsvec.streams.inputs.files.source import read_slots
 counts = [(len(slot.articles), len(slot.rejects)) for slot in read_slots([Path(sys.argv[1])])]
 print(*map(sum, zip(*counts)))
 """

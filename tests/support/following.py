@@ -5,7 +5,7 @@ from time import monotonic
 
 from newsvec.settings import FeedSettings
 from newsvec.streams.inputs.gdelt.ledger import Ledger
-from newsvec.streams.inputs.gdelt.poller import follow
+from newsvec.streams.inputs.gdelt.source import follow
 from newsvec.streams.storage import store as codec
 from tests.support.gdelt_rows import START, at, slot_files, stamp
 

@@ -43,7 +43,7 @@ class SlotList(msgspec.Struct):
 
 @cache
 def _fictional_countries() -> dict[str, str]:
-    from newsvec.streams.inputs.generated.names import country_of, town
+    from newsvec.streams.inputs.generated.vocabulary import country_of, town
 
     return {place.country: country_of(place).name for place in map(town, range(1000))}
 

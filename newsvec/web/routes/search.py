@@ -10,7 +10,7 @@ from newsvec.query.catalog import Filters, articles, stories
 from newsvec.query.catalog.articles import Headline
 from newsvec.query.catalog.stories import StoryCard
 from newsvec.query.search import MAX_QUERY_CHARS, MOST_HITS, Group, by_story, is_url
-from newsvec.streams.inputs.parsing.own import own_article
+from newsvec.streams.inputs.parsing.articles import own_article
 from newsvec.web.filters import Facets, Notes
 from newsvec.web.parameters import ID_PATTERN, Id, Limit, Offset
 from newsvec.web.routes.articles import TitledMatch, known_article, titled

@@ -79,7 +79,7 @@ def _received(connection: Connection, show_progress: Callable[[], None]) -> Iter
 def _read(paths: Sequence[Path], connection: Connection, done: c_double) -> None:
     """Send the slots, and then None or the error. If the parent has gone, sending ends this."""
     from newsvec.models.model import Features
-    from newsvec.streams.inputs.files.reader import read_slots
+    from newsvec.streams.inputs.files.source import read_slots
     from newsvec.workers.logs import configure_logs
 
     def prepared(slot: Slot) -> object:

@@ -11,7 +11,7 @@ from contextlib import closing
 from itertools import chain
 
 from newsvec.settings import PipelineSettings
-from newsvec.streams.inputs.gdelt.polls import Polls
+from newsvec.streams.inputs.gdelt.ledger import Polls
 from newsvec.streams.records import SlotRecord
 from newsvec.streams.slot import Slot
 from newsvec.streams.storage import state

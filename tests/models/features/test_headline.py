@@ -1,7 +1,7 @@
 import pytest
 
 from newsvec.models.features.headline import clean_headline, headline_of
-from newsvec.streams.inputs.parsing.own import own_article
+from newsvec.streams.inputs.parsing.articles import own_article
 
 HEADLINE = "Dam opens at Velm after nine years"
 

@@ -1,7 +1,7 @@
 import pytest
 
 from newsvec.models.features.publisher import count_publishers, publisher_of
-from newsvec.streams.inputs.parsing.own import own_article
+from newsvec.streams.inputs.parsing.articles import own_article
 
 GOOGLE = "https://news.google.com/rss/articles/CBMiAAa1?oc=5"
 

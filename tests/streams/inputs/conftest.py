@@ -1,6 +1,6 @@
 import pytest
 
-from newsvec.streams.inputs.files.reader import read_slots
+from newsvec.streams.inputs.files.source import read_slots
 
 
 @pytest.fixture

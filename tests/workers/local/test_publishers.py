@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from newsvec.streams.inputs.files.reader import read_slots
+from newsvec.streams.inputs.files.source import read_slots
 from tests.support.news import publish, published
 
 CASES = Path(__file__).parents[2] / "fixtures" / "cases"

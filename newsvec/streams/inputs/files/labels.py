@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from newsvec.errors import InputError
-from newsvec.streams.inputs.files.hints import explain_bytes
-from newsvec.streams.inputs.files.sources import naming_errors
+from newsvec.streams.inputs.files.discovery import explain_bytes, naming_errors
+from newsvec.streams.inputs.parsing.articles import KEYS, is_missing
 from newsvec.streams.inputs.parsing.delimited import DELIMITERS, split_line, split_rows
 from newsvec.streams.inputs.parsing.fields import article_id, checked_url, key_of, measure
-from newsvec.streams.inputs.parsing.json_articles import KEYS, is_missing
 from newsvec.streams.inputs.parsing.unpack import Line, UnreadableError, lines, members
 
 _COLUMNS = (

@@ -1,11 +1,13 @@
-"""HTTP requests to the feed, and the three ways in which one fails."""
+"""HTTP requests to GDELT's feed: one address, its mirrors, and the three ways a request fails."""
 
 import re
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.metadata import version
+from time import monotonic
+from typing import TypeVar
 
 import httpx
 
@@ -16,6 +18,10 @@ CONNECT_SECONDS = 10.0
 # A server that trickles is never silent, so a download must also keep up this pace.
 MIN_BYTES_A_SECOND = 4_096
 _MAX_RETRY_AFTER_SECONDS = 300.0
+
+T = TypeVar("T")
+
+_SEPARATOR = re.compile(r"[,\s]+(?=https?://)", re.IGNORECASE)
 
 
 class FetchError(Exception):
@@ -135,3 +141,65 @@ def _folder_url(feed: str) -> httpx.URL:
             "lastupdate.txt. For files on disk, use `newsvec replay`."
         )
     return url.copy_with(path=url.path.removesuffix("lastupdate.txt").rstrip("/") + "/")
+
+
+class Mirrors:
+    """Copies of one feed. A cache in front of one can repeat a 404 for a file that another has.
+
+    Args:
+        addresses: Each may itself be a list, split by commas.
+        rest_seconds: For so long after an outage, an address is asked only if no other answers.
+    """
+
+    def __init__(self, addresses: Sequence[str], rest_seconds: float) -> None:
+        urls = [url for each in addresses or [""] for url in _SEPARATOR.split(each.strip(", "))]
+        self.clients = list(map(FeedClient, urls))
+        self._rest_seconds = rest_seconds
+        self._rests_until: dict[FeedClient, float] = {}
+
+    def fetch(
+        self, get: Callable[[FeedClient], T], is_enough: Callable[[T], bool] = lambda _: True
+    ) -> list[T]:
+        """Return what `get` makes of each address that works, up to the first that is enough.
+
+        Raises:
+            FetchError: None works. It is an OutageError only if none said anything of the file.
+        """
+        resting = {each for each in self.clients if self._rests_until.get(each, 0) > monotonic()}
+        results: list[T] = []
+        errors: dict[FeedClient, FetchError] = {}
+        for client in sorted(self.clients, key=resting.__contains__):
+            if client in resting and (results or _kind(errors) is not OutageError):
+                break
+            try:
+                results.append(get(client))
+            except FetchError as error:
+                errors[client] = type(error)(str(error))  # its traceback keeps the file in memory
+                if isinstance(error, OutageError):
+                    self._rests_until[client] = monotonic() + self._rest_seconds
+            else:
+                self._rests_until.pop(client, None)
+                if is_enough(results[-1]):
+                    break
+        if not results:
+            raise _kind(errors)(self._causes(errors))
+        return results
+
+    def _causes(self, errors: dict[FeedClient, FetchError]) -> str:
+        causes = {each.address: str(errors[each]) for each in self.clients if each in errors}
+        if len(set(causes.values())) == 1:
+            return causes.popitem()[1]
+        return "; ".join(f"{cause} at {address}" for address, cause in causes.items())
+
+    def pause(self, seconds: float) -> None:
+        """Wait. Raises OutageError as soon as this is closed."""
+        self.clients[0].pause(seconds)
+
+    def close(self) -> None:
+        for client in self.clients:
+            client.close()
+
+
+def _kind(errors: dict[FeedClient, FetchError]) -> type[FetchError]:
+    kinds = set(map(type, errors.values()))
+    return next((kind for kind in (DamagedError, AbsentError) if kind in kinds), OutageError)

@@ -1,4 +1,4 @@
-"""What has been taken from the feeds, and what is still owed. It stays small for ever."""
+"""What is stored about GDELT's feeds: the slots taken, the holes, and the last poll's result."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
@@ -11,6 +11,11 @@ from newsvec.streams.slot import SLOT_LENGTH, Feed, Slot, TableName
 ALL_TABLES: tuple[TableName, ...] = ("gkg", "mentions", "export")
 RETRY_FOR = timedelta(hours=48)
 _CLOSED_GAPS_KEPT = 100
+
+REPORT_SECONDS = 20.0
+"""How often a poller reports while nothing changes."""
+
+_SILENCE = timedelta(minutes=5)
 
 
 class Span(msgspec.Struct, frozen=True, array_like=True):
@@ -156,3 +161,28 @@ def _continues(first: Hole, second: Hole) -> bool:
 
 def _next_hour(time: datetime) -> datetime:
     return time.replace(minute=0, second=0, microsecond=0) + timedelta(hours=1)
+
+
+class Poll(msgspec.Struct, frozen=True):
+    """One feed's list: the newest slot that it names, or since when and why it cannot be read."""
+
+    listed: datetime | None = None
+    unreachable_since: datetime | None = None
+    cause: str | None = None
+
+
+class Polls(msgspec.Struct):
+    """The feeds that are followed.
+
+    Attributes:
+        at: When this was reported.
+        ended: The poller was stopping then.
+    """
+
+    feeds: dict[Feed, Poll]
+    at: datetime
+    ended: bool = False
+
+    def is_running(self, now: datetime) -> bool:
+        """Say whether the poller is still at work. One that was killed just falls silent."""
+        return not self.ended and now - self.at < _SILENCE

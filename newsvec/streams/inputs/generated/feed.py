@@ -1,14 +1,23 @@
-"""Writes generated slots into a folder, as GDELT publishes them."""
+"""A generated feed: slots written as GDELT publishes them, and served on loopback."""
 
 import hashlib
 import io
 import zipfile
-from datetime import datetime
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from threading import Event, Thread
+from typing import Any, NamedTuple
 
 from newsvec.streams.inputs.generated.tables import events_table, gkg_table, mentions_table, stamp
 from newsvec.streams.inputs.generated.world import Generated, World, as_slot
-from newsvec.streams.slot import SLOT_LENGTH
+from newsvec.streams.slot import SLOT_LENGTH, slot_of
+
+_BACKLOG_SLOTS = 16
+_BURST_EVERY_SLOTS = 40
 
 
 def write_slot(
@@ -95,3 +104,74 @@ def _zipped(name: str, content: bytes) -> bytes:
     with zipfile.ZipFile(archive, "w") as zipped:
         zipped.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, compresslevel=3)
     return archive.getvalue()
+
+
+class _QuietHandler(SimpleHTTPRequestHandler):
+    def log_message(self, format: str, *args: Any) -> None:
+        """Keep requests off the terminal."""
+
+
+@contextmanager
+def serve(folder: Path) -> Iterator[str]:
+    """Serve `folder` on 127.0.0.1 and a free port, and give its URL, which ends with a slash."""
+    handler = partial(_QuietHandler, directory=str(folder))
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        thread = Thread(target=server.serve_forever, args=(0.05,), name="feed-server", daemon=True)
+        thread.start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}/"
+        finally:
+            server.shutdown()
+            thread.join()
+
+
+class DemoFeed(NamedTuple):
+    """Where the feed is served, and the time of its first slot."""
+
+    url: str
+    since: datetime
+
+
+@contextmanager
+def play(
+    folder: Path,
+    *,
+    seconds_per_slot: float = 4.0,
+    articles_per_slot: int = 250,
+    head_start: timedelta = timedelta(weeks=4),
+    kept_slots: int = 400,
+) -> Iterator[DemoFeed]:
+    """Serve four hours of English news at once, and then keep adding slots.
+
+    Args:
+        folder: An empty folder for the feed's files.
+        seconds_per_slot: The pause before each new slot.
+        articles_per_slot: The mean size of a slot.
+        head_start: How far back stream time begins. On reaching the present, the feed slows to
+            real time, since readers refuse news from the future.
+        kept_slots: Older slots are deleted, which bounds the disk used.
+    """
+    since = slot_of(datetime.now(UTC) - head_start)
+    live = since + _BACKLOG_SLOTS * SLOT_LENGTH
+    bursts = range(6, head_start // SLOT_LENGTH, _BURST_EVERY_SLOTS)
+    world = World(0, articles_per_slot, bursts=tuple(live + n * SLOT_LENGTH for n in bursts))
+    for n in range(_BACKLOG_SLOTS):
+        write_slot(world, since + n * SLOT_LENGTH, folder, light=True)
+    stopped = Event()
+
+    def publish() -> None:
+        time = live
+        while not stopped.wait(max(seconds_per_slot, (time - datetime.now(UTC)).total_seconds())):
+            write_slot(world, time, folder, light=True)
+            for expired in folder.glob(f"{stamp(time - kept_slots * SLOT_LENGTH)}.*"):
+                expired.unlink()
+            time += SLOT_LENGTH
+
+    publisher = Thread(target=publish, name="demo-feed", daemon=True)
+    with serve(folder) as url:
+        publisher.start()
+        try:
+            yield DemoFeed(url, since)
+        finally:
+            stopped.set()
+            publisher.join()

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from random import Random
 from typing import NamedTuple, TypeVar
 
-from newsvec.streams.inputs.generated import names, phrases
-from newsvec.streams.inputs.generated.names import Place, pick, zipf
-from newsvec.streams.inputs.generated.phrases import Template, Topic
+from newsvec.streams.inputs.generated import vocabulary as words
+from newsvec.streams.inputs.generated.vocabulary import Place, Template, Topic, pick, zipf
 
 T = TypeVar("T")
 
@@ -50,23 +49,23 @@ class Copy(NamedTuple):
 
 def draw_cast(rng: Random, *, known_share: float = 0.45) -> Cast:
     """Invent a story. About `known_share` of its names recur in its topic; the rest are new."""
-    topic_number = zipf(rng, len(phrases.TOPICS), flat=12)
-    topic = phrases.TOPICS[topic_number]
+    topic_number = zipf(rng, len(words.TOPICS), flat=12)
+    topic = words.TOPICS[topic_number]
 
     def someone() -> int:
         if rng.random() < known_share:
             return topic_number * _KNOWN_PER_TOPIC + zipf(rng, _KNOWN_PER_TOPIC, flat=0.7)
         return rng.getrandbits(40)
 
-    persons = [names.person(someone()) for _ in range(4)]
+    persons = [words.person(someone()) for _ in range(4)]
     organizations = [_organization(someone(), topic) for _ in range(3)]
-    home = names.town(zipf(rng, _TOWNS, flat=40) if known_share else _TOWNS + rng.getrandbits(22))
-    name = names.word(rng.getrandbits(40))
+    home = words.town(zipf(rng, _TOWNS, flat=40) if known_share else _TOWNS + rng.getrandbits(22))
+    name = words.word(rng.getrandbits(40))
     blanks = {
         "person": persons[0],
         "org": organizations[0],
         "town": home.name,
-        "thing": f"{pick(rng, phrases.QUALITIES)} {pick(rng, topic.things)}",
+        "thing": f"{pick(rng, words.QUALITIES)} {pick(rng, topic.things)}",
         "name": name,
         "count": str(3 + zipf(rng, 95, flat=20)),
     }
@@ -77,8 +76,8 @@ def draw_cast(rng: Random, *, known_share: float = 0.45) -> Cast:
         blanks=blanks,
         persons=persons,
         organizations=organizations,
-        landmarks=[f"{name} {topic.name.title()} Project", names.landmark(someone())],
-        places=[home, names.country_of(home), names.town(zipf(rng, _TOWNS, flat=3))],
+        landmarks=[f"{name} {topic.name.title()} Project", words.landmark(someone())],
+        places=[home, words.country_of(home), words.town(zipf(rng, _TOWNS, flat=3))],
         themes=list(dict.fromkeys(themes)),
     )
 
@@ -91,14 +90,14 @@ def write_report(rng: Random, cast: Cast, language: str) -> Copy:
         return range(int(mean * length + rng.random()))
 
     persons = _some(rng, cast.persons, length)
-    persons += [names.person(rng.getrandbits(40)) for _ in passing(2.2)]
+    persons += [words.person(rng.getrandbits(40)) for _ in passing(2.2)]
     organizations = _some(rng, cast.organizations, length)
     organizations += [_organization(zipf(rng, 10**7), cast.topic) for _ in passing(0.8)]
     landmarks = _some(rng, cast.landmarks, length)
-    landmarks += [names.landmark(zipf(rng, 10**7, flat=3)) for _ in passing(0.8)]
+    landmarks += [words.landmark(zipf(rng, 10**7, flat=3)) for _ in passing(0.8)]
     places = _some(rng, cast.places, length)
-    places += [names.town(zipf(rng, _TOWNS // 10)) for _ in passing(1.6)]
-    places += [names.country_of(names.town(rng.randrange(1000))) for _ in passing(1.4)]
+    places += [words.town(zipf(rng, _TOWNS // 10)) for _ in passing(1.6)]
+    places += [words.country_of(words.town(rng.randrange(1000))) for _ in passing(1.4)]
     themes = [theme for theme in cast.themes if rng.random() < 0.2 + 0.6 * length]
     themes += [_general_theme(zipf(rng, _GENERAL_THEMES, flat=3)) for _ in passing(16)]
     themes += [_rare_theme(zipf(rng, _RARE_THEMES, flat=10)) for _ in passing(1)]
@@ -137,39 +136,39 @@ def write_notice(rng: Random, cast: Cast, template: Template) -> Copy:
 
 
 def _headline(rng: Random, cast: Cast, language: str) -> str:
-    other = pick(rng, cast.persons[1:]) if rng.random() < 0.3 else names.person(rng.getrandbits(40))
+    other = pick(rng, cast.persons[1:]) if rng.random() < 0.3 else words.person(rng.getrandbits(40))
     if language != "eng":
         blanks = cast.blanks | {
-            blank: names.transliterate(cast.blanks[blank], language) for blank in ("person", "town")
+            blank: words.transliterate(cast.blanks[blank], language) for blank in ("person", "town")
         }
-        return pick(rng, phrases.FOREIGN_FRAMES[language]).format(
+        return pick(rng, words.FOREIGN_FRAMES[language]).format(
             core=cast.topic.translations[language].format_map(blanks),
-            other=names.transliterate(other, language),
+            other=words.transliterate(other, language),
         )
-    return pick(rng, pick(rng, phrases.FRAMES)).format(
+    return pick(rng, pick(rng, words.FRAMES)).format(
         core=pick(rng, cast.headlines).format_map(cast.blanks),
         other=other,
-        group=pick(rng, phrases.GROUPS),
-        reaction=pick(rng, phrases.REACTIONS),
-        occasion=pick(rng, phrases.OCCASIONS),
-        mood=pick(rng, phrases.MOODS),
-        outcome=pick(rng, phrases.OUTCOMES),
+        group=pick(rng, words.GROUPS),
+        reaction=pick(rng, words.REACTIONS),
+        occasion=pick(rng, words.OCCASIONS),
+        mood=pick(rng, words.MOODS),
+        outcome=pick(rng, words.OUTCOMES),
     )
 
 
 def _organization(number: int, topic: Topic) -> str:
-    return f"{names.word(number)} {topic.bodies[number % len(topic.bodies)]}"
+    return f"{words.word(number)} {topic.bodies[number % len(topic.bodies)]}"
 
 
 def _general_theme(rank: int) -> str:
-    if rank < len(phrases.COMMON_THEMES):
-        return phrases.COMMON_THEMES[rank]
-    depth, topic = divmod(rank, len(phrases.TOPICS))
-    return phrases.TOPICS[topic].themes[depth]
+    if rank < len(words.COMMON_THEMES):
+        return words.COMMON_THEMES[rank]
+    depth, topic = divmod(rank, len(words.TOPICS))
+    return words.TOPICS[topic].themes[depth]
 
 
 def _rare_theme(rank: int) -> str:
-    return f"TAX_WORLDLANGUAGES_{names.word(rank).upper()}"
+    return f"TAX_WORLDLANGUAGES_{words.word(rank).upper()}"
 
 
 def _some(rng: Random, items: Sequence[T], length: float) -> list[T]:

@@ -9,9 +9,8 @@ from random import Random
 import numpy as np
 
 from newsvec.models.article import Article
-from newsvec.streams.inputs.generated.names import Place, pick
-from newsvec.streams.inputs.generated.schedule import slot_time
-from newsvec.streams.inputs.generated.world import EVENTS_PER_SLOT, Generated
+from newsvec.streams.inputs.generated.vocabulary import Place, pick
+from newsvec.streams.inputs.generated.world import EVENTS_PER_SLOT, Generated, slot_time
 from newsvec.streams.slot import Event
 
 

@@ -7,14 +7,14 @@ from typing import Protocol, TypeVar
 
 import structlog
 
-from newsvec.streams.inputs.parsing.delimited import DELIMITERS, TAB, split_line, split_rows
-from newsvec.streams.inputs.parsing.fields import key_of
-from newsvec.streams.inputs.parsing.json_articles import (
+from newsvec.streams.inputs.parsing.articles import (
     KEYS,
     article_from_json,
     is_missing,
     parse_object,
 )
+from newsvec.streams.inputs.parsing.delimited import DELIMITERS, TAB, split_line, split_rows
+from newsvec.streams.inputs.parsing.fields import key_of
 from newsvec.streams.inputs.parsing.tables import GKG, TABLES, Entry, Table
 from newsvec.streams.inputs.parsing.unpack import Line, UnreadableError
 from newsvec.streams.limits import MAX_BAD_ROWS_RUNNING, MAX_REJECT_CHARS, MAX_ROW_BYTES, MIB

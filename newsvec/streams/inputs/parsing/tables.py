@@ -1,15 +1,16 @@
-"""GDELT's three tables: their columns, and what a row holds."""
+"""GDELT's three tables: their file names, their columns, and what a row holds."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
+from typing import NamedTuple
 
 from newsvec.models.article import Article
 from newsvec.streams.inputs.parsing.fields import article_id, checked_url, measure, whole_number
 from newsvec.streams.inputs.parsing.gkg import read_article
-from newsvec.streams.inputs.parsing.times import parse_past_time
+from newsvec.streams.inputs.parsing.times import parse_past_time, parse_time
 from newsvec.streams.limits import MAX_NAME_CHARS, MAX_URL_CHARS
 from newsvec.streams.slot import Event, Feed, Mention, TableName, slot_of
 
@@ -19,6 +20,8 @@ Entry = tuple[datetime, Feed, Article | Mention | Event]
 
 _RECORD_ID = re.compile(rb"\d{14}-")
 _DATE = re.compile(rb"\d{8}|\d[.,]\d+E\+13")  # the second is a stamp after a spreadsheet
+
+_FILE_NAME = re.compile(r"(\d{14})(\.translation)?\.(gkg|mentions|export)\.csv", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -154,3 +157,32 @@ MENTIONS = Table(
 )
 EVENTS = Table("export", "Events", 61, 61, _columns(_EVENT_COLUMNS), ({0}, {26}, {59}), _read_event)
 TABLES: dict[str, Table] = {table.name: table for table in (GKG, MENTIONS, EVENTS)}
+
+
+class FileName(NamedTuple):
+    """What the name of one of GDELT's files says."""
+
+    time: datetime
+    feed: Feed
+    table: TableName
+
+    def __str__(self) -> str:
+        feed = ".translation" if self.feed == "translation" else ""
+        extension = "csv" if self.table == "gkg" else "CSV"
+        return f"{self.time:%Y%m%d%H%M%S}{feed}.{self.table}.{extension}.zip"
+
+    def starts(self, first_row: bytes) -> bool:
+        """Tell whether a file's first row bears out that it holds the slot in its name."""
+        return f"{self.time:%Y%m%d%H%M%S}".encode() in first_row
+
+    @classmethod
+    def find(cls, text: str) -> "FileName | None":
+        """Return the name that a path or URL holds, if any."""
+        found = _FILE_NAME.search(text)
+        if not found:
+            return None
+        try:
+            time = slot_of(parse_time(found[1]))
+        except ValueError:
+            return None
+        return cls(time, "translation" if found[2] else "english", TABLES[found[3].lower()].name)

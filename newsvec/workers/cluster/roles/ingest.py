@@ -6,9 +6,8 @@ from contextlib import suppress
 
 from newsvec.errors import UnavailableError
 from newsvec.settings import FeedSettings, PipelineSettings
-from newsvec.streams.inputs.gdelt.ledger import RETRY_FOR, Ledger
-from newsvec.streams.inputs.gdelt.poller import follow
-from newsvec.streams.inputs.gdelt.polls import Polls
+from newsvec.streams.inputs.gdelt.ledger import RETRY_FOR, Ledger, Polls
+from newsvec.streams.inputs.gdelt.source import follow
 from newsvec.streams.slot import Slot
 from newsvec.streams.storage import state
 from newsvec.streams.storage.cluster.kafka import KafkaTopics

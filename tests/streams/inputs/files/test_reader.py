@@ -10,8 +10,8 @@ import pytest
 from structlog.testing import capture_logs
 
 from newsvec.errors import InputError
-from newsvec.streams.inputs.files import sorting
-from newsvec.streams.inputs.files.reader import read_slots
+from newsvec.streams.inputs.files import source
+from newsvec.streams.inputs.files.source import read_slots
 from tests.support.faulty_feed import DAMAGE
 from tests.support.gdelt_rows import at, gkg_row, mention_row, slot_files, table, url_of, zipped
 
@@ -92,11 +92,11 @@ def test_sorting_on_disk_gives_what_sorting_in_memory_gives(tmp_path, monkeypatc
         "mentions.csv": table(*(mention_row(key, key, at(key % 7)) for key in range(150, 250))),
     }
     in_memory = list(read_slots([write(tmp_path, files)]))
-    monkeypatch.setattr(sorting, "_MEMORY_BYTES", 10_000)
+    monkeypatch.setattr(source, "_MEMORY_BYTES", 10_000)
     assert list(read_slots([tmp_path])) == in_memory
     assert [slot.time for slot in in_memory] == [at(index) for index in range(7)]
 
-    monkeypatch.setattr(sorting, "MAX_SLOT_ROWS", 10)
+    monkeypatch.setattr(source, "MAX_SLOT_ROWS", 10)
     in_parts = list(read_slots([tmp_path]))
     assert max(len(slot.articles) for slot in in_parts) == 10
     for kind in ("articles", "mentions", "rejects"):

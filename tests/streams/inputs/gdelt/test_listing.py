@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from structlog.testing import capture_logs
 
 from newsvec.streams.inputs.gdelt.client import DamagedError
-from newsvec.streams.inputs.gdelt.listing import parse_listing
+from newsvec.streams.inputs.gdelt.download import parse_listing
 from tests.support.gdelt_rows import at
 
 

@@ -4,8 +4,7 @@ import pytest
 from structlog.testing import capture_logs
 
 from newsvec.errors import NewsvecError
-from newsvec.streams.inputs.gdelt.ledger import Ledger, Span
-from newsvec.streams.inputs.gdelt.polls import Poll
+from newsvec.streams.inputs.gdelt.ledger import Ledger, Poll, Span
 from newsvec.streams.slot import Slot, slot_of
 from newsvec.streams.storage import store as codec
 from tests.support.following import Ingest, catch_up, gkg, publish, whole

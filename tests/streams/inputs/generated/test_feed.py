@@ -8,9 +8,9 @@ import httpx
 import pytest
 
 from newsvec.streams.inputs.files.labels import Label, read_labels
-from newsvec.streams.inputs.files.reader import read_slots
+from newsvec.streams.inputs.files.source import read_slots
 from newsvec.streams.inputs.generated import World, serve, write_feed, write_slot
-from newsvec.streams.inputs.generated.demo import play
+from newsvec.streams.inputs.generated.feed import play
 from newsvec.streams.slot import SLOT_LENGTH, slot_of
 
 START = datetime(2026, 3, 2, 23, 45, tzinfo=UTC)

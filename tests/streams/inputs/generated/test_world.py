@@ -9,8 +9,7 @@ from statistics import fmean, median
 import pytest
 
 from newsvec.streams.inputs.generated import World
-from newsvec.streams.inputs.generated.schedule import slot_number
-from newsvec.streams.inputs.generated.world import EVENTS_PER_SLOT
+from newsvec.streams.inputs.generated.world import EVENTS_PER_SLOT, slot_number
 from newsvec.streams.slot import SLOT_LENGTH
 
 NOON = datetime(2026, 3, 2, 12, tzinfo=UTC)

@@ -7,7 +7,7 @@ import io
 import pandas as pd
 import pytest
 
-from newsvec.streams.inputs.files.reader import read_slots
+from newsvec.streams.inputs.files.source import read_slots
 from tests.support.gdelt_rows import (
     GKG_HEADER,
     at,

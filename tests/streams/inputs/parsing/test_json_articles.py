@@ -5,7 +5,7 @@ import pytest
 from structlog.testing import capture_logs
 
 from newsvec.models.article import Article, stable_id
-from newsvec.streams.inputs.parsing.json_articles import article_from_json
+from newsvec.streams.inputs.parsing.articles import article_from_json
 from tests.support.gdelt_rows import START, table, url_of
 
 BARE = {"url": url_of(1), "time": "2024-03-05T12:07:00Z"}

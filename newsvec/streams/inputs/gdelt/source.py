@@ -1,4 +1,4 @@
-"""Follow the feed: every slot once, in time order, and each hole when it fills."""
+"""GDELT's feed as a source: every slot once, in time order, and each hole when it fills."""
 
 import heapq
 import threading
@@ -11,19 +11,30 @@ from functools import partial
 from itertools import islice
 from math import inf
 from time import monotonic
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import structlog
 
 from newsvec.errors import NewsvecError
 from newsvec.settings import FeedSettings
-from newsvec.streams.inputs.gdelt.client import OutageError
-from newsvec.streams.inputs.gdelt.download import Download, fetch_slot
-from newsvec.streams.inputs.gdelt.ledger import ALL_TABLES, Coverage, Ledger, Span
-from newsvec.streams.inputs.gdelt.listing import Listing, fetch_listing, list_name
-from newsvec.streams.inputs.gdelt.mirrors import Mirrors
-from newsvec.streams.inputs.gdelt.polls import REPORT_SECONDS, Poll, Polls
-from newsvec.streams.inputs.gdelt.retries import Retry, RetrySchedule
+from newsvec.streams.inputs.gdelt.client import Mirrors, OutageError
+from newsvec.streams.inputs.gdelt.download import (
+    Download,
+    Listing,
+    fetch_listing,
+    fetch_slot,
+    list_name,
+)
+from newsvec.streams.inputs.gdelt.ledger import (
+    ALL_TABLES,
+    REPORT_SECONDS,
+    RETRY_FOR,
+    Coverage,
+    Ledger,
+    Poll,
+    Polls,
+    Span,
+)
 from newsvec.streams.slot import SLOT_LENGTH, Feed, Slot, TableName, slot_of
 
 log = structlog.get_logger()
@@ -39,6 +50,9 @@ _REST_POLLS = 10
 _TICK_SECONDS = 0.25
 _IDLE_TICK_SECONDS = 1.0
 _DEMO_ADVICE = "Check the network and --feed; `newsvec demo` needs neither."
+
+# An hour at the default rate of polling, which is as long as a cache repeats a 404.
+_MAX_PAUSE_POLLS = 120
 
 
 def follow(
@@ -220,7 +234,7 @@ class _Poller:
                 self._retrying[self._download(feed, due.time, due.lacking, listing)] = due
         return bool(self._retrying)
 
-    def _finish_retry(self, retry: Retry, slot: Slot) -> Steps[None]:
+    def _finish_retry(self, retry: "Retry", slot: Slot) -> Steps[None]:
         if slot.lacking != retry.lacking:
             yield slot
         if not self._coverage(slot.feed).give_up_if_overdue(slot.time, datetime.now(UTC)):
@@ -287,3 +301,42 @@ def _in_thread(work: Callable[[], T]) -> Future[T]:
 
     threading.Thread(target=run, name="feed", daemon=True).start()
     return future
+
+
+class Retry(NamedTuple):
+    """A slot's next try.
+
+    Attributes:
+        due: By the monotonic clock.
+        failures: Since the program started.
+    """
+
+    due: float
+    time: datetime
+    feed: Feed
+    lacking: tuple[TableName, ...]
+    failures: int
+
+
+class RetrySchedule:
+    """Holes in the order in which they fall due. The pause doubles after each failure."""
+
+    def __init__(self, poll_seconds: float) -> None:
+        self._poll_seconds = poll_seconds
+        self._heap: list[Retry] = []
+
+    def add(
+        self, feed: Feed, time: datetime, lacking: tuple[TableName, ...], failures: int
+    ) -> None:
+        """Schedule a slot. With no failures yet, it is due at once."""
+        polls = 2 ** min(failures - 1, 30) if failures else 0
+        # An old slot is unlikely to turn up, and a backfill can meet thousands of them.
+        if datetime.now(UTC) - time < RETRY_FOR:
+            polls = min(polls, _MAX_PAUSE_POLLS)
+        due = monotonic() + min(polls * self._poll_seconds, RETRY_FOR.total_seconds() / 4)
+        heapq.heappush(self._heap, Retry(due, time, feed, lacking, failures))
+
+    def pop_due(self) -> Retry | None:
+        return (
+            heapq.heappop(self._heap) if self._heap and self._heap[0].due <= monotonic() else None
+        )
