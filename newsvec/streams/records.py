@@ -5,7 +5,7 @@ Subscribers and quick commands import this module, so it loads nothing heavy.
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 
@@ -21,8 +21,22 @@ if TYPE_CHECKING:
 SCHEMA = 1
 
 
-class Envelope(msgspec.Struct, kw_only=True, gc=False):
-    """What every record carries. Records that extend a model's type repeat these fields.
+class _Mixin(msgspec.StructMeta):
+    """Lets a struct be a second base, which msgspec does not allow, by copying its fields."""
+
+    def __new__(
+        cls, name: str, bases: tuple[Any, ...], namespace: dict[str, Any], **options: Any
+    ) -> "_Mixin":
+        for mixin in bases[1:]:
+            for field in msgspec.structs.fields(mixin):
+                namespace.setdefault("__annotations__", {})[field.name] = field.type
+                if not field.required:
+                    namespace[field.name] = field.default
+        return super().__new__(cls, name, bases[:1], namespace, **options)
+
+
+class Envelope(msgspec.Struct, metaclass=_Mixin, kw_only=True, gc=False):
+    """The fields that every record has.
 
     Attributes:
         schema: The version of the record's format.
@@ -35,15 +49,11 @@ class Envelope(msgspec.Struct, kw_only=True, gc=False):
     backfill: bool
 
 
-class ArticleRecord(Article, kw_only=True):
+class ArticleRecord(Article, Envelope, kw_only=True):
     """An article, with its entities, themes and event ids."""
 
-    schema: int = SCHEMA
-    published_at: datetime
-    backfill: bool
 
-
-class EventRecord(Event, kw_only=True):
+class EventRecord(Event, Envelope, kw_only=True):
     """A GDELT event, or further mentions of one.
 
     A record that only reports mentions has an empty `action`.
@@ -55,9 +65,6 @@ class EventRecord(Event, kw_only=True):
     time: datetime
     revision: int
     mentions: tuple[str, ...] = ()
-    schema: int = SCHEMA
-    published_at: datetime
-    backfill: bool
 
 
 class VectorRecord(Envelope, kw_only=True):
@@ -111,22 +118,16 @@ class MatchesRecord(Envelope, kw_only=True):
     revision: int = 0
 
 
-class StoryRecord(Story, kw_only=True):
+class StoryRecord(Story, Envelope, kw_only=True):
     """A story as it stands after a change. The highest `revision` is the current one."""
 
     revision: int
-    schema: int = SCHEMA
-    published_at: datetime
-    backfill: bool
 
 
-class BurstRecord(Burst, kw_only=True):
+class BurstRecord(Burst, Envelope, kw_only=True):
     """A burst, in each slot that begins or prolongs it. The highest `revision` is current."""
 
     revision: int
-    schema: int = SCHEMA
-    published_at: datetime
-    backfill: bool
 
 
 class SlotRecord(Envelope, kw_only=True):
@@ -149,13 +150,10 @@ class SlotRecord(Envelope, kw_only=True):
     model: str
 
 
-class RejectRecord(Reject, kw_only=True):
+class RejectRecord(Reject, Envelope, kw_only=True):
     """A row or a message that could not be used, and why."""
 
     id: str
-    schema: int = SCHEMA
-    published_at: datetime
-    backfill: bool
 
 
 Record = (
@@ -182,6 +180,17 @@ TOPICS: dict[str, type[Record]] = {
     "slots": SlotRecord,
     "rejects": RejectRecord,
 }
+
+
+class RecordKey(msgspec.Struct, gc=False):
+    """The fields that identify one revision of an article or a story, on any of its topics."""
+
+    id: str
+    revision: int = 0
+
+
+key_of = msgspec.json.Decoder(RecordKey).decode
+"""Decode only the `RecordKey` of a record's JSON."""
 
 
 def space_of(model: str) -> str:
