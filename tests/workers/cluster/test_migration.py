@@ -1,6 +1,6 @@
 """A change of format or of model in a cluster, with the roles driven by hand in this process."""
 
-from contextlib import closing, suppress
+from contextlib import suppress
 from functools import partial
 from itertools import count
 
@@ -13,64 +13,21 @@ import newsvec
 from newsvec.cli import main
 from newsvec.errors import StorageError
 from newsvec.models.pretrained import pretrained
-from newsvec.settings import PipelineSettings
 from newsvec.streams.records import TOPICS
 from newsvec.streams.storage import state
-from newsvec.streams.storage.cluster import Cluster
 from newsvec.streams.storage.folder import read_folder
 from newsvec.streams.storage.state.checkpoints import INPUTS, matched
 from newsvec.streams.storage.state.model import needs_migration
 from newsvec.streams.subscriber import read_records
-from newsvec.workers.cluster import task as tasks
-from newsvec.workers.cluster.layout import prepare
-from newsvec.workers.cluster.roles import learner
-from newsvec.workers.cluster.roles.embedder import EmbedderRole
-from newsvec.workers.cluster.roles.ingest import IngestRole, send_to_inbox
-from newsvec.workers.cluster.roles.matcher import MatcherRole
 from newsvec.workers.cluster.task import SupersededError
 from tests.support.cluster import Deployment, distinct, environment
 from tests.support.news import generated_slots, publish, slot
+from tests.support.roles import CrashError, begin, everything_in, set_back, work
 from tests.support.upgrading import another_model, article_of, copy_of, unpack_fixture
 
 pytestmark = [pytest.mark.services, pytest.mark.slow]
 
 SLOTS = generated_slots(6, size=40)
-ROLES = {"ingest": IngestRole, "learner": learner.LearnerRole, "matcher": MatcherRole}
-
-
-class WaitingError(Exception):
-    """The role waits for another."""
-
-
-class CrashError(Exception):
-    pass
-
-
-@pytest.fixture
-def cluster(cluster_settings, monkeypatch):
-    monkeypatch.setattr(learner, "CHUNK_ARTICLES", 20)
-    with closing(Cluster(cluster_settings)) as cluster:
-        prepare(cluster, PipelineSettings())
-        yield cluster
-
-
-def begin(cluster, name):
-    def pause():
-        if name != "learner":  # which pauses as it migrates, and never has to wait here
-            raise WaitingError
-
-    build = partial(ROLES[name], settings=PipelineSettings()) if name in ROLES else EmbedderRole
-    while True:
-        with suppress(SupersededError):
-            return tasks.Task(cluster, name, cluster.topics.end(INPUTS[name]), build, pause)
-
-
-def work(cluster, names=INPUTS, slots=()):
-    for each in slots:
-        send_to_inbox(cluster.topics, each, from_feed=False)
-    for name in names:
-        with suppress(WaitingError):
-            begin(cluster, name).catch_up()
 
 
 def leave_work_in_flight(cluster):
@@ -120,17 +77,17 @@ def test_a_batch_in_flight_that_kafka_has_lost_stops_the_migration_untouched(clu
     with another_model(tmp_path):
         leave_work_in_flight(cluster)
     cluster.topics.admin.remove_before("batches", {0: 3})
-    before = {key: cluster.store.get(key) for key in cluster.store.keys("")}
+    before = everything_in(cluster.store)
     with pytest.raises(StorageError, match="no longer has batch 3"):
         begin(cluster, "learner")
-    assert {key: cluster.store.get(key) for key in cluster.store.keys("")} == before
+    assert everything_in(cluster.store) == before
 
 
 def test_an_emptied_redis_is_rebuilt_with_the_new_model(cluster, tmp_path):
     with another_model(tmp_path):
         work(cluster, slots=SLOTS[:2])
     work(cluster, slots=SLOTS[2:3])
-    cluster.store.commit(dict.fromkeys(cluster.store.keys("")))
+    set_back(cluster.store, {})
     work(cluster, reversed(INPUTS), SLOTS[3:4])
     work(cluster)
     assert (matched(cluster.store), needs_migration(cluster.store)) == (4, False)

@@ -12,77 +12,31 @@ from msgspec.structs import replace
 
 from newsvec.cli import main
 from newsvec.errors import FellBehindError, LostRecordsError, StorageError
-from newsvec.query.status import Kept, read_status
 from newsvec.settings import PipelineSettings
 from newsvec.streams.inputs.gdelt.ledger import Ledger
-from newsvec.streams.records import TOPICS
 from newsvec.streams.storage import state
-from newsvec.streams.storage.cluster import Cluster
 from newsvec.streams.storage.cluster.kafka import Message
 from newsvec.streams.storage.state.checkpoints import INPUTS, matched
 from newsvec.streams.storage.store import load
-from newsvec.workers.cluster import layout
 from newsvec.workers.cluster.layout import Arrival, prepare, topic_layout
 from newsvec.workers.cluster.payloads import fragments
 from newsvec.workers.cluster.replay import replay_into
 from newsvec.workers.cluster.roles import learner
-from newsvec.workers.cluster.roles.embedder import EmbedderRole
-from newsvec.workers.cluster.roles.ingest import IngestRole, send_to_inbox
-from newsvec.workers.cluster.roles.matcher import MatcherRole
-from newsvec.workers.cluster.task import SupersededError, Task
-from newsvec.workers.stages import utc_now
+from newsvec.workers.cluster.task import SupersededError
 from tests.support.cluster import assert_same_as_folder, delete_topics, environment, records_of
-from tests.support.news import START, article, generated_slots, numbered, publish, slot
-from tests.support.services import wait_until
+from tests.support.news import START, article, numbered, publish, slot
+from tests.support.roles import (
+    SLOTS,
+    CrashError,
+    begin,
+    everything_in,
+    follow,
+    send,
+    set_back,
+    work,
+)
 
 pytestmark = [pytest.mark.services, pytest.mark.slow]
-
-SLOTS = generated_slots(3, size=50)
-
-
-class WaitingError(Exception):
-    """The role waits for another."""
-
-
-class CrashError(Exception):
-    pass
-
-
-@pytest.fixture(scope="module")
-def unbroken(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("unbroken")
-    publish(folder, SLOTS)
-    return folder
-
-
-@pytest.fixture
-def cluster(cluster_settings, monkeypatch):
-    monkeypatch.setattr(learner, "CHUNK_ARTICLES", 20)
-    with closing(Cluster(cluster_settings)) as cluster:
-        prepare(cluster, PipelineSettings())
-        yield cluster
-
-
-def begin(cluster, name, partitions=None, **options):
-    def waiting():
-        raise WaitingError
-
-    settings = PipelineSettings(**options)
-    roles = {"ingest": IngestRole, "learner": learner.LearnerRole, "matcher": MatcherRole}
-    build = partial(roles[name], settings=settings) if name in roles else EmbedderRole
-    return Task(cluster, name, partitions or cluster.topics.end(INPUTS[name]), build, waiting)
-
-
-def work(cluster, names=INPUTS, **options):
-    """Start each role from its checkpoint, and let it do all that it can."""
-    for name in names:
-        with suppress(WaitingError):
-            begin(cluster, name, **options).catch_up()
-
-
-def send(cluster, slots):
-    for each in slots:
-        send_to_inbox(cluster.topics, each, from_feed=False)
 
 
 def crash_before_write(cluster, patch, number):
@@ -96,14 +50,6 @@ def crash_before_write(cluster, patch, number):
 
     patch.setattr(cluster.topics, "send", partial(write, cluster.topics.send))
     patch.setattr(cluster.store, "commit_if", partial(write, cluster.store.commit_if))
-
-
-def everything_in(store):
-    return {key: store.get(key) for key in store.keys("")}
-
-
-def set_back(store, to):
-    store.commit(dict.fromkeys(store.keys("")) | to)
 
 
 def test_a_crash_before_each_write_of_each_role_changes_no_result(cluster, unbroken, monkeypatch):
@@ -269,67 +215,6 @@ def test_the_stored_ledger_stops_retrying_a_hole_after_two_days(cluster):
     assert holes_after(replace(SLOTS[0], articles=[], missing=True), 0) == [True]
     assert holes_after(SLOTS[1], 47) == [True]
     assert holes_after(SLOTS[2], 50) == [False]
-
-
-def titles(cluster):
-    kept = {topic: records_of(cluster.topics, topic) for topic in ("articles", "matches", "slots")}
-    assert len({len(records) for records in kept.values()}) == 1
-    return {record["title"] for record in kept["matches"]}
-
-
-def follow(cluster, slots, *, from_feed=True):
-    for each in slots:
-        send_to_inbox(cluster.topics, each, from_feed=from_feed)
-    work(cluster)
-
-
-def test_a_feeds_records_leave_as_newer_slots_come_by_a_setting_that_outlives_redis(
-    cluster, monkeypatch
-):
-    monkeypatch.setattr(layout, "LEAD_BATCHES", 1)
-    prepare(cluster, PipelineSettings(retention_days=2 / 96))
-    set_back(cluster.store, {})
-    follow(cluster, numbered(0, 1, 2, 9000, 9001, 9002))
-    assert titles(cluster) == {f"english {n}" for n in (2, 9000, 9001, 9002)}
-    assert read_status(cluster.store).kept == Kept({"english": 4}, 2 / 96, replayed_expire=True)
-
-
-def test_nothing_is_removed_past_a_replayed_batch_that_is_kept(cluster, monkeypatch):
-    monkeypatch.setattr(layout, "LEAD_BATCHES", 0)
-    prepare(cluster, PipelineSettings(retention_days=1 / 96))
-    follow(cluster, numbered(0))
-    follow(cluster, numbered(0, feed="files"), from_feed=False)
-    follow(cluster, numbered(1, 2, 3))
-    assert titles(cluster) == {"files 0", "english 1", "english 2", "english 3"}
-
-
-def test_old_work_is_removed_only_once_it_is_done(cluster, unbroken):
-    follow(cluster, SLOTS[:1], from_feed=False)
-    send(cluster, SLOTS[1:])
-    work(cluster, ["ingest"])
-    layout.trim_work(cluster, PipelineSettings(), utc_now())
-    assert cluster.topics.start("inbox") == {0: 0}
-    layout.trim_work(cluster, PipelineSettings(), utc_now() + timedelta(days=15))
-    assert [cluster.topics.start(topic) for topic in ("inbox", "batches")] == [{0: 3}, {0: 1}]
-    work(cluster)
-    assert_same_as_folder(cluster, unbroken)
-
-
-def test_topics_that_expire_by_the_clock_are_taken_over_with_their_retention(cluster_settings):
-    year = {"retention.ms": str(365 * 86_400_000)}
-    layout = {
-        t: (n, c | year) for t, (n, c) in topic_layout().items() if t in TOPICS or t == "inbox"
-    }
-    with closing(Cluster(cluster_settings)) as cluster:
-        admin = cluster.topics.admin
-        admin.create(layout)
-        prepare(cluster, PipelineSettings())
-        wait_until(
-            lambda: {admin.configuration(topic)["retention.ms"] for topic in layout} == {"-1"},
-            "the new configuration",
-            seconds=20,
-        )
-        assert read_status(cluster.store).kept.retention_days == 365
 
 
 def test_a_checkpoint_in_lost_topics_stops_a_replay_and_every_role(cluster):
