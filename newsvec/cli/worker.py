@@ -50,11 +50,11 @@ def _serve_dashboard(
     from newsvec.streams.storage.cluster import Cluster
     from newsvec.web.server import serving
     from newsvec.workers.cluster.layout import prepare
-    from newsvec.workers.cluster.worker import StoppedError, sleep_or_stop, through_outages
+    from newsvec.workers.cluster.worker import StoppedError, retry_outages, sleep_or_stop
     from newsvec.workers.metrics import show_gauges
 
     with Cluster(servers) as cluster, suppress(StoppedError):
-        through_outages(lambda: prepare(cluster, pipeline), partial(sleep_or_stop, stop))
+        retry_outages(lambda: prepare(cluster, pipeline), partial(sleep_or_stop, stop))
         with serving(cluster, server) as url:
             announce_dashboard(url)
             show_gauges(cluster, stop)

@@ -16,17 +16,17 @@ from newsvec.settings import ServerSettings
 
 
 class Heartbeat:
-    """Healthy while the loop beats. A process that is up but stuck is not."""
+    """A liveness check that fails when the work loop has not called `beat` for a while."""
 
-    def __init__(self, patience_seconds: float = 300) -> None:
-        self._patience_seconds = patience_seconds
+    def __init__(self, timeout_seconds: float = 300) -> None:
+        self._timeout_seconds = timeout_seconds
         self.beat()
 
     def beat(self) -> None:
         self._last = time.monotonic()
 
     def healthy(self) -> bool:
-        return time.monotonic() - self._last < self._patience_seconds
+        return time.monotonic() - self._last < self._timeout_seconds
 
 
 @contextmanager
@@ -65,7 +65,7 @@ def serve_probes(settings: ServerSettings, heartbeat: Heartbeat) -> Iterator[int
                 )
 
         def handle(self) -> None:
-            with suppress(ConnectionError):  # a scraper that gave up is no fault of ours
+            with suppress(ConnectionError):  # the scraper disconnected
                 super().handle()
 
         def _answer(self, status: HTTPStatus) -> None:

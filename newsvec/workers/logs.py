@@ -12,14 +12,14 @@ _REPEAT_SECONDS = 30
 
 
 class _Stderr(logging.Handler):
-    """Looks standard error up for each line, because a progress bar stands in for it."""
+    """Looks up `sys.stderr` for each line, because a progress bar replaces it."""
 
     def emit(self, record: logging.LogRecord) -> None:
         print(self.format(record), file=sys.stderr, flush=True)
 
 
-class _Seldom(logging.Filter):
-    """While a server is down, workers and Kafka's clients repeat themselves. Keep one of each."""
+class _RateLimit(logging.Filter):
+    """Drops repeats of the warnings that workers and Kafka's clients log during an outage."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -47,7 +47,7 @@ def configure_logs() -> None:
         structlog.processors.TimeStamper(fmt="%Y-%m-%dT%H:%M:%SZ"),
     ]
     render: list[Any] = (
-        # Values are shown by `repr`, so a stranger's text cannot steer the terminal.
+        # Values are shown by `repr`, which escapes the terminal's control characters.
         [
             structlog.dev.ConsoleRenderer(
                 colors=False,
@@ -61,7 +61,7 @@ def configure_logs() -> None:
     )
     formatter = structlog.stdlib.ProcessorFormatter
     handler = _Stderr()
-    handler.addFilter(_Seldom())
+    handler.addFilter(_RateLimit())
     handler.setFormatter(
         formatter(foreign_pre_chain=shared, processors=[formatter.remove_processors_meta, *render])
     )

@@ -31,10 +31,9 @@ def migrate_folder(folder: Folder, progress: Progress = lambda *_: None) -> None
 
 
 def migration_commits(connection: Connection, progress: Progress) -> Iterator[Changes]:
-    """Yield what to commit, in order. Only the last names the new space.
+    """Yield the commits of a migration, in order. Only the last switches to the new space.
 
-    The others replace values in place, and leave all that a migration reads as it was. So one that
-    is cut short can simply be done again.
+    The others change nothing that a migration reads, so an interrupted one can be run again.
     """
     store, migration = connection.store, Migration(connection)
     before, space = learned_space(store), migration.trainer.model.space

@@ -1,6 +1,6 @@
 """Gives each kept article a vector of the current space.
 
-The `vectors` topic is the only record of what is done, so work that was cut short goes on from it.
+The `vectors` topic is the only record of what is done, so an interrupted run resumes from it.
 """
 
 from bisect import bisect_left
@@ -33,7 +33,7 @@ class _Embedded(Identified, kw_only=True):
 
 
 def reembed(connection: Connection, progress: Progress) -> int:
-    """Publish the vectors that are lacking, and return how many.
+    """Publish the missing vectors, and return how many.
 
     A data folder must be open as its writer. A cluster's workers may be running.
 
@@ -58,7 +58,7 @@ def reembed(connection: Connection, progress: Progress) -> int:
     )
     model, done, published = Replica(store).model, 0, 0
     with threadpool_limits(1, "blas"):
-        for articles, read, position in _lacking(topics, model, kept.offsets["articles"]):
+        for articles, read, position in _unembedded(topics, model, kept.offsets["articles"]):
             if articles:
                 _, records = embed(model, Features(articles), utc_now(), backfill=True)
                 if folder:
@@ -70,7 +70,7 @@ def reembed(connection: Connection, progress: Progress) -> int:
     return published
 
 
-def _lacking(
+def _unembedded(
     topics: Topics, model: Model, end: Position
 ) -> Iterator[tuple[list[Article], int, Position]]:
     """For each page of `articles`, yield those to embed, its length, and the position after it.

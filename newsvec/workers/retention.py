@@ -1,4 +1,4 @@
-"""Which batches the topics hold, where their records lie, and which have expired."""
+"""The register of the batches on the topics: their offsets, and which have expired."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -21,7 +21,7 @@ class KeptBatch(NamedTuple):
     """A batch whose records are on the topics. The value under its key is their `Receipt`.
 
     Attributes:
-        addition: Tells apart the records that were added to a batch later, and leave with it.
+        addition: Distinguishes records that were added to the batch later, and expire with it.
     """
 
     number: int
@@ -63,7 +63,7 @@ class Retention:
             self._adopt(topics, last)
 
     def _adopt(self, topics: Topics, last: int) -> None:
-        """Enter all that was published before batches were listed, as one batch born now."""
+        """Register everything that format 1 published, which listed no batches, as one batch."""
         slots = cast(list[SlotRecord], list(read_records(topics, "slots")))
         ledger = load(self._store, state.LEDGER, Ledger) or Ledger()
         replayed = any(
@@ -84,7 +84,7 @@ class Retention:
             self._keep(KeptBatch(last, ingest_time), whole)
 
     def note(self, batch: Batch, end: SlotRecord, receipt: Receipt) -> None:
-        """Enter a batch, given its slot's record and where all of its records went."""
+        """Register a batch, given its slot's record and the offsets of all of its records."""
         self._clocks = Clocks(batch.clocks)
         ingest_time = batch.ingest_time or IngestTime(
             "files" if batch.feed == "files" else "english", 0, _wall_time(end)
@@ -92,7 +92,7 @@ class Retention:
         self._keep(KeptBatch(batch.number, ingest_time), receipt)
 
     def add_to(self, batch: KeptBatch, receipt: Receipt) -> None:
-        """Have further records leave with a batch. That holds once the store is read again."""
+        """Make further records expire with a batch, from the next time the store is loaded."""
         place = sum(offset for ends in receipt.offsets.values() for offset in ends.values())
         self._changes[batch._replace(addition=place).key] = pack(receipt)
 
@@ -110,14 +110,14 @@ class Retention:
         return [batch for some in self.kept.values() for batch in takewhile(has_expired, some)]
 
     def receipt(self, batch: KeptBatch) -> Receipt:
-        """Return where a batch's records lie."""
+        """Return the offsets of a batch's records."""
         unsaved = self._changes.get(batch.key)
         if unsaved:
             return unpack(unsaved, Receipt, batch.key)
         return require(self._store, batch.key, Receipt)
 
     def forget(self, batches: Iterable[KeptBatch]) -> None:
-        """Strike out batches whose records were removed."""
+        """Unregister batches whose records were removed."""
         for batch in batches:
             self._articles[batch.ingest_time.source] -= self.receipt(batch).counts.get(
                 "articles", 0

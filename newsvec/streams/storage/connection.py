@@ -42,7 +42,7 @@ def connect(folder: FolderSettings, cluster: ClusterSettings) -> Connection:
         # Both clients are slow to import, and a data folder needs neither.
         from newsvec.streams.storage.cluster import Cluster
 
-        return Cluster(cluster, patience_seconds=10)  # a reader sends Redis nothing large
+        return Cluster(cluster, timeout_seconds=10)  # a reader sends Redis nothing large
     from newsvec.streams.storage.folder import read_folder  # it imports this module
 
     return read_folder(folder.data)

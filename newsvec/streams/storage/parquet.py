@@ -74,7 +74,7 @@ class ParquetParts:
 
     No file is ever replaced, and no article is written twice in one vector space. The data folder
     lists the files that it has committed. Any other is left from a crash, or from after the backup
-    that the data folder was restored from, so its articles will come again, and are passed over.
+    that the data folder was restored from, so its articles will come again, and are skipped.
     """
 
     def __init__(self, folder: Path) -> None:
@@ -115,7 +115,7 @@ class ParquetParts:
         return [new and not record.revision for new, record in zip(unwritten, vectors, strict=True)]
 
     def finish(self) -> Changes:
-        """Write what was kept, named after its first row, and return what lists the file."""
+        """Write what was kept, named after its first row, and return the change that lists it."""
         if not self._vectors:
             return {}
         first = self._vectors[0]

@@ -64,7 +64,7 @@ def require(store: Store, key: str, kind: type[T]) -> T:
 
 
 def require_bytes(store: Store, key: str) -> bytes:
-    """Return the value of such a key as it is stored."""
+    """Return the encoded value of a key that other state refers to."""
     data = store.get(key)
     if data is None:
         raise MissingStateError(f"The stored state '{key}' is missing. Restore it from a backup.")
@@ -95,7 +95,7 @@ def pack(value: object) -> bytes:
 
 
 def format_of(data: bytes) -> int:
-    """Return the format in which a sound value was packed."""
+    """Return the format version of a value that `unpack` has accepted."""
     return int(_HEADER.unpack_from(data)[0])
 
 

@@ -42,11 +42,11 @@ class Receipt(msgspec.Struct):
 
 
 class Bookmark(msgspec.Struct):
-    """Where a group of subscribers stopped, and how to tell that the topic is still the same.
+    """A subscriber group's saved position, with fingerprints that detect a replaced topic.
 
     Attributes:
         last: In each partition, the offset and the `fingerprint` of the last record that it read.
-        removed: How far retention had come when it began to read.
+        removed: The topic's `removed` position when the group began to read.
     """
 
     position: Position
@@ -97,7 +97,7 @@ class Topics(Protocol):
 
 
 def diverged(topics: Topics, topic: str, bookmark: Bookmark) -> set[int]:
-    """Return the partitions that are not as the bookmark left them: lost, and perhaps refilled."""
+    """Return the partitions whose records were lost, and perhaps replaced, since the bookmark."""
     end = topics.end(topic)
     shorter = {at for at, offset in bookmark.position.items() if offset > end.get(at, 0)}
     found = topics.fingerprints(topic, {at: offset for at, (offset, _) in bookmark.last.items()})
@@ -120,7 +120,7 @@ class RecordDecoder:
         self._decoder = msgspec.json.Decoder(TOPICS[topic])
 
     def __call__(self, value: bytes) -> Record | None:
-        """Return the record, or log that the message is none.
+        """Return the record, or log a warning and return None if the message is no record.
 
         Raises:
             StorageError: A newer newsvec wrote it.

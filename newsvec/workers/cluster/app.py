@@ -1,7 +1,7 @@
 """The Faust app that brings a worker its messages.
 
 Faust manages the consumer group, and so chooses the active copy and shares out the embedders'
-partitions. It is not trusted with offsets, since it commits a message even when the agent raises:
+partitions. It does not manage offsets, since it commits a message even when the agent raises:
 acknowledgements are off, and the consumer seeks to the positions that are stored with the state.
 """
 
@@ -44,8 +44,8 @@ class _App(faust.App):
     """Runs a worker on its own thread, off the event loop, one call at a time.
 
     Attributes:
-        needs_seek: The consumer's position is not the worker's, and it must seek before it fetches.
-        pending: The messages that were fetched since the last seek, and not yet taken.
+        needs_seek: The consumer must seek to the worker's position before it fetches.
+        pending: The messages that were fetched since the last seek, and are not yet processed.
     """
 
     logger = logging.getLogger("faust.app")
@@ -74,12 +74,12 @@ class _App(faust.App):
                 self.pending.discard(message)
 
     def request_seek(self) -> None:
-        """Forget what was fetched, and have the consumer seek again."""
+        """Discard the fetched messages, and have the consumer seek to the worker's position."""
         self.needs_seek = True
         self.pending.clear()
 
     async def call(self, method: Callable[..., T], *arguments: Any) -> T | None:
-        """Call one of the worker's methods on its thread. None says that it is stopping."""
+        """Call one of the worker's methods on its thread. Return None if it is stopping."""
         call = self._work_thread.submit(self.worker.attempt, partial(method, *arguments))
         return await asyncio.wrap_future(call)
 
@@ -88,10 +88,10 @@ class _Consumer(driver.Consumer):
     """Fetches from the worker's position, one round of messages at a time."""
 
     app: _App
-    logger = logging.getLogger("faust.consumer")  # or its chatter would count as ours
+    logger = logging.getLogger("faust.consumer")  # keeps its INFO lines out of newsvec's log
 
     async def on_partitions_assigned(self, assigned: set[TP], generation_id: int = 0) -> None:
-        self.app.request_seek()  # a copy that is left with nothing must close its task
+        self.app.request_seek()  # a worker left with no partitions must close its task
         await super().on_partitions_assigned(assigned, generation_id)
 
     async def perform_seek(self) -> None:

@@ -93,7 +93,7 @@ def prepare(cluster: Cluster, settings: PipelineSettings) -> None:
 
 
 def load_settings(cluster: Cluster, settings: PipelineSettings | None = None) -> PipelineSettings:
-    """Return the settings in force. Kafka has the originals, so that they outlive Redis."""
+    """Return the settings in force. They are copied from Kafka, so they survive a loss of Redis."""
     cluster.store.commit(dict(cluster.topics.latest(_SETTINGS)))
     return stored_settings(cluster.store, settings)
 
@@ -115,8 +115,8 @@ def trim_records(
 ) -> None:
     """Remove the records up to the last batch that has expired.
 
-    A replayed batch that has not expired holds back all that follows it. A feed's does not, or one
-    that has stopped would fill the disks.
+    Kafka removes only from the start of a partition, so an unexpired replayed batch blocks the
+    removal of later ones. A feed's batch does not, or a feed that has stopped would fill the disks.
     """
     expired = set(retention.expired(settings, now))
     if not expired:

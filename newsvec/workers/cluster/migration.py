@@ -1,11 +1,11 @@
-"""How a cluster moves to another pretrained model. The learner does it, and the others wait.
+"""A cluster's migration to another pretrained model. The learner does it, and the others wait.
 
-1. It marks the state as being migrated, and goes back in `batches` to before those in flight.
+1. It marks the state as being migrated, and rewinds `batches` to before those in flight.
 2. It changes the matcher's checkpoint, so that no running matcher can commit.
 3. It replaces the window a segment at a time, and last the model and the mark together.
 
 The model is then at the matcher's last batch. The batches in flight are learned and embedded
-again, and the matcher passes over the vectors that the old model gave them.
+again, and the matcher skips the vectors that the old model gave them.
 """
 
 import secrets
@@ -39,7 +39,7 @@ log = structlog.get_logger(__name__)
 
 
 def migrate(task: Task) -> NoReturn:
-    """Take the migration a stage further, as the learner.
+    """Run the migration's next step, as the learner.
 
     Raises:
         SupersededError: Always, since the learner's checkpoint has changed.
@@ -47,11 +47,11 @@ def migrate(task: Task) -> NoReturn:
     """
     store, digest = task.store, pretrained().digest
     if load(store, state.MIGRATING, str) != digest:
-        task.commit({state.MIGRATING: pack(digest)} | _moved("learner", _rewound(task.cluster)))
+        task.commit({state.MIGRATING: pack(digest)} | _fenced("learner", _rewound(task.cluster)))
         raise SupersededError
     key = checkpoint_key("matcher", 0)
     if not store.commit_if(
-        key, store.get(key), _moved("matcher", read_checkpoint(store, "matcher"))
+        key, store.get(key), _fenced("matcher", read_checkpoint(store, "matcher"))
     ):
         raise SupersededError
     logged_at = time.monotonic()
@@ -65,13 +65,13 @@ def migrate(task: Task) -> NoReturn:
 
     for changes in migration_commits(task.cluster, progress):
         if state.MIGRATING in changes:
-            changes |= _moved("learner", read_checkpoint(store, "learner"))
+            changes |= _fenced("learner", read_checkpoint(store, "learner"))
         task.commit(changes)
     raise SupersededError
 
 
 def await_migration(task: Task) -> None:
-    """Wait until the stored state is of this worker's pretrained model."""
+    """Wait until the stored state has been migrated to this worker's pretrained model."""
     if needs_migration(task.store):
         why = "another model made the state; a learner with this one will migrate it"
         log.warning("waiting", why=why, model=pretrained().digest)
@@ -79,13 +79,13 @@ def await_migration(task: Task) -> None:
             task.wait()
 
 
-def _moved(role: str, checkpoint: Checkpoint) -> Changes:
-    """Return what stores a role's checkpoint, and so ends the task of every copy of it."""
+def _fenced(role: str, checkpoint: Checkpoint) -> Changes:
+    """Return changes that store a checkpoint with a new token, which fences the role's tasks."""
     return {checkpoint_key(role, 0): pack(replace(checkpoint, token=secrets.token_hex(8)))}
 
 
 def _rewound(cluster: Cluster) -> Checkpoint:
-    """Return a checkpoint from which the learner meets every batch that is not yet matched."""
+    """Return a checkpoint from which the learner reads every batch that is not yet matched."""
     checkpoint, done = read_checkpoint(cluster.store, "learner"), matched(cluster.store)
     learning = load(cluster.store, state.LEARNING, state.Learning)
     if not learning or learning.version <= done:

@@ -1,4 +1,4 @@
-"""Values of any size, cut into fragments that each fit in one Kafka message."""
+"""The codec of the work topics: values of any size, compressed and split into messages."""
 
 import time
 import uuid
@@ -30,11 +30,11 @@ class _Fragment(msgspec.Struct):
 
 
 class UnusableMessageError(Exception):
-    """A message is not what its topic carries."""
+    """A message cannot be decoded as its topic's type."""
 
 
 class Payload(NamedTuple, Generic[T]):
-    """A value, and the offset of its first fragment."""
+    """A reassembled value, and the offset of its first fragment."""
 
     value: T
     offset: int
@@ -49,7 +49,7 @@ def fragments(topic: str, value: object, partition: int = 0) -> list[Message]:
 
 
 @dataclass
-class _Begun:
+class _Partial:
     offset: int
     sent_at: float
     parts: list[bytes] = field(default_factory=list)
@@ -60,11 +60,11 @@ class Assembler(Generic[T]):
 
     def __init__(self, kind: type[T]) -> None:
         self._kind = kind
-        self._begun: dict[bytes, _Begun] = {}
+        self._partials: dict[bytes, _Partial] = {}
 
     def unfinished(self) -> list[int]:
-        """Return the offsets at which the payloads that are not yet whole begin."""
-        return [begun.offset for begun in self._begun.values()]
+        """Return the offsets at which the incomplete payloads begin."""
+        return [partial.offset for partial in self._partials.values()]
 
     def add(self, offset: int, message: bytes) -> Payload[T] | None:
         """Return the payload that this message completes, if it does.
@@ -76,20 +76,20 @@ class Assembler(Generic[T]):
         fragment = _fragment(message)
         if fragment.index == 0:
             horizon = fragment.sent_at - _ABANDONED_SECONDS
-            self._begun = {key: b for key, b in self._begun.items() if b.sent_at > horizon}
-            self._begun[fragment.payload] = _Begun(offset, fragment.sent_at)
-        begun = self._begun.get(fragment.payload)
-        if begun is None or fragment.index != len(begun.parts):
+            self._partials = {key: b for key, b in self._partials.items() if b.sent_at > horizon}
+            self._partials[fragment.payload] = _Partial(offset, fragment.sent_at)
+        partial = self._partials.get(fragment.payload)
+        if partial is None or fragment.index != len(partial.parts):
             return None  # the tail of a payload that began before we started to read
-        begun.parts.append(fragment.data)
-        if len(begun.parts) < fragment.count:
+        partial.parts.append(fragment.data)
+        if len(partial.parts) < fragment.count:
             return None
-        del self._begun[fragment.payload]
+        del self._partials[fragment.payload]
         try:
-            value = unpack(zstandard.decompress(b"".join(begun.parts)), self._kind, "The payload")
+            value = unpack(zstandard.decompress(b"".join(partial.parts)), self._kind, "The payload")
         except (zstandard.ZstdError, StorageError, ValueError) as error:
             raise UnusableMessageError(f"it holds no {self._kind.__name__}: {error}") from error
-        return Payload(value, begun.offset)
+        return Payload(value, partial.offset)
 
 
 def _fragment(message: bytes) -> _Fragment:

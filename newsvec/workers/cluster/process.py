@@ -18,7 +18,7 @@ from newsvec.workers import metrics
 from newsvec.workers.cluster.app import consume
 from newsvec.workers.cluster.layout import prepare
 from newsvec.workers.cluster.task import Role, Task
-from newsvec.workers.cluster.worker import StoppedError, Worker, through_outages
+from newsvec.workers.cluster.worker import StoppedError, Worker, retry_outages
 from newsvec.workers.health import serve_probes
 from newsvec.workers.metrics import show_gauges
 from newsvec.workers.threads import rest_collector
@@ -48,13 +48,13 @@ def run_worker(
         ):
             metrics.OUTAGE.labels("servers").set(1)  # until they have answered
             log.info("started", role=name, host=server.host, port=port)
-            threading.Thread(target=_end_by_force, args=(worker,), daemon=True).start()
-            through_outages(partial(prepare, cluster, pipeline), worker.sleep)
+            threading.Thread(target=_exit_after_grace, args=(worker,), daemon=True).start()
+            retry_outages(partial(prepare, cluster, pipeline), worker.sleep)
             threading.Thread(target=show_gauges, args=(cluster, stop), daemon=True).start()
             while True:
                 asyncio.run(consume(worker))
                 worker.sleep(_RESTART_SECONDS)  # raises if it ended because of `stop`
-                through_outages(partial(prepare, cluster, pipeline), worker.sleep)
+                retry_outages(partial(prepare, cluster, pipeline), worker.sleep)
     if worker.failure:
         raise worker.failure
     log.info("stopped")
@@ -81,8 +81,8 @@ def _role(
     return partial(MatcherRole, settings=pipeline)
 
 
-def _end_by_force(worker: Worker) -> None:
-    """The clients can block for minutes on a server that is down. Any step is safe to cut short."""
+def _exit_after_grace(worker: Worker) -> None:
+    """Exit soon after a stop, since a client can block for minutes. Any step is crash-safe."""
     worker.stop.wait()
     time.sleep(_GRACE_SECONDS)
     log.warning("stopped without waiting any longer", exc_info=worker.failure)

@@ -12,7 +12,7 @@ from newsvec.streams.storage.state.checkpoints import read_checkpoint
 from newsvec.workers.cluster.layout import prepare
 from newsvec.workers.cluster.roles.ingest import IngestRole, send_to_inbox
 from newsvec.workers.cluster.task import SupersededError, Task
-from newsvec.workers.cluster.worker import through_outages
+from newsvec.workers.cluster.worker import retry_outages
 
 
 def replay_into(
@@ -26,18 +26,18 @@ def replay_into(
         UnavailableError: Kafka or Redis is down at the start. A later outage is waited out.
     """
     prepare(cluster, settings)
-    stand_in, end, articles, rejects = _StandIn(cluster, settings), 0, 0, 0
+    local, end, articles, rejects = _LocalIngest(cluster, settings), 0, 0, 0
     for slot in slots:
-        end = through_outages(partial(send_to_inbox, cluster.topics, slot, from_feed=False))
+        end = retry_outages(partial(send_to_inbox, cluster.topics, slot, from_feed=False))
         articles, rejects = articles + len(slot.articles), rejects + len(slot.rejects)
-        through_outages(stand_in.ingest)
-    while through_outages(stand_in.ingest) < end:
+        retry_outages(local.ingest)
+    while retry_outages(local.ingest) < end:
         time.sleep(0.1)
     return articles, rejects
 
 
-class _StandIn:
-    """Does the ingest worker's job while there is none."""
+class _LocalIngest:
+    """Runs the ingest role in this process while no ingest worker is running."""
 
     def __init__(self, cluster: Cluster, settings: PipelineSettings) -> None:
         self._cluster = cluster
@@ -45,7 +45,7 @@ class _StandIn:
         self._task: Task | None = None
 
     def ingest(self) -> int:
-        """Empty the inbox unless a worker is there to, and return how far it is ingested."""
+        """Process the inbox unless a worker is running, and return the committed offset."""
         task, self._task = self._task, None  # a task that fails is not kept
         if not self._cluster.topics.admin.count_workers("ingest"):
             with suppress(SupersededError):

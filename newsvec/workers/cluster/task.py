@@ -1,4 +1,8 @@
-"""One copy's time in charge of some partitions, from a checkpoint until it is superseded."""
+"""A role's processing of its assigned partitions, with commits fenced by the stored checkpoint.
+
+A commit succeeds only while Redis holds the checkpoint that the task last read or wrote. So a
+worker that has lost its partitions without knowing it cannot overwrite its successor's state.
+"""
 
 import secrets
 import time
@@ -30,41 +34,41 @@ _CHECK_SECONDS = 10
 
 
 class SupersededError(Exception):
-    """The stored checkpoint is not this copy's: another copy moved it, or Redis lost it."""
+    """The task's checkpoint has changed in Redis: another worker committed, or Redis lost it."""
 
 
 class Role(Generic[T]):
-    """Carries payloads to a stage and its records away. It is built anew for each task."""
+    """Adapts a stage to its Kafka topics. Each task builds a new one from the stored state."""
 
     kind: ClassVar[type[Any]]
-    """What its input topic carries."""
+    """The type of the payloads on its input topic."""
 
     def handle(self, payload: Payload[T]) -> None:
-        """Work on a payload, and publish through the task."""
+        """Process a payload, and publish the results through the task."""
         raise NotImplementedError
 
     def changes(self) -> Changes:
-        """Return what the payloads since the last call changed."""
+        """Return the changes to the state since the last call."""
         return {}
 
-    def held(self) -> list[int]:
-        """Return the offsets of the payloads that it has put by for later."""
+    def buffered_offsets(self) -> list[int]:
+        """Return the offsets of the payloads that it has received but not yet processed."""
         return []
 
     def tick(self) -> None:
-        """Do what is due between payloads."""
+        """Do periodic work between payloads."""
 
     def close(self) -> None:
-        """End what it has started."""
+        """Stop its background threads."""
 
 
 class Task:
     """Restores a role, gives it messages, and commits its changes with its position.
 
-    Every method may raise `SupersededError` or `UnavailableError`. The task is then over.
+    Every method may raise `SupersededError` or `UnavailableError`. The task must then be closed.
 
     Args:
-        pause: Called again and again while the role waits for another. It may raise.
+        pause: Called repeatedly while the role waits for another. It may raise.
     """
 
     def __init__(
@@ -83,7 +87,7 @@ class Task:
             for at, stored in self._stored.items()
         }
         self.position: Position = self._first_position()
-        """The next message that it needs, in each partition."""
+        """The offset of the next message to process, in each partition."""
         with self._unless_superseded():
             self._role = build(self)
         self._check_due = time.monotonic() + _CHECK_SECONDS
@@ -103,11 +107,11 @@ class Task:
         )
 
     def take(self, partition: int, offset: int, message: bytes) -> None:
-        """Take the partition's next message."""
+        """Process the partition's next message, and commit."""
         expected, restored = self.position[partition], self._restored[partition]
         if offset > expected and self.topics.start(self._topic)[partition] > expected:
             raise self._beyond_retention()
-        if offset < expected:  # the consumer has gone back by itself, so the topic may be another
+        if offset < expected:  # the consumer reset its offset, so the topic may have been recreated
             raise SupersededError
         self.position[partition] = offset + 1
         is_new = offset >= restored.next
@@ -124,21 +128,21 @@ class Task:
                 self._commit(partition, fingerprint(message))
 
     def catch_up(self) -> None:
-        """Take all that the topic now holds, for a process that is in no consumer group."""
+        """Process the topic to its present end, without joining a consumer group."""
         for values, position, at in self.topics.read(self._topic, dict(self.position)):
             if at in self.position:
                 for offset, message in enumerate(values, position[at] - len(values)):
                     self.take(at, offset, message)
 
     def tick(self) -> None:
-        """Call this now and then, so that even an idle role notices that Redis has changed."""
+        """Run the periodic checks, so that even an idle task notices that it is superseded."""
         self.verify()
         if time.monotonic() > self._check_due:
             self._check_topic()
         self._role.tick()
 
     def _check_topic(self) -> None:
-        """Notice a topic that was emptied under a consumer, which would wait at its old offset."""
+        """Detect a recreated topic, on which the consumer would wait at its old offset."""
         self._check_due = time.monotonic() + _CHECK_SECONDS
         reached = {at: Checkpoint(offset) for at, offset in self.position.items()}
         verify_checkpoints(self.topics, self._name, reached)
@@ -147,34 +151,34 @@ class Task:
         self._role.close()
 
     def publish(self, records: Records) -> Receipt:
-        """Publish records, unless this copy is superseded."""
+        """Publish records, unless the task is superseded."""
         self.verify()
         return self.topics.publish(records)
 
     def forward(self, messages: Iterable[Message]) -> None:
-        """Send work to the next role, unless this copy is superseded."""
+        """Send work to the next role, unless the task is superseded."""
         self.verify()
         self.topics.send(messages)
 
     def commit(self, changes: Changes) -> None:
-        """Store changes that no message brought about, unless this copy is superseded."""
+        """Commit changes without advancing the checkpoint, unless the task is superseded."""
         key = checkpoint_key(self._name, partition := min(self._stored))
         if not self.store.commit_if(key, self._stored[partition], changes):
             raise SupersededError
 
     def wait(self) -> None:
-        """Give another role a moment to catch up."""
+        """Pause briefly while another role catches up."""
         self._pause()
         self.verify()
 
     def verify(self) -> None:
-        """Check the checkpoints. If they hold, all that was read since is of one state."""
+        """Raise `SupersededError` if a checkpoint has changed, as reads may then be torn."""
         for partition, stored in self._stored.items():
             if self.store.get(checkpoint_key(self._name, partition)) != stored:
                 raise SupersededError
 
     def _commit(self, partition: int, last: int) -> None:
-        unfinished = self._assemblers[partition].unfinished() + self._role.held()
+        unfinished = self._assemblers[partition].unfinished() + self._role.buffered_offsets()
         token = secrets.token_hex(8)
         checkpoint = pack(Checkpoint(self.position[partition], unfinished, token, utc_now(), last))
         key = checkpoint_key(self._name, partition)
@@ -196,7 +200,7 @@ class Task:
 
     @contextmanager
     def _unless_superseded(self) -> Iterator[None]:
-        """State that changes while it is read looks damaged. Blame the change, if there was one."""
+        """Report a torn read as `SupersededError`, and not as damaged state."""
         try:
             yield
         except StorageError:

@@ -23,10 +23,10 @@ log = structlog.get_logger(__name__)
 
 
 class Worker:
-    """Holds a role's current task, and begins another when that ends. Use it from one thread.
+    """Runs a role's current task, and replaces it when it fails. Use it from one thread.
 
     Attributes:
-        failure: The error that stopped it: a bug, or state that it must not go on from.
+        failure: The error that stopped it: a bug, or stored state that is unsafe to resume.
     """
 
     def __init__(
@@ -50,13 +50,13 @@ class Worker:
             return None
 
     def resume(self, partitions: set[int]) -> Position:
-        """Take charge of these partitions and no others, and return where to read them from."""
+        """Have a task for exactly these partitions, and return the offsets to read from."""
         if self._task is None or self._task.position.keys() != partitions:
             self.close_task()
             if not partitions:
                 log.info("standing by")
                 return {}
-            self._task = through_outages(lambda: self._begin(partitions), self.sleep)
+            self._task = retry_outages(lambda: self._begin(partitions), self.sleep)
             log.info("active", position=self._task.position)
         return dict(self._task.position)
 
@@ -68,11 +68,11 @@ class Worker:
                 self._pause()
 
     def take(self, partition: int, offset: int, message: bytes) -> bool:
-        """Work on the next message. False says that the task is over: `resume` before the next."""
+        """Process a message. Return False if the task has ended, and `resume` must be called."""
         return self._in_task(lambda task: task.take(partition, offset, message))
 
     def tick(self) -> bool:
-        """Call this between messages, active or not. False means what it does for `take`."""
+        """Beat, and run the task's periodic checks. Return False if the task has ended."""
         self.heartbeat.beat()
         return self._task is None or self._in_task(Task.tick)
 
@@ -93,13 +93,13 @@ class Worker:
         return False
 
     def close_task(self) -> None:
-        """End the task. Nothing is lost, since all that counts is committed."""
+        """Close the task. Its uncommitted work is redone from the checkpoint."""
         if self._task:
             self._task.close()
         self._task = None
 
     def sleep(self, seconds: float) -> None:
-        """Wait for something that a restart would not mend, and so stay healthy."""
+        """Sleep, and stay healthy: a restart would not shorten the wait."""
         self.heartbeat.beat()
         sleep_or_stop(self.stop, seconds)
 
@@ -117,8 +117,8 @@ def sleep_or_stop(stop: threading.Event, seconds: float) -> None:
         raise StoppedError
 
 
-def through_outages(action: Callable[[], T], sleep: Callable[[float], None] = time.sleep) -> T:
-    """Try `action` until Kafka and Redis let it succeed."""
+def retry_outages(action: Callable[[], T], sleep: Callable[[float], None] = time.sleep) -> T:
+    """Retry `action` for as long as Kafka or Redis is unavailable."""
     while True:
         try:
             return action()

@@ -32,7 +32,7 @@ class TestWithAServer:
     def test_a_commit_on_a_value_that_has_changed_does_nothing(self, store):
         assert store.commit_if("a/at", None, {"a/at": b"1", "a/state": b"first"})
         assert store.commit_if("a/at", b"1", {"a/at": b"2", "a/state": b"successor"})
-        assert not store.commit_if("a/at", b"1", {"a/at": b"3", "a/state": b"deposed"})
+        assert not store.commit_if("a/at", b"1", {"a/at": b"3", "a/state": b"superseded"})
         assert not store.commit_if("a/at", None, {"a/state": None})
         assert (store.get("a/at"), store.get("a/state")) == (b"2", b"successor")
 

@@ -31,7 +31,7 @@ def first(tmp_path):
 def partitions(cluster):
     brokers = cluster.topics.brokers
     names = [brokers.name(topic) for topic in topic_layout()]
-    topics = cluster.topics.admin._ask(lambda client: client.describe_topics(names))
+    topics = cluster.topics.admin._request(lambda client: client.describe_topics(names))
     return [partition for topic in topics for partition in topic["partitions"]]
 
 
@@ -64,7 +64,7 @@ def test_a_broker_that_dies_and_loses_its_disk_costs_no_record_and_is_no_outage(
 
         assert [role.workers for role in read_backlog(cluster).roles] == [0, 1, 1, 1]
         groups = [cluster.topics.brokers.name(role) for role in DOWNSTREAM]
-        found = cluster.topics.admin._ask(
+        found = cluster.topics.admin._request(
             lambda client: client._manager.run(client._find_coordinator_ids, groups)
         )
         # The hardest one to lose is a group's coordinator.

@@ -82,12 +82,12 @@ def test_a_batch_keeps_its_number_though_other_news_comes_before_the_restart(
 
 
 @pytest.mark.parametrize("name", INPUTS)
-def test_a_copy_deposed_in_mid_batch_cannot_commit_and_its_strays_do_no_harm(
+def test_a_copy_superseded_in_mid_batch_cannot_commit_and_its_repeats_do_no_harm(
     cluster, unbroken, monkeypatch, name
 ):
     send(cluster, SLOTS[:2])
     work(cluster, list(INPUTS)[: list(INPUTS).index(name)])
-    deposed, really_send, states = begin(cluster, name), cluster.topics.send, []
+    superseded, really_send, states = begin(cluster, name), cluster.topics.send, []
 
     def send_after_a_long_freeze(messages):
         monkeypatch.setattr(cluster.topics, "send", really_send)
@@ -97,7 +97,7 @@ def test_a_copy_deposed_in_mid_batch_cannot_commit_and_its_strays_do_no_harm(
 
     monkeypatch.setattr(cluster.topics, "send", send_after_a_long_freeze)
     with pytest.raises(SupersededError):
-        deposed.catch_up()
+        superseded.catch_up()
     assert states == [everything_in(cluster.store)]
     send(cluster, SLOTS[2:])
     work(cluster)

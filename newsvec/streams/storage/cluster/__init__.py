@@ -3,7 +3,7 @@
 from newsvec.errors import InputError
 from newsvec.settings import ClusterSettings
 from newsvec.streams.storage.cluster.kafka import KafkaTopics
-from newsvec.streams.storage.cluster.redis import PATIENCE_SECONDS, RedisStore
+from newsvec.streams.storage.cluster.redis import TIMEOUT_SECONDS, RedisStore
 from newsvec.streams.storage.connection import Connection
 
 
@@ -13,10 +13,8 @@ class Cluster(Connection):
     topics: KafkaTopics
     store: RedisStore
 
-    def __init__(
-        self, settings: ClusterSettings, patience_seconds: float = PATIENCE_SECONDS
-    ) -> None:
+    def __init__(self, settings: ClusterSettings, timeout_seconds: float = TIMEOUT_SECONDS) -> None:
         if not settings.kafka:
             raise InputError("A cluster needs --kafka, or NEWSVEC_KAFKA.")
-        store = RedisStore(settings.redis, settings.prefix, patience_seconds)
+        store = RedisStore(settings.redis, settings.prefix, timeout_seconds)
         super().__init__(KafkaTopics(settings), store)

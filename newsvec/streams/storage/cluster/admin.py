@@ -1,4 +1,4 @@
-"""What is asked of Kafka apart from messages: topics, offsets and groups."""
+"""Kafka's admin operations on topics, offsets and groups, with retries."""
 
 import random
 import threading
@@ -20,7 +20,7 @@ T = TypeVar("T")
 REPLICAS = 3
 """The copies of each partition, where there are that many brokers."""
 
-_PATIENCE_SECONDS = 10
+_TIMEOUT_SECONDS = 10
 
 
 class Admin:
@@ -47,7 +47,7 @@ class Admin:
                         client.create_topics({name: wanted})
             client.wait_for_topics(list(map(self._brokers.name, topics)))
 
-        self._ask(create)
+        self._request(create)
 
     def replicate(self, topics: Iterable[str]) -> None:
         """Add replicas to partitions that have too few, as when they were made on fewer brokers."""
@@ -70,19 +70,23 @@ class Admin:
                     raise error(key.topic)
             return {key.topic for key, held in moves.items() if len(held) == REPLICAS}
 
-        for name in self._ask(replicate):
+        for name in self._request(replicate):
             self.configure(names[name], _min_in_sync(REPLICAS))
 
     def configuration(self, topic: str) -> dict[str, str]:
         """Return a topic's configuration, defaults included."""
         resource = ConfigResource("TOPIC", name := self._brokers.name(topic))
-        found = self._ask(lambda client: client.describe_configs([resource], config_filter="all"))
+        found = self._request(
+            lambda client: client.describe_configs([resource], config_filter="all")
+        )
         return {key: entry["value"] for key, entry in found["topic"][name].items()}
 
     def configure(self, topic: str, configs: dict[str, str]) -> None:
         """Change some of a topic's configuration."""
         resource = ConfigResource("TOPIC", name := self._brokers.name(topic), configs)
-        found = self._ask(lambda client: client.alter_configs([resource], raise_on_unknown=False))
+        found = self._request(
+            lambda client: client.alter_configs([resource], raise_on_unknown=False)
+        )
         if (result := found["topic"][name]) != "OK":
             raise RefusedError(f"Kafka refused to configure '{name}': {result}.")
 
@@ -90,7 +94,7 @@ class Admin:
         """Remove a topic's messages up to a position."""
         name, end = self._brokers.name(topic), self.offsets(topic, OffsetSpec.LATEST)
         wanted = {TopicPartition(name, at): n for at, n in position.items() if n <= end.get(at, -1)}
-        self._ask(lambda client: client.delete_records(wanted))
+        self._request(lambda client: client.delete_records(wanted))
 
     def offsets(self, topic: str, which: OffsetSpec | int) -> Position:
         """Return each partition's earliest or latest offset, or its first since a time in ms.
@@ -98,7 +102,7 @@ class Admin:
         A partition with no message since that time gives -1.
         """
         wanted = dict.fromkeys(self._partitions(topic), which)
-        found = self._ask(lambda client: client.list_partition_offsets(wanted))
+        found = self._request(lambda client: client.list_partition_offsets(wanted))
         return {key.partition: found[key].offset for key in wanted}
 
     def exists(self, topic: str) -> bool:
@@ -120,12 +124,12 @@ class Admin:
                 raise error(name)
             return len(described["partitions"])
 
-        return self._ask(count)
+        return self._request(count)
 
     def load_offsets(self, group: str, topic: str) -> dict[int, tuple[int, str | None]]:
         """Return a group's committed offset in each partition, with its metadata."""
         partitions = self._partitions(topic)
-        saved = self._ask(lambda client: client.list_group_offsets({group: partitions}))[group]
+        saved = self._request(lambda client: client.list_group_offsets({group: partitions}))[group]
         return {
             key.partition: (at.offset, at.metadata) for key, at in saved.items() if at.offset >= 0
         }
@@ -142,7 +146,7 @@ class Admin:
                 if error is not errors.NoError:
                     raise error(group)
 
-        self._ask(save)
+        self._request(save)
 
     def count_workers(self, role: str) -> int:
         """Return how many workers are in a role's consumer group."""
@@ -157,25 +161,25 @@ class Admin:
                 raise errors.CoordinatorNotAvailableError(described["error"])
             return len(described["members"])
 
-        return self._ask(count)
+        return self._request(count)
 
-    def _ask(self, question: Callable[[KafkaAdminClient], T]) -> T:
-        """Ask again for a while if Kafka says to, as it does while it elects a leader."""
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+    def _request(self, operation: Callable[[KafkaAdminClient], T]) -> T:
+        """Run a request, retrying for a while on retriable errors such as a leader election."""
+        deadline = time.monotonic() + _TIMEOUT_SECONDS
         with self._brokers.errors():
             while True:
                 try:
-                    return self._ask_once(question)
+                    return self._request_once(operation)
                 except (errors.RetriableError, errors.UnknownBrokerIdError):
                     if time.monotonic() > deadline:
                         raise
                 time.sleep(0.2)
 
-    def _ask_once(self, question: Callable[[KafkaAdminClient], T]) -> T:
+    def _request_once(self, operation: Callable[[KafkaAdminClient], T]) -> T:
         with self._lock:
             client = self._client = self._client or self._connect()
             try:
-                return question(client)
+                return operation(client)
             except errors.KafkaError:
                 # A client never forgets a group's coordinator, even one that has died.
                 self._client = None
@@ -204,5 +208,5 @@ def _broker_ids(client: KafkaAdminClient) -> set[int]:
 
 
 def _min_in_sync(replicas: int) -> dict[str, str]:
-    """Let one broker be down, and have each write on two where that leaves two."""
+    """Tolerate one broker being down: with three replicas, a write needs two."""
     return {"min.insync.replicas": str(max(replicas - 1, 1))}

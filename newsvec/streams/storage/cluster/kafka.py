@@ -36,11 +36,11 @@ BOOKMARKS = "bookmarks"
 """The compacted topic that holds subscribers' positions, since Kafka forgets an idle group's."""
 
 _LAST = re.compile(r"newsvec-1:(\d+):(\d+)")  # a bookmark's `last`, as the metadata of an offset
-_PATIENCE_SECONDS = 30
+_TIMEOUT_SECONDS = 30
 
 
 class Message(NamedTuple):
-    """What is sent. Without a `partition`, the key's murmur2 hash picks one, as in Java."""
+    """A message to produce. Without a `partition`, the key's murmur2 hash picks one, as in Java."""
 
     topic: str
     key: bytes
@@ -82,7 +82,7 @@ class KafkaTopics:
             allow_auto_create_topics=False,
             batch_size=500_000,
             linger_ms=1_000,  # every send ends with a flush
-            max_block_ms=_PATIENCE_SECONDS * 1_000,
+            max_block_ms=_TIMEOUT_SECONDS * 1_000,
             metrics_enabled=False,
         )
 
@@ -91,10 +91,10 @@ class KafkaTopics:
             (topic, producer.send(self.brokers.name(topic), value, key, partition=partition))
             for topic, key, value, partition in messages
         ]
-        producer.flush(timeout=4 * _PATIENCE_SECONDS)
+        producer.flush(timeout=4 * _TIMEOUT_SECONDS)
         offsets: dict[str, Position] = {}
         for topic, future in sent:
-            stored = future.get(timeout=_PATIENCE_SECONDS)
+            stored = future.get(timeout=_TIMEOUT_SECONDS)
             offsets.setdefault(topic, {})[stored.partition] = stored.offset + 1
         return Receipt(dict(Counter(topic for topic, _ in sent)), offsets)
 
@@ -163,7 +163,7 @@ class KafkaTopics:
                     heard_at = time.monotonic()
                 elif end is None:
                     yield 0, []
-                elif time.monotonic() - heard_at > _PATIENCE_SECONDS:
+                elif time.monotonic() - heard_at > _TIMEOUT_SECONDS:
                     raise errors.KafkaTimeoutError("it stopped answering")
 
     def _consumer(self, topic: str, position: Position) -> KafkaConsumer:

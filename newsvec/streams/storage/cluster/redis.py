@@ -11,8 +11,8 @@ from redis.retry import Retry
 from newsvec.errors import InputError, StorageError, UnavailableError
 from newsvec.streams.storage.store import Changes
 
-PATIENCE_SECONDS = 60
-"""How long a silent Redis is waited for. It must cover the sending of a whole model."""
+TIMEOUT_SECONDS = 60
+"""The socket timeout. It must cover the sending of a whole model."""
 
 
 class RedisStore:
@@ -22,15 +22,15 @@ class RedisStore:
     """
 
     def __init__(
-        self, url: str | None, prefix: str, patience_seconds: float = PATIENCE_SECONDS
+        self, url: str | None, prefix: str, timeout_seconds: float = TIMEOUT_SECONDS
     ) -> None:
         self._prefix = f"{prefix}:"
         self._index = f"{prefix}::keys"
-        self._client = _client(url, patience_seconds) if url else None
+        self._client = _client(url, timeout_seconds) if url else None
 
     @property
     def _redis(self) -> redis.Redis:
-        """Commands that only read topics never ask for it, and so need no URL."""
+        """The client. Commands that only read topics never use it, and so need no URL."""
         if self._client is None:
             raise InputError("This needs the cluster's state. Give --redis, or NEWSVEC_REDIS.")
         return self._client
@@ -99,12 +99,12 @@ class RedisStore:
             self._client.close()
 
 
-def _client(url: str, patience_seconds: float) -> redis.Redis:
+def _client(url: str, timeout_seconds: float) -> redis.Redis:
     try:
         return redis.Redis.from_url(
             url,
             socket_connect_timeout=5,
-            socket_timeout=patience_seconds,
+            socket_timeout=timeout_seconds,
             retry=Retry(ConstantBackoff(0.1), 1, (redis.ConnectionError,)),  # for a dead connection
         )
     except ValueError:

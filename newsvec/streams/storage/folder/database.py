@@ -11,7 +11,7 @@ from typing import Any
 from newsvec.errors import StorageError
 from newsvec.streams.storage.store import FORMAT, Changes
 
-_UNWATCHED = "immutable=1"
+_IMMUTABLE = "immutable=1"
 _EFFECTIVE = os.access in os.supports_effective_ids
 
 _ADVICE = {
@@ -75,7 +75,7 @@ class Database:
     def query(self, sql: str, *parameters: object) -> list[Any]:
         """Run one statement and return all of its rows."""
         with self._lock, self._explained():
-            if self._mode == _UNWATCHED:  # a writer may have come since, or come and gone
+            if self._mode == _IMMUTABLE:  # a writer may have come since, or come and gone
                 self._connection.close()
                 self._connect(_read_mode(self.path))
             return self._connection.execute(sql, parameters).fetchall()
@@ -131,8 +131,8 @@ def is_writable(folder: Path) -> bool:
 
 
 def _read_mode(path: Path) -> str:
-    """Reading needs a side file. Where none can be made and none exists, nobody is writing."""
-    return "mode=ro" if is_writable(path.parent) or Path(f"{path}-wal").exists() else _UNWATCHED
+    """Open as immutable if the WAL file is absent and cannot be made: there is no writer."""
+    return "mode=ro" if is_writable(path.parent) or Path(f"{path}-wal").exists() else _IMMUTABLE
 
 
 class SqliteStore:

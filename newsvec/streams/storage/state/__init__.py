@@ -34,10 +34,10 @@ PARQUET = "parquet/"
 
 
 class Learning(GistReport, kw_only=True):
-    """How far the learner is.
+    """The learner's status.
 
     Attributes:
-        version: The last batch that it took in.
+        version: The last batch that it learned from.
         period_length: The `--period` that shaped the space.
         saved_periods: When the vectors of each finished period were saved, by label.
     """
@@ -50,7 +50,7 @@ class Learning(GistReport, kw_only=True):
 
 
 class Progress(msgspec.Struct, kw_only=True):
-    """How far the matcher is, which is how far the whole pipeline is.
+    """The matcher's progress. It is the last stage, so this is the pipeline's too.
 
     Attributes:
         batch: The last batch that it finished.
@@ -74,7 +74,7 @@ class Progress(msgspec.Struct, kw_only=True):
 
 
 def read_progress(store: Store) -> Progress:
-    """Return how far the pipeline is, which is nowhere until it has published a slot."""
+    """Return the pipeline's progress, which is empty until it has published a slot."""
     return load(store, PROGRESS, Progress) or Progress()
 
 
@@ -93,7 +93,7 @@ def stored_settings(store: Store, settings: PipelineSettings | None = None) -> P
 
 
 def settings_changes(store: Store, settings: PipelineSettings) -> Changes:
-    """Return what stores the given settings. The period is fixed once there is a model."""
+    """Return changes that store the given settings. The period is fixed once there is a model."""
     given = settings.given()
     if store.get(LEARNING):
         given.pop("period", None)

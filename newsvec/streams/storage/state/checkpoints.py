@@ -1,4 +1,4 @@
-"""How far each of a cluster's roles has come in the topic that it reads."""
+"""The committed offsets of a cluster's roles, which are stored with their state."""
 
 from datetime import datetime
 
@@ -10,18 +10,18 @@ from newsvec.streams.storage.store import Store, load
 from newsvec.streams.storage.topics import Bookmark, Topics, diverged
 
 INPUTS = {"ingest": "inbox", "learner": "batches", "embedder": "chunks", "matcher": "embedded"}
-"""The topic that each role reads, in the order in which a slot meets them."""
+"""The topic that each role reads, in the order of the pipeline."""
 
 
 class Checkpoint(msgspec.Struct):
-    """How far a role's stored state reaches in one partition.
+    """A role's committed position in one partition.
 
     Attributes:
-        next: The offset of the first message that it has not taken.
-        unfinished: Where the earlier parcels begin that it must read again, not having used them.
-        token: Random, so that no two commits leave the same checkpoint.
+        next: The offset of the first message that it has not consumed.
+        unfinished: The offsets of earlier payloads that are buffered or incomplete, to read again.
+        token: The fencing token. It is random, so that no two commits store equal checkpoints.
         at: When it was committed, by the wall clock.
-        last: The `fingerprint` of the last message that it took.
+        last: The `fingerprint` of the last message that it consumed.
     """
 
     next: int = 0

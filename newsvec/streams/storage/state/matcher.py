@@ -32,7 +32,7 @@ _USUAL_CENTRALITY = 0.75
 
 
 class BareRows(msgspec.Struct):
-    """The columns of `Rows` that every format has, and that outlast a change of model."""
+    """The columns of `Rows` that every format has, and that do not depend on the model."""
 
     ids: np.ndarray
     links: np.ndarray
@@ -43,7 +43,7 @@ class BareRows(msgspec.Struct):
 
 
 class BareSegment(msgspec.Struct):
-    """A `Segment` of any format, without what its model made of the articles."""
+    """A `Segment` of any format, without the columns that depend on the model."""
 
     first: int
     rows: BareRows
@@ -112,12 +112,12 @@ def read_detector(store: Store) -> BurstDetector:
 
 
 def detector_removal(store: Store) -> Changes:
-    """Return what makes the detector start again, with no history."""
+    """Return changes that delete the detector's state."""
     return dict.fromkeys([state.BURSTS, *store.keys(state.COVERAGE)])
 
 
 def detector_changes(detector: BurstDetector) -> Changes:
-    """Return what saves the detector, with only the hours that changed since the last call."""
+    """Return the detector's changes: only the hours that changed since the last call."""
     changes: Changes = {state.BURSTS: pack(detector.watching)}
     for feed, history in detector.histories.items():
         for hour in sorted(history.changed):

@@ -1,4 +1,4 @@
-"""The model as a store holds it."""
+"""The stored model: its versions, and each finished period's vectors."""
 
 import msgspec
 import numpy as np
@@ -35,12 +35,12 @@ class EntityVectors(msgspec.Struct):
 
 
 def is_usable(space: str) -> bool:
-    """Say whether the pretrained model in use made a space. A version's name will do as well."""
+    """Say whether a space, or a model's name, belongs to the pretrained model in use."""
     return space.startswith(pretrained().digest)
 
 
 def learned_space(store: Store) -> str | None:
-    """Return the space that the learner is in, if it has begun one."""
+    """Return the learner's vector space, or None before its first batch."""
     learning = load(store, state.LEARNING, state.Learning)
     return learning.space if learning else None
 

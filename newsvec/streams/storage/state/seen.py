@@ -34,7 +34,7 @@ class _Run:
 
 
 class SeenIds:
-    """Remembers ids in runs, each of which leaves when its newest id has expired.
+    """Remembers ids in runs, each of which is dropped when its newest id has expired.
 
     Args:
         default_source: The source of stored runs that name none. They age from its clock's start.
@@ -90,7 +90,7 @@ class SeenIds:
         return first
 
     def _merged(self, run: _Run, longest_span: float) -> _Run:
-        """Take in the source's last runs of like size and age, so that there are few to search."""
+        """Merge in the source's last runs of similar size and age, as an LSM tree does."""
         for key, last in reversed(list(self._runs.items())):
             if last.source != run.source:
                 continue

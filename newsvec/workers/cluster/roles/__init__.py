@@ -1,1 +1,1 @@
-"""Each stage as a cluster runs it: what it takes from Kafka, and what it sends on."""
+"""Each stage's adapter to Kafka: what it consumes, and what it sends to the next role."""

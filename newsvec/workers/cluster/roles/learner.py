@@ -1,4 +1,4 @@
-"""The learner's role: makes each batch's model, and deals the batch out to the embedders."""
+"""The learner's role: makes each batch's model, and splits the batch among the embedders."""
 
 import math
 
@@ -48,7 +48,7 @@ class LearnerRole(Role[Chunk]):
         while (done := matched(self._task.store)) < batch.number - LEAD_BATCHES:
             self._task.wait()
         self._matched = done
-        if batch.number > done:  # it is not, while Redis is rebuilt
+        if batch.number > done:  # the matcher can be ahead while Redis is rebuilt
             self._task.forward(
                 message
                 for chunk in split(payload.value)

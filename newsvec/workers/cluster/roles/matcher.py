@@ -1,4 +1,4 @@
-"""The matcher's role: puts each batch together again, matches it, and ends its slot."""
+"""The matcher's role: reassembles each batch, matches it, and publishes its slot's record."""
 
 import math
 import time
@@ -41,22 +41,22 @@ class MatcherRole(Role[Embedded]):
         self._matcher = Matcher(task.store, load_settings(task.cluster, settings))
         self._retention = Retention(task.store, task.topics)
         self._work_trimmed_at = -math.inf
-        self._held: dict[int, dict[int, Payload[Embedded]]] = defaultdict(dict)
+        self._buffered: dict[int, dict[int, Payload[Embedded]]] = defaultdict(dict)
 
     def handle(self, payload: Payload[Embedded]) -> None:
         chunk = payload.value.chunk
         await_migration(self._task)
         is_wanted = partial(self._is_wanted, learned_space(self._task.store))
-        for held in self._held.values():
+        for held in self._buffered.values():
             for index in [index for index, each in held.items() if not is_wanted(each)]:
                 del held[index]
         if chunk.batch.number > self._matcher.progress.batch and is_wanted(payload):
-            self._held[chunk.batch.number].setdefault(chunk.index, payload)
+            self._buffered[chunk.batch.number].setdefault(chunk.index, payload)
         while parts := self._pop_next_batch():
             self._match(parts)
 
     def _is_wanted(self, learning_in: str | None, payload: Payload[Embedded]) -> bool:
-        """A chunk is not, if it is of a space that the learner has left: it will come again."""
+        """Reject a chunk that was embedded before a migration. It will be sent again."""
         space, ours = space_of(payload.value.embedding.model), self._matcher.progress.model
         if learning_in and space_of(ours or learning_in) == learning_in:
             return space == learning_in
@@ -64,10 +64,10 @@ class MatcherRole(Role[Embedded]):
 
     def _pop_next_batch(self) -> list[Embedded]:
         number = self._matcher.progress.batch + 1
-        parts = [payload.value for _, payload in sorted(self._held.get(number, {}).items())]
+        parts = [payload.value for _, payload in sorted(self._buffered.get(number, {}).items())]
         if not parts or len(parts) < parts[0].chunk.count:
             return []
-        del self._held[number]
+        del self._buffered[number]
         return parts
 
     def _match(self, parts: list[Embedded]) -> None:
@@ -109,8 +109,8 @@ class MatcherRole(Role[Embedded]):
             np.concatenate([embedding.weights for embedding in embeddings]),
         )
 
-    def held(self) -> list[int]:
-        return [payload.offset for parts in self._held.values() for payload in parts.values()]
+    def buffered_offsets(self) -> list[int]:
+        return [payload.offset for parts in self._buffered.values() for payload in parts.values()]
 
     def changes(self) -> Changes:
         return self._matcher.changes() | self._retention.changes()
