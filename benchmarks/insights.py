@@ -24,11 +24,11 @@ from sklearn.metrics import normalized_mutual_info_score
 
 from benchmarks.harness import print_table, timed
 from newsvec.models.article import Article
-from newsvec.models.bursts.detector import BurstDetector, Watching
-from newsvec.models.insights.bags import Vocabulary
+from newsvec.models.bursts.detector import BurstDetector, DetectorState
 from newsvec.models.insights.names import entities_of, every_name, is_variant, name_key, short_name
 from newsvec.models.insights.originals import originals
 from newsvec.models.insights.topics import TopicModel
+from newsvec.models.insights.vocabulary import Vocabulary
 from newsvec.models.model import Features
 from newsvec.query.insights.answers import news_map
 from newsvec.query.insights.cache import FOLDER, Cache
@@ -83,7 +83,7 @@ def false_alarms(seed: int, size: int) -> int:
 
 def detector_microseconds(slots: int = 104) -> float:
     """Return the detector's CPU time an article, saving included, once it has a day of history."""
-    world, detector = World(0), BurstDetector(Watching())
+    world, detector = World(0), BurstDetector(DetectorState())
     seconds, articles, unsaved = 0.0, 0, 0
     for n, moment in enumerate(times(slots)):
         generated = world.slot(moment)

@@ -14,7 +14,7 @@ from statistics import fmean
 import click
 
 from benchmarks.harness import print_table
-from newsvec.evaluation.clusters import b_cubed
+from newsvec.evaluation.metrics import b_cubed
 from newsvec.models.match import Match
 from newsvec.models.matching.matcher import WindowMatcher
 from newsvec.models.model import Features

@@ -19,8 +19,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from benchmarks import peers
 from benchmarks.harness import print_table
 from benchmarks.sets import NAMES, LabelledSet, draws_of
-from newsvec.evaluation.clusters import b_cubed
-from newsvec.evaluation.periods import PeriodPairs
+from newsvec.evaluation.metrics import b_cubed
+from newsvec.evaluation.pairs import PeriodPairs
 from newsvec.evaluation.scoring import Evaluation, evaluate_labels
 from newsvec.models.arrays import Floats
 from newsvec.models.article import Article

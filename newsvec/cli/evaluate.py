@@ -15,7 +15,7 @@ from newsvec.errors import InputError
 from newsvec.settings import PipelineSettings
 
 if TYPE_CHECKING:
-    from newsvec.evaluation.tables import Table
+    from newsvec.evaluation.report import Table
 
 
 @click.command()
@@ -40,7 +40,7 @@ def evaluate(
     PATHS are what `replay` takes. They run through the pipeline from an untrained model, and
     what would be published is scored. No data folder is read or written.
     """
-    from newsvec.evaluation import report, scoring, tables
+    from newsvec.evaluation import report, scoring
     from newsvec.streams.inputs.files.labels import read_labels
     from newsvec.workers.logs import configure_logs
 
@@ -54,8 +54,8 @@ def evaluate(
             evaluation = scoring.evaluate_labels(slots, truth, pipeline)
         else:
             evaluation = scoring.evaluate_events(slots, pipeline)
-    click.echo(tables.summary(evaluation))
-    for table in tables.all_tables(evaluation):
+    click.echo(report.summary(evaluation))
+    for table in report.all_tables(evaluation):
         _show(table)
     with _writing(out):
         report.write_report(evaluation, [path.resolve().name for path in paths], out)

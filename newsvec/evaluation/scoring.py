@@ -11,10 +11,8 @@ import msgspec
 import numpy as np
 
 from newsvec.errors import InputError
-from newsvec.evaluation.clusters import BCubed, b_cubed
-from newsvec.evaluation.links import LinkFigures, Links, score_links
-from newsvec.evaluation.pairs import Routes
-from newsvec.evaluation.periods import PairFigures, PeriodPairs
+from newsvec.evaluation.metrics import BCubed, LinkFigures, Links, b_cubed, score_links
+from newsvec.evaluation.pairs import PairFigures, PeriodPairs, Routes
 from newsvec.models.arrays import Floats
 from newsvec.models.match import Merges
 from newsvec.models.model import DIM, PARTS
@@ -94,12 +92,12 @@ def evaluate_labels(
     Raises:
         InputError: There is nothing to score.
     """
-    judged, articles, labelled = _Judged(labels), 0, 0
+    scorer, articles, labelled = _LabelledArticles(labels), 0, 0
     for step in _steps(slots, settings):
         articles += len(step.batch.articles)
         labelled += sum(a.id in labels and not a.revision for a in step.batch.articles)
-        judged.add(step)
-    if not judged.rows:
+        scorer.add(step)
+    if not scorer.rows:
         raise InputError(
             "The labels name none of these articles, or only reprints. Check that their URLs are "
             "the input's."
@@ -108,14 +106,14 @@ def evaluate_labels(
         truth="labels",
         settings=settings,
         articles=articles,
-        pairs={"day": judged.pairs.finish()},
-        stories=judged.score_stories(),
-        matches=judged.score_matches(settings.window_hours),
+        pairs={"day": scorer.pairs.finish()},
+        stories=scorer.score_stories(),
+        matches=scorer.score_matches(settings.window_hours),
         unmatched_labels=len(labels) - labelled,
     )
 
 
-class _Judged:
+class _LabelledArticles:
     """What was published about the articles that are scored, each of which has a row."""
 
     def __init__(self, labels: Mapping[str, Label]) -> None:

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import msgspec
 
 from newsvec.models.article import Article
-from newsvec.models.burst import Burst
-from newsvec.models.match import Match, Story
+from newsvec.models.match import Burst, Match, Story
 from newsvec.streams.slot import Event, Feed, Reject
 
 if TYPE_CHECKING:

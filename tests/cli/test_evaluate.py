@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from sklearn.metrics import average_precision_score
 
 from newsvec.cli import main
-from newsvec.evaluation.clusters import b_cubed
+from newsvec.evaluation.metrics import b_cubed
 from newsvec.streams.inputs.generated import World, write_feed
 from newsvec.streams.slot import SLOT_LENGTH
 

@@ -5,9 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from newsvec.evaluation.clusters import b_cubed
-from newsvec.evaluation.links import Links, score_links
-from newsvec.evaluation.significance import compare
+from newsvec.evaluation.metrics import Links, b_cubed, compare, score_links
 
 small = st.integers(0, 3)
 

@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score, roc_auc_score
 
-from newsvec.evaluation.pairs import Budget
-from newsvec.evaluation.periods import PeriodPairs
-from newsvec.evaluation.ranking import histogram, rank
+from newsvec.evaluation.metrics import histogram, rank
+from newsvec.evaluation.pairs import Budget, PeriodPairs
 from newsvec.models.arrays import unit_rows
 
 ROUTES = {"first": (0, 8), "whole": (0, 24)}

@@ -1,1 +1,1 @@
-"""What the news says as a whole: topics, the company that names keep, and a map."""
+"""The maths of topics, entities and the map."""

@@ -10,7 +10,7 @@ from newsvec.models.arrays import Bools, Floats, Ints
 FEWEST_POINTS = 8
 
 _PERPLEXITY = 25
-_COMPANIONS = 3
+_NEIGHBOURS = 3
 _KEPT_SHARE = 0.1  # With fewer points left than this, the map starts afresh.
 
 
@@ -25,15 +25,15 @@ def lay_out(vectors: Floats, before: Floats) -> Floats:
     settings = {"perplexity": min(_PERPLEXITY, len(vectors) / 4), "angle": 0.7, "random_state": 0}
     # t-SNE divides by zero where all the points coincide.
     vectors = vectors + np.random.default_rng(0).normal(0, 1e-4, vectors.shape)
-    if known.sum() < max(_COMPANIONS, _KEPT_SHARE * len(vectors)):
+    if known.sum() < max(_NEIGHBOURS, _KEPT_SHARE * len(vectors)):
         return np.asarray(TSNE(max_iter=500, **settings).fit_transform(vectors))
-    start = _beside_companions(vectors, before, known)
+    start = _warm_start(vectors, before, known)
     resumed = TSNE(init=start, early_exaggeration=1, learning_rate=20, max_iter=260, **settings)
     return _aligned(resumed.fit_transform(vectors), before, known)
 
 
-def _beside_companions(vectors: Floats, before: Floats, known: Bools) -> Floats:
-    closest = np.argsort(-vectors[~known] @ vectors[known].T, axis=1)[:, :_COMPANIONS]
+def _warm_start(vectors: Floats, before: Floats, known: Bools) -> Floats:
+    closest = np.argsort(-vectors[~known] @ vectors[known].T, axis=1)[:, :_NEIGHBOURS]
     jitter = np.random.default_rng(0).normal(0, 0.1, (len(closest), 2))
     start = before.copy()
     start[~known] = np.median(before[known][closest], axis=1) + jitter

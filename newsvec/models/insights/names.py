@@ -1,6 +1,8 @@
-"""The names of an article, as a reader would write them."""
+"""Names, places and GDELT's themes: how they are compared, and how they are shown."""
 
+import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 import numpy as np
 from anyascii import anyascii
@@ -10,6 +12,35 @@ from newsvec.models.article import Article
 
 _CLOSE_SPELLING = 72  # of 100
 _PART_OF_NAME = 80
+
+TAXONOMY = re.compile(
+    r"^(WB_\d+|CRISISLEX(_[A-Z]\d+)?|TAX_(FNCACT|WORLD[A-Z]+|DISEASE|WEAPONS|ECON"
+    r"|FOODSTAPLES|MILITARY_TITLE|RELIGION|POLITICAL_PARTY|TERROR_GROUP|AIDGROUPS)|TAX"
+    r"|EPU(_CATS|_POLICY)?|UNGP|USPEC|SOC(_POINTSOFINTEREST)?|ECON(_WORLDCURRENCIES)?"
+    r"|ENV|GENERAL|NATURAL_DISASTER|MEDIA)(_|$)"
+)
+# GDELT sets these on everyday words such as "sea", "fear", "update" and "French".
+MISLEADING = re.compile(
+    r"^(CRISISLEX_(CRISISLEXREC|T11|T01|C03)|USPEC_|UNGP_FORESTS|EPU_(ECONOMY_HISTORIC|CATS_MIG)"
+    r"|MANMADE_DISASTER_IMPLIED|AFFECT$|MEDIA_MSM|TAX_(WORLDLANGUAGES|ETHNICITY)|ACT_MAKESTATEMENT)"
+)
+# The commonest themes whose codes run words together, or cut them short.
+SPELLED_OUT = {
+    "armedconflict": "armed conflict",
+    "chronicdisease": "chronic disease",
+    "climatechange": "climate change",
+    "earningsreport": "earnings report",
+    "electricalgrid": "electrical grid",
+    "eth indiginous": "indigenous people",
+    "gen holiday": "holiday",
+    "generalcrime": "general crime",
+    "naturalgas": "natural gas",
+    "oilprice": "oil price",
+    "social": "social media",
+    "stockmarket": "stock market",
+    "trafficaccident": "traffic accident",
+    "windpower": "wind power",
+}
 
 
 def name_key(name: str) -> str:
@@ -56,3 +87,12 @@ def close_spellings(name: str, known: Iterable[str], limit: int = 5) -> list[str
         if len(chosen) < limit and not any(is_variant(plain[at], plain[c]) for c in chosen):
             chosen.append(at)
     return [names[at] for at in chosen]
+
+
+@lru_cache(1 << 13)
+def theme_name(theme: str) -> str:
+    """Return "water" for WB_137_WATER, and "" for a theme that says nothing of its article."""
+    if MISLEADING.match(theme):
+        return ""
+    name = TAXONOMY.sub("", theme).replace("_", " ").lower()
+    return SPELLED_OUT.get(name, name)

@@ -7,7 +7,7 @@ from typing import Literal
 
 from newsvec.models.article import Article
 from newsvec.models.features.publisher import publisher_of
-from newsvec.models.insights.themes import theme_name
+from newsvec.models.insights.names import theme_name
 from newsvec.query.catalog.words import fold, index_terms, query_terms, spelling
 
 Facet = Literal["entity", "theme", "source", "country", "language"]

@@ -20,7 +20,7 @@ T = TypeVar("T")
 FOLDER = "insights"
 """Where a data folder keeps these results."""
 
-VERSION = 2
+VERSION = 3
 
 
 class _Entry(msgspec.Struct, Generic[T]):

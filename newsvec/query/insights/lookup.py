@@ -9,8 +9,8 @@ import msgspec
 
 from newsvec.models.article import Article
 from newsvec.models.gist.periods import Calendar, Period
+from newsvec.models.insights.entities import Sample, neighbours
 from newsvec.models.insights.names import close_spellings, every_name, name_key, short_name
-from newsvec.models.insights.neighbours import Sample, neighbours
 from newsvec.models.insights.originals import originals
 from newsvec.models.match import Merges, Story
 from newsvec.query.history import ID, Archive, Sampler, article_count, newest

@@ -6,9 +6,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from newsvec.models.arrays import Floats, Ints, unit_rows
-from newsvec.models.insights.bags import Vocabulary, phrase
 from newsvec.models.insights.layout import FEWEST_POINTS, lay_out, regions
 from newsvec.models.insights.topics import centres_of
+from newsvec.models.insights.vocabulary import Vocabulary, phrase
 from newsvec.models.model import PARTS
 from newsvec.query.insights.reports import NewsMap, Point, Region, Survey
 from newsvec.query.replica import Replica

@@ -6,8 +6,7 @@ import msgspec
 import numpy as np
 
 from newsvec.models.article import Article
-from newsvec.models.insights.factors import Factors
-from newsvec.models.insights.neighbours import Neighbour
+from newsvec.models.insights.entities import Neighbour
 from newsvec.models.match import Story
 
 
@@ -57,7 +56,7 @@ class Survey(msgspec.Struct):
     """
 
     topics: TopicList
-    factors: Factors | None
+    factors: tuple[list[str], np.ndarray] | None
     stories: list[Story]
     founders: list[Article]
     blends: np.ndarray

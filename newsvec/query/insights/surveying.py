@@ -12,11 +12,10 @@ from threadpoolctl import threadpool_limits
 from newsvec.models.arrays import Ints
 from newsvec.models.article import Article
 from newsvec.models.features.publisher import publisher_of
-from newsvec.models.insights.bags import Vocabulary, phrase
-from newsvec.models.insights.factors import Factors
 from newsvec.models.insights.names import entities_of
 from newsvec.models.insights.originals import originals
-from newsvec.models.insights.topics import FEWEST_ARTICLES, TopicModel
+from newsvec.models.insights.topics import FEWEST_ARTICLES, Factors, TopicModel
+from newsvec.models.insights.vocabulary import Vocabulary, phrase
 from newsvec.models.match import Story
 from newsvec.query.history import ID, Archive, Sampler, decoded
 from newsvec.query.insights.reports import Survey, Topic, TopicList
@@ -39,7 +38,7 @@ def survey(archive: Archive, before: Factors | None) -> Survey:
         return Survey(nothing, before, stories, founders, np.zeros((len(stories), 0)))
     with threadpool_limits(1, "blas"):
         model = TopicModel(sample, vocabulary, before)
-        of_story, blends = model.file(founders)
+        of_story, blends = model.assign(founders)
     # A story that is only just in a topic is a poor example of it, however large.
     standing = blends**2 * np.sqrt([story.sources for story in stories])[:, None]
     start, slots_a_step, steps = _steps(sample)

@@ -7,8 +7,8 @@ import msgspec
 
 from newsvec.errors import InputError
 from newsvec.models.article import Article
+from newsvec.models.insights.entities import Suggestion, suggest_entities
 from newsvec.models.insights.names import entities_of
-from newsvec.models.insights.unnamed import Suggestion, unnamed
 
 if TYPE_CHECKING:
     from newsvec.query.replica import Replica
@@ -38,4 +38,4 @@ def article_entities(
         raise InputError("That article is not among those of the last few days.")
     close = [(articles[hit.id], hit.score) for hit in hits if hit.id in articles]
     named = list(entities_of(articles[id]).values())
-    return ArticleEntities(id, named, unnamed(articles[id], close))
+    return ArticleEntities(id, named, suggest_entities(articles[id], close))

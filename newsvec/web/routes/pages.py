@@ -6,7 +6,7 @@ from pathlib import Path
 from fastapi import APIRouter, HTTPException, Request
 from fastapi.responses import FileResponse, Response
 
-from newsvec.models.insights import themes
+from newsvec.models.insights import names as themes
 from newsvec.web.countries import country_names
 
 STATIC = Path(__file__).parent.parent / "static"

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from msgspec.structs import asdict
 
-from newsvec.models.burst import Burst
+from newsvec.models.match import Burst
 from newsvec.models.matching.matcher import Outcome, WindowMatcher
 from newsvec.models.matching.window import block_of
 from newsvec.models.model import Embedding, Features

@@ -5,9 +5,9 @@ import pytest
 from scipy.stats import nbinom
 
 from benchmarks import insights as measured
-from newsvec.models.bursts import history
-from newsvec.models.bursts.detector import BurstDetector, Watching
-from newsvec.models.bursts.history import History, Tally, surprise
+from newsvec.models.bursts import scoring
+from newsvec.models.bursts.detector import BurstDetector, DetectorState
+from newsvec.models.bursts.scoring import Baseline, SiteCounts, surprise
 from newsvec.models.model import Features
 from newsvec.streams.slot import SLOT_LENGTH
 from tests.support.insights import CAST, reports
@@ -21,7 +21,7 @@ class Stream:
     """A detector that has seen three hours in which 60 sites a slot name the same person."""
 
     def __init__(self):
-        self.detector, self.time = BurstDetector(Watching()), START
+        self.detector, self.time = BurstDetector(DetectorState()), START
         for _ in range(12):
             assert not self.next()
 
@@ -104,18 +104,18 @@ def test_a_slot_with_a_wrong_date_does_not_end_detection(stream):
 
 def test_tallies_count_each_site_once_and_add_up():
     keys, owners = np.array([9, 9, 9, 4], np.uint32), np.array([0, 1, 2, 2])
-    tally = Tally.of(keys, owners, np.array([7, 7, 8], np.uint32))
-    nothing = Tally.of(keys[:0], owners[:0], np.array([1], np.uint32))
+    tally = SiteCounts.of(keys, owners, np.array([7, 7, 8], np.uint32))
+    nothing = SiteCounts.of(keys[:0], owners[:0], np.array([1], np.uint32))
     total = tally + nothing + tally
     assert (total.sites, total.at(np.array([1, 4, 9, 12], np.uint32)).tolist()) == (5, [0, 2, 4, 0])
     assert (nothing + nothing).at(keys).tolist() == [0] * 4
 
 
 def test_history_is_bounded():
-    kept, tally = History(), Tally(1, np.array([1], np.uint32), np.array([2], np.uint32))
+    kept, tally = Baseline(), SiteCounts(1, np.array([1], np.uint32), np.array([2], np.uint32))
     for hour in range(400):
         kept.add(hour, tally)
-    assert sorted(kept.hours) == list(range(400 - 24 * history.DAYS_KEPT - 2, 400))
+    assert sorted(kept.hours) == list(range(400 - 24 * scoring.DAYS_KEPT - 2, 400))
 
 
 @pytest.mark.parametrize(("seen", "mean"), [(15, 0.2), (40, 5.0), (400, 100.0)])

@@ -3,10 +3,9 @@ from random import Random
 import pytest
 
 from benchmarks import insights as measured
+from newsvec.models.insights.entities import Sample, neighbours, suggest_entities
 from newsvec.models.insights.names import close_spellings
-from newsvec.models.insights.neighbours import Sample, neighbours
 from newsvec.models.insights.originals import originals
-from newsvec.models.insights.unnamed import unnamed
 from tests.support.insights import reports
 from tests.support.news import article
 
@@ -72,7 +71,7 @@ def test_suggestions_are_what_close_sites_name_and_the_article_does_not():
     own = article("Wave hits Marrowby", persons=("Venn",))
     near = reports(3, persons=("Orla Venn", "Tomas Quill"), locations=("Marrowby, Elovia",))
     one_site = [article(f"Far {n}", "far.example", persons=("Ines Dray",)) for n in range(9)]
-    found = unnamed(own, [(each, 0.7) for each in near + one_site])
+    found = suggest_entities(own, [(each, 0.7) for each in near + one_site])
     assert [(each.name, each.sources) for each in found] == [("Tomas Quill", 3), ("Ines Dray", 1)]
 
 

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from benchmarks import insights as measured
-from newsvec.models.insights.bags import Vocabulary, bag_of
 from newsvec.models.insights.layout import lay_out, regions
-from newsvec.models.insights.themes import theme_name
+from newsvec.models.insights.names import theme_name
 from newsvec.models.insights.topics import TopicModel
+from newsvec.models.insights.vocabulary import Vocabulary, bag_of
 from tests.support.insights import reports
 from tests.support.news import article, generated_slots
 
@@ -24,7 +24,7 @@ def test_most_articles_keep_their_topics_number_when_the_sample_moves_on():
     first = TopicModel(old, Vocabulary(old))
 
     def numbers(model):
-        return np.array([*model.numbers, 0])[model.file(news[200:1200]).topics]
+        return np.array([*model.numbers, 0])[model.assign(news[200:1200]).topics]
 
     resumed, afresh = (TopicModel(new, Vocabulary(new), start) for start in (first.factors, None))
     assert (numbers(first) == numbers(resumed)).mean() > 0.6

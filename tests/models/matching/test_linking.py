@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from newsvec.evaluation.clusters import b_cubed
+from newsvec.evaluation.metrics import b_cubed
 from newsvec.models.article import stable_id
 from newsvec.models.matching.stories import QUIET_SECONDS
 from newsvec.streams.inputs.generated import World

@@ -1,7 +1,8 @@
-"""The names that keep a name company, and how steadily (Antoniak and Mimno 2018).
+"""Relates entities to each other and to articles, by co-occurrence.
 
-A name's vector says which articles have it, and neighbours are the nearest by cosine. Unlike
-trained vectors, these can be made again for every resample in a few milliseconds.
+An entity's vector says which articles mention it, and its neighbours are the nearest by cosine.
+Their stability is estimated by bootstrap (Antoniak and Mimno 2018), which these vectors allow
+because each resample takes only milliseconds.
 """
 
 import math
@@ -15,7 +16,7 @@ from numpy.typing import NDArray
 
 from newsvec.models.article import Article
 from newsvec.models.features.publisher import publisher_of
-from newsvec.models.insights.names import entities_of, every_name, is_variant
+from newsvec.models.insights.names import entities_of, every_name, is_variant, name_key
 
 Floats = NDArray[np.float64]  # `models.arrays` would load Numba with the web server
 
@@ -26,9 +27,11 @@ _LEAST_STEADINESS = 0.5
 _MOST_CANDIDATES = 400
 _FEWEST_SITES = 10
 
+_PRIOR_WEIGHT = 0.1  # so that a few distant articles do not look unanimous
+
 
 class Neighbour(msgspec.Struct):
-    """A name that stands in the same articles as another.
+    """An entity that co-occurs with another.
 
     Attributes:
         closeness: The cosine of the two, from 0 to 1.
@@ -41,7 +44,7 @@ class Neighbour(msgspec.Struct):
 
 
 class Sample(NamedTuple):
-    """Some articles, and how many they stand for."""
+    """A sample of articles, and the size of the population that it was drawn from."""
 
     articles: Sequence[Article]
     total: float
@@ -104,3 +107,46 @@ def _beyond_chance(seen: Floats, expected: Floats) -> np.ndarray:
     seen = np.maximum(seen, expected)
     surprise = seen * np.log(seen / expected) - (seen - expected)
     return np.asarray(surprise > math.log(20 * len(expected)))
+
+
+class Suggestion(msgspec.Struct):
+    """A name that close articles have.
+
+    Attributes:
+        score: The share of close sites that have it, weighted by closeness. It is no probability.
+        sources: How many of them do.
+    """
+
+    name: str
+    score: float
+    sources: int
+
+
+def suggest_entities(
+    article: Article, close: Sequence[tuple[Article, float]], limit: int = 10
+) -> list[Suggestion]:
+    """Return entities that close articles name and `article` does not.
+
+    Each site votes once, weighted by its closeness, and the article's own site counts half.
+    """
+    votes: dict[str, dict[str, float]] = defaultdict(dict)
+    voters: dict[str, float] = {}
+    written: dict[str, str] = {}
+    for other, closeness in close:
+        site = publisher_of(other)
+        weight = closeness**2 * (0.5 if site == publisher_of(article) else 1)
+        voters[site] = max(voters.get(site, 0), weight)
+        for key, name in entities_of(other).items():
+            votes[key][site] = max(votes[key].get(site, 0), weight)
+            written.setdefault(key, name)
+    total = sum(voters.values()) + _PRIOR_WEIGHT
+    named, title = list(every_name(article)), f" {name_key(article.title)} "
+    found: list[Suggestion] = []
+    for key in sorted(votes, key=lambda key: -sum(votes[key].values())):
+        if len(found) == limit:
+            break
+        if f" {key} " not in title and not any(is_variant(key, other) for other in named):
+            named.append(key)
+            score = round(sum(votes[key].values()) / total, 3)
+            found.append(Suggestion(written[key], score, len(votes[key])))
+    return found

@@ -5,39 +5,40 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
-from gensim.parsing.preprocessing import STOPWORDS
 from scipy.sparse import csr_matrix
+from scipy.sparse.linalg import norm
+from sklearn.feature_extraction import DictVectorizer
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, TfidfTransformer
 
 from newsvec.models.arrays import Floats
 from newsvec.models.article import Article
 from newsvec.models.features.headline import headline_of
 from newsvec.models.features.publisher import publisher_of
 from newsvec.models.features.tokenizer import tokenize, words_of
-from newsvec.models.insights.names import entities_of
-from newsvec.models.insights.themes import theme_name
+from newsvec.models.insights.names import entities_of, theme_name
 from newsvec.models.pretrained import pretrained
 
 Bag = dict[str, float]
-"""An article's terms, in lower case, and how much it makes of each."""
+"""An article's terms, in lower case, each with a weight that stands in for its frequency."""
 
 _MOST_TERMS = 4000
 _COMMONEST_SHARE = 0.4
 _THEMES_READ = 30
 _CANDIDATES = 40
 _TELLING_LENGTH = 0.95
-_FILLER = (
-    STOPWORDS
-    | {"new", "news", "says", "said", "year", "years", "day", "week", "best"}
-    | {day.lower() for day in calendar.day_name}
-)
+_STOP_WORDS = ENGLISH_STOP_WORDS | {
+    *("did", "didn", "does", "doesn", "doing", "don", "just", "make", "really", "say", "says"),
+    *("said", "used", "using", "new", "news", "year", "years", "day", "week", "best"),
+    *map(str.lower, calendar.day_name),
+}
 
 
 class Vocabulary:
-    """The terms that several sites use and most articles do not.
+    """The terms that several sites use and most articles lack, with their IDF.
 
     Attributes:
         terms: The commonest first.
-        sample: The rows of the articles that it was made from.
+        sample: The TF-IDF rows of the articles that it was fitted on.
     """
 
     def __init__(self, articles: Sequence[Article]) -> None:
@@ -51,24 +52,23 @@ class Vocabulary:
         most = max(_COMMONEST_SHARE * len(articles), 10)
         usable = (t for t, n in counts.most_common() if 2 <= n <= most and sites[t] >= fewest)
         self.terms = list(usable)[:_MOST_TERMS]
-        self.columns = {term: column for column, term in enumerate(self.terms)}
-        self._rarity = np.log((1 + len(articles)) / np.array([counts[t] for t in self.terms]))
         self._names = _proper_spellings(articles)
-        self.sample = self.rows(bags)
+        self._vectorizer = DictVectorizer(sort=False).fit([dict.fromkeys(self.terms, 1)])
+        self._tfidf = TfidfTransformer(norm=None)
+        self.sample = csr_matrix((len(articles), 0))
+        if self.terms:  # scikit-learn refuses an empty vocabulary
+            self._tfidf.fit(self._vectorizer.transform(bags))
+            self.sample = self.rows(bags)
 
     def rows(self, bags: Sequence[Bag]) -> csr_matrix:
-        """Return a row for each bag, of length one unless it has few known terms."""
-        known = [[term for term in bag if term in self.columns] for bag in bags]
-        columns = np.array([self.columns[term] for terms in known for term in terms], np.int32)
-        emphasis = [bag[term] for bag, terms in zip(bags, known, strict=True) for term in terms]
-        owners = np.repeat(np.arange(len(bags)), [len(terms) for terms in known])
-        values = self._rarity[columns] * emphasis
-        lengths = np.sqrt(np.bincount(owners, values**2, len(bags)))
-        values /= np.maximum(lengths, np.median(lengths) if len(bags) else 0)[owners]
-        return csr_matrix((values, (owners, columns)), (len(bags), len(self.terms)))
+        """Return a TF-IDF row for each bag. One with few known terms has a length under one."""
+        rows = self._tfidf.transform(self._vectorizer.transform(bags))
+        lengths = norm(rows, axis=1)
+        scales = 1 / np.maximum(lengths, np.median(lengths) or 1)
+        return csr_matrix(rows.multiply(scales[:, None]))
 
     def label(self, weights: Floats, count: int) -> list[str]:
-        """Return the heaviest terms that are short, say something and repeat no word."""
+        """Return the heaviest terms that are short and specific, and share no word."""
         heaviest = np.argsort(-weights, kind="stable")[
             : min(_CANDIDATES, np.count_nonzero(weights))
         ]
@@ -79,17 +79,17 @@ class Vocabulary:
         }
         chosen: list[str] = []
         stems: set[str] = set()
-        for at in np.argsort(-weights[heaviest] * _substance(terms), kind="stable"):
+        for at in np.argsort(-weights[heaviest] * _specificity(terms), kind="stable"):
             words = terms[at].split()
-            own = {word[:4] for word in words if word not in STOPWORDS}
+            own = {word[:4] for word in words if word not in ENGLISH_STOP_WORDS}
             if len(words) <= 3 and terms[at] not in parts and not own & stems:
                 chosen.append(self._names.get(terms[at], terms[at]))
                 stems |= own
         return chosen[:count]
 
 
-def _substance(terms: Sequence[str]) -> Floats:
-    """Return how much each term says alone, up to 1: little for "goes", much for "election"."""
+def _specificity(terms: Sequence[str]) -> Floats:
+    """Return each term's specificity, up to 1: low for "goes", high for "election"."""
     words = tokenize(terms, pretrained().lexicon)[1]
     known = pretrained().table.lengths[words.pieces[:, 0]] * (words.shares[:, 0] == 1)
     lengths = np.bincount(
@@ -99,12 +99,12 @@ def _substance(terms: Sequence[str]) -> Floats:
 
 
 def bag_of(article: Article) -> Bag:
-    """Read an article. A theme counts for less the later it comes."""
+    """Return an article's bag of terms. A theme weighs less the later it is mentioned."""
     themes = list(filter(None, map(theme_name, article.themes[:_THEMES_READ])))
     bag = {theme: 1 / (1 + rank / 15) for rank, theme in reversed(list(enumerate(themes)))}
     bag |= dict.fromkeys(entities_of(article), 0.6)
     words = map(str.lower, _headline_words(article))
-    return bag | {w: 0.8 for w in words if len(w) > 2 and w.isalpha() and w not in _FILLER}
+    return bag | {w: 0.8 for w in words if len(w) > 2 and w.isalpha() and w not in _STOP_WORDS}
 
 
 def _headline_words(article: Article) -> list[str]:
