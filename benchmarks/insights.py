@@ -37,6 +37,8 @@ from newsvec.query.replica import Replica
 from newsvec.settings import PipelineSettings
 from newsvec.streams.inputs.files.source import read_slots
 from newsvec.streams.inputs.generated import World
+from newsvec.streams.inputs.generated.world import GeneratedSource
+from newsvec.streams.inputs.source import SlotSource
 from newsvec.streams.records import BurstRecord
 from newsvec.streams.slot import SLOT_LENGTH, Slot
 from newsvec.streams.storage.connection import Connection
@@ -56,7 +58,7 @@ def times(slots: int) -> list[datetime]:
 
 def bursts_of(slots: Iterable[Slot]) -> list[BurstRecord]:
     """Run the whole pipeline, which has to find the reprints itself."""
-    items = Pipeline(EmptyStore(), PipelineSettings()).run(slots, from_feed=False)
+    items = Pipeline(EmptyStore(), PipelineSettings()).run([SlotSource(slots)])
     records = [r for item in items if isinstance(item, Step) for r in item.records["bursts"]]
     return cast(list[BurstRecord], records)
 
@@ -133,7 +135,7 @@ def map_movement(size: int, slots: int) -> tuple[float, float]:
     with deployment() as (runtime, connection, path):
         maps = []
         for moments, folders in ((times(slots), [path]), (times(slots + 1)[-1:], [path, None])):
-            runtime.run(map(world.read, moments), from_feed=False)
+            runtime.run([GeneratedSource(world, moments)])
             for folder in folders:
                 cache = Cache(folder and folder / FOLDER, connection.store)
                 drawn = news_map(connection, cache, lambda: Replica(connection.store))
@@ -175,7 +177,7 @@ def suggestion_recall(paths: Sequence[Path], seed: int = 0) -> tuple[int, float,
     ours = popular = 0
     with deployment() as (runtime, connection, _):
         slot = Slot(feed="files", time=whole[0].time, articles=list(articles.values()))
-        runtime.run([slot], from_feed=False)
+        runtime.run([SlotSource([slot])])
         replica = Replica(connection.store)
         for id, key in hidden.items():
             suggested = article_entities(id, replica, lambda _: articles).suggested

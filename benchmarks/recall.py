@@ -78,7 +78,7 @@ def main(bench: Workbench) -> None:
     limits = {"Every published match": SETTINGS.max_matches, "Each article's best match": 1}
     found: dict[str, list[bool]] = {name: [] for name in limits}
     for slot in read_slots([bench.feed(0, SLOTS)]):
-        batch = ingest.admit(slot, from_feed=False)
+        batch = ingest.admit(slot)
         assert batch
         learner.learn(batch, features := Features(batch.articles))
         given = features, learner.model.embed(features), slot.time

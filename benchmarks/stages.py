@@ -44,7 +44,7 @@ def one_checkpoint(stages: Pipeline, folder: Folder, slots: Iterator[Slot]) -> S
             with watch.on("Unzip, parse and join"):
                 slot = next(slots)
             with watch.on("Ingest"):
-                batch = stages.ingest.admit(slot, from_feed=False)
+                batch = stages.ingest.admit(slot)
                 records = ingest_records(batch, utc_now())
             with watch.on("Cut into terms"):
                 features = Features(batch.articles)

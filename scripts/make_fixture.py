@@ -23,7 +23,7 @@ def main() -> None:
     with TemporaryDirectory() as scratch:
         data, compact = Path(scratch, "data"), Path(scratch, "compact.db")
         for end in (2, 3):
-            publish(data, slots[:end], from_feed=True)
+            publish(data, slots[:end], live=True)
         with closing(sqlite3.connect(data / "newsvec.db")) as database:
             database.execute("VACUUM INTO ?", [str(compact)])
         (target / "newsvec.db.zst").write_bytes(zstandard.compress(compact.read_bytes(), 19))

@@ -10,7 +10,7 @@ import click
 
 from newsvec.cli.options import option, settings
 from newsvec.cli.terminal import note
-from newsvec.cli.writing import slots_to_replay
+from newsvec.cli.writing import file_source
 from newsvec.errors import InputError
 from newsvec.settings import PipelineSettings
 
@@ -42,6 +42,7 @@ def evaluate(
     """
     from newsvec.evaluation import report, scoring
     from newsvec.streams.inputs.files.labels import read_labels
+    from newsvec.streams.inputs.source import Context
     from newsvec.workers.logs import configure_logs
 
     configure_logs()
@@ -49,7 +50,8 @@ def evaluate(
     with _writing(out):  # fail now, not after hours of replay
         out.mkdir(parents=True, exist_ok=True)
         TemporaryFile(dir=out).close()
-    with slots_to_replay(paths) as slots:
+    with file_source(paths) as files:
+        slots = files.slots(Context())
         if truth:
             evaluation = scoring.evaluate_labels(slots, truth, pipeline)
         else:

@@ -45,11 +45,10 @@ parquet_option = option(
 )
 
 if TYPE_CHECKING:
-    from newsvec.streams.slot import Slot
+    from newsvec.streams.inputs.files.source import FileSource
 
 _BYTES_A_ROW = {".zip": 4000, ".gz": 4000, ".jsonl": 400, ".ndjson": 400}
 _BYTES_A_GKG_ROW = 12_500
-_ARTICLES_WORTH_A_PROCESS = 5000
 
 
 @click.command()
@@ -104,7 +103,7 @@ def follow_feed(
         read_folder(folder.data) as reader,
         serving(reader, server, runtime.heartbeat.healthy) as url,
     ):
-        from newsvec.streams.inputs.gdelt.source import follow
+        from newsvec.streams.inputs.gdelt.source import GdeltSource
 
         on_serving(url)
         with progress_bar("Catching up") as bar:
@@ -118,8 +117,7 @@ def follow_feed(
                     announce_disk(articles, parquet or folder.data)
                 bar(done, total)
 
-            slots = follow(feed, runtime.pipeline.ingest.ledger, stop, progress, runtime.note_polls)
-            runtime.run(slots, from_feed=True, on_slot=on_slot)
+            runtime.run([GdeltSource(feed, progress)], stop=stop, on_slot=on_slot)
 
 
 @click.command()
@@ -147,24 +145,25 @@ def replay(
         _replay_into_cluster(paths, cluster, pipeline)
         return
     with (
-        slots_to_replay(paths) as slots,
+        file_source(paths) as files,
         local_runtime(folder, pipeline, parquet) as runtime,
         reported(folder) as totals,
     ):
         announce_disk(estimated_articles(paths), parquet or folder.data)
-        runtime.run(slots, from_feed=False, on_slot=totals.add)
+        runtime.run([files], on_slot=totals.add)
 
 
 def _replay_into_cluster(
     paths: tuple[Path, ...], servers: ClusterSettings, pipeline: PipelineSettings
 ) -> None:
+    from newsvec.streams.inputs.source import Context
     from newsvec.streams.storage.cluster import Cluster
     from newsvec.workers.cluster.replay import replay_into
     from newsvec.workers.logs import configure_logs
 
     configure_logs()
-    with Cluster(servers) as cluster, slots_to_replay(paths, prepare=False) as slots:
-        articles, rejects = replay_into(cluster, pipeline, slots)
+    with Cluster(servers) as cluster, file_source(paths) as files:
+        articles, rejects = replay_into(cluster, pipeline, files.slots(Context()))
     note(f"Sent {counted(articles, 'article')} to the cluster, which publishes those that are new.")
     if rejects:
         rows = counted(rejects, "row")
@@ -257,36 +256,12 @@ def reported(folder: FolderSettings) -> Iterator[Totals]:
 
 
 @contextmanager
-def slots_to_replay(paths: tuple[Path, ...], *, prepare: bool = True) -> Iterator[Iterator["Slot"]]:
-    """Read files with a progress bar. With `prepare`, much input is read by a second process.
+def file_source(paths: tuple[Path, ...]) -> Iterator["FileSource"]:
+    """Give the source that reads files and folders, with a progress bar."""
+    from newsvec.streams.inputs.files.source import FileSource
 
-    The slots end with an `InputError` if not one row could be used.
-    """
-    from newsvec.streams.inputs.files.source import read_slots
-    from newsvec.workers.local.reading import read_elsewhere
-
-    ours_alone = any(str(path).startswith(("/dev/", "/proc/")) for path in paths)  # such as stdin
     with progress_bar("Replaying") as bar:
-
-        def progress(fraction: float) -> None:
-            bar(fraction, 1)
-
-        if prepare and not ours_alone and estimated_articles(paths) > _ARTICLES_WORTH_A_PROCESS:
-            with read_elsewhere(paths, progress) as slots:
-                yield _checked(slots)
-        else:
-            yield _checked(read_slots(paths, progress))
-
-
-def _checked(slots: Iterator["Slot"]) -> Iterator["Slot"]:
-    usable, first = False, None
-    for slot in slots:
-        usable = usable or bool(slot.articles or slot.events or slot.mentions)
-        first = first or next(iter(slot.rejects), None)
-        yield slot
-    if not usable:
-        cause = f"{first.file}, line {first.line}: {first.reason}" if first else "there are no rows"
-        raise InputError(f"Nothing could be read: {cause}")
+        yield FileSource(paths, lambda fraction: bar(fraction, 1))
 
 
 def estimated_articles(paths: tuple[Path, ...]) -> float:

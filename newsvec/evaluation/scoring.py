@@ -18,6 +18,7 @@ from newsvec.models.match import Merges
 from newsvec.models.model import DIM, PARTS
 from newsvec.settings import PipelineSettings
 from newsvec.streams.inputs.files.labels import Label
+from newsvec.streams.inputs.source import SlotSource
 from newsvec.streams.records import MatchesRecord, StoryRecord, VectorRecord
 from newsvec.streams.slot import Slot
 from newsvec.streams.storage.store import EmptyStore
@@ -161,7 +162,7 @@ class _LabelledArticles:
 
 
 def _steps(slots: Iterable[Slot], settings: PipelineSettings) -> Iterator[Step]:
-    for item in Pipeline(EmptyStore(), settings).run(slots, from_feed=False):
+    for item in Pipeline(EmptyStore(), settings).run([SlotSource(slots)]):
         if isinstance(item, Step):
             yield item
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 import msgspec
 
-from newsvec.streams.inputs.gdelt.ledger import Coverage, Ledger, Poll, Polls, Span
+from newsvec.streams.inputs.gdelt.ledger import FeedLedger, Ledger, Poll, Polls, Span
 from newsvec.streams.slot import SLOT_LENGTH, Feed, last_due, slot_of
 from newsvec.streams.storage import state
 from newsvec.streams.storage.state import stored_settings
@@ -113,7 +113,7 @@ def read_status(store: Store, now: datetime | None = None, *, generated: bool = 
     feeds = []
     gaps = [Gap(feed, span.start, span.end, span.slots) for feed, span in ledger.gaps()]
     for feed, poll in (polls.feeds if polls else dict.fromkeys(ledger.feeds, Poll())).items():
-        coverage = ledger.feeds.get(feed) or Coverage()
+        coverage = ledger.feeds.get(feed) or FeedLedger()
         # In a cluster the ledger runs ahead of what is published.
         last = (
             coverage.last_slot
@@ -162,7 +162,7 @@ def _health(
     )
 
 
-def _overdue(feed: Feed, coverage: Coverage, poll: Poll, now: datetime) -> Span | None:
+def _overdue(feed: Feed, coverage: FeedLedger, poll: Poll, now: datetime) -> Span | None:
     """Return the slots that are due, after all that were dealt with or wait to be fetched."""
     starts = [span.end for span in coverage.spans[-1:]]
     if poll.listed:

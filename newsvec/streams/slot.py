@@ -1,6 +1,7 @@
 """The unit of work: all that one input holds for one quarter of an hour."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import Literal, Self
 
@@ -11,7 +12,9 @@ from newsvec.streams.limits import MAX_EVENTS
 
 SLOT_LENGTH = timedelta(minutes=15)
 
-Feed = Literal["english", "translation", "files"]
+Feed = str
+"""A feed's name, in lower-case letters: GDELT's `english` or `translation`, `files`, or another."""
+
 TableName = Literal["gkg", "mentions", "export"]
 
 
@@ -65,6 +68,9 @@ class Slot(msgspec.Struct, kw_only=True):
 
     Attributes:
         time: The quarter hour's start, in UTC.
+        live: It comes from a feed that is followed, so it ages by that feed's clock and, if the
+            feed is GDELT's, enters the ledger. Otherwise it counts as replayed.
+        abandoned: It holds nothing, and only says that the slot's hole is no longer retried.
         missing: The feed should have had this slot, and it could not be fetched.
         lacking: The feed's tables that are still to come for this slot.
         listed: The newest slot that the feed listed when this one was fetched.
@@ -73,6 +79,8 @@ class Slot(msgspec.Struct, kw_only=True):
 
     feed: Feed
     time: datetime
+    live: bool = False
+    abandoned: bool = False
     missing: bool = False
     lacking: tuple[TableName, ...] = ()
     listed: datetime | None = None
@@ -140,6 +148,14 @@ class Batch(Slot, kw_only=True):
 def slot_of(time: datetime) -> datetime:
     """Return the start of the quarter hour that holds `time`, which must be in UTC."""
     return time.replace(minute=time.minute - time.minute % 15, second=0, microsecond=0)
+
+
+def slots_of(feed: Feed, articles: Iterable[Article], *, live: bool = False) -> list[Slot]:
+    """Group articles into slots, in time order."""
+    groups: defaultdict[datetime, list[Article]] = defaultdict(list)
+    for article in articles:
+        groups[slot_of(article.time)].append(article)
+    return [Slot(feed=feed, time=t, live=live, articles=groups[t]) for t in sorted(groups)]
 
 
 def last_due(feed: Feed, now: datetime) -> datetime:

@@ -6,7 +6,6 @@ import threading
 import time
 from datetime import datetime
 from functools import partial
-from typing import get_args
 
 import structlog
 from prometheus_client import Counter, Gauge, Histogram
@@ -14,8 +13,8 @@ from prometheus_client import Counter, Gauge, Histogram
 from newsvec.errors import StorageError, UnavailableError
 from newsvec.query.backlog import Backlog, read_backlog
 from newsvec.query.status import STALE_AFTER, Status, read_status
+from newsvec.streams.inputs.gdelt.ledger import FEEDS
 from newsvec.streams.records import SlotRecord
-from newsvec.streams.slot import Feed
 from newsvec.streams.storage.connection import Connection
 from newsvec.streams.storage.store import Store
 
@@ -83,7 +82,7 @@ def _show_feeds(status: Status) -> None:
     """A deployment that follows no feed reports on what was replayed, as the feed `files`."""
     last_slots = {each.feed: each.last_slot for each in status.feeds} or {"files": status.last_slot}
     unreachable = {each.feed for each in status.feeds if each.state == "unreachable"}
-    for feed in get_args(Feed):
+    for feed in {*FEEDS, "files", *last_slots}:
         if feed in last_slots:
             FEED_AGE.labels(feed).set_function(partial(_age, last_slots[feed]))
             FEED_STALE.labels(feed).set_function(partial(_is_stale, last_slots[feed]))

@@ -7,7 +7,7 @@ from itertools import takewhile
 from typing import NamedTuple, Self, cast
 
 from newsvec.settings import PipelineSettings
-from newsvec.streams.inputs.gdelt.ledger import Coverage, Ledger, Span
+from newsvec.streams.inputs.gdelt.ledger import FeedLedger, Ledger, Span
 from newsvec.streams.records import SlotRecord
 from newsvec.streams.slot import SLOT_LENGTH, Batch, Feed, IngestTime
 from newsvec.streams.storage import state
@@ -39,7 +39,7 @@ class KeptBatch(NamedTuple):
     @classmethod
     def from_key(cls, key: str) -> Self:
         number, source, seconds, wall_time, *rest = key.removeprefix(state.KEPT_BATCHES).split("/")
-        ingest_time = IngestTime(cast(Feed, source), int(seconds), int(wall_time))
+        ingest_time = IngestTime(source, int(seconds), int(wall_time))
         return cls(int(number), ingest_time, *map(int, rest))
 
 
@@ -67,7 +67,7 @@ class Retention:
         slots = cast(list[SlotRecord], list(read_records(topics, "slots")))
         ledger = load(self._store, state.LEDGER, Ledger) or Ledger()
         replayed = any(
-            ledger.feeds.get(each.feed, Coverage()).uncovered(
+            ledger.feeds.get(each.feed, FeedLedger()).uncovered(
                 Span(each.slot, each.slot + SLOT_LENGTH)
             )
             for each in slots

@@ -6,7 +6,7 @@ Run `python -m newsvec.workers.warm_up` after installing; otherwise the first sl
 from datetime import UTC, datetime, timedelta
 
 from newsvec.settings import PipelineSettings
-from newsvec.streams.inputs.generated.world import World, as_slot
+from newsvec.streams.inputs.generated.world import GeneratedSource, World
 from newsvec.streams.storage.store import EmptyStore
 from newsvec.workers.local.pipeline import Pipeline
 
@@ -15,8 +15,7 @@ def warm_up() -> None:
     """Play three slots a day apart, so that periods end too."""
     world = World(articles_per_slot=100)
     times = [datetime(2026, 1, 1, tzinfo=UTC) + timedelta(days=day) for day in range(3)]
-    slots = [as_slot(world.slot(time), time, translated=False) for time in times]
-    for _ in Pipeline(EmptyStore(), PipelineSettings()).run(slots, from_feed=False):
+    for _ in Pipeline(EmptyStore(), PipelineSettings()).run([GeneratedSource(world, times)]):
         pass
 
 

@@ -130,19 +130,3 @@ def test_real_news_is_kept_out_of_a_demos_folder(tmp_path):
     row = {"url": "https://own.example/1", "time": "2026-03-02T10:00:00Z"}
     result = newsvec("replay", json_lines(tmp_path / "own.jsonl", row), "--data", tmp_path)
     assert (result.exit_code, "fictional" in result.stderr) == (1, True)
-
-
-@pytest.mark.slow
-def test_a_second_process_reads_what_this_one_would_and_passes_its_errors_on(tmp_path, monkeypatch):
-    files = tmp_path / "files"
-    files.mkdir()
-    write_feed(World(5, 50), files, START, 3, light=True)
-    seen_before = sorted(files.glob("*.zip"))[:3]
-    for name, worth_a_process in (("here", 10**9), ("elsewhere", 0)):
-        monkeypatch.setattr("newsvec.cli.writing._ARTICLES_WORTH_A_PROCESS", worth_a_process)
-        for paths in (seen_before, [files]):
-            assert newsvec("replay", *paths, "--data", tmp_path / name).exit_code == 0
-    assert everything(tmp_path / "elsewhere") == everything(tmp_path / "here")
-    seen_before[1].write_bytes(seen_before[1].read_bytes()[:-100])
-    failed = newsvec("replay", files, "--data", tmp_path / "elsewhere")
-    assert (failed.exit_code, "damaged" in failed.stderr) == (1, True)

@@ -26,7 +26,7 @@ def report(path, at, **feeds):
 
 def follow(path, **last_slots):
     slots = [slot(article(feed, time=time), feed=feed) for feed, time in last_slots.items()]
-    publish(path, slots, from_feed=True)
+    publish(path, slots, live=True)
 
 
 @pytest.mark.parametrize(

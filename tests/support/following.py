@@ -1,11 +1,13 @@
 """Follows a feed on loopback, as the ingest stage does."""
 
 import threading
+from copy import deepcopy
 from time import monotonic
 
 from newsvec.settings import FeedSettings
 from newsvec.streams.inputs.gdelt.ledger import Ledger
-from newsvec.streams.inputs.gdelt.source import follow
+from newsvec.streams.inputs.gdelt.source import GdeltSource
+from newsvec.streams.inputs.source import Context
 from newsvec.streams.storage import store as codec
 from tests.support.gdelt_rows import START, at, slot_files, stamp
 
@@ -20,12 +22,16 @@ class Ingest:
         self.stop = threading.Event()
         self.slots, self.polls = [], []
         settings = FeedSettings(**{"feed": (url,), "since": START, "poll_seconds": 0.01} | settings)
-        self.steps = follow(settings, self.ledger, self.stop, progress, self.polls.append)
+        source = GdeltSource(settings, progress)
+        source.restore(lambda *_: deepcopy(self.ledger))
+        self.steps = source.slots(Context(self.stop, lambda _, polls: self.polls.append(polls)))
 
     def until(self, done):
         deadline = monotonic() + HUNG_SECONDS
         for slot in self.steps:
-            if slot:
+            if slot and slot.abandoned:
+                self.ledger.note(slot)
+            elif slot:
                 assert self.ledger.note(slot), "a slot came twice"
                 self.slots.append(slot)
             if done(self):

@@ -6,9 +6,12 @@ import sys
 from contextlib import closing
 from datetime import UTC, datetime
 
+from msgspec.structs import replace
+
 from newsvec.models.article import Article, stable_id
 from newsvec.settings import PipelineSettings
 from newsvec.streams.inputs.generated.world import World, as_slot
+from newsvec.streams.inputs.source import SlotSource
 from newsvec.streams.records import TOPICS
 from newsvec.streams.slot import SLOT_LENGTH, Slot
 from newsvec.streams.storage.folder import read_folder, write_folder
@@ -41,11 +44,11 @@ def generated_slots(count, size=60, seed=7, start=START, step=SLOT_LENGTH):
     return [as_slot(world.slot(time), time, translated=False) for time in times]
 
 
-def publish(path, slots, *, from_feed=False, runtime=None, **settings):
+def publish(path, slots, *, live=False, runtime=None, **settings):
     """Start the local runtime on a data folder, run slots through it, and stop."""
     with write_folder(path) as folder:
         local = LocalRuntime(folder, PipelineSettings(**settings), **runtime or {})
-        local.run(slots, from_feed=from_feed)
+        local.run([SlotSource(replace(each, live=live) for each in slots)])
 
 
 def remove_everything(topics):

@@ -3,6 +3,8 @@
 from contextlib import suppress
 from functools import partial
 
+from msgspec.structs import replace
+
 from newsvec.settings import PipelineSettings
 from newsvec.streams.storage.state.checkpoints import INPUTS
 from newsvec.streams.storage.state.model import needs_migration
@@ -47,13 +49,13 @@ def work(cluster, names=INPUTS, slots=(), **options):
             begin(cluster, name, **options).catch_up()
 
 
-def send(cluster, slots, *, from_feed=False):
+def send(cluster, slots, *, live=False):
     for each in slots:
-        send_to_inbox(cluster.topics, each, from_feed=from_feed)
+        send_to_inbox(cluster.topics, replace(each, live=live))
 
 
-def follow(cluster, slots, *, from_feed=True):
-    send(cluster, slots, from_feed=from_feed)
+def follow(cluster, slots, *, live=True):
+    send(cluster, slots, live=live)
     work(cluster)
 
 

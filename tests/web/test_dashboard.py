@@ -74,7 +74,7 @@ def test_a_stopped_feed_shows_as_stale_with_its_gap(page, tmp_path):
     start = this_slot() - 8 * SLOT_LENGTH
     gap = Slot(feed="english", time=start + SLOT_LENGTH, missing=True)
     slots = first_slot(start), gap, later_slot(start + 2 * SLOT_LENGTH)
-    publish(tmp_path, [replace(slot, feed="english") for slot in slots], from_feed=True)
+    publish(tmp_path, [replace(slot, feed="english") for slot in slots], live=True)
     with Served(tmp_path) as served:
         page.goto(served.url)
         expect(page.get_by_text("The news is stale.")).to_be_visible()

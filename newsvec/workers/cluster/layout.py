@@ -31,11 +31,14 @@ _LEAST_WORK_DAYS = 1
 
 
 class Arrival(msgspec.Struct):
-    """A slot as it was read, and when."""
+    """A slot as it was read, and when. Format 1 stored `Slot.live` here, as `from_feed`."""
 
     slot: Slot
     at: datetime
-    from_feed: bool
+    from_feed: bool = False
+
+    def __post_init__(self) -> None:
+        self.slot.live |= self.from_feed
 
 
 class Chunk(msgspec.Struct):

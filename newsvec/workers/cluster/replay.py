@@ -28,7 +28,7 @@ def replay_into(
     prepare(cluster, settings)
     local, end, articles, rejects = _LocalIngest(cluster, settings), 0, 0, 0
     for slot in slots:
-        end = retry_outages(partial(send_to_inbox, cluster.topics, slot, from_feed=False))
+        end = retry_outages(partial(send_to_inbox, cluster.topics, slot))
         articles, rejects = articles + len(slot.articles), rejects + len(slot.rejects)
         retry_outages(local.ingest)
     while retry_outages(local.ingest) < end:

@@ -1,24 +1,25 @@
 """The four stages in one process, each on its own thread and a slot ahead of the next."""
 
 import time
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field
+from threading import Event
 
 from threadpoolctl import threadpool_limits
 
 from newsvec.errors import NewsvecError
 from newsvec.models.model import Embedding, Features
 from newsvec.settings import PipelineSettings
+from newsvec.streams.inputs.source import Intake, Position, Source
 from newsvec.streams.records import Records
 from newsvec.streams.slot import Batch, Slot
 from newsvec.streams.storage.store import Changes, Store
-from newsvec.workers.local.reading import PreparedSlot
 from newsvec.workers.metrics import STAGE_SECONDS
 from newsvec.workers.stages import Clock, utc_now
 from newsvec.workers.stages.embedder import embed
-from newsvec.workers.stages.ingest import Ingest, ingest_records
+from newsvec.workers.stages.ingest import Ingest, ingest_records, open_sources, source_changes
 from newsvec.workers.stages.learner import Learner
 from newsvec.workers.stages.matcher import Matcher
 from newsvec.workers.threads import ahead
@@ -40,16 +41,21 @@ class Step:
 
 @dataclass
 class Checkpoint:
-    """The stages' changes since the last checkpoint. They hold with the steps since then."""
+    """The stages' changes since the last checkpoint. They hold with the steps since then.
+
+    Attributes:
+        position: To be acknowledged once the changes are committed.
+    """
 
     changes: Changes
+    position: Position
 
 
 class Pipeline:
     """The stages, restored from a store. They only read it."""
 
     def __init__(self, store: Store, settings: PipelineSettings, clock: Clock = utc_now) -> None:
-        self._clock = clock
+        self._store, self._clock = store, clock
         with ThreadPoolExecutor(1) as pool:
             matcher = pool.submit(Matcher, store, settings, clock)
             self.ingest = Ingest(store, settings, clock)
@@ -57,47 +63,51 @@ class Pipeline:
             self.matcher = matcher.result()
 
     def run(
-        self, slots: Iterable[Slot | None], *, from_feed: bool
+        self, sources: Sequence[Source], stop: Event | None = None
     ) -> Generator[Step | Checkpoint, None, None]:
         """Yield each batch with all of its records but its slot's, and a checkpoint now and then.
 
-        A None among the slots says that the source is waiting, and brings a checkpoint at once.
-        So does the end of the slots, even if that is an error in the input.
+        A checkpoint comes at once when the sources wait or end, even if they end with an error in
+        the input. Setting `stop` asks them to end.
         """
+        intake = open_sources(sources, self._store, stop)
         with (
             threadpool_limits(1, "blas"),  # idle BLAS threads spin, and take a core from a stage
-            closing(ahead(self._ingested(slots, from_feed), "ingest")) as ingested,
+            closing(ahead(self._ingested(intake), "ingest")) as ingested,
             closing(ahead(self._embedded(ingested), "learner")) as embedded,
             closing(ahead(self._matched(embedded), "matcher")) as matched,
+            closing(intake),
         ):
-            yield from matched
+            for item in matched:  # noqa: UP028 - `yield from` would close it before the intake
+                yield item
 
-    def _ingested(
-        self, slots: Iterable[Slot | None], from_feed: bool
-    ) -> Iterator[Step | Checkpoint]:
+    def _ingested(self, intake: Intake) -> Iterator[Step | Checkpoint]:
+        def checkpoint() -> Checkpoint:
+            position = intake.position()
+            return Checkpoint(self.ingest.changes() | source_changes(position), position)
+
         articles, began = 0, time.monotonic()
         try:
-            for slot in slots:
-                if slot is not None and (step := self._admit(slot, from_feed)):
+            for slot in intake:
+                if slot is not None and (step := self._admit(slot)):
                     articles += len(step.batch.articles)
                     yield step
                 overdue = time.monotonic() - began > CHECKPOINT_SECONDS
                 if slot is None or articles >= CHECKPOINT_ARTICLES or overdue:
-                    yield Checkpoint(self.ingest.changes())
+                    yield checkpoint()
                     articles, began = 0, time.monotonic()
         except NewsvecError:
-            yield Checkpoint(self.ingest.changes())
+            yield checkpoint()
             raise
-        yield Checkpoint(self.ingest.changes())
+        yield checkpoint()
 
-    def _admit(self, slot: Slot, from_feed: bool) -> Step | None:
+    def _admit(self, slot: Slot) -> Step | None:
         with STAGE_SECONDS.labels("ingest").time():
-            batch = self.ingest.admit(slot, from_feed=from_feed)
+            batch = self.ingest.admit(slot)
             if batch is None:
                 return None
-            unchanged = batch.articles == slot.articles
-            prepared = slot.features if isinstance(slot, PreparedSlot) and unchanged else None
-            features = prepared or Features(batch.articles)
+            features = Features(batch.articles)
+            _ = features.terms  # on this thread, since the learner's has more to do
             return Step(batch, features, ingest_records(batch, self._clock()))
 
     def _embedded(self, items: Iterator[Step | Checkpoint]) -> Iterator[Step | Checkpoint]:

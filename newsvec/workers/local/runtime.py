@@ -5,20 +5,17 @@ window and the ledger) is one SQLite transaction, so after a crash the folder is
 and the slots since then are done again with the same result.
 """
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from itertools import chain
+from threading import Event
 
 from newsvec.settings import PipelineSettings
-from newsvec.streams.inputs.gdelt.ledger import Polls
+from newsvec.streams.inputs.source import Source
 from newsvec.streams.records import SlotRecord
-from newsvec.streams.slot import Slot
-from newsvec.streams.storage import state
 from newsvec.streams.storage.folder import Folder
 from newsvec.streams.storage.parquet import ParquetParts
 from newsvec.streams.storage.state import settings_changes, stored_settings
-from newsvec.streams.storage.store import Changes, pack
 from newsvec.workers import metrics
 from newsvec.workers.health import Heartbeat
 from newsvec.workers.local.pipeline import Checkpoint, Pipeline, Step
@@ -54,21 +51,24 @@ class LocalRuntime:
         if parts:
             parts.restore(folder.store)
         self.heartbeat = Heartbeat()
-        self._polls: deque[Polls] = deque(maxlen=1)
         metrics.show_state(folder.store)
 
     def run(
         self,
-        slots: Iterable[Slot | None],
+        sources: Sequence[Source],
         *,
-        from_feed: bool,
+        stop: Event | None = None,
         on_slot: Callable[[SlotRecord], None] = lambda _: None,
     ) -> None:
-        """Publish slots until they end. `on_slot` hears of each once it is committed."""
-        with closing(self.pipeline.run(slots, from_feed=from_feed)) as items:
+        """Publish the sources' slots until all end. `on_slot` hears of each once it is committed.
+
+        Setting `stop` asks the sources to end.
+        """
+        with closing(self.pipeline.run(sources, stop)) as items:
             for first in items:
                 with self._folder.database.transaction():
-                    published = self._write_to_checkpoint(chain([first], items))
+                    published, checkpoint = self._write_to_checkpoint(chain([first], items))
+                checkpoint.position.acknowledge()
                 self._folder.database.release_space()
                 self.heartbeat.beat()
                 metrics.CONSUMER_LAG.labels("local").set(self._slots_in_flight(published))
@@ -77,21 +77,18 @@ class LocalRuntime:
                     metrics.count_slot(record)
                     on_slot(record)
 
-    def note_polls(self, polls: Polls) -> None:
-        """Store the poller's report with the next checkpoint. Any thread may call this."""
-        self._polls.append(polls)
-
-    def _write_to_checkpoint(self, items: Iterator[Step | Checkpoint]) -> list[SlotRecord]:
+    def _write_to_checkpoint(
+        self, items: Iterator[Step | Checkpoint]
+    ) -> tuple[list[SlotRecord], Checkpoint]:
         published = []
         while isinstance(item := next(items), Step):
             with metrics.STAGE_SECONDS.labels("publish").time():
                 published.append(self._publish(item))
         with metrics.STAGE_SECONDS.labels("checkpoint").time():
             files = self._parts.finish() if self._parts else {}
-            polls: Changes = {state.POLLS: pack(self._polls.pop())} if self._polls else {}
             self._remove_expired()
-            self._folder.store.commit(item.changes | files | polls | self._retention.changes())
-        return published
+            self._folder.store.commit(item.changes | files | self._retention.changes())
+        return published, item
 
     def _remove_expired(self) -> None:
         expired = self._retention.expired(self._settings, self._clock())

@@ -1,8 +1,9 @@
 """Ingest: keeps what is new in each slot, and numbers it."""
 
 import re
+import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timedelta
 from itertools import compress
 
@@ -14,6 +15,7 @@ from newsvec.models.article import Article, stable_id
 from newsvec.models.features.publisher import credited
 from newsvec.settings import PipelineSettings
 from newsvec.streams.inputs.gdelt.ledger import Ledger
+from newsvec.streams.inputs.source import Intake, Position, Source
 from newsvec.streams.records import ArticleRecord, EventRecord, Records, RejectRecord
 from newsvec.streams.slot import Batch, Event, Mention, Reject, Slot
 from newsvec.streams.storage import state
@@ -39,11 +41,11 @@ class Ingest:
         self._saved = self._position()
         self._clock = clock
 
-    def admit(self, slot: Slot, *, from_feed: bool) -> Batch | None:
-        """Return what is new in a slot, or None if nothing is. A feed's slots enter the ledger."""
+    def admit(self, slot: Slot) -> Batch | None:
+        """Return what is new in a slot, or None if nothing is. GDELT's slots enter the ledger."""
         now = self._clock()
-        noted = from_feed and self.ledger.note(slot, now)
-        ingest_time = self._clocks.advance(slot, now, from_feed=from_feed)
+        noted = slot.live and self.ledger.note(slot, now)
+        ingest_time = self._clocks.advance(slot, now)
         self._seen.forget(lambda born: self._clocks.has_expired(born, self.settings, now))
         memory_seconds = self.settings.retention_days * 86_400
 
@@ -106,6 +108,16 @@ class Ingest:
             state.BATCHES: pack(self.batches),
             state.CLOCKS: pack(self._clocks),
         }
+
+
+def open_sources(sources: Sequence[Source], store: Store, stop: threading.Event | None) -> Intake:
+    """Restore sources from a store, and start to read them."""
+    return Intake(sources, lambda key, kind: load(store, state.SOURCES + key, kind), stop)
+
+
+def source_changes(position: Position) -> Changes:
+    """Return what the sources saved, ready to be committed."""
+    return {state.SOURCES + key: pack(value) for key, value in position.saved.items()}
 
 
 def ingest_records(batch: Batch, now: datetime) -> Records:

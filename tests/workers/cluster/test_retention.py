@@ -41,13 +41,13 @@ def test_nothing_is_removed_past_a_replayed_batch_that_is_kept(cluster, monkeypa
     monkeypatch.setattr(layout, "LEAD_BATCHES", 0)
     prepare(cluster, PipelineSettings(retention_days=1 / 96))
     follow(cluster, numbered(0))
-    follow(cluster, numbered(0, feed="files"), from_feed=False)
+    follow(cluster, numbered(0, feed="files"), live=False)
     follow(cluster, numbered(1, 2, 3))
     assert titles(cluster) == {"files 0", "english 1", "english 2", "english 3"}
 
 
 def test_old_work_is_removed_only_once_it_is_done(cluster, unbroken):
-    follow(cluster, SLOTS[:1], from_feed=False)
+    follow(cluster, SLOTS[:1], live=False)
     send(cluster, SLOTS[1:])
     work(cluster, ["ingest"])
     layout.trim_work(cluster, PipelineSettings(), utc_now())

@@ -193,7 +193,7 @@ def test_poison_on_any_work_topic_goes_to_rejects_and_the_rest_goes_on(cluster, 
 
 def test_articles_that_fill_many_messages_arrive_across_a_restart_in_mid_payload(cluster, tmp_path):
     large = slot(*(article(f"Long read {n}", text=os.urandom(400_000).hex()) for n in range(6)))
-    first, *rest = fragments("inbox", Arrival(large, START + timedelta(days=9), from_feed=False))
+    first, *rest = fragments("inbox", Arrival(large, START + timedelta(days=9)))
     assert len(rest) > 1
     cluster.topics.send([first])
     send(cluster, SLOTS[:1])
@@ -204,7 +204,7 @@ def test_articles_that_fill_many_messages_arrive_across_a_restart_in_mid_payload
     assert_same_as_folder(cluster, tmp_path)
 
 
-def test_the_stored_ledger_stops_retrying_a_hole_after_two_days(cluster):
+def test_the_stored_ledger_stops_retrying_a_hole_that_the_source_abandons(cluster):
     def holes_after(each, hours):
         arrival = Arrival(each, START + timedelta(hours=hours), from_feed=True)
         cluster.topics.send(fragments("inbox", arrival))
@@ -214,11 +214,11 @@ def test_the_stored_ledger_stops_retrying_a_hole_after_two_days(cluster):
 
     assert holes_after(replace(SLOTS[0], articles=[], missing=True), 0) == [True]
     assert holes_after(SLOTS[1], 47) == [True]
-    assert holes_after(SLOTS[2], 50) == [False]
+    assert holes_after(replace(SLOTS[0], articles=[], abandoned=True), 50) == [False]
 
 
 def test_a_checkpoint_in_lost_topics_stops_a_replay_and_every_role(cluster):
-    follow(cluster, SLOTS[:1], from_feed=False)
+    follow(cluster, SLOTS[:1])
     running = begin(cluster, "ingest")
     delete_topics(cluster.topics, *topic_layout())
     with pytest.raises(LostRecordsError, match="lost messages of 'inbox'"):
@@ -234,11 +234,11 @@ def test_a_checkpoint_in_lost_topics_stops_a_replay_and_every_role(cluster):
 
 
 def test_an_export_says_that_kafka_has_lost_a_topic(cluster, cluster_settings, tmp_path):
-    follow(cluster, SLOTS[:1], from_feed=False)
+    follow(cluster, SLOTS[:1])
     for topic in ("matches", "slots"):
         delete_topics(cluster.topics, topic)
         prepare(cluster, PipelineSettings())
-        follow(cluster, numbered(len(topic)), from_feed=False)
+        follow(cluster, numbered(len(topic)))
         arguments = ["export", str(tmp_path / "out.parquet")]
         result = CliRunner().invoke(main, arguments, env=environment(cluster_settings))
         assert (result.exit_code, f"lost records of '{topic}'" in result.stderr) == (1, True)

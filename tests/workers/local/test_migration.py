@@ -196,9 +196,9 @@ def test_an_updated_article_keeps_both_rows_and_gets_one_new_vector(tmp_path, ot
 
 def test_new_vectors_leave_with_their_articles(tmp_path, other):
     with other():
-        publish(tmp_path, numbered(0, 1, 2), from_feed=True, retention_days=2 / 96)
+        publish(tmp_path, numbered(0, 1, 2), live=True, retention_days=2 / 96)
     command("reembed", "--data", tmp_path)
-    publish(tmp_path, numbered(3, 4), from_feed=True)
+    publish(tmp_path, numbered(3, 4), live=True)
     ids = [record["id"] for record in published(tmp_path, "articles")]
     assert len(ids) == 3
     assert [record["id"] for record in published(tmp_path, "vectors")] == ids[:1] + ids
@@ -226,11 +226,11 @@ def test_an_export_puts_each_space_in_a_file_of_its_own_and_says_so(tmp_path):
 
 def test_only_newer_news_removes_a_periods_vectors(tmp_path):
     slots = numbered(*range(17), step=timedelta(days=1))
-    publish(tmp_path, slots[:15], from_feed=True)
+    publish(tmp_path, slots[:15], live=True)
     later = {"clock": lambda: START + timedelta(days=9000)}
-    publish(tmp_path, slots[15:16], from_feed=True, runtime=later)
+    publish(tmp_path, slots[15:16], live=True, runtime=later)
     assert len(state_of(tmp_path, state.PERIODS)) == 15
-    publish(tmp_path, slots[16:], from_feed=True, retention_days=1 / 96)
+    publish(tmp_path, slots[16:], live=True, retention_days=1 / 96)
     assert len(state_of(tmp_path, state.PERIODS)) == 12
 
 

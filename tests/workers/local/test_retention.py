@@ -66,7 +66,7 @@ def test_replayed_records_leave_under_a_given_retention_but_never_by_their_own_r
 
 def test_a_feeds_records_leave_only_as_newer_slots_of_that_feed_arrive(tmp_path):
     def follow(slots, **options):
-        publish(tmp_path, slots, from_feed=True, **options)
+        publish(tmp_path, slots, live=True, **options)
         return titles(tmp_path)
 
     first = follow(numbered(0, feed="translation") + numbered(0, 1, 2), retention_days=TWO_SLOTS)
@@ -81,13 +81,13 @@ def test_a_feeds_records_leave_only_as_newer_slots_of_that_feed_arrive(tmp_path)
 
 def test_by_default_a_feed_is_kept_for_fourteen_days_behind_what_was_replayed(tmp_path):
     publish(tmp_path, numbered(0, feed="files"))
-    publish(tmp_path, numbered(0, 1), from_feed=True)
+    publish(tmp_path, numbered(0, 1), live=True)
     reader = {"data": tmp_path, "follow": False, "group": "slow"}
     stream = newsvec.subscribe("articles", **reader)
     next(stream)
     stream.close()
     quiet = [replace(each, articles=[]) for each in numbered(*range(2, 14 * 96 + 2))]
-    publish(tmp_path, quiet, from_feed=True)
+    publish(tmp_path, quiet, live=True)
     assert titles(tmp_path) == ["files 0", "english 1"]
     with pytest.raises(FellBehindError):
         list(newsvec.subscribe("articles", **reader))
@@ -129,18 +129,18 @@ def test_settings_are_stored_with_the_folder_until_others_are_given(tmp_path):
     assert replay("--retention-days", 14)[0].retention_days == 14  # given, though the default
 
 
-@pytest.mark.parametrize("from_feed", [False, True], ids=["replayed", "followed"])
-def test_a_folder_of_format_1_keeps_its_records_and_ages_them_from_now(tmp_path, from_feed):
+@pytest.mark.parametrize("live", [False, True], ids=["replayed", "followed"])
+def test_a_folder_of_format_1_keeps_its_records_and_ages_them_from_now(tmp_path, live):
     (tmp_path / "newsvec.db").write_bytes(zstandard.decompress(FORMAT_1.read_bytes()))
-    if not from_feed:
+    if not live:
         with write_folder(tmp_path) as folder:
             folder.store.commit({state.LEDGER: None})
     before = everything(tmp_path)
     publish(tmp_path, [], runtime=later(400))
     assert everything(tmp_path) == before
     kept = json.loads(command("status", "--json", "--data", tmp_path))["kept"]["articles"]
-    assert kept == {"english" if from_feed else "files": len(before["articles"])}
-    options = {"from_feed": True, "retention_days": TWO_SLOTS, "runtime": later(400)}
+    assert kept == {"english" if live else "files": len(before["articles"])}
+    options = {"live": True, "retention_days": TWO_SLOTS, "runtime": later(400)}
     publish(tmp_path, numbered(100, 101), **options)
     assert len(titles(tmp_path)) == len(before["articles"]) + 2
     publish(tmp_path, numbered(102), **options)

@@ -11,7 +11,7 @@ from tests.support.news import START, article, slot
 
 def admitter(clock=lambda: START):
     ingest = Ingest(EmptyStore(), PipelineSettings(), clock)
-    return lambda slot: ingest.admit(slot, from_feed=False)
+    return lambda slot: ingest.admit(slot)
 
 
 def test_a_url_is_admitted_once_within_a_slot_and_across_slots():

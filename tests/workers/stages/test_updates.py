@@ -31,7 +31,7 @@ SLOTS = slot(FIRST), slot(UPDATE), slot(*COPIES)
 
 def admitted(*slots, store=None):
     ingest = Ingest(store or EmptyStore(), PipelineSettings(), lambda: START)
-    batches = filter(None, (ingest.admit(each, from_feed=False) for each in slots))
+    batches = filter(None, (ingest.admit(each) for each in slots))
     return [(each.title, each.revision) for batch in batches for each in batch.articles]
 
 

@@ -45,7 +45,7 @@ _BY_FIRST_BYTES = {
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class InputFile:
     """A file, or one file in a zip, whose format is known.
 
     Attributes:
@@ -80,13 +80,13 @@ class Source:
         advance(self.size - done)
 
 
-def find_sources(paths: Sequence[Path], cleanup: ExitStack) -> list[Source]:
+def find_files(paths: Sequence[Path], cleanup: ExitStack) -> list[InputFile]:
     """Return what can be read under `paths`. `cleanup` removes the copies that pipes need.
 
     Raises:
         InputError: A path holds nothing that can be read, or a file that should be data is not.
     """
-    sources: dict[tuple[str, int], Source] = {}
+    inputs: dict[tuple[str, int], InputFile] = {}
     for path in paths:
         with naming_errors(str(path)):
             if path.is_dir():
@@ -96,10 +96,10 @@ def find_sources(paths: Sequence[Path], cleanup: ExitStack) -> list[Source]:
                 found = _inspect(file, str(path), stray=False, among_others=len(paths) > 1)
             if not found and (path.is_dir() or len(paths) == 1):
                 raise UnreadableError("holds no GDELT table and no JSON Lines articles")
-        sources.update({(os.path.realpath(s.path), s.member): s for s in found})
-    if not sources:
+        inputs.update({(os.path.realpath(s.path), s.member): s for s in found})
+    if not inputs:
         raise InputError("None of the files is a GDELT table or JSON Lines articles.")
-    return list(sources.values())
+    return list(inputs.values())
 
 
 @contextmanager
@@ -146,9 +146,9 @@ def _walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
             log.warning("passed over", file=_file_label(path), cause="is not a regular file")
 
 
-def _inspect(path: Path, name: str, *, stray: bool, among_others: bool = False) -> list[Source]:
-    """Return a file's sources. A `stray` was not named by the user, so it need not be data."""
-    sources = []
+def _inspect(path: Path, name: str, *, stray: bool, among_others: bool = False) -> list[InputFile]:
+    """Return what a file holds. A `stray` was not named by the user, so it need not be data."""
+    inputs = []
     with naming_errors(name), path.open("rb") as file:
         held = members(file)
         if not held:
@@ -165,14 +165,14 @@ def _inspect(path: Path, name: str, *, stray: bool, among_others: bool = False) 
             if found := recognise(_head(member, head)):
                 time = slot_file.time if slot_file and slot_file.starts(head[-1][1]) else None
                 size = path.stat().st_size / len(held)
-                sources.append(Source(path, full_name, index, size, found, time))
+                inputs.append(InputFile(path, full_name, index, size, found, time))
             elif is_list_file(head) and (optional or among_others):
                 continue
             elif (optional or (among_others and not head)) and not _must_be_data(full_name, head):
                 log.warning("passed over", file=full_name, cause=explain(head))
             else:
                 raise InputError(f"{full_name} {explain(head)}.")
-    return sources
+    return inputs
 
 
 def _must_be_data(name: str, head: list[Line]) -> bool:

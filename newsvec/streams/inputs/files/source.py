@@ -12,12 +12,28 @@ import msgspec
 
 from newsvec.errors import InputError
 from newsvec.models.article import Article
-from newsvec.streams.inputs.files.discovery import Source, find_sources
+from newsvec.streams.inputs.files.discovery import InputFile, find_files
+from newsvec.streams.inputs.source import Context, Source
 from newsvec.streams.limits import MAX_SLOT_ROWS, MIB
 from newsvec.streams.slot import Feed, Item, Mention, Reject, Slot
 
 _MEMORY_BYTES = 32 * MIB
 _ITEM_BYTES = 400
+
+
+class FileSource(Source):
+    """Files and folders, as `read_slots` reads them."""
+
+    def __init__(self, paths: Sequence[Path], progress: Callable[[float], None]) -> None:
+        self._paths, self._progress = paths, progress
+
+    def slots(self, context: Context) -> Iterator[Slot]:
+        def progress(fraction: float) -> None:
+            if context.stop.is_set():
+                raise InputError("The files were not read to their end.")
+            self._progress(fraction)
+
+        return read_slots(self._paths, progress)
 
 
 def read_slots(
@@ -33,27 +49,27 @@ def read_slots(
             damage lies deep in a file that is named for a slot. Nothing of that file is yielded.
     """
     with ExitStack() as cleanup:
-        sources = find_sources(paths, cleanup)
+        files = find_files(paths, cleanup)
         sorter = cleanup.enter_context(closing(SlotSorter()))
-        meter = _Meter(sum(source.size for source in sources), progress)
-        for source in sources:
-            if source.time is None:
-                _sort_rows(source, sorter, meter)
-        for time, index in sorted((s.time, i) for i, s in enumerate(sources) if s.time):
+        meter = _Meter(sum(file.size for file in files), progress)
+        for file in files:
+            if file.time is None:
+                _sort_rows(file, sorter, meter)
+        for time, index in sorted((s.time, i) for i, s in enumerate(files) if s.time):
             yield from map(meter.count_out, sorter.take(before=time))
-            _sort_rows(sources[index], sorter, meter)
+            _sort_rows(files[index], sorter, meter)
         yield from map(meter.count_out, sorter.take())
         if not meter.slots:
-            raise InputError(f"{sources[0].name} has a header but no rows.")
+            raise InputError(f"{files[0].name} has a header but no rows.")
         if progress:
             progress(1.0)
 
 
-def _sort_rows(source: Source, sorter: "SlotSorter", meter: "_Meter") -> None:
+def _sort_rows(file: InputFile, sorter: "SlotSorter", meter: "_Meter") -> None:
     """Give the sorter a file's rows. A bad row has no time, so it goes with its neighbour."""
     slot: tuple[datetime, Feed] | None = None
     rejects: list[Reject] = []
-    for entry in source.read(meter.count_bytes):
+    for entry in file.read(meter.count_bytes):
         if isinstance(entry, Reject):
             rejects.append(entry)
         else:
@@ -64,7 +80,7 @@ def _sort_rows(source: Source, sorter: "SlotSorter", meter: "_Meter") -> None:
             sorter.add(*slot, rejects.pop(0))
     if rejects:
         first = rejects[0]
-        raise InputError(f"{source.name} has no usable row (line {first.line}: {first.reason}).")
+        raise InputError(f"{file.name} has no usable row (line {first.line}: {first.reason}).")
 
 
 class _Meter:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from newsvec.streams.slot import SLOT_LENGTH, Feed, Slot, TableName
 
+FEEDS = ("english", "translation")
 ALL_TABLES: tuple[TableName, ...] = ("gkg", "mentions", "export")
 RETRY_FOR = timedelta(hours=48)
 _CLOSED_GAPS_KEPT = 100
@@ -47,7 +48,7 @@ class Hole(Span, frozen=True):
     first_tried: datetime | None
 
 
-class Coverage(msgspec.Struct):
+class FeedLedger(msgspec.Struct):
     """One feed's part of the ledger.
 
     Attributes:
@@ -89,17 +90,20 @@ class Coverage(msgspec.Struct):
             self.last_slot = max(self.last_slot or time, time)
         return True
 
-    def give_up_if_overdue(self, time: datetime, now: datetime) -> bool:
-        """Close a slot that has just failed again, if it has been retried for long enough."""
+    def is_overdue(self, time: datetime, now: datetime) -> bool:
+        """Tell whether a slot is a hole that has been retried for long enough."""
         hole = self.hole_at(time)
-        if hole is None or (hole.first_tried and now < hole.first_tried + RETRY_FOR):
-            return False
+        return hole is not None and not (hole.first_tried and now < hole.first_tried + RETRY_FOR)
+
+    def abandon(self, time: datetime) -> None:
+        """Stop retrying a slot."""
+        if (hole := self.hole_at(time)) is None:
+            return
         # Articles without their mentions are no gap, so there is nothing to remember of them.
         lacking = hole.lacking if "gkg" in hole.lacking else ()
         self._mark(Hole(time, time + SLOT_LENGTH, lacking, None))
         forgotten = {*[hole for hole in self.holes if not hole.first_tried][:-_CLOSED_GAPS_KEPT]}
         self.holes = [hole for hole in self.holes if hole not in forgotten]
-        return True
 
     def _cover(self, slot: Span) -> None:
         touching = [span for span in self.spans if slot.start == span.end or slot.end == span.start]
@@ -123,15 +127,20 @@ class Coverage(msgspec.Struct):
 
 
 class Ledger(msgspec.Struct):
-    """Each feed's coverage. The ingest stage saves it in the transaction of each slot."""
+    """What was taken from GDELT's feeds. The ingest stage saves it with each slot's records."""
 
-    feeds: dict[Feed, Coverage] = {}
+    feeds: dict[Feed, FeedLedger] = {}
 
     def note(self, slot: Slot, now: datetime | None = None) -> bool:
-        """Record that a slot was taken in. Return whether that changes what is known of it."""
+        """Record that a slot was taken in. Return whether that is news for the `slots` topic."""
+        if slot.feed not in FEEDS:
+            return False
+        feed = self.feeds.setdefault(slot.feed, FeedLedger())
+        if slot.abandoned:
+            feed.abandon(slot.time)
+            return False
         lacking = ALL_TABLES if slot.missing else slot.lacking
-        coverage = self.feeds.setdefault(slot.feed, Coverage())
-        return coverage.note(slot.time, lacking, now or datetime.now(UTC))
+        return feed.note(slot.time, lacking, now or datetime.now(UTC))
 
     @property
     def last_slot(self) -> datetime | None:
@@ -141,13 +150,13 @@ class Ledger(msgspec.Struct):
     @property
     def missing_slots(self) -> int:
         """The slots of all feeds whose articles have not come."""
-        return sum(coverage.missing_slots for coverage in self.feeds.values())
+        return sum(ledger.missing_slots for ledger in self.feeds.values())
 
     def gaps(self) -> list[tuple[Feed, Span]]:
         """Return the recent runs of slots with no articles, by feed and oldest first."""
         gaps: list[tuple[Feed, Span]] = []
-        for feed, coverage in self.feeds.items():
-            for hole in (hole for hole in coverage.holes if "gkg" in hole.lacking):
+        for feed, ledger in self.feeds.items():
+            for hole in (hole for hole in ledger.holes if "gkg" in hole.lacking):
                 goes_on = gaps and (gaps[-1][0], gaps[-1][1].end) == (feed, hole.start)
                 start = gaps.pop()[1].start if goes_on else hole.start
                 gaps.append((feed, Span(start, hole.end)))

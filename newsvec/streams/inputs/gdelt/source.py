@@ -27,14 +27,16 @@ from newsvec.streams.inputs.gdelt.download import (
 )
 from newsvec.streams.inputs.gdelt.ledger import (
     ALL_TABLES,
+    FEEDS,
     REPORT_SECONDS,
     RETRY_FOR,
-    Coverage,
+    FeedLedger,
     Ledger,
     Poll,
     Polls,
     Span,
 )
+from newsvec.streams.inputs.source import Context, Load, Source
 from newsvec.streams.slot import SLOT_LENGTH, Feed, Slot, TableName, slot_of
 
 log = structlog.get_logger()
@@ -55,31 +57,41 @@ _DEMO_ADVICE = "Check the network and --feed; `newsvec demo` needs neither."
 _MAX_PAUSE_POLLS = 120
 
 
-def follow(
-    settings: FeedSettings,
-    ledger: Ledger,
-    stop: threading.Event,
-    progress: Callable[[int, int], None] = lambda done, total: None,
-    report: Callable[[Polls], None] = lambda polls: None,
-) -> Iterator[Slot | None]:
-    """Yield the slots that `ledger` lacks, until `stop` is set or, with `until_idle`, none is left.
+class GdeltSource(Source):
+    """Yields the slots that the ledger lacks, for ever or, with `until_idle`, while any is left.
 
-    The caller notes each slot in the ledger before it asks for more. A hole comes once as a
-    `missing` slot, and what arrives late comes as a further slot. None comes before and during
-    every wait. `progress` is told the slots of a backlog that are done, and their total;
-    `report`, at each change and a few times a minute, how each feed answers.
+    A hole comes once as a `missing` slot, and what arrives late comes as a further slot. How each
+    feed answers is saved as `Polls`, at each change and a few times a minute. An unusable address
+    raises a NewsvecError, and with `until_idle` so does a feed that cannot be reached.
 
-    Raises:
-        NewsvecError: The feed's address is unusable or, with `until_idle`, it cannot be reached.
+    Args:
+        progress: Is told the slots of a backlog that are done, and their total.
     """
-    with closing(Mirrors(settings.feed, _REST_POLLS * settings.poll_seconds)) as mirrors:
-        poller = _Poller(settings, ledger, stop, mirrors, progress, report)
-        try:
-            yield from poller.run()
-        except _StoppedError:
-            return
-        finally:
-            poller.report(ended=True)
+
+    def __init__(
+        self, settings: FeedSettings, progress: Callable[[int, int], None] = lambda *_: None
+    ) -> None:
+        self._settings, self._progress = settings, progress
+        self._ledger = Ledger()
+
+    def restore(self, load: Load) -> None:
+        """Copy the ingest stage's ledger. Both note the same slots, and this one does so first."""
+        self._ledger = load("ledger", Ledger) or Ledger()
+
+    def slots(self, context: Context) -> Iterator[Slot | None]:
+        settings = self._settings
+        with closing(Mirrors(settings.feed, _REST_POLLS * settings.poll_seconds)) as mirrors:
+            poller = _Poller(settings, self._ledger, context, mirrors, self._progress)
+            try:
+                for slot in poller.run():
+                    if slot:
+                        slot.live = True
+                        self._ledger.note(slot)
+                    yield slot
+            except _StoppedError:
+                return
+            finally:
+                poller.report(ended=True)
 
 
 class _StoppedError(Exception):
@@ -93,16 +105,13 @@ class _Poller:
         self,
         settings: FeedSettings,
         ledger: Ledger,
-        stop: threading.Event,
+        context: Context,
         mirrors: Mirrors,
         progress: Callable[[int, int], None],
-        report: Callable[[Polls], None],
     ) -> None:
-        self._settings, self._ledger, self._stop, self._mirrors = settings, ledger, stop, mirrors
-        self._progress, self._report = progress, report
-        self._feeds: list[Feed] = (
-            ["english", "translation"] if settings.translation else ["english"]
-        )
+        self._settings, self._ledger, self._mirrors = settings, ledger, mirrors
+        self._stop, self._save, self._progress = context.stop, context.save, progress
+        self._feeds = FEEDS if settings.translation else FEEDS[:1]
         self._first_pause_seconds = min(settings.poll_seconds, 1.0)
         self._listings: dict[Feed, Listing] = {}
         self._polls = dict.fromkeys(self._feeds, Poll())
@@ -111,7 +120,7 @@ class _Poller:
         self._retrying: dict[Future[Download], Retry] = {}
         self._schedules = {feed: RetrySchedule(settings.poll_seconds) for feed in self._feeds}
         for feed in self._feeds:
-            for hole in self._coverage(feed).holes:
+            for hole in self._ledger_of(feed).holes:
                 for time in hole.times() if hole.first_tried else ():
                     self._schedules[feed].add(feed, time, hole.lacking, failures=0)
 
@@ -148,10 +157,10 @@ class _Poller:
 
     def report(self, *, ended: bool = False) -> None:
         self._report_due = monotonic() + REPORT_SECONDS
-        self._report(Polls(dict(self._polls), datetime.now(UTC), ended))
+        self._save("polls", Polls(dict(self._polls), datetime.now(UTC), ended))
 
-    def _coverage(self, feed: Feed) -> Coverage:
-        return self._ledger.feeds.get(feed) or Coverage()
+    def _ledger_of(self, feed: Feed) -> FeedLedger:
+        return self._ledger.feeds.get(feed) or FeedLedger()
 
     def _read_lists(self) -> Steps[str | None]:
         """Keep the lists that can be read now, and return why another cannot."""
@@ -173,12 +182,12 @@ class _Poller:
         return trouble
 
     def _backlog(self, feed: Feed, newest: datetime) -> list[Span]:
-        coverage = self._coverage(feed)
+        ledger = self._ledger_of(feed)
         if self._settings.since:
             start = slot_of(max(self._settings.since.astimezone(UTC), FIRST_SLOT))
         else:
-            start = coverage.spans[0].start if coverage.spans else newest - NEW_LEDGER_REACH
-        return coverage.uncovered(Span(start, newest + SLOT_LENGTH))
+            start = ledger.spans[0].start if ledger.spans else newest - NEW_LEDGER_REACH
+        return ledger.uncovered(Span(start, newest + SLOT_LENGTH))
 
     def _take_backlog(self) -> Steps[bool]:
         """Yield the slots up to the listed ones, and return whether there were any."""
@@ -237,7 +246,9 @@ class _Poller:
     def _finish_retry(self, retry: "Retry", slot: Slot) -> Steps[None]:
         if slot.lacking != retry.lacking:
             yield slot
-        if not self._coverage(slot.feed).give_up_if_overdue(slot.time, datetime.now(UTC)):
+        if self._ledger_of(slot.feed).is_overdue(slot.time, datetime.now(UTC)):
+            yield Slot(feed=slot.feed, time=slot.time, abandoned=True)
+        else:
             self._retry_later(slot, retry.failures + 1)
 
     def _tick(self, seconds: float, *awaited: Future[Any]) -> Steps[None]:

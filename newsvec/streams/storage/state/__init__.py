@@ -13,6 +13,7 @@ from newsvec.settings import PipelineSettings, declared
 from newsvec.streams.storage.store import Changes, Store, load, pack
 
 SETTINGS = "settings/"
+SOURCES = "ingest/"  # before the key of whatever a source saves or loads
 LEDGER = "ingest/ledger"
 POLLS = "ingest/polls"
 CLOCKS = "ingest/clocks"

@@ -25,12 +25,12 @@ class Clocks(msgspec.Struct):
     seconds: dict[Feed, int] = {}
     newest: dict[Feed, datetime] = {}
 
-    def advance(self, slot: Slot, now: datetime, *, from_feed: bool) -> IngestTime:
+    def advance(self, slot: Slot, now: datetime) -> IngestTime:
         """Count a slot, and return the time from which its records age."""
-        source = slot.feed if from_feed else "files"
+        source = slot.feed if slot.live else "files"
         newest = self.newest.get(source, slot.time - SLOT_LENGTH)
         if slot.time > newest and not slot.missing:
-            step = min(slot.time - newest, SLOT_LENGTH if from_feed else _LONGEST_FILE_STEP)
+            step = min(slot.time - newest, SLOT_LENGTH if slot.live else _LONGEST_FILE_STEP)
             # Replayed records age beside a live feed too. The English one is always followed.
             for clock in (source, "files") if source == "english" else (source,):
                 self.seconds[clock] = self.seconds.get(clock, 0) + int(step.total_seconds())

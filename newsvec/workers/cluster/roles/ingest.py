@@ -2,28 +2,27 @@
 
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from newsvec.errors import UnavailableError
 from newsvec.settings import FeedSettings, PipelineSettings
-from newsvec.streams.inputs.gdelt.ledger import RETRY_FOR, Ledger, Polls
-from newsvec.streams.inputs.gdelt.source import follow
+from newsvec.streams.inputs.gdelt.source import GdeltSource
+from newsvec.streams.inputs.source import Intake, Position
 from newsvec.streams.slot import Slot
-from newsvec.streams.storage import state
 from newsvec.streams.storage.cluster.kafka import KafkaTopics
 from newsvec.streams.storage.state import stored_settings
-from newsvec.streams.storage.store import Changes, load, pack
+from newsvec.streams.storage.store import Changes
 from newsvec.workers.cluster.layout import Arrival, Chunk, load_settings
 from newsvec.workers.cluster.payloads import Payload, fragments
 from newsvec.workers.cluster.task import Role, Task
 from newsvec.workers.metrics import STAGE_SECONDS
 from newsvec.workers.stages import utc_now
-from newsvec.workers.stages.ingest import Ingest, ingest_records
+from newsvec.workers.stages.ingest import Ingest, ingest_records, open_sources, source_changes
 
 
-def send_to_inbox(topics: KafkaTopics, slot: Slot, *, from_feed: bool) -> int:
+def send_to_inbox(topics: KafkaTopics, slot: Slot) -> int:
     """Hand a slot to the cluster for good, and return the offset after it."""
-    receipt = topics.send(fragments("inbox", Arrival(slot, utc_now(), from_feed)))
+    receipt = topics.send(fragments("inbox", Arrival(slot, utc_now())))
     return receipt.offsets["inbox"][0]
 
 
@@ -43,20 +42,11 @@ class IngestRole(Role[Arrival]):
         arrival = payload.value
         self._arrived_at = arrival.at
         self._ingest.settings = stored_settings(self._task.store)  # another process may give one
-        self._close_overdue_holes()
         with STAGE_SECONDS.labels("ingest").time():
-            batch = self._ingest.admit(arrival.slot, from_feed=arrival.from_feed)
+            batch = self._ingest.admit(arrival.slot)
         if batch:
             receipt = self._task.publish(ingest_records(batch, utc_now()))
             self._task.forward(fragments("batches", Chunk(batch, receipt)))
-
-    def _close_overdue_holes(self) -> None:
-        """The poller gives up on holes in its own copy of the ledger. Do the same in this one."""
-        for coverage in self._ingest.ledger.feeds.values():
-            for hole in list(coverage.holes):
-                if hole.first_tried and hole.first_tried + RETRY_FOR <= self._arrived_at:
-                    for time in hole.times():
-                        coverage.give_up_if_overdue(time, self._arrived_at)
 
     def changes(self) -> Changes:
         return self._ingest.changes()
@@ -83,24 +73,31 @@ class PollingIngestRole(IngestRole):
         if self._polling is None:
             # Only with the backlog taken in does the ledger say what is still to be fetched.
             if position >= self._backlog_end:
-                ledger = load(self._task.store, state.LEDGER, Ledger) or Ledger()
-                self._polling = ThreadPoolExecutor(1, "poller").submit(self._poll, ledger)
+                intake = open_sources([GdeltSource(self._feed)], self._task.store, self._closed)
+                self._polling = ThreadPoolExecutor(1, "poller").submit(self._poll, intake)
         elif self._polling.done() and position >= self._polling.result():
             self._done.set()
 
-    def _poll(self, ledger: Ledger) -> int:
-        """Return the offset after the last slot sent. `ledger` is the poller's own copy."""
+    def _poll(self, intake: Intake) -> int:
+        """Send the sources' slots to the inbox, and return the offset after the last."""
         end = 0
-        for slot in follow(self._feed, ledger, self._closed, report=self._store_polls):
-            if slot is not None:
-                end = send_to_inbox(self._task.topics, slot, from_feed=True)
-                ledger.note(slot)
+        with closing(intake):
+            try:
+                for slot in intake:
+                    if slot is not None and not self._closed.is_set():
+                        end = send_to_inbox(self._task.topics, slot)
+                    self._commit(intake.position())
+            finally:
+                self._commit(intake.position())
         return end
 
-    def _store_polls(self, polls: Polls) -> None:
-        if not self._closed.is_set():  # after that, it is for the next active copy to say
+    def _commit(self, position: Position) -> None:
+        if self._closed.is_set():  # the next active copy takes over
+            return
+        position.acknowledge()
+        if position.saved:
             with suppress(UnavailableError):
-                self._task.store.commit({state.POLLS: pack(polls)})
+                self._task.store.commit(source_changes(position))
 
     def close(self) -> None:
         self._closed.set()

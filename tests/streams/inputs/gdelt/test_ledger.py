@@ -45,8 +45,9 @@ def test_a_hole_is_given_up_only_after_48_hours():
     ledger = Ledger()
     ledger.note(slot(0, ALL_TABLES), now=at(1))
     coverage = ledger.feeds["english"]
-    assert not coverage.give_up_if_overdue(at(0), now=at(1) + timedelta(hours=48))
-    assert coverage.give_up_if_overdue(at(0), now=at(1) + timedelta(hours=49))
+    assert not coverage.is_overdue(at(0), now=at(1) + timedelta(hours=48))
+    assert coverage.is_overdue(at(0), now=at(1) + timedelta(hours=49))
+    coverage.abandon(at(0))
     assert ledger.gaps() == [("english", Span(at(0), at(1)))]
 
 
@@ -55,7 +56,7 @@ def test_months_of_a_bad_feed_leave_a_small_ledger():
     for index in range(slots):
         lacking = {0: ALL_TABLES, 5: ("mentions",)}.get(index % 10, ())
         ledger.note(slot(index, lacking), now=at(index))
-        ledger.feeds["english"].give_up_if_overdue(at(index - 200), now=at(index))
+        ledger.feeds["english"].abandon(at(index - 200))
         if index in (slots // 2 - 1, slots - 1):
             sizes.append(len(codec.pack(ledger)))
     assert sizes[0] == sizes[1] < 8000
