@@ -55,12 +55,17 @@ class EmptyStore:
 def load(store: Store, key: str, kind: type[T]) -> T | None:
     """Return the decoded value of a key, if it has one."""
     data = store.get(key)
-    return None if data is None else unpack(data, kind, f"The stored state '{key}'")
+    return None if data is None else decode(key, data, kind)
 
 
 def require(store: Store, key: str, kind: type[T]) -> T:
     """Return the decoded value of a key that other state refers to."""
-    return unpack(require_bytes(store, key), kind, f"The stored state '{key}'")
+    return decode(key, require_bytes(store, key), kind)
+
+
+def decode(key: str, data: bytes, kind: type[T]) -> T:
+    """Decode the value of a key, which an error will name."""
+    return unpack(data, kind, f"The stored state '{key}'")
 
 
 def require_bytes(store: Store, key: str) -> bytes:

@@ -15,12 +15,12 @@ from newsvec.streams.storage.store import (
     FORMAT,
     Changes,
     Store,
+    decode,
     format_of,
     load,
     pack,
     require,
     require_bytes,
-    unpack,
 )
 
 # A format-1 story is an array of these.
@@ -57,8 +57,8 @@ class BareSegment(msgspec.Struct):
         """
         if self.format == 1:
             return {id: _story_of_format_1(each, publisher) for id, each in self.stories.items()}
-        decode = msgspec.msgpack.Decoder(StoryState).decode
-        return {id: decode(encoded) for id, encoded in self.stories.items()}
+        decoder = msgspec.msgpack.Decoder(StoryState)
+        return {id: decoder.decode(encoded) for id, encoded in self.stories.items()}
 
 
 def segment_key(first: int) -> str:
@@ -80,7 +80,7 @@ def read_bare_segment(store: Store, first: int) -> BareSegment:
     """Read a segment, whichever format or model it was written with."""
     key = segment_key(first)
     data = require_bytes(store, key)
-    segment = unpack(data, BareSegment, f"The stored state '{key}'")
+    segment = decode(key, data, BareSegment)
     segment.format = format_of(data)
     return segment
 

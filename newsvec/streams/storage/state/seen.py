@@ -30,7 +30,7 @@ class _Run:
     source: Feed | None = None
 
     def has(self, ids: NDArray[np.uint64]) -> NDArray[np.bool_]:
-        return np.asarray(self.ids.take(np.searchsorted(self.ids, ids), mode="clip") == ids)
+        return np.asarray(self.ids.take(self.ids.searchsorted(ids), mode="clip") == ids)
 
 
 class SeenIds:
@@ -72,10 +72,12 @@ class SeenIds:
 
         They will be forgotten at most an eighth of `memory_seconds` late.
         """
-        unseen, places = np.unique(ids, return_index=True)
-        for run in self._runs.values():
-            absent = ~run.has(unseen)
-            unseen, places = unseen[absent], places[absent]
+        first = np.zeros(len(ids), np.bool_)
+        if not len(ids):
+            return first
+        distinct, places = np.unique(ids, return_index=True)
+        absent = ~self.has(distinct)
+        unseen = distinct[absent]
         if len(unseen):
             run = _Run(
                 unseen,
@@ -85,8 +87,7 @@ class SeenIds:
                 ingest_time.source,
             )
             self._put(self._merged(run, memory_seconds / _AGE_STEPS))
-        first = np.zeros(len(ids), np.bool_)
-        first[places] = True
+        first[places[absent]] = True
         return first
 
     def _merged(self, run: _Run, longest_span: float) -> _Run:
@@ -99,7 +100,7 @@ class SeenIds:
             if too_old or too_long or len(last.ids) > 2 * len(run.ids):
                 break
             del self._runs[key]
-            run.ids = np.sort(np.concatenate([last.ids, run.ids]))
+            run.ids = np.sort(np.concatenate([last.ids, run.ids]), kind="stable")  # a merge
             run.oldest, run.newest = min(last.oldest, run.oldest), max(last.newest, run.newest)
         return run
 

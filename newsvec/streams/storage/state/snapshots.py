@@ -12,10 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from newsvec.errors import MissingStateError
-from newsvec.models.arrays import Arrays
-from newsvec.streams.storage.store import Changes, Store, pack, require
+from newsvec.models.arrays import Arrays, kernel
+from newsvec.streams.storage.store import Changes, Store, decode, pack, require_bytes
 
 _LONGEST_CHAIN = 200
+
+_Layout = tuple[str, np.dtype[Any], tuple[int, ...]]
+"""An array's name, its type, and the shape of its rows."""
 
 
 class _Rows(msgspec.Struct):
@@ -37,6 +40,7 @@ class Snapshot:
         self._prefix = prefix
         self.version = 0
         self.arrays: Arrays = {}
+        self.patch_bytes = 0  # read since the base
 
     def move_to(self, version: int | None = None) -> None:
         """Go to a version, by default the newest, reading only what is not yet applied.
@@ -57,46 +61,51 @@ class Snapshot:
         if _version(chain[0]) <= self.version < version:
             chain = [key for key in chain if _version(key) > self.version]
         for key in chain:
-            patch = require(self._store, key, _Patch)
+            data = require_bytes(self._store, key)
+            patch = decode(key, data, _Patch)
             if patch.previous not in (0, self.version):
                 raise MissingStateError(
                     f"The stored state before '{key}' is missing. Restore it from a backup."
                 )
             self.arrays = _patched(self.arrays if patch.previous else {}, patch)
             self.version = _version(key)
+            self.patch_bytes = self.patch_bytes + len(data) if patch.previous else 0
 
 
 class SnapshotWriter:
-    """Continues the chain under `prefix`. It keeps its own copy of the last version to compare."""
+    """Continues the chain under `prefix`.
+
+    It finds the changed rows by a 64-bit hash of each, so it keeps no copy of the arrays.
+    """
 
     def __init__(self, store: Store, prefix: str) -> None:
-        self._prefix = prefix
-        self._saved = Snapshot(store, prefix)
-        self._saved.move_to()
-        self._keys = store.keys(prefix)
-        patches = _chain(self._keys)[1:]
-        self._patch_bytes = sum(len(store.get(key) or b"") for key in patches)
-
-    @property
-    def version(self) -> int:
-        return self._saved.version
+        saved = Snapshot(store, prefix)
+        saved.move_to()
+        self.version = saved.version
+        self._prefix, self._keys = prefix, store.keys(prefix)
+        self._patch_bytes = saved.patch_bytes
+        self._hashes: dict[_Layout, NDArray[np.uint64]] = {}
+        self._changed_rows(saved.arrays)
+        self._restored = saved.arrays
 
     def restored(self) -> Arrays:
-        """Return a copy of the last version saved, which is empty if there is none."""
-        return {name: array.copy() for name, array in self._saved.arrays.items()}
+        """Hand over the arrays that were last saved, once. They are empty if there are none."""
+        arrays, self._restored = self._restored, {}
+        return arrays
 
     def changes(self, version: int, arrays: Arrays, keep_from: int) -> Changes:
-        """Return what saves `arrays` as `version`, and deletes what no reader needs.
+        """Return changes that save `arrays` as `version`, and delete what no reader needs.
 
         Versions from `keep_from` on stay readable.
         """
-        saved = self._saved
-        patch = _difference(saved.version, saved.arrays, arrays)
-        saved.arrays, saved.version = _patched(saved.arrays, patch), version
-        worn = self._patch_bytes > 2 * sum(array.nbytes for array in arrays.values())
-        if patch.previous and (worn or len(_chain(self._keys)) >= _LONGEST_CHAIN):
-            patch = _difference(0, {}, arrays)
-        value = pack(patch)
+        size = sum(array.nbytes for array in arrays.values())
+        if self._patch_bytes > 2 * size or len(_chain(self._keys)) >= _LONGEST_CHAIN:
+            self.version, self._hashes = 0, {}
+        patch = _Patch(self.version, {})
+        for name, indices in self._changed_rows(arrays).items():
+            values = np.atleast_1d(arrays[name]).take(indices, axis=0)
+            patch.arrays[name] = _Rows(arrays[name].shape, indices, values)
+        value, self.version = pack(patch), version
         self._patch_bytes = self._patch_bytes + len(value) if patch.previous else 0
         key = f"{self._prefix}{version:012}.{'patch' if patch.previous else 'base'}"
         self._keys.append(key)
@@ -105,6 +114,15 @@ class SnapshotWriter:
         unneeded = self._keys[: self._keys.index(needed[0])] if needed else []
         del self._keys[: len(unneeded)]
         return {**dict.fromkeys(unneeded), key: value}
+
+    def _changed_rows(self, arrays: Arrays) -> dict[str, NDArray[np.uint32]]:
+        """Return the rows whose bits differ from the last call's. New rows start as zeros."""
+        old, self._hashes, changed = self._hashes, {}, {}
+        for name, array in arrays.items():
+            layout, words = (name, array.dtype, array.shape[1:]), _words(array)
+            hashes = self._hashes[layout] = _resized(old.get(layout), (len(words),), np.uint64)
+            changed[name] = _rehash(words, hashes)
+        return changed
 
 
 def _version(key: str) -> int:
@@ -115,16 +133,6 @@ def _chain(keys: list[str]) -> list[str]:
     """Return the last base among sorted keys, and the patches after it."""
     bases = [at for at, key in enumerate(keys) if key.endswith(".base")]
     return keys[bases[-1] :] if bases else []
-
-
-def _difference(previous: int, old: Arrays, new: Arrays) -> _Patch:
-    changed = {}
-    for name, array in new.items():
-        rows = np.ascontiguousarray(array)
-        before = _resized(old[name], rows.shape, rows.dtype) if name in old else None
-        indices = _changed_rows(before, rows)
-        changed[name] = _Rows(array.shape, indices, rows[indices])
-    return _Patch(previous, changed)
 
 
 def _patched(old: Arrays, patch: _Patch) -> Arrays:
@@ -148,10 +156,40 @@ def _resized(old: NDArray[Any] | None, shape: tuple[int, ...], dtype: Any) -> ND
     return array
 
 
-def _changed_rows(old: NDArray[Any] | None, new: NDArray[Any]) -> NDArray[np.uint32]:
-    """Compare bits, not values: a restored model must go on exactly as the saved one would."""
-    if not new.size:
-        return np.empty(0, np.uint32)
-    word = np.dtype(f"u{math.gcd(new.nbytes // len(new), 8)}")
-    unlike = new.reshape(-1).view(word) != (0 if old is None else old.reshape(-1).view(word))
-    return np.flatnonzero(unlike.reshape(len(new), -1).any(axis=1)).astype(np.uint32)
+def _words(array: NDArray[Any]) -> NDArray[np.uint64]:
+    """Return an array's bits as (rows, words), with each row padded to whole words."""
+    array = np.require(np.atleast_1d(array), None, ["C", "W"])
+    rows = array.reshape(len(array), math.prod(array.shape[1:])).view(np.uint8)
+    if padding := -rows.shape[1] % 8:
+        rows = np.pad(rows, [(0, 0), (0, padding)])
+    return np.require(rows.view(np.uint64), None, ["A"])
+
+
+@kernel
+def _rehash(words: NDArray[np.uint64], hashes: NDArray[np.uint64]) -> NDArray[np.uint32]:
+    """Update each row's hash, and return the rows whose hash changed. Zeros hash to 0.
+
+    A change to one word always shows, and any other is missed with a chance of about 2**-64.
+    """
+    salts = np.empty(words.shape[1], np.uint64)
+    start = np.uint64(0)
+    for at in range(len(salts)):
+        salts[at] = _mix(np.uint64(at + 1))
+        start -= _mix(salts[at])
+    changed, count = np.empty(len(words), np.uint32), 0
+    for row in range(len(words)):
+        total = start
+        for at in range(len(salts)):
+            total += _mix(words[row, at] ^ salts[at])
+        changed[count] = row
+        count += total != hashes[row]
+        hashes[row] = total
+    return changed[:count]
+
+
+@kernel
+def _mix(word: np.uint64) -> np.uint64:
+    """SplitMix64's finaliser, which is one to one."""
+    word = (word ^ word >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    word = (word ^ word >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return word ^ word >> np.uint64(31)

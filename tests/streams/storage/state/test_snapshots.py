@@ -64,6 +64,18 @@ def test_a_version_costs_only_its_changed_rows(store):
     assert len(value) < 200
 
 
+@pytest.mark.parametrize("dtype", ["f8", "f4", "i1"])
+def test_no_flipped_bit_and_no_swap_within_a_row_is_missed(store, dtype):
+    table, writer = np.zeros((2000, 11), dtype), SnapshotWriter(store, "m/")
+    table[:, 0] = -1
+    store.commit(writer.changes(1, {"table": table}, 1))
+    flips = np.packbits(np.eye(table[0].nbytes * 8, dtype=bool), axis=1)
+    table.view("u1")[: len(flips)] ^= flips
+    table[1000:] = np.roll(table[1000:], 8, axis=1)
+    store.commit(writer.changes(2, {"table": table}, 2))
+    assert bits(read(store, "m/")) == bits({"table": table})
+
+
 def test_the_store_does_not_grow_with_the_number_of_versions(store):
     arrays, writer = {"table": np.ones((100, 8))}, SnapshotWriter(store, "m/")
     for version in range(1, 100):
