@@ -136,15 +136,15 @@ class GistSpace:
         )  # fmt: skip
         return contexts
 
-    def term_vectors(self, most: int) -> tuple[list[str], Floats, Floats]:
-        """Return the names, unit vectors and counts of the commonest terms, in that order."""
+    def term_vectors(self, most: int) -> tuple[list[str], Ints, Floats]:
+        """Return the names, int8 directions and counts of the commonest terms, in that order."""
         counts = all_counts(self.vocabulary.tally, self.clock)
         rows = np.flatnonzero(counts)
         rows = rows[np.argsort(-counts[rows], kind="stable")[:most]]
         names = self.names[rows].view(f"S{NAME_BYTES}").ravel().tolist()
-        vectors = unit_rows(self.vocabulary.directions[rows].astype(np.float32))
+        directions = self.vocabulary.directions[rows]
         articles = counts[rows] * TERMS_AN_ARTICLE**0.5  # each adds about so small a strength
-        return [name.decode(errors="ignore") for name in names], vectors, articles
+        return [name.decode(errors="ignore") for name in names], directions, articles
 
     def arrays(self) -> Arrays:
         """Return the state. The arrays are the space's own, and change as it learns."""

@@ -3,6 +3,7 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
+from newsvec.models.arrays import unit_rows
 from newsvec.models.gist import glove, space
 from newsvec.models.gist.learner import HALF_LIFE_SECONDS
 from tests.support.matching import embed, learn, report, untrained
@@ -44,7 +45,8 @@ def test_training_recovers_planted_groups():
     drawn = ([*(n % 3 * 20 + rng.integers(20, size=3)), rng.integers(60)] for n in range(900))
     trainer = learn(untrained(), [report("", persons=tuple(names[n] for n in d)) for d in drawn])
 
-    found, vectors, _ = trainer.model.gist.term_vectors(1000)
+    found, directions, _ = trainer.model.gist.term_vectors(1000)
+    vectors = unit_rows(directions.astype(np.float32))
     vectors = vectors[[found.index(f"person:{name.lower()}") for name in names]]
     nearest = np.argsort(-vectors @ vectors.T, axis=1)[:, :20]
     assert np.mean(nearest // 20 == np.arange(60)[:, None] // 20) > 0.95

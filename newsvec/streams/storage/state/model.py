@@ -1,9 +1,12 @@
 """The stored model: its versions, and each finished period's vectors."""
 
+from functools import cached_property
+
 import msgspec
 import numpy as np
 
 from newsvec.errors import MissingStateError
+from newsvec.models.arrays import Floats, unit_rows
 from newsvec.models.model import Model
 from newsvec.models.pretrained import pretrained
 from newsvec.streams.storage import state
@@ -13,25 +16,32 @@ from newsvec.streams.storage.store import Store, load
 _MOST_TERMS = 32_768
 
 
-class EntityVectors(msgspec.Struct):
+class EntityVectors(msgspec.Struct, dict=True):
     """One period's GloVe vectors, commonest term first.
 
     Attributes:
         names: Each entity, theme, word or phrase, after its kind.
-        vectors: (len(names), width).
+        stored: The vectors as the model holds them, in int8. Format 1 stored float16.
         counts: About how many sources used each one, with history faded.
         space: The space that they were learned in. Format 1 did not store it.
     """
 
     names: list[str]
-    vectors: np.ndarray
+    stored: np.ndarray = msgspec.field(name="vectors")
     counts: np.ndarray
     space: str = ""
 
     @classmethod
     def of(cls, model: Model) -> "EntityVectors":
-        names, vectors, counts = model.gist.term_vectors(_MOST_TERMS)
-        return cls(names, vectors.astype(np.float16), counts.astype(np.float32), model.space)
+        names, directions, counts = model.gist.term_vectors(_MOST_TERMS)
+        return cls(names, directions, counts.astype(np.float32), model.space)
+
+    @cached_property
+    def vectors(self) -> Floats:
+        """Unit vectors, in float16: (len(names), width)."""
+        if self.stored.dtype != np.int8:
+            return self.stored
+        return unit_rows(self.stored.astype(np.float32)).astype(np.float16)
 
 
 def is_usable(space: str) -> bool:
