@@ -75,7 +75,11 @@ services:
 
   redis:
     image: redis:8
-    command: [redis-server, --appendonly, "yes", --maxmemory-policy, noeviction, --save, ""]
+    # At maxmemory workers wait. The room above it is for rewriting the append-only file.
+    command:
+      [redis-server, --appendonly, "yes", --save, "",
+       --maxmemory, 4gb, --maxmemory-policy, noeviction]
+    mem_limit: 6g
     volumes: ["redis:/data"]
     restart: unless-stopped
 

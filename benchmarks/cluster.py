@@ -7,6 +7,7 @@ Kafka, Redis and every role run on this machine, on generated news. It needs wha
 
 import statistics
 import time
+from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -25,7 +26,9 @@ from benchmarks.harness import (
 )
 from newsvec.settings import ClusterSettings
 from newsvec.streams.inputs.generated import World, serve, write_slot
+from newsvec.streams.records import TOPICS
 from newsvec.streams.slot import SLOT_LENGTH
+from newsvec.streams.storage.state.checkpoints import INPUTS
 from tests.support.cluster import Deployment, records_of
 from tests.support.services import Kafka, Redis
 
@@ -54,6 +57,8 @@ def main(bench: Workbench, history: int, slots: int, live: int, embedders: int) 
         together = _replay(cluster, feed, last_batch=history + slots)
         ends = records_of(cluster.cluster.topics, "slots")
         articles = sum(end["counts"]["matches"] for end in ends if end["revision"] > history)
+        total = sum(end["counts"]["matches"] for end in ends)
+        published, work = (_disk_bytes(kafka, some) / total for some in (TOPICS, INPUTS.values()))
         ingest.terminate()
         delays = _delays(cluster, World(bench.seed, ARTICLES_A_SLOT, rhythm=0), slots, live)
     print_table(
@@ -64,8 +69,15 @@ def main(bench: Workbench, history: int, slots: int, live: int, embedders: int) 
             ("Cluster / one machine", f"{alone / together:.2f}", "0.33 or more"),
             ("Slot to last match, median", f"{statistics.median(delays):.2f} s", "under 5 s"),
             ("Slot to last match, worst", f"{max(delays):.2f} s", "under 5 s"),
+            ("Kafka's disk, published topics", f"{published:,.0f} bytes an article", ""),
+            ("Kafka's disk, work topics", f"{work:,.0f} bytes an article", ""),
         ],
     )
+
+
+def _disk_bytes(kafka: Kafka, topics: Iterable[str]) -> int:
+    logs = (log for topic in topics for log in kafka.folder.glob(f"data/*.{topic}-*/*.log"))
+    return sum(log.stat().st_size for log in logs)
 
 
 def _replay(cluster: Deployment, feed: Path, last_batch: int) -> float:

@@ -1,5 +1,6 @@
 """Follow newsvec's vectors with nothing but a Kafka client and NumPy.
 
+pip install kafka-python zstandard numpy
 python examples/plain_consumer.py HOST:PORT [PREFIX]
 """
 

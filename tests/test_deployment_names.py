@@ -52,6 +52,17 @@ def test_every_command_line_parses(line):
     assert main.commands[name].make_context(name, arguments).args == []
 
 
+def test_redis_refuses_writes_well_before_its_container_is_killed():
+    service = yaml.safe_load((ROOT / "compose.yaml").read_text())["services"]["redis"]
+    _, workload = yaml.safe_load_all((ROOT / "k8s/overlays/single-node/redis.yaml").read_text())
+    [container] = workload["spec"]["template"]["spec"]["containers"]
+    options = dict(zip(container["args"][1::2], container["args"][2::2], strict=True))
+    limit = int(container["resources"]["limits"]["memory"].removesuffix("Gi"))
+    assert (service["command"], service["mem_limit"]) == (container["args"], f"{limit}g")
+    assert options["--maxmemory-policy"] == "noeviction"
+    assert 0 < int(options["--maxmemory"].removesuffix("gb")) <= limit * 2 / 3
+
+
 def test_every_module_that_is_run_exists():
     modules = re.findall(r"python -m (newsvec[\w.]*)", TEXT)
     assert modules

@@ -68,4 +68,4 @@ spec:
         accessModes: [ReadWriteOnce]
         resources:
           requests:
-            storage: 50Gi
+            storage: 50Gi # both feeds for 14 days; see Sizing in docs/performance.md

@@ -35,7 +35,10 @@ spec:
       containers:
         - name: redis
           image: redis:8
-          args: [redis-server, --appendonly, "yes", --maxmemory-policy, noeviction, --save, ""]
+          # At maxmemory workers wait. The room above it is for rewriting the append-only file.
+          args:
+            [redis-server, --appendonly, "yes", --save, "",
+             --maxmemory, 4gb, --maxmemory-policy, noeviction]
           ports:
             - name: redis
               containerPort: 6379
@@ -43,7 +46,7 @@ spec:
             tcpSocket: {port: redis}
           resources:
             requests: {cpu: 100m, memory: 1Gi}
-            limits: {cpu: "1", memory: 4Gi}
+            limits: {cpu: "1", memory: 6Gi}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

@@ -5,9 +5,11 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 
+from newsvec.errors import LostRecordsError
 from newsvec.settings import PipelineSettings
 from newsvec.streams.slot import Slot
 from newsvec.streams.storage.cluster import Cluster
+from newsvec.streams.storage.state import read_progress
 from newsvec.streams.storage.state.checkpoints import read_checkpoint
 from newsvec.workers.cluster.layout import prepare
 from newsvec.workers.cluster.roles.ingest import IngestRole, send_to_inbox
@@ -24,6 +26,7 @@ def replay_into(
 
     Raises:
         UnavailableError: Kafka or Redis is down at the start. A later outage is waited out.
+        LostRecordsError: Kafka has lost published records. What was new is still ingested.
     """
     prepare(cluster, settings)
     local, end, articles, rejects = _LocalIngest(cluster, settings), 0, 0, 0
@@ -33,7 +36,19 @@ def replay_into(
         retry_outages(local.ingest)
     while retry_outages(local.ingest) < end:
         time.sleep(0.1)
+    retry_outages(partial(_check_published, cluster))
     return articles, rejects
+
+
+def _check_published(cluster: Cluster) -> None:
+    """Redis remembers the articles of a deleted topic, so a replay cannot publish them again."""
+    counts = read_progress(cluster.store).counts
+    for topic in ("articles", "vectors", "matches"):
+        if sum(cluster.topics.end(topic).values()) < counts.get(topic, 0):
+            raise LostRecordsError(
+                f"Kafka has lost records of '{topic}', and articles that were already published "
+                "are not published again. Restore Kafka, or replay under another --prefix."
+            )
 
 
 class _LocalIngest:

@@ -74,6 +74,12 @@ class TestWithABroker:
         assert "huge" in reject["reason"]
         assert "limit is 1,000,000" in reject["reason"]
 
+    def test_records_are_compressed_on_the_brokers_disk(self, topics, kafka_server):
+        topics.publish({"articles": [record(str(n), text="word " * 1000) for n in range(200)]})
+        logs = kafka_server.folder.glob(f"data/{topics.brokers.name('articles')}-*/*.log")
+        assert 0 < sum(log.stat().st_size for log in logs) < 50_000
+        assert len(values(topics, "articles")) == 200
+
     def test_another_prefix_sees_none_of_it(self, topics, cluster_settings):
         with (
             closing(KafkaTopics(replace(cluster_settings, prefix="other"))) as other,

@@ -14,6 +14,7 @@ from newsvec.cli import main
 from newsvec.errors import FellBehindError, LostRecordsError, StorageError
 from newsvec.settings import PipelineSettings
 from newsvec.streams.inputs.gdelt.ledger import Ledger
+from newsvec.streams.records import TOPICS
 from newsvec.streams.storage import state
 from newsvec.streams.storage.cluster.kafka import Message
 from newsvec.streams.storage.state.checkpoints import INPUTS, matched
@@ -231,6 +232,14 @@ def test_a_checkpoint_in_lost_topics_stops_a_replay_and_every_role(cluster):
     for name in INPUTS:
         with pytest.raises(LostRecordsError):
             begin(cluster, name)
+
+
+def test_a_replay_says_that_it_cannot_refill_deleted_topics(cluster):
+    work(cluster, slots=SLOTS[:1])
+    assert replay_into(cluster, PipelineSettings(), SLOTS[:1])[0] == len(SLOTS[0].articles)
+    delete_topics(cluster.topics, *TOPICS)
+    with pytest.raises(LostRecordsError, match="replay under another --prefix"):
+        replay_into(cluster, PipelineSettings(), SLOTS[:1])
 
 
 def test_an_export_says_that_kafka_has_lost_a_topic(cluster, cluster_settings, tmp_path):

@@ -55,29 +55,35 @@ class KafkaTopics:
         self.brokers = Brokers(settings)
         self.admin = Admin(self.brokers)
         self._lock = threading.Lock()
-        self._producer: KafkaProducer | None = None
+        self._producers: dict[str | None, KafkaProducer] = {}  # by compression
 
     def publish(self, records: Records) -> Receipt:
         """A record that is too large for Kafka becomes a reject."""
         return self.send(_message(topic, one) for topic, some in records.items() for one in some)
 
     def send(self, messages: Iterable[Message]) -> Receipt:
-        """Return once every in-sync replica has all of the messages."""
+        """Return once every in-sync replica has all of the messages.
+
+        Records are compressed in batches. Work is not: it is already, and Faust has no zstd.
+        """
+        messages = list(messages)
+        compression = "zstd" if all(message.topic in TOPICS for message in messages) else None
         with self._lock, self.brokers.errors():
-            producer = self._producer or self._new_producer()
-            self._producer = None  # one that failed may hold messages, and is not used again
+            # A producer that fails may still hold messages, so it is not put back.
+            producer = self._producers.pop(compression, None) or self._new_producer(compression)
             try:
                 receipt = self._deliver(producer, messages)
             except BaseException:
                 with suppress(errors.KafkaError):
                     producer.close(timeout=0)
                 raise
-            self._producer = producer
+            self._producers[compression] = producer
             return receipt
 
-    def _new_producer(self) -> KafkaProducer:
+    def _new_producer(self, compression: str | None) -> KafkaProducer:
         return KafkaProducer(
             **self.brokers.client_options(),
+            compression_type=compression,
             enable_idempotence=True,
             allow_auto_create_topics=False,
             batch_size=500_000,
@@ -216,8 +222,8 @@ class KafkaTopics:
                 self.send([Message(BOOKMARKS, f"{topic}/{group}".encode(), pack(bookmark))])
 
     def close(self) -> None:
-        if self._producer:
-            self._producer.close()
+        for producer in self._producers.values():
+            producer.close()
         self.admin.close()
 
 

@@ -21,7 +21,7 @@ class EntityVectors(msgspec.Struct, dict=True):
 
     Attributes:
         names: Each entity, theme, word or phrase, after its kind.
-        stored: The vectors as the model holds them, in int8. Format 1 stored float16.
+        stored: The vectors as the model holds them, in int8, or float16 in older values.
         counts: About how many sources used each one, with history faded.
         space: The space that they were learned in. Format 1 did not store it.
     """
