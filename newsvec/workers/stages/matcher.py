@@ -1,6 +1,7 @@
 """Matcher: publishes each article's matches and story, and then the end of its slot."""
 
 from datetime import datetime
+from itertools import groupby
 
 from msgspec.structs import asdict
 
@@ -36,8 +37,9 @@ class Matcher:
         self._matcher = WindowMatcher(
             settings.window_hours, settings.threshold, settings.max_matches
         )
-        self._firsts = segment_firsts(store)
-        self._matcher.restore(read_segments(store, self._firsts))
+        firsts = segment_firsts(store)
+        self._segments = {block: list(some) for block, some in groupby(firsts, block_of)}
+        self._matcher.restore(read_segments(store, firsts))
         self._bursts = read_detector(store)
         self._changes: Changes = {}
 
@@ -58,11 +60,12 @@ class Matcher:
         return changes and changes | detector_changes(self._bursts)
 
     def _save(self, outcome: Outcome) -> None:
-        self._firsts.append(outcome.segment.first)
-        self._changes[segment_key(outcome.segment.first)] = pack(outcome.segment)
+        first = outcome.segment.first
+        self._segments.setdefault(block_of(first), []).append(first)
+        self._changes[segment_key(first)] = pack(outcome.segment)
         kept = self._matcher.window.blocks
-        self._changes |= {segment_key(n): None for n in self._firsts if block_of(n) not in kept}
-        self._firsts = [first for first in self._firsts if block_of(first) in kept]
+        for block in self._segments.keys() - kept:
+            self._changes |= dict.fromkeys(map(segment_key, self._segments.pop(block)))
 
     def _advance(self, batch: Batch, model: str, records: Records) -> None:
         progress = self.progress
