@@ -26,14 +26,11 @@ from benchmarks.harness import print_table, timed
 from newsvec.models.article import Article
 from newsvec.models.bursts.detector import BurstDetector, DetectorState
 from newsvec.models.insights.names import entities_of, every_name, is_variant, name_key, short_name
-from newsvec.models.insights.originals import originals
 from newsvec.models.insights.topics import TopicModel
 from newsvec.models.insights.vocabulary import Vocabulary
 from newsvec.models.model import Features
-from newsvec.query.insights.answers import news_map
-from newsvec.query.insights.cache import FOLDER, Cache
-from newsvec.query.insights.unnamed import article_entities
-from newsvec.query.replica import Replica
+from newsvec.query.history import without_reprints
+from newsvec.query.news import News
 from newsvec.settings import PipelineSettings
 from newsvec.streams.inputs.files.source import read_slots
 from newsvec.streams.inputs.generated import World
@@ -134,11 +131,12 @@ def map_movement(size: int, slots: int) -> tuple[float, float]:
     world = World(0, size)
     with deployment() as (runtime, connection, path):
         maps = []
-        for moments, folders in ((times(slots), [path]), (times(slots + 1)[-1:], [path, None])):
+        for moments, starts in ((times(slots), [False]), (times(slots + 1)[-1:], [False, True])):
             runtime.run([GeneratedSource(world, moments)])
-            for folder in folders:
-                cache = Cache(folder and folder / FOLDER, connection.store)
-                drawn = news_map(connection, cache, lambda: Replica(connection.store))
+            for afresh in starts:
+                if afresh:
+                    shutil.rmtree(path / "insights")
+                drawn = News(connection).map()
                 maps.append({point.id: complex(point.x, point.y) for point in drawn.stories})
     before, *after = maps
     width = np.ptp([place.real for place in before.values()])
@@ -169,7 +167,7 @@ def suggestion_recall(paths: Sequence[Path], seed: int = 0) -> tuple[int, float,
     Reprints are left out, since one would give its original away.
     """
     rng = Random(seed)
-    whole = originals([article for slot in read_slots(paths) for article in slot.articles])
+    whole = without_reprints([article for slot in read_slots(paths) for article in slot.articles])
     hidden = {a.id: rng.choice(list(own)) for a in whole if len(own := entities_of(a)) > 1}
     articles = {a.id: hide(a, hidden[a.id]) if a.id in hidden else a for a in whole}
     counts = Counter(key for article in articles.values() for key in entities_of(article))
@@ -178,9 +176,9 @@ def suggestion_recall(paths: Sequence[Path], seed: int = 0) -> tuple[int, float,
     with deployment() as (runtime, connection, _):
         slot = Slot(feed="files", time=whole[0].time, articles=list(articles.values()))
         runtime.run([SlotSource([slot])])
-        replica = Replica(connection.store)
+        news = News(connection)
         for id, key in hidden.items():
-            suggested = article_entities(id, replica, lambda _: articles).suggested
+            suggested = news.article_entities(id).suggested
             ours += key in [name_key(each.name) for each in suggested]
             named = every_name(articles[id])
             popular += (
@@ -225,7 +223,7 @@ def suggestions(paths: tuple[Path, ...]) -> None:
 @click.argument("name")
 def speed(data: Path, name: str) -> None:
     """Time each command on a data folder, from an empty cache."""
-    shutil.rmtree(data / FOLDER, ignore_errors=True)
+    shutil.rmtree(data / "insights", ignore_errors=True)
     rows: list[tuple[str, ...]] = []
     for command in (["trends"], ["topics"], ["map"], ["entity", name]):
         first, again = (timed(*command, "--data", data).seconds for _ in range(2))

@@ -20,13 +20,12 @@ import numpy as np
 
 from benchmarks.harness import print_table
 from newsvec.models.article import Article
-from newsvec.query.catalog import Catalog
+from newsvec.query.catalog.catalog import Catalog
 from newsvec.query.catalog.database import select
 from newsvec.settings import ServerSettings
 from newsvec.streams.storage.connection import Connection
 from newsvec.streams.storage.folder import read_folder
 from newsvec.web.server import serving
-from tests.support.catalog import catch_up
 
 Query = dict[str, str]
 Request = Callable[[Article], tuple[str, Query]]
@@ -86,7 +85,7 @@ def build(connection: Connection, folder: Path, samples: int) -> list[Article]:
     """Build the catalog, say what that cost, and return a sample of its articles."""
     with closing(Catalog(folder, connection.topics, connection.store)) as catalog:
         began = time.process_time()
-        catch_up(catalog)
+        catalog.catch_up()
         seconds = time.process_time() - began
         with catalog.reading() as db:
             [(kept, story_count)] = db.execute(

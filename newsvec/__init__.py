@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 __all__ = ["load", "subscribe"]
 
 if TYPE_CHECKING:
-    from newsvec.query.replica import open_replica as load
+    from newsvec.query.news import load
     from newsvec.streams.subscriber import subscribe
 else:
     _HOMES = {
-        "load": ("query.replica", "open_replica"),
+        "load": ("query.news", "load"),
         "subscribe": ("streams.subscriber", "subscribe"),
     }
 

@@ -9,6 +9,10 @@ class InputError(NewsvecError):
     """A file or an argument cannot be used."""
 
 
+class NotFoundError(InputError):
+    """An article, a story or a saga is unknown, or no longer kept."""
+
+
 class StorageError(NewsvecError):
     """The data folder, Kafka or Redis cannot be read or written as it is."""
 

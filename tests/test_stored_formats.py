@@ -9,7 +9,7 @@ import pytest
 
 import newsvec
 from newsvec.models.pretrained import pretrained
-from newsvec.query.search import search
+from newsvec.query.news import News
 from newsvec.streams.records import space_of
 from newsvec.streams.storage.folder import read_folder
 from newsvec.streams.storage.store import FORMAT, format_of
@@ -66,7 +66,9 @@ def test_a_reader_that_comes_first_changes_nothing_and_sees_what_a_writer_will(s
         early.similar(old[5].id),
     )
     with read_folder(stored) as folder:
-        assert old[0].id in [found.id for found in search(folder, old[0].title)[0].articles]
+        assert old[0].id in [
+            found.id for found in News(folder).search_stories(old[0].title)[0].articles
+        ]
     assert len(early.keyed_vectors()) > 0
     assert (stored / "newsvec.db").read_bytes() == file
 

@@ -13,10 +13,9 @@ from newsvec.cli import (
     demo,
     evaluate,
     export,
-    insights,
+    queries,
     read,
     reembed,
-    search,
     serve,
     status,
     train,
@@ -53,11 +52,11 @@ main.add_command(reembed.reembed)
 main.add_command(read.read)
 main.add_command(export.export)
 main.add_command(export.export_entities)
-main.add_command(search.search)
-main.add_command(insights.trends)
-main.add_command(insights.topics)
-main.add_command(insights.entity)
-main.add_command(insights.news_map)
+main.add_command(queries.search)
+main.add_command(queries.trends)
+main.add_command(queries.topics)
+main.add_command(queries.entity)
+main.add_command(queries.news_map)
 main.add_command(serve.serve)
 main.add_command(status.status)
 main.add_command(evaluate.evaluate)

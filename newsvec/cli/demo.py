@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from newsvec.cli.options import option, settings
-from newsvec.cli.records import in_words
+from newsvec.cli.read import in_words
 from newsvec.cli.serve import announce_dashboard
 from newsvec.cli.terminal import note, printable
 from newsvec.cli.writing import follow_feed

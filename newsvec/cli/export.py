@@ -5,35 +5,34 @@ from typing import TYPE_CHECKING
 
 import click
 
-from newsvec.cli.options import connected, option
+from newsvec.cli.options import option, queried
 from newsvec.cli.terminal import counted, note, progress_bar
 from newsvec.errors import InputError, StorageError
 
 if TYPE_CHECKING:
-    from newsvec.streams.storage.connection import Connection
+    from newsvec.query.news import News
 
 _out = click.argument("out", type=click.Path(dir_okay=False, path_type=Path))
 
 
 @click.command()
 @_out
-@connected
-def export(out: Path, connection: "Connection") -> None:
+@queried
+def export(out: Path, news: "News") -> None:
     """Write every article that is kept, with its vector, to a Parquet file.
 
     The columns are id, url, title, source, time, story (after merges), model and vector.
     A file holds one vector space. Articles that have only a vector of an earlier one go to a file
     beside OUT, until `newsvec reembed` has run.
     """
-    from newsvec.query.export import export_articles
-    from newsvec.streams.audit import reporting_loss
+    from newsvec.streams.subscriber import reporting_loss
 
     if out.suffix.lower() in (".csv", ".tsv", ".json", ".jsonl", ".xlsx"):
         raise InputError(f"An export is Parquet, whatever its name. Call it {out.stem}.parquet.")
-    audited = ["vectors", "matches", "stories"] if connection.is_cluster else []
-    with reporting_loss(connection.topics, audited):
+    audited = ["vectors", "matches", "stories"] if news.connection.is_cluster else []
+    with reporting_loss(news.connection.topics, audited):
         with progress_bar("Exporting") as progress:
-            files = export_articles(connection.topics, out, progress)
+            files = news.export(out, progress)
         for file, rows in files.items():
             note(f"Wrote {counted(rows, 'article')} to {file}.")
         if len(files) > 1:
@@ -46,16 +45,14 @@ def export(out: Path, connection: "Connection") -> None:
 @click.command("export-entities")
 @_out
 @option("--of", help="The period, such as 2026-07-21, 2026-W30 or 2026-07.  [default: the current]")
-@connected
-def export_entities(out: Path, of: str | None, connection: "Connection") -> None:
+@queried
+def export_entities(out: Path, of: str | None, news: "News") -> None:
     """Write a period's GloVe vectors of entities and themes, for gensim's KeyedVectors.
 
     The file is in word2vec's format: binary if OUT ends in .bin, and otherwise text.
     Open it with KeyedVectors.load_word2vec_format.
     """
-    from newsvec.query.replica import Replica
-
-    vectors = Replica(connection.store, connection.topics).keyed_vectors(of)
+    vectors = news.keyed_vectors(of)
     try:
         vectors.save_word2vec_format(str(out.absolute()), binary=out.suffix.lower() == ".bin")
     except OSError as error:

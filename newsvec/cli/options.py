@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import re
 from collections.abc import Callable
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from types import NoneType, UnionType
@@ -96,6 +97,20 @@ def connected(command: Command) -> Command:
             command(connection=connection, **values)
 
     return with_connection
+
+
+def queried(command: Command) -> Command:
+    """Like `connected`, but pass the command the deployment's read API as `news`."""
+
+    @connected
+    @functools.wraps(command)
+    def with_news(connection: Any, **values: Any) -> None:
+        from newsvec.query.news import News
+
+        with closing(News(connection)) as news:
+            command(news=news, **values)
+
+    return with_news
 
 
 json_option = option("--json", "as_json", is_flag=True, help="Print one JSON object.")

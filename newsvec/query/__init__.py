@@ -1,1 +1,1 @@
-"""All that reads a deployment: subscribers, exports, search, and what the dashboard shows."""
+"""Reads a deployment. `news.News` is the API that the command line, the web and Python share."""

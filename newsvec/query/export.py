@@ -7,7 +7,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from datetime import datetime
 from functools import partial
-from itertools import chain
 from operator import attrgetter
 from pathlib import Path
 from typing import TypeVar
@@ -15,6 +14,7 @@ from typing import TypeVar
 import msgspec
 
 from newsvec.models.match import Merges
+from newsvec.query.history import merges_in
 from newsvec.streams.records import VectorRecord, space_of
 from newsvec.streams.storage.parquet import ArticleWriter, Description
 from newsvec.streams.storage.topics import Topics
@@ -30,12 +30,6 @@ class _Matched(msgspec.Struct):
     source: str
     story: str
     revision: int = 0
-
-
-class _Merge(msgspec.Struct):
-    id: str
-    merged_into: str | None
-    revision: int
 
 
 class _Embedded(msgspec.Struct):
@@ -60,7 +54,8 @@ def export_articles(
     `progress` is told the rows written, and the rows in all.
     """
     with closing(sqlite3.connect("")) as index:
-        total, merges = _index_matches(topics, index), _merges(topics)
+        total = _index_matches(topics, index)
+        merges = merges_in(value for page in topics.read("stories") for value in page.values)
         index.commit()
         join = partial(_join, topics, index, merges, lambda done: progress(done, total))
         try:
@@ -142,13 +137,6 @@ def _index_matches(topics: Topics, index: sqlite3.Connection) -> int:
             rows,
         )
     return int(index.execute("SELECT count(*) FROM matched").fetchone()[0])
-
-
-def _merges(topics: Topics) -> Merges[str]:
-    merges = Merges[str]()
-    for story in chain.from_iterable(_pages(topics, "stories", _Merge)):
-        merges.note(story.id, story.merged_into, story.revision)
-    return merges
 
 
 def _take(

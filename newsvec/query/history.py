@@ -1,18 +1,23 @@
-"""Reads the records of chosen batches, quickly, by decoding only the few that are wanted."""
+"""Queries on the topics themselves, by a scan of chosen batches. They need no catalog."""
 
 import heapq
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import timedelta
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import TypeVar, cast
 
 import msgspec
+from msgspec.structs import asdict, replace
 
 from newsvec.errors import FellBehindError
 from newsvec.models.article import Article
+from newsvec.models.features.urls import page_key
+from newsvec.models.insights.names import Label, place_label, short_name, theme_label
 from newsvec.models.match import Merges, Story
-from newsvec.streams.records import SlotRecord
+from newsvec.query.results import CurrentArticle, Trend, Trends
+from newsvec.streams.inputs.parsing.fields import site_of
+from newsvec.streams.records import BurstRecord, SlotRecord, key_of
 from newsvec.streams.storage import state
 from newsvec.streams.storage.connection import Connection
 from newsvec.streams.storage.topics import Page, Position
@@ -20,13 +25,14 @@ from newsvec.streams.subscriber import read_records
 
 T = TypeVar("T")
 
-ID = slice(7, 23)
-"""Where an article's or a story's id stands in its JSON, which starts with `{"id":"`."""
-
 _MOST_ARTICLES = 400_000
+_BATCHES_A_READ = 48
+_BURSTS_SHOWN_FOR = timedelta(days=1)
+_BURSTS_ACTIVE_FOR = timedelta(hours=1)
+_MOST_BURSTS = 100
 
 
-class _Standing(msgspec.Struct, gc=False):
+class _StoryState(msgspec.Struct, gc=False):
     id: str
     revision: int
     sources: int
@@ -34,8 +40,13 @@ class _Standing(msgspec.Struct, gc=False):
     merged_into: str | None
 
 
-class Archive:
-    """The batches that were whole when it was made, in order of arrival."""
+class _Address(msgspec.Struct, gc=False):
+    id: str
+    url: str
+
+
+class History:
+    """The batches that were fully published when it was made, in order of arrival."""
 
     def __init__(self, connection: Connection) -> None:
         self._topics = connection.topics
@@ -54,7 +65,7 @@ class Archive:
 
     def pages(self, topic: str, batches: Sequence[SlotRecord]) -> Iterator[list[bytes]]:
         """Yield what some batches added to a topic, as far as it is still kept."""
-        for start, end in self._stretches(topic, {batch.revision for batch in batches}):
+        for start, end in self._ranges(topic, {batch.revision for batch in batches}):
             reached = dict(start)
             for values, position, partition in self._from(topic, start):
                 first = position[partition] - len(values)
@@ -64,15 +75,19 @@ class Archive:
                 if all(reached.get(partition, 0) >= offset for partition, offset in end.items()):
                     break
 
-    def _stretches(self, topic: str, revisions: set[int]) -> list[tuple[Position, Position]]:
-        stretches: list[tuple[Position, Position]] = []
+    def records(self, topic: str, batches: Sequence[SlotRecord]) -> Iterator[bytes]:
+        """Yield the records of `pages` one at a time, as JSON."""
+        return chain.from_iterable(self.pages(topic, batches))
+
+    def _ranges(self, topic: str, revisions: set[int]) -> list[tuple[Position, Position]]:
+        ranges: list[tuple[Position, Position]] = []
         end: Position = {}
         for slot in self._all:
             start, end = end, end | slot.offsets.get(topic, {})
             if slot.revision in revisions and start != end:
-                joins = stretches and stretches[-1][1] == start
-                stretches.append((stretches.pop()[0] if joins else start, end))
-        return stretches
+                joins = ranges and ranges[-1][1] == start
+                ranges.append((ranges.pop()[0] if joins else start, end))
+        return ranges
 
     def _from(self, topic: str, start: Position) -> Iterator[Page]:
         try:
@@ -80,49 +95,94 @@ class Archive:
         except FellBehindError:
             yield from self._topics.read(topic)
 
-    def articles(self, ids: Iterable[str]) -> dict[str, Article]:
-        """Find articles of the window."""
-        wanted = {id.encode() for id in ids}
-        pages = self.pages("articles", self.window())
-        found = decoded(Article, (v for page in pages for v in page if v[ID] in wanted))
-        return {article.id: article for article in found}
+    def articles(self, ids: Iterable[str]) -> dict[str, CurrentArticle]:
+        """Return those of the articles that are kept. The newest batches are read first."""
+        wanted, batches = set(ids), self.batches
+        revisions: list[CurrentArticle] = []
+        while batches and wanted:
+            values = self.records("articles", batches[-_BATCHES_A_READ:])
+            read = decoded(CurrentArticle, (v for v in values if key_of(v).id in wanted))
+            wanted -= {article.id for article in read if not article.revision}
+            revisions, batches = revisions + read, batches[:-_BATCHES_A_READ]
+        found: dict[str, CurrentArticle] = {}
+        for each in sorted(revisions, key=lambda article: article.revision):
+            first = found.setdefault(each.id, each)
+            if each.revision > first.revision:
+                times = {"time": first.time, "page_time": first.page_time, "updated": each.time}
+                found[each.id] = replace(each, **times)
+        return found
 
-    def leading_stories(
-        self, limit: int, wanted: Callable[[bytes], bool] = lambda _: True
+    def ids_at(self, url: str) -> list[str]:
+        """Return the ids of the window's articles at a URL or a variant of it, earliest first."""
+        key, decode = page_key(url), msgspec.json.Decoder(_Address).decode
+        site = ".".join(site_of(url).split(".")[-2:]).encode()  # which every variant has
+        likely = (
+            value for value in self.records("matches", self.window()) if site in value.lower()
+        )
+        return [article.id for article in map(decode, likely) if page_key(article.url) == key]
+
+    def largest_stories(
+        self, limit: int, wanted: Callable[[str, bytes], bool] = lambda *_: True
     ) -> list[Story]:
-        """Return the window's stories with the most sources, of those that were ever `wanted`."""
-        decode = msgspec.json.Decoder(_Standing).decode
-        kept: dict[bytes, tuple[int, int, bytes]] = {}
-        merges = Merges[str]()
+        """Return the window's unmerged stories with the most sources.
+
+        `wanted` is given a story's id and JSON, and its verdict on the latest revision counts.
+        """
+        decode, merges = msgspec.json.Decoder(_StoryState).decode, Merges[str]()
+        kept: dict[str, tuple[int, int, bytes, str]] = {}
         for page in self.pages("stories", self.window()):
-            for value in page:
-                if value[ID] not in kept and not wanted(value):
-                    continue
-                story = decode(value)
+            for value, story in zip(page, map(decode, page), strict=True):
                 if not merges.note(story.id, story.merged_into, story.revision):
                     continue
-                kept[value[ID]] = story.sources, story.articles, value
-                if story.merged_into:
-                    del kept[value[ID]]
+                if not story.merged_into and wanted(story.id, value):
+                    kept[story.id] = story.sources, story.articles, value, story.id
+                else:
+                    kept.pop(story.id, None)
             if len(kept) > 16 * limit:  # A story that grows later comes back in.
-                kept = {each[2][ID]: each for each in heapq.nlargest(2 * limit, kept.values())}
-        return decoded(Story, (value for *_, value in heapq.nlargest(limit, kept.values())))
+                kept = {each[3]: each for each in sorted(kept.values())[-2 * limit :]}
+        return decoded(Story, (each[2] for each in heapq.nlargest(limit, kept.values())))
+
+
+def merges_in(stories: Iterable[bytes]) -> Merges[str]:
+    """Return the merges that are in force after some records of `stories`."""
+    merges = Merges[str]()
+    for story in map(msgspec.json.Decoder(_StoryState).decode, stories):
+        merges.note(story.id, story.merged_into, story.revision)
+    return merges
+
+
+def read_trends(connection: Connection) -> Trends:
+    """Return the bursts of the stream's last day."""
+    if (now := state.read_progress(connection.store).last_slot) is None:
+        return Trends(None, has_history=False, bursts=[])
+    records = cast(Iterator[BurstRecord], read_records(connection.topics, "bursts"))
+    latest = {burst.id: burst for burst in records if now - burst.last_seen < _BURSTS_SHOWN_FOR}
+    found = [
+        Trend(
+            **asdict(burst),
+            active=now - burst.last_seen < _BURSTS_ACTIVE_FOR,
+            name_labels=[Label(short_name(name), place_label(name)) for name in burst.names],
+            theme_labels=[Label(theme, theme_label(theme)) for theme in burst.themes],
+        )
+        for burst in latest.values()
+    ]
+    found.sort(key=lambda trend: (not trend.active, -trend.sources, trend.id))
+    return Trends(now, bool(connection.store.keys(state.COVERAGE)), found[:_MOST_BURSTS])
 
 
 class Sampler:
     """Keeps the `size` articles with the lowest ids. Ids are hashes, so that is a fair sample.
 
-    It also changes little when the stream moves on a little.
+    The sample changes little as the stream moves on. A record starts with its id, so records are
+    compared without being decoded.
     """
 
     def __init__(self, size: int) -> None:
         self._size = size
         self._values: list[bytes] = []
         self._highest = b"\xff"
-        self.offered = 0
 
     def offer(self, values: list[bytes]) -> None:
-        self.offered += len(values)
         self._values += [value for value in values if value < self._highest]
         if len(self._values) > 2 * self._size:
             self._values = sorted(self._values)[: self._size]
@@ -130,6 +190,20 @@ class Sampler:
 
     def articles(self) -> list[Article]:
         return decoded(Article, sorted(self._values)[: self._size])
+
+
+def without_reprints(articles: Sequence[Article]) -> list[Article]:
+    """Return the articles of a sample that repeat no earlier one, by their fingerprints."""
+    from newsvec.models.model import Features  # loads Numba
+
+    kept: dict[str, Article] = {}
+    seen: set[int] = set()
+    fingerprints = Features(articles).terms.fingerprints.tolist() if articles else []
+    for article, own in zip(articles, fingerprints, strict=True):
+        if seen.isdisjoint(own):
+            kept.setdefault(article.id, article)
+        seen.update(filter(None, own))
+    return list(kept.values())
 
 
 def article_count(batches: Iterable[SlotRecord]) -> int:

@@ -24,7 +24,8 @@ from newsvec.models.matching.window import Selection
 from newsvec.models.model import Features
 from newsvec.models.pretrained import pretrained
 from newsvec.models.trainer import Trainer
-from newsvec.query.history import Archive, decoded
+from newsvec.query.history import History, decoded
+from newsvec.streams.records import key_of
 from newsvec.streams.slot import SLOT_LENGTH
 from newsvec.streams.storage import state
 from newsvec.streams.storage.connection import Connection
@@ -38,13 +39,6 @@ from newsvec.streams.storage.state.matcher import (
 
 Progress = Callable[[int, int], None]
 """Is told how many articles are done, and how many there are."""
-
-
-class Identified(msgspec.Struct, gc=False):
-    """A record of an article, as far as what tells it from others."""
-
-    id: str
-    revision: int = 0
 
 
 class Migration:
@@ -90,11 +84,11 @@ class Migration:
             slots.add(_slot_of(rows))
             ids.update(_ids_of(rows))
         index.execute("CREATE TABLE articles (id, revision, record, PRIMARY KEY (id, revision))")
-        archive, peek = Archive(self._connection), msgspec.json.Decoder(Identified).decode
-        batches = list(dropwhile(lambda batch: batch.slot not in slots, archive.batches))
-        for page in archive.pages("articles", batches):
+        history = History(self._connection)
+        batches = list(dropwhile(lambda batch: batch.slot not in slots, history.batches))
+        for page in history.pages("articles", batches):
             wanted = (
-                (of.id, of.revision, value) for value in page if (of := peek(value)).id in ids
+                (of.id, of.revision, value) for value in page if (of := key_of(value)).id in ids
             )
             index.executemany("REPLACE INTO articles VALUES (?, ?, ?)", wanted)
             yield

@@ -1,14 +1,11 @@
 """A read-only copy of a deployment's model and window, for embedding and searching."""
 
 import logging
-import os
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import UTC, datetime
-from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import structlog
@@ -25,16 +22,9 @@ from newsvec.models.matching.rows import Rows
 from newsvec.models.matching.window import Selection
 from newsvec.models.model import Features, Model
 from newsvec.query.migration import Migration
-from newsvec.settings import ClusterSettings
-from newsvec.streams.inputs.parsing.articles import (
-    OwnArticle,
-    OwnArticles,
-    own_article,
-    own_articles,
-)
+from newsvec.query.results import Hit
 from newsvec.streams.storage import state
 from newsvec.streams.storage.connection import Connection
-from newsvec.streams.storage.folder import read_folder
 from newsvec.streams.storage.state.matcher import read_segments, segment_firsts
 from newsvec.streams.storage.state.model import (
     EntityVectors,
@@ -45,9 +35,6 @@ from newsvec.streams.storage.state.model import (
 from newsvec.streams.storage.store import Store, load, require
 from newsvec.streams.storage.topics import Topics
 
-if TYPE_CHECKING:
-    from gensim.models import KeyedVectors
-
 T = TypeVar("T")
 
 _LEAST_MEANING = 0.35  # for an article that has no word of the query
@@ -57,25 +44,11 @@ _RETRIES = 4
 log = structlog.wrap_logger(logging.getLogger(__name__))
 
 
-@dataclass(frozen=True)
-class Hit:
-    """An article of the window that is close to a query.
-
-    Attributes:
-        story: Its story, after merges.
-        score: Closeness, from 0 to 1. Unlike a match's score, it is no probability.
-    """
-
-    id: str
-    url: str
-    story: str
-    score: float
-
-
 class Replica:
-    """The state as it was last committed. Threads may share it.
+    """The model and the window as last committed. `News` documents the queries on them.
 
     The model is read at once and the window on first use. Both stay as they are until `refresh`.
+    Threads may share it.
 
     Args:
         topics: With them, state that another pretrained model made is migrated in memory on first
@@ -125,41 +98,33 @@ class Replica:
             raise StorageError("There is no model yet. Wait for the first slot to be published.")
         return self._model
 
-    def embed(self, articles: OwnArticles) -> Floats:
-        """Return the articles' vectors in the current space: float32, one unit row each.
-
-        A table has an article in each row. One article alone gives one row.
-        """
-        features = Features(own_articles(articles))
+    def embed(self, articles: list[Article]) -> Floats:
+        features = Features(articles)
         with self._lock:
             return self.model.embed(features).vectors.astype(np.float32)
 
-    def match(self, article: OwnArticle) -> list[Match]:
-        """Return the matches that an article would get if it came with the newest slot."""
+    def match(self, article: Article) -> list[Match]:
         with self._lock:
-            matcher, features = self._window(), Features([own_article(article)])
+            matcher, features = self._window(), Features([article])
             if not (runs := matcher.window.runs):
                 return []
             [matches] = matcher.match(self._query(features, runs), features.terms)
             return matches
 
-    def search(self, text: str, limit: int = 50) -> list[Hit]:
-        """Return the articles closest to some words, best first."""
+    def search(self, text: str, limit: int) -> list[Hit]:
         article = Article(id=stable_id(text), url="", time=datetime.now(UTC), title=text)
         with self._lock:
             runs = self._window().window.runs
             return self._closest(self._query(Features([article]), runs), limit) if runs else []
 
-    def similar(self, article_id: str, limit: int = 50) -> list[Hit]:
-        """Return the articles closest to one in the window, or none if it is not there."""
+    def similar(self, article_id: str, limit: int) -> list[Hit]:
         with self._lock:
             for run in self._window().window.runs:
                 for row in np.flatnonzero(run.rows.ids == np.uint64(int(article_id, 16))).tolist():
                     return self._closest(Run(run.first + row, run.rows.one(row)), limit)
         return []
 
-    def entity_vectors(self, period: str | None = None) -> EntityVectors:
-        """Return a period's GloVe vectors, by default the current period's."""
+    def entity_vectors(self, period: str | None) -> EntityVectors:
         learning = require(self._store, state.LEARNING, state.Learning)
         if period in (None, learning.period):
             with self._lock:
@@ -169,19 +134,6 @@ class Replica:
             return saved
         known = ", ".join([*learning.saved_periods, learning.period or ""][-8:])
         raise InputError(f"There are no vectors for the period {period!r}. The latest: {known}.")
-
-    def keyed_vectors(self, period: str | None = None) -> "KeyedVectors":
-        """Return a period's GloVe vectors for gensim. Keys have underscores for spaces."""
-        from gensim.models import KeyedVectors
-
-        entities = self.entity_vectors(period)
-        rows: dict[str, int] = {}
-        for row, name in enumerate(entities.names):
-            rows.setdefault("_".join(name.split()), row)
-        keyed = KeyedVectors(entities.vectors.shape[1])
-        keyed.add_vectors(list(rows), entities.vectors[list(rows.values())].astype(np.float32))
-        keyed.expandos["count"] = np.ceil(entities.counts[list(rows.values())]).astype(np.int64)
-        return keyed
 
     def _migrate_if_needed(self) -> None:
         with self._lock:
@@ -246,32 +198,16 @@ class Replica:
         found = Selection(runs, pairs.other.numbers[best])
         stories = matcher.stories.current_ids(found.column("stories").tolist())
         return [
-            Hit(f"{number:016x}", url, f"{story:016x}", round(close, 3))
-            for number, (url, _), story, close in zip(
+            Hit(f"{number:016x}", url, f"{story:016x}", round(close, 3), reprint)
+            for number, (url, _), story, close, reprint in zip(
                 found.column("ids").tolist(),
                 found.links(),
                 stories,
                 closeness[best].tolist(),
+                found.column("reprint").tolist(),
                 strict=True,
             )
         ]
-
-
-def open_replica(
-    *,
-    data: str | os.PathLike[str] | None = None,
-    redis: str | None = None,
-    prefix: str = ClusterSettings.prefix,
-) -> Replica:
-    """Load the current model from a data folder (`data=`) or from a cluster's Redis (`redis=`)."""
-    if data is not None and redis is None:
-        folder = read_folder(Path(data))
-        return Replica(folder.store, folder.topics)
-    if redis is not None and data is None:
-        from newsvec.streams.storage.cluster.redis import RedisStore
-
-        return Replica(RedisStore(redis, prefix))
-    raise InputError("Give either data= or redis=.")
 
 
 def _retried(read: Callable[[], T]) -> T:

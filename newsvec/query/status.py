@@ -1,20 +1,26 @@
-"""How a deployment is doing, from what its stages have committed."""
+"""A deployment's health: its feeds, its gaps and recent slots, and a cluster's backlog."""
 
 from datetime import UTC, datetime, timedelta
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, cast
 
 import msgspec
 
+from newsvec.query.catalog.database import SLOT_SECONDS, Database, select
 from newsvec.streams.inputs.gdelt.ledger import FeedLedger, Ledger, Poll, Polls, Span
 from newsvec.streams.slot import SLOT_LENGTH, Feed, last_due, slot_of
 from newsvec.streams.storage import state
+from newsvec.streams.storage.connection import Connection
 from newsvec.streams.storage.state import stored_settings
+from newsvec.streams.storage.state.checkpoints import INPUTS, read_checkpoint
 from newsvec.streams.storage.store import Store, load
 
 STALE_AFTER = timedelta(minutes=45)
 """A live feed's latest stamp is at most 15 minutes old, so this is two slots that did not come."""
 
 FeedState = Literal["unreachable", "stale", "stopped", "waiting", "live"]
+
+if TYPE_CHECKING:
+    from newsvec.streams.storage.cluster import Cluster
 
 
 class Gap(msgspec.Struct):
@@ -186,3 +192,123 @@ def _kept(store: Store) -> Kept:
     settings = stored_settings(store)
     articles = load(store, state.KEPT_ARTICLES, dict[Feed, int]) or {}
     return Kept(articles, settings.retention_days, "retention_days" in settings.given())
+
+
+class SlotCount(msgspec.Struct):
+    """One quarter of an hour, over all feeds.
+
+    Attributes:
+        status: `partial` when one feed's slot is missing and another's came; `unread` when nothing
+            has been said of it, as between two replayed files.
+        overdue: What it lacks is due by the clock, and has not been listed or cannot be fetched.
+    """
+
+    slot: datetime
+    status: Literal["complete", "partial", "missing", "unread"]
+    articles: int
+    overdue: bool = False
+
+
+def recent_slots(db: Database, count: int) -> list[SlotCount]:
+    """Return the last `count` quarters of an hour, oldest first, or as many as the stream has."""
+    rows = select(
+        db,
+        tuple[int, int, int, int],
+        """SELECT json_array(time, count(*), sum(missing), sum(articles)) item FROM (
+               SELECT time, min(missing) missing, sum(articles) articles FROM slots
+               WHERE time > (SELECT max(time) FROM slots) - :span GROUP BY time, id)
+           GROUP BY time""",
+        {"span": count * SLOT_SECONDS},
+    )
+    known = {time: rest for time, *rest in rows}
+    times = range(min(known), max(known) + 1, SLOT_SECONDS) if known else ()
+    return [_count(time, *known.get(time, (0, 0, 0))) for time in times]
+
+
+def with_overdue(slots: list[SlotCount], gaps: list[Gap], count: int) -> list[SlotCount]:
+    """Mark the slots in the overdue gaps, going on past the last that came, and keep `count`."""
+    overdue = [gap for gap in gaps if gap.overdue]
+    if not overdue:
+        return slots
+    known = {each.slot: each for each in slots}
+    last = max([*known, *(gap.end - SLOT_LENGTH for gap in overdue)])
+    first = max(min([*known, *(gap.start for gap in overdue)]), last - (count - 1) * SLOT_LENGTH)
+    marked = []
+    for time in Span(first, last + SLOT_LENGTH).times():
+        slot = known.get(time) or SlotCount(time, "unread", 0)
+        if any(gap.start <= time < gap.end for gap in overdue):
+            came = slot.status in ("complete", "partial")
+            slot = SlotCount(time, "partial" if came else "missing", slot.articles, overdue=True)
+        marked.append(slot)
+    return marked
+
+
+def _count(time: int, feeds: int, missing: int, articles: int) -> SlotCount:
+    slot = datetime.fromtimestamp(time, UTC)
+    if not feeds:
+        return SlotCount(slot, "unread", 0)
+    if not missing:
+        return SlotCount(slot, "complete", articles)
+    return SlotCount(slot, "missing" if missing == feeds else "partial", articles)
+
+
+class RoleStatus(msgspec.Struct):
+    """One role, over all of its copies.
+
+    Attributes:
+        workers: The copies that Kafka has heard from in the last few seconds, standbys included.
+        waiting: The messages that it has not yet taken. A slot is a few of them.
+        worked_at: When it last finished one.
+    """
+
+    role: str
+    workers: int
+    waiting: int
+    worked_at: datetime | None
+
+
+class Backlog(msgspec.Struct):
+    """A cluster's roles, in the order in which a slot meets them. One machine has none.
+
+    Attributes:
+        holdup: The role that holds the rest up, if any does.
+        advice: What that means, in words.
+    """
+
+    roles: list[RoleStatus]
+    holdup: str | None = None
+    advice: str = ""
+
+
+def read_backlog(connection: Connection) -> Backlog:
+    """Ask Kafka and Redis, which know of a role's work even when it has no worker."""
+    if not connection.is_cluster:
+        return Backlog([])
+    return diagnose([_role_status(cast("Cluster", connection), role) for role in INPUTS])
+
+
+def diagnose(roles: list[RoleStatus]) -> Backlog:
+    """Blame a role with no worker, or else the last that has work waiting.
+
+    The learner waits for the matcher, so work piles up before the slow role too.
+    """
+    behind = [role for role in reversed(roles) if role.waiting]
+    suspects = [role for role in behind + roles if not role.workers] + behind
+    if not suspects:
+        advice = "No work is waiting. If the news is stale, so is the feed."
+        return Backlog(roles, None, advice)
+    name = suspects[0].role
+    if suspects[0].workers:
+        return Backlog(roles, name, f"The {name} role is busy. If it stays so, read its log.")
+    return Backlog(roles, name, f"The {name} role has no worker. Start one, or see why it stopped.")
+
+
+def _role_status(cluster: "Cluster", role: str) -> RoleStatus:
+    ends = cluster.topics.end(INPUTS[role])
+    reached = {partition: read_checkpoint(cluster.store, role, partition) for partition in ends}
+    return RoleStatus(
+        role,
+        workers=cluster.topics.admin.count_workers(role),
+        waiting=sum(max(end - reached[partition].next, 0) for partition, end in ends.items()),
+        worked_at=max((each.at for each in reached.values() if each.at), default=None),
+    )

@@ -3,15 +3,16 @@
 import logging
 import os
 import time
-from collections.abc import Generator, Hashable
+from collections.abc import Generator, Hashable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal, TypedDict, TypeVar, Unpack, overload
 
+import msgspec
 import structlog
 
-from newsvec.errors import InputError, UnavailableError
+from newsvec.errors import InputError, LostRecordsError, StorageError, UnavailableError
 from newsvec.settings import ClusterSettings, FolderSettings
-from newsvec.streams.audit import reporting_loss
 from newsvec.streams.records import (
     TOPICS,
     ArticleRecord,
@@ -38,6 +39,7 @@ from newsvec.streams.storage.topics import (
 
 _REMEMBERED = 250_000
 _SAVE_SECONDS = 1.0
+_FIRST_SLOT_SECONDS = 5
 
 # Through `logging`, so that warnings never land in a subscriber's standard output.
 log = structlog.wrap_logger(logging.getLogger(__name__))
@@ -93,6 +95,11 @@ def subscribe(
 
     Repeats, and revisions older than one already yielded, are dropped. An article's vector in
     another space is no repeat.
+
+    >>> for record in newsvec.subscribe("matches", data="newsvec-data", follow=False):
+    ...     print(record.source, record.title)
+    one.example Floods close the harbour at Marrowby
+    two.example Pellam elects Orla Venn as its mayor
 
     Args:
         topic: One of `newsvec.streams.records.TOPICS`.
@@ -224,3 +231,62 @@ class _Cursor:
             except UnavailableError as error:
                 log.warning("could not save the group's position", why=str(error))
         self._saved_at = time.monotonic()
+
+
+class _Slot(msgspec.Struct):
+    revision: int
+    counts: dict[str, int]
+    offsets: dict[str, Position]
+
+
+@contextmanager
+def reporting_loss(topics: Topics, names: Sequence[str], *, follow: bool = False) -> Iterator[None]:
+    """Check some topics against the counts on `slots`, and raise after the block if any is short.
+
+    The reader thus gets the records that are left. One that follows never ends, so it is warned at
+    the start. Without permission to read `slots`, nothing is checked.
+
+    Raises:
+        LostRecordsError: After the block, if there is a loss.
+    """
+    short = None
+    with suppress(StorageError):
+        short = _short_topic(topics, names) if names else None
+    loss = (
+        f"Kafka has lost records of '{short}', so this is not all that was published. "
+        "Restore Kafka, or take the news in again under another --prefix."
+    )
+    if short and follow:
+        log.warning(loss)
+    yield
+    if short:
+        raise LostRecordsError(loss)
+
+
+def _short_topic(topics: Topics, names: Sequence[str]) -> str | None:
+    """Retention never moves a topic's end, so it must reach all that the slots have counted."""
+    decode, slots = msgspec.json.Decoder(_Slot).decode, {}
+    for values, position, partition in topics.read("slots"):
+        for offset, slot in enumerate(map(decode, values), position[partition] - len(values)):
+            if offset == 0 and slot.revision > 1:
+                return "slots"
+            slots[slot.revision] = slot
+    if not slots and _lacks_slots(topics):
+        return "slots"
+    for topic in names:
+        end = topics.end(topic)
+        published = sum(slot.counts.get(topic, 0) for slot in slots.values())
+        offsets = (item for slot in slots.values() for item in slot.offsets.get(topic, {}).items())
+        if published > sum(end.values()) or any(n > end.get(at, 0) for at, n in offsets):
+            return topic
+    return None
+
+
+def _lacks_slots(topics: Topics) -> bool:
+    """Say whether there are matches but no slots, for longer than a first slot takes to end."""
+    deadline = time.monotonic() + _FIRST_SLOT_SECONDS
+    while any(topics.end("matches").values()) and not any(topics.end("slots").values()):
+        if time.monotonic() > deadline:
+            return True
+        time.sleep(0.2)
+    return False

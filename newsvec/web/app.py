@@ -8,24 +8,13 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
-from newsvec.errors import InputError, NewsvecError
+from newsvec.errors import InputError, NewsvecError, NotFoundError
 from newsvec.settings import ServerSettings
-from newsvec.web import openapi
+from newsvec.web import api, atom, health, live, openapi, pages
+from newsvec.web.dependencies import Site, refuse_ignored_parameters
 from newsvec.web.guard import Guard, token_of
-from newsvec.web.parameters import refuse_ignored_parameters
-from newsvec.web.routes import articles, atom, health, insights, live, pages, sagas, search, stories
-from newsvec.web.site import Site
 
-ROUTERS = [
-    stories.router,
-    sagas.router,
-    articles.router,
-    search.router,
-    insights.router,
-    live.router,
-    atom.router,
-    health.router,
-]
+ROUTERS = [*api.ROUTERS, live.router, atom.router, health.router]
 
 MAX_BODY_BYTES = 256 * 1024
 
@@ -64,7 +53,9 @@ def create_app(site: Site, settings: ServerSettings) -> FastAPI:
 
 
 async def _explain(_: Request, error: NewsvecError) -> JSONResponse:
-    return JSONResponse({"detail": str(error)}, 422 if isinstance(error, InputError) else 503)
+    statuses = {NotFoundError: 404, InputError: 422, NewsvecError: 503}
+    status = next(code for kind, code in statuses.items() if isinstance(error, kind))
+    return JSONResponse({"detail": str(error)}, status)
 
 
 async def _explain_parameters(_: Request, error: RequestValidationError) -> JSONResponse:

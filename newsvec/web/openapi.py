@@ -1,10 +1,19 @@
-"""Completes FastAPI's OpenAPI document with the structs, the refusals and the ways to log in."""
+"""Lets routes return msgspec structs, and describes those, the refusals and logins in OpenAPI."""
 
-from typing import Any
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar, get_type_hints
 
-from newsvec.web import structs
+import msgspec
+from fastapi import APIRouter, Response
+
+from newsvec.web.dependencies import PROBES
 from newsvec.web.guard import OPEN_PATH
-from newsvec.web.parameters import PROBES
+
+F = TypeVar("F", bound=Callable[..., msgspec.Struct])
+
+_REFERENCE = "#/components/schemas/{name}"
+_described: list[type] = []
 
 _REFUSAL = {
     "title": "Refusal",
@@ -56,12 +65,34 @@ _SCHEMES = {
 }
 
 
+def json_route(router: APIRouter, path: str, method: str = "GET", **more: Any) -> Callable[[F], F]:
+    """Like `router.get`, for a function that is not async and returns a struct."""
+
+    def register(function: F) -> F:
+        @functools.wraps(function)
+        def endpoint(**arguments: Any) -> Response:
+            body = msgspec.json.encode(function(**arguments))
+            return Response(body, media_type="application/json")
+
+        kind = get_type_hints(function)["return"]
+        _described.append(kind)
+        schema = {"$ref": _REFERENCE.format(name=kind.__name__)}
+        responses: Any = {200: {"content": {"application/json": {"schema": schema}}}}
+        router.add_api_route(
+            path, endpoint, methods=[method], response_model=None, responses=responses, **more
+        )
+        return function
+
+    return register
+
+
 def complete(document: dict[str, Any], *, has_token: bool) -> None:
     """Describe what the server really sends, in place of FastAPI's defaults."""
     components = document["components"]
     for unsent in ("HTTPValidationError", "ValidationError"):
         del components["schemas"][unsent]
-    components["schemas"] |= structs.schemas() | {"Refusal": _REFUSAL}
+    _, schemas = msgspec.json.schema_components(_described, ref_template=_REFERENCE)
+    components["schemas"] |= schemas | {"Refusal": _REFUSAL}
     components["securitySchemes"] = _SCHEMES
     stream = document["paths"]["/api/stream"]["get"]["responses"]["200"]
     stream["content"] = {"text/event-stream": {"schema": _EVENT}}

@@ -1,26 +1,21 @@
-"""Serves a deployment: the application and the catalog's follower, each on a thread."""
+"""Serves a deployment's dashboard and API on a background thread."""
 
 import asyncio
 import ipaddress
 import socket
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from contextlib import contextmanager
 from threading import Thread
 
 import uvicorn
 
 from newsvec.errors import InputError
-from newsvec.query.catalog import Catalog
-from newsvec.query.insights.cache import FOLDER
+from newsvec.query.news import News
 from newsvec.settings import ServerSettings
 from newsvec.streams.storage.connection import Connection
-from newsvec.streams.storage.folder import is_generated
-from newsvec.streams.storage.folder.database import is_writable
 from newsvec.web.app import create_app
+from newsvec.web.dependencies import Site
 from newsvec.web.guard import token_of
-from newsvec.web.site import Site
 
 _MAX_CONNECTIONS = 512
 _HANG_UP_SECONDS = 1
@@ -52,16 +47,13 @@ def serving(
         InputError: The port is taken, the token is unusable, or the host is open to others with
             no token or `public`.
     """
-    with ExitStack() as stack:
-        listener = stack.enter_context(listen(settings))
-        home = connection.path
-        generated = home is not None and is_generated(home)
-        if home is None or not is_writable(home):
-            home = Path(stack.enter_context(TemporaryDirectory(prefix="newsvec-")))
-        catalog = Catalog(home / "catalog", connection.topics, connection.store)
-        site = Site(connection, catalog, healthy, generated, home / FOLDER)
-        with closing(catalog), _running(site, settings, listener):
-            yield _url_of(listener)
+    news = News(connection)
+    with (
+        listen(settings) as listener,
+        news.following(),
+        _running(Site(news, healthy), settings, listener),
+    ):
+        yield _url_of(listener)
 
 
 def listen(settings: ServerSettings) -> socket.socket:
@@ -111,16 +103,11 @@ def _running(site: Site, settings: ServerSettings, listener: socket.socket) -> I
         timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
     )
     server = _Server(config)
-    threads = [
-        Thread(target=server.run, args=([listener],), name="web", daemon=True),
-        Thread(target=site.catalog.follow, args=(site.closing,), name="catalog", daemon=True),
-    ]
-    for thread in threads:
-        thread.start()
+    thread = Thread(target=server.run, args=[[listener]], name="web", daemon=True)
+    thread.start()
     try:
         yield
     finally:
         site.closing.set()
         server.should_exit = True
-        for thread in threads:
-            thread.join()
+        thread.join()

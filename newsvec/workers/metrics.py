@@ -11,8 +11,7 @@ import structlog
 from prometheus_client import Counter, Gauge, Histogram
 
 from newsvec.errors import StorageError, UnavailableError
-from newsvec.query.backlog import Backlog, read_backlog
-from newsvec.query.status import STALE_AFTER, Status, read_status
+from newsvec.query.status import STALE_AFTER, Backlog, Status, read_backlog, read_status
 from newsvec.streams.inputs.gdelt.ledger import FEEDS
 from newsvec.streams.records import SlotRecord
 from newsvec.streams.storage.connection import Connection

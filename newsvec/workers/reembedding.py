@@ -15,9 +15,9 @@ from newsvec.errors import StorageError
 from newsvec.models.article import Article
 from newsvec.models.model import Features, Model
 from newsvec.query.history import decoded
-from newsvec.query.migration import Identified, Progress
+from newsvec.query.migration import Progress
 from newsvec.query.replica import Replica
-from newsvec.streams.records import Records, space_of
+from newsvec.streams.records import RecordKey, Records, space_of
 from newsvec.streams.storage.connection import Connection
 from newsvec.streams.storage.folder import Folder
 from newsvec.streams.storage.parquet import id_numbers
@@ -28,7 +28,7 @@ from newsvec.workers.stages import utc_now
 from newsvec.workers.stages.embedder import embed
 
 
-class _Embedded(Identified, kw_only=True):
+class _Embedded(RecordKey, kw_only=True):
     model: str
 
 
@@ -82,7 +82,7 @@ def _unembedded(
     for values, position, partition in topics.read("articles"):
         beyond = max(position.get(partition, 0) - end.get(partition, 0), 0)
         matched = values[: max(len(values) - beyond, 0)]
-        records = decoded(Identified, matched)
+        records = decoded(RecordKey, matched)
         keys = _keys_of(records)
         lacks = have.searchsorted(keys, "left") == have.searchsorted(keys, "right")
         lacks &= np.array([each.revision >= last.get(each.id, 0) for each in records], np.bool_)
@@ -100,13 +100,13 @@ def _vectors_in_space(topics: Topics, space: str) -> NDArray[np.uint64]:
 def _last_revisions(topics: Topics) -> dict[str, int]:
     last: dict[str, int] = {}
     for page in topics.read("articles"):
-        for each in decoded(Identified, page.values):
+        for each in decoded(RecordKey, page.values):
             if each.revision > last.get(each.id, 0):
                 last[each.id] = each.revision
     return last
 
 
-def _keys_of(records: Sequence[Identified]) -> NDArray[np.uint64]:
+def _keys_of(records: Sequence[RecordKey]) -> NDArray[np.uint64]:
     """Ids are hashes, so the sum of one and a revision is as unique."""
     revisions = np.array([each.revision for each in records], np.uint64)
     return id_numbers([each.id for each in records]) + revisions

@@ -8,8 +8,7 @@ from click.testing import CliRunner
 from gensim.models import KeyedVectors
 
 from newsvec.cli import main
-from newsvec.cli.read import TOPIC_NAMES
-from newsvec.cli.records import in_words
+from newsvec.cli.read import TOPIC_NAMES, in_words
 from newsvec.cli.terminal import printable
 from newsvec.streams.inputs.generated.feed import write_feed
 from newsvec.streams.inputs.generated.world import World

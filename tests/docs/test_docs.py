@@ -73,7 +73,7 @@ def test_a_backup_made_as_the_docs_say_goes_on_like_the_original(tmp_path):
 
 
 def test_every_part_of_the_package_that_the_docs_name_exists():
-    pattern = r"`(?:newsvec/)?((?:streams|workers|models|web)/[\w/.]+)`"
+    pattern = r"`(?:newsvec/)?((?:streams|workers|query|models|web)/[\w/.]+)`"
     named = {path for page in PAGES for path in re.findall(pattern, page.read_text())}
     assert len(named) > 10
     assert not {path for path in named if not (ROOT / "newsvec" / path).exists()}

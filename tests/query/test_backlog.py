@@ -1,6 +1,6 @@
 import pytest
 
-from newsvec.query.backlog import RoleStatus, judge
+from newsvec.query.status import RoleStatus, diagnose
 from newsvec.streams.storage.state.checkpoints import INPUTS
 
 
@@ -18,7 +18,7 @@ from newsvec.streams.storage.state.checkpoints import INPUTS
 def test_a_role_that_is_down_is_blamed_before_the_last_that_is_busy(
     workers, waiting, holdup, words
 ):
-    backlog = judge(
+    backlog = diagnose(
         [RoleStatus(*each, None) for each in zip(INPUTS, workers, waiting, strict=True)]
     )
     assert backlog.holdup == holdup

@@ -8,9 +8,9 @@ from msgspec import msgpack
 from msgspec.structs import replace
 
 from newsvec.models.matching.stories import StoryState
+from newsvec.query.entities import look_up
 from newsvec.query.export import export_articles
-from newsvec.query.history import Archive
-from newsvec.query.insights.lookup import look_up
+from newsvec.query.history import History
 from newsvec.query.migration import Migration
 from newsvec.streams.records import SlotRecord
 from newsvec.streams.slot import SLOT_LENGTH
@@ -60,7 +60,7 @@ def archived(path, changes):
 @histories
 def test_the_leading_stories_are_those_that_stand(tmp_path, changes, home):
     with archived(tmp_path, changes) as folder:
-        assert {each.id for each in Archive(folder).leading_stories(5)} == {LARGE.id, home.id}
+        assert {each.id for each in History(folder).largest_stories(5)} == {LARGE.id, home.id}
 
 
 @histories

@@ -1,12 +1,13 @@
 """Records made up for a catalog, and a way to fill one without a thread."""
 
 from datetime import timedelta
-from threading import Event
 
 from msgspec.structs import asdict
 
 from newsvec.models.match import Evidence, Match
-from newsvec.query.catalog import Catalog, Filters, stories
+from newsvec.query.catalog import stories
+from newsvec.query.catalog.catalog import Catalog
+from newsvec.query.catalog.filters import Filters
 from newsvec.streams.records import (
     ArticleRecord,
     MatchesRecord,
@@ -63,7 +64,7 @@ class Cataloged:
     def publish(self, *batches):
         for batch in batches:
             self.topics.publish(batch)
-        catch_up(self.catalog)
+        self.catalog.catch_up()
 
     def ask(self, query, *arguments):
         with self.catalog.reading() as db:
@@ -71,7 +72,7 @@ class Cataloged:
 
     def listed(self, sort="largest", text=None, **facets):
         filters = Filters([text] if text else [], **facets)
-        page, _ = self.ask(stories.list_stories, filters, sort, 100)
+        page = self.ask(stories.list_stories, filters, sort, 100).stories
         return [card.headline for card in page]
 
     def restart(self):
@@ -83,16 +84,3 @@ FLOOD = article("Floods close Zürich", persons=("Ada Ng",), themes=("FLOOD",), 
 CRUE = article("Crue", "deux.fr", locations=("Kano, Kano, Nigeria",), countries=("NI",))
 VOTE = article("東京都知事選挙の結果", "three.example", themes=("ELECTION",), language="jpn")
 RAIN = article("मुंबई में बारिश", "four.example", language="hin")
-
-
-def catch_up(catalog):
-    """Follow the topics until all that has been published is taken in. A failure is raised."""
-
-    class CaughtUp(Event):
-        def wait(self, timeout=None):
-            assert catalog.problem is None, catalog.problem
-            catalog.keep_current()
-            if not catalog.behind:
-                self.set()
-
-    catalog.follow(CaughtUp())

@@ -5,12 +5,10 @@ import numpy as np
 import pytest
 
 from newsvec.models.article import Article, stable_id
-from newsvec.query.history import Archive
-from newsvec.query.search import id_at
+from newsvec.query.codes import country_codes, country_names, describe_event
+from newsvec.query.news import News
 from newsvec.streams.slot import Event
 from newsvec.streams.storage.folder import read_folder
-from newsvec.web import cameo
-from newsvec.web.countries import country_codes, country_names
 from tests.support.news import START, article, publish, published, slot
 from tests.support.services import wait_until
 from tests.support.web import MARKUP, Served, first_slot
@@ -161,7 +159,7 @@ def test_a_story_has_its_events_in_words_and_its_reprints_folded(old_news, flood
     ],
 )
 def test_an_event_reads_as_a_sentence_whatever_it_lacks(actors, action, words):
-    assert cameo.in_words(Event(id=1, actors=actors, action=action)) == words
+    assert describe_event(Event(id=1, actors=actors, action=action)) == words
 
 
 def test_articles_and_matches_are_as_published(old_news):
@@ -200,7 +198,7 @@ def test_a_pasted_url_finds_its_article_whichever_has_the_tracking_tag(tmp_path)
     with Served(tmp_path / "data", slot(*notes)) as served, read_folder(served.path) as folder:
         served.wait_for(3)
         assert tuple(served.get("/api/search", q=url)["article"]["url"] for url in pasted) == urls
-        assert [id_at(Archive(folder), url) for url in pasted] == [note.id for note in notes]
+        assert [News(folder).id_at(url) for url in pasted] == [note.id for note in notes]
 
 
 def test_related_stories_are_other_stories(old_news, flood):

@@ -11,7 +11,7 @@ import pytest
 from msgspec.structs import replace
 
 from newsvec.streams.slot import SLOT_LENGTH
-from newsvec.web.links import valid_iri
+from newsvec.web.atom import valid_iri
 from tests.support.news import START, article, publish, slot
 from tests.support.services import running
 from tests.support.web import Nginx, Served, first_slot, later_slot

@@ -232,14 +232,6 @@ def test_the_api_docs_work_from_this_server_alone(page, old_news, token, operati
         expect(page.locator(".live-responses-table")).to_contain_text(answer)
 
 
-def test_themes_are_named_as_in_the_topics(page, old_news):
-    themes = ["ARMEDCONFLICT", "WB_137_WATER", "ECON_STOCKMARKET", "TAX_FNCACT", "MEDIA_MSM"]
-    page.goto(old_news.url)
-    shown = page.evaluate(
-        """async (themes) => {
-            const { isTelling, themeName } = await import("/static/js/names.js");
-            return themes.filter(isTelling).map(themeName);
-        }""",
-        themes,
-    )
-    assert shown == ["Armed conflict", "Water", "Stock market"]
+def test_a_theme_that_the_address_gives_by_its_code_is_shown_by_name(page, old_news):
+    page.goto(old_news.url + "?theme=WB_137_WATER&not_theme=ARMEDCONFLICT")
+    expect(page.locator(".chip bdi")).to_have_text(["Water", "Armed conflict"])

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from newsvec.cli import main
 from newsvec.streams.slot import SLOT_LENGTH
-from newsvec.web.routes import live
+from newsvec.web import live
 from tests.support.faulty_feed import FaultyFeed
 from tests.support.gdelt_rows import slot_files
 from tests.support.news import NEWSVEC

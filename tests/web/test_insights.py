@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from playwright.sync_api import expect
 
-from newsvec.query.insights import answers
-from newsvec.query.insights.reports import TopicList
+from newsvec.query.news import News
+from newsvec.query.results import TopicList
 from tests.support.insights import BREAKS_AT, news_with_a_burst, reports
 from tests.support.news import article, publish
 from tests.support.web import MARKUP, Served
@@ -69,7 +69,7 @@ def test_a_crowd_that_waits_for_topics_holds_up_nobody_else(served, monkeypatch)
         release.wait()
         return TopicList()
 
-    monkeypatch.setattr(answers, "topics", slow)
+    monkeypatch.setattr(News, "topics", slow)
     with ThreadPoolExecutor(60) as crowd:  # more than the server has threads
         try:
             waiting = [crowd.submit(served.get, "/api/topics") for _ in range(60)]

@@ -10,8 +10,7 @@ import pytest
 
 from newsvec.models.article import stable_id
 from newsvec.streams.slot import SLOT_LENGTH
-from newsvec.web import server
-from newsvec.web.routes import live
+from newsvec.web import live, server
 from tests.support.news import START, article, publish, slot
 from tests.support.services import wait_until
 from tests.support.web import Served, first_slot, later_slot

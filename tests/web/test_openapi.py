@@ -5,7 +5,7 @@ import sys
 import jsonschema
 import pytest
 
-from newsvec.web.routes import live
+from newsvec.web import live
 from tests.support.web import Served
 
 pytestmark = pytest.mark.slow

@@ -47,7 +47,7 @@ class Sample(NamedTuple):
     """A sample of articles, and the size of the population that it was drawn from."""
 
     articles: Sequence[Article]
-    total: float
+    total: int
 
 
 def neighbours(key: str, naming: Sample, everything: Sample) -> list[Neighbour]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
+import msgspec
 import numpy as np
 from anyascii import anyascii
 from rapidfuzz import fuzz, process, utils
@@ -13,19 +14,19 @@ from newsvec.models.article import Article
 _CLOSE_SPELLING = 72  # of 100
 _PART_OF_NAME = 80
 
-TAXONOMY = re.compile(
+_TAXONOMY = re.compile(
     r"^(WB_\d+|CRISISLEX(_[A-Z]\d+)?|TAX_(FNCACT|WORLD[A-Z]+|DISEASE|WEAPONS|ECON"
     r"|FOODSTAPLES|MILITARY_TITLE|RELIGION|POLITICAL_PARTY|TERROR_GROUP|AIDGROUPS)|TAX"
     r"|EPU(_CATS|_POLICY)?|UNGP|USPEC|SOC(_POINTSOFINTEREST)?|ECON(_WORLDCURRENCIES)?"
     r"|ENV|GENERAL|NATURAL_DISASTER|MEDIA)(_|$)"
 )
 # GDELT sets these on everyday words such as "sea", "fear", "update" and "French".
-MISLEADING = re.compile(
+_MISLEADING = re.compile(
     r"^(CRISISLEX_(CRISISLEXREC|T11|T01|C03)|USPEC_|UNGP_FORESTS|EPU_(ECONOMY_HISTORIC|CATS_MIG)"
     r"|MANMADE_DISASTER_IMPLIED|AFFECT$|MEDIA_MSM|TAX_(WORLDLANGUAGES|ETHNICITY)|ACT_MAKESTATEMENT)"
 )
 # The commonest themes whose codes run words together, or cut them short.
-SPELLED_OUT = {
+_SPELLED_OUT = {
     "armedconflict": "armed conflict",
     "chronicdisease": "chronic disease",
     "climatechange": "climate change",
@@ -43,6 +44,13 @@ SPELLED_OUT = {
 }
 
 
+class Label(msgspec.Struct):
+    """A value as the filters take it, and the text to show for it."""
+
+    value: str
+    text: str
+
+
 def name_key(name: str) -> str:
     """Return what two spellings of one name have in common."""
     return " ".join(name.lower().split())
@@ -51,6 +59,12 @@ def name_key(name: str) -> str:
 def short_name(place: str) -> str:
     """Return "Kano" for "Kano, Kano, Nigeria"."""
     return place.partition(",")[0]
+
+
+def place_label(place: str) -> str:
+    """Return "Kano, Nigeria" for "Kano, Kano, Nigeria"."""
+    parts = place.split(", ")
+    return ", ".join(dict.fromkeys((parts[0], parts[-1])))
 
 
 def entities_of(article: Article) -> dict[str, str]:
@@ -92,7 +106,14 @@ def close_spellings(name: str, known: Iterable[str], limit: int = 5) -> list[str
 @lru_cache(1 << 13)
 def theme_name(theme: str) -> str:
     """Return "water" for WB_137_WATER, and "" for a theme that says nothing of its article."""
-    if MISLEADING.match(theme):
-        return ""
-    name = TAXONOMY.sub("", theme).replace("_", " ").lower()
-    return SPELLED_OUT.get(name, name)
+    return "" if _MISLEADING.match(theme) else _words(_TAXONOMY.sub("", theme))
+
+
+def theme_label(theme: str) -> str:
+    """Return "Water" for WB_137_WATER. Unlike `theme_name`, it names every theme."""
+    return _words(_TAXONOMY.sub("", theme) or theme).capitalize()
+
+
+def _words(code: str) -> str:
+    name = code.replace("_", " ").lower()
+    return _SPELLED_OUT.get(name, name)

@@ -1,10 +1,4 @@
-"""A view of the topics that can be browsed: stories by rank and filter, with their articles.
+"""The catalog: a SQLite index of the last few days' stories and articles, with full-text search.
 
-It is derived, so it can be deleted at any time. `Catalog` keeps it current; the functions in
-`stories`, `articles`, `profile` and `search` query it.
+It is derived from the topics, so it can be deleted at any time.
 """
-
-from newsvec.query.catalog.catalog import Catalog
-from newsvec.query.catalog.terms import Filters
-
-__all__ = ["Catalog", "Filters"]

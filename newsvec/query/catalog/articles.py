@@ -1,42 +1,40 @@
-"""Articles, singly and by story."""
+"""Queries on articles: singly, with their matches, and by story."""
 
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import datetime
 from itertools import chain
 from typing import Literal, NamedTuple
 
 import msgspec
+from msgspec.structs import asdict
 
-from newsvec.models.article import Article
-from newsvec.models.features.publisher import publisher_of, same_publishers
+from newsvec.errors import NotFoundError
+from newsvec.models.features.publisher import same_publishers
 from newsvec.models.features.urls import page_key
 from newsvec.models.match import Evidence, Match
 from newsvec.query.catalog.database import Database, as_json, select
-from newsvec.streams.inputs.parsing.fields import article_id
+from newsvec.query.results import UNKNOWN_ARTICLE, CurrentArticle, Headline
 
 
-class Headline(msgspec.Struct, kw_only=True):
-    """An article in brief. `story` is its story after any merges.
+class ArticlePage(msgspec.Struct):
+    """Some articles. Pass `next` as `after` for more; it is null on the last page."""
 
-    Attributes:
-        publisher: The source that stories count it under: a domain, or an outlet's name.
-        updated: When its headline last changed, if it has.
-    """
+    articles: list[Headline]
+    next: int | None
 
-    id: str
-    url: str
-    title: str
-    source: str
-    time: datetime
-    language: str = ""
-    story: str = ""
-    reprint: bool = False
-    publisher: str = ""
-    updated: datetime | None = None
 
-    def __post_init__(self) -> None:
-        self.publisher = self.publisher or publisher_of(self)
+class ArticleDetail(CurrentArticle, kw_only=True):
+    """An article with its names and themes. `story` is its story after any merges."""
+
+    story: str
+    reprint: bool
+    publisher: str
+
+
+class TitledMatch(Match):
+    """A match. `article` is null if this server has yet to read the other article."""
+
+    article: Headline | None
 
 
 class Report(Headline, kw_only=True):
@@ -51,6 +49,14 @@ class Report(Headline, kw_only=True):
     match: Match | None
     matched: Headline | None
     reprints: list[Headline]
+
+
+class ReportPage(msgspec.Struct):
+    """Some of a story's articles. Pass `next` as `offset` for more."""
+
+    articles: list[Report]
+    total: int
+    next: int | None
 
 
 class _StoredMatch(NamedTuple):
@@ -78,10 +84,22 @@ class _Member(NamedTuple):
     repeats: str
 
 
-def article(db: Database, id: str) -> Article | None:
-    """Return all that is known of an article."""
-    found = select(db, Article, "SELECT record item FROM articles WHERE id = :id", {"id": id})
-    return found[0] if found else None
+def articles(db: Database, ids: Sequence[str]) -> dict[str, CurrentArticle]:
+    """Return those of the articles that the catalog has."""
+    query = "SELECT record item FROM articles WHERE id IN (SELECT value FROM json_each(:ids))"
+    return {each.id: each for each in select(db, CurrentArticle, query, {"ids": as_json(ids)})}
+
+
+def article(db: Database, id: str) -> ArticleDetail:
+    """Return all that is known of an article, or raise `NotFoundError`."""
+    return ArticleDetail(**asdict(headline(db, id)) | asdict(articles(db, [id])[id]))
+
+
+def headline(db: Database, id: str) -> Headline:
+    """Return an article in brief, or raise `NotFoundError`."""
+    if found := headlines(db, [id]):
+        return found[id]
+    raise NotFoundError(UNKNOWN_ARTICLE)
 
 
 def headlines(db: Database, ids: Sequence[str]) -> dict[str, Headline]:
@@ -101,21 +119,26 @@ def headlines(db: Database, ids: Sequence[str]) -> dict[str, Headline]:
     return {id: by_id[id] for id in ids if id in by_id}
 
 
-def matches(db: Database, ids: Sequence[str]) -> dict[str, list[Match]]:
-    """Return the published matches of each known article, but for those that are no longer kept."""
-    rows = select(
-        db,
-        tuple[str, list[_StoredMatch]],
-        """SELECT printf('[%s,%s]', json_quote(id), matches) item FROM members
-           WHERE id IN (SELECT value FROM json_each(:ids))""",
-        {"ids": as_json(ids)},
-    )
-    others = headlines(db, list({match.id for _, stored in rows for match in stored}))
-    return {id: [m.to(others[m.id]) for m in stored if m.id in others] for id, stored in rows}
+def matches(db: Database, id: str) -> list[TitledMatch]:
+    """Return an article's published matches, but for those that are no longer kept."""
+    query = "SELECT matches item FROM members WHERE id = :id"
+    [stored] = select(db, list[_StoredMatch], query, {"id": headline(db, id).id})
+    others = headlines(db, [match.id for match in stored])
+    return [_titled(m.to(others[m.id]), others) for m in stored if m.id in others]
 
 
-def list_articles(db: Database, limit: int, after: int | None) -> tuple[list[Headline], int | None]:
-    """Return a page of articles, last published first, and the cursor of the next page."""
+def with_headlines(db: Database, matches: Sequence[Match]) -> list[TitledMatch]:
+    """Add the other article's headline to each match."""
+    others = headlines(db, [match.id for match in matches])
+    return [_titled(match, others) for match in matches]
+
+
+def _titled(match: Match, headlines: dict[str, Headline]) -> TitledMatch:
+    return TitledMatch(**asdict(match), article=headlines.get(match.id))
+
+
+def list_articles(db: Database, limit: int, after: int | None) -> ArticlePage:
+    """Return a page of articles, last published first."""
     rows = select(
         db,
         tuple[int, str],
@@ -123,7 +146,7 @@ def list_articles(db: Database, limit: int, after: int | None) -> tuple[list[Hea
         {"n": float("inf") if after is None else after, "limit": limit + 1},
     )
     page = headlines(db, [id for _, id in rows[:limit]])
-    return list(page.values()), rows[limit - 1][0] if len(rows) > limit else None
+    return ArticlePage(list(page.values()), rows[limit - 1][0] if len(rows) > limit else None)
 
 
 def first_and_last(db: Database, story: str) -> set[str]:
@@ -132,15 +155,14 @@ def first_and_last(db: Database, story: str) -> set[str]:
     return {id for order in ("ASC", "DESC") for (id,) in db.execute(query.format(order), [story])}
 
 
-def id_at(db: Database, url: str) -> str:
-    """Return the id of the article at a URL, or else of the first at a variant of that URL."""
-    query = "SELECT id FROM articles WHERE page = ? ORDER BY id != ?, rowid LIMIT 1"
-    exact = article_id(url)
-    return next((str(id) for (id,) in db.execute(query, [page_key(url), exact])), exact)
+def ids_at(db: Database, url: str) -> list[str]:
+    """Return the ids of the articles at a URL or a variant of it, in order of arrival."""
+    query = "SELECT id FROM articles WHERE page = ? ORDER BY rowid"
+    return [id for (id,) in db.execute(query, [page_key(url)])]
 
 
-def reports(db: Database, story: str, limit: int, offset: int = 0) -> tuple[list[Report], int]:
-    """Return a page of a story's articles, earliest first with reprints folded, and the total."""
+def reports(db: Database, story: str, limit: int, offset: int = 0) -> ReportPage:
+    """Return a page of a story's articles, earliest first, with reprints under their originals."""
     members = select(
         db,
         _Member,
@@ -157,15 +179,16 @@ def reports(db: Database, story: str, limit: int, offset: int = 0) -> tuple[list
     same = same_publishers([brief.publisher for brief in briefs.values()])
     for brief in briefs.values():
         brief.publisher = same[brief.publisher]
-    return [
+    found = [
         Report(
-            **msgspec.structs.asdict(briefs[id]),
+            **asdict(briefs[id]),
             match=links[id].to(briefs[links[id].id]) if id in links else None,
             matched=briefs[links[id].id] if id in links else None,
             reprints=[briefs[copy] for copy in copies],
         )
         for id, copies in page.items()
-    ], len(folded)
+    ]
+    return ReportPage(found, len(folded), offset + limit if offset + limit < len(folded) else None)
 
 
 def _links(
@@ -174,7 +197,7 @@ def _links(
     """Return each article's best link to a member that is not one of the reprints listed for it.
 
     A story's first article has none of its own, nor has one that came in by a merge. Those get the
-    best that points at them, turned round.
+    best that points at them, reversed.
     """
     query = "SELECT printf('[%s,%s,%s]', json_quote(id), joined, matches) item FROM members WHERE "
     copies = {(id, copy) for id in page for copy in page[id]}

@@ -1,10 +1,12 @@
-"""Keeps the catalog up with the topics, and lends out connections to read it."""
+"""Opens the catalog, keeps it up to date with the topics, and pools connections to read it."""
 
+import logging
 import math
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from itertools import islice
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Event
@@ -12,12 +14,11 @@ from threading import Event
 import msgspec
 import structlog
 
-from newsvec.errors import FellBehindError, StorageError
-from newsvec.query.catalog.database import VERSION, Database, open_database
-from newsvec.query.catalog.filing import file_terms
-from newsvec.query.catalog.intake import INTAKE
-from newsvec.query.catalog.opening import open_or_replace
+from newsvec.errors import FellBehindError, LostRecordsError, StorageError
+from newsvec.query.catalog.database import VERSION, Database, create, open_database
+from newsvec.query.catalog.indexing import INDEXERS
 from newsvec.query.catalog.pruning import prune, stream_time
+from newsvec.query.catalog.search_index import index_pending
 from newsvec.streams.storage import state
 from newsvec.streams.storage.store import Store
 from newsvec.streams.storage.topics import Position, Topics
@@ -31,14 +32,14 @@ _WATCHED_SECONDS = 120.0
 _PRUNE_EVERY_SECONDS = 3600  # of stream time
 _PRUNE_EVERY_RECORDS = 50_000  # since a backfill of older news does not move stream time
 
-log = structlog.get_logger()
+log = structlog.wrap_logger(logging.getLogger(__name__))  # never a caller's standard output
 
 
 class Catalog:
     """The catalog in `folder`. Several processes may share it, and take turns to fill it.
 
     Attributes:
-        build: Names this copy. Change numbers of different builds cannot be compared.
+        build: The id of this copy. Change numbers of different builds cannot be compared.
         version: Goes up whenever the catalog has changed.
         behind: How many published records are still to be read.
         problem: Why the last step failed, if it did.
@@ -54,7 +55,7 @@ class Catalog:
         self._pruned_at = 0
         self._records_unpruned = 0
         try:
-            self._writer = open_or_replace(self._path, topics)
+            self._writer = _open_or_rebuild(self._path, topics)
         except (OSError, sqlite3.Error) as error:
             raise StorageError(f"Cannot keep the catalog in {folder}: {error}.") from error
         self.build: str = self._writer.execute("SELECT id FROM build").fetchone()[0]
@@ -67,7 +68,7 @@ class Catalog:
 
     @contextmanager
     def reading(self) -> Iterator[Database]:
-        """Lend a connection that sees one moment of the catalog. It never blocks the writer."""
+        """Yield a connection to a consistent snapshot. It never blocks the writer."""
         self.keep_current()
         try:
             db = self._idle_readers.get_nowait()
@@ -81,8 +82,14 @@ class Catalog:
             self._idle_readers.put(db)
 
     def keep_current(self) -> None:
-        """Say that someone is watching, so that `follow` does not wait for a pause."""
+        """Record that there is a reader, so that `follow` does not wait for a pause."""
         self._read_at = time.monotonic()
+
+    def catch_up(self) -> None:
+        """Index all that has been published so far. Do not call it while `follow` runs."""
+        self._poll()
+        while self.behind:
+            self._step()
 
     def follow(self, stop: Event) -> None:
         """Keep up until `stop` is set. A failure is shown in `problem`, and tried again.
@@ -92,7 +99,7 @@ class Catalog:
         """
         while not stop.is_set():
             try:
-                self._look()
+                self._poll()
                 now = time.monotonic()
                 due = now < self._read_at + _WATCHED_SECONDS or now > self._grew_at + _QUIET_SECONDS
                 if due:
@@ -106,8 +113,8 @@ class Catalog:
                 self.problem = None
                 stop.wait(0 if due and self.behind else _POLL_SECONDS)
 
-    def _look(self) -> None:
-        ends = {topic: self._topics.end(topic) for topic in INTAKE}
+    def _poll(self) -> None:
+        ends = {topic: self._topics.end(topic) for topic in INDEXERS}
         if _distance(ends, self._positions):
             raise StorageError("The topics are shorter than they were. Restart this server.")
         if self._ends and _distance(self._ends, ends) >= _BULK_RECORDS:
@@ -116,15 +123,15 @@ class Catalog:
         self.behind = _distance(self._positions, ends)
 
     def _step(self) -> None:
-        """Take in some of each topic, in one transaction with the positions reached."""
+        """Index some of each topic, in one transaction with the positions reached."""
         if not self.behind:
             return
         with self._writer as db:
             db.execute("BEGIN IMMEDIATE")
             positions = self._saved_positions()
             for topic, end in self._ends.items():
-                positions[topic] = self._take(topic, positions.get(topic), end)
-            file_terms(db)
+                positions[topic] = self._index(topic, positions.get(topic), end)
+            index_pending(db)
             self._records_unpruned += _distance(self._positions, positions)
             self._prune()
         if positions != self._positions:
@@ -142,7 +149,7 @@ class Catalog:
         rows = self._writer.execute("SELECT topic, position FROM positions")
         return {topic: msgspec.json.decode(saved, type=Position) for topic, saved in rows}
 
-    def _take(self, topic: str, start: Position | None, end: Position) -> Position:
+    def _index(self, topic: str, start: Position | None, end: Position) -> Position:
         if start == end:
             return end
         try:
@@ -150,7 +157,7 @@ class Catalog:
         except FellBehindError:
             log.warning("the catalog skips records that are no longer kept", topic=topic)
             values, position = self._read(topic, None, end)
-        INTAKE[topic](self._writer, values)
+        INDEXERS[topic](self._writer, values)
         saved = [topic, msgspec.json.encode(position), values[-1] if values else None]
         self._writer.execute("INSERT OR REPLACE INTO positions VALUES (?, ?, ?)", saved)
         return position
@@ -183,3 +190,43 @@ def _distance(positions: dict[str, Position], ends: dict[str, Position]) -> int:
         for topic, end in ends.items()
         for partition, offset in end.items()
     )
+
+
+def _open_or_rebuild(path: Path, topics: Topics) -> Database:
+    """Open the catalog of `topics` to write, and delete files of other versions."""
+    usable = _is_usable(path, topics)
+    for file in path.parent.glob("v[0-9]*.sqlite*"):
+        if not (usable and file.name.startswith(path.name)):
+            file.unlink(missing_ok=True)
+    if not usable:
+        log.warning("the catalog does not match the topics, and will be rebuilt")
+        create(path)
+    db = open_database(path)
+    db.execute("PRAGMA cache_size = -65536")
+    return db
+
+
+def _is_usable(path: Path, topics: Topics) -> bool:
+    try:
+        create(path)
+        with closing(open_database(path)) as db:
+            saved = db.execute("SELECT * FROM positions WHERE last IS NOT NULL").fetchall()
+    except sqlite3.OperationalError:
+        raise  # Locked, full or forbidden: a new file would fare no better.
+    except sqlite3.DatabaseError:
+        return False
+    return all(
+        _ends_with(topics, topic, msgspec.json.decode(position, type=Position), last)
+        for topic, position, last in saved
+    )
+
+
+def _ends_with(topics: Topics, topic: str, position: Position, last: bytes) -> bool:
+    """Say whether `last` is still just before `position`, as it is not after a restore."""
+    try:
+        pages = topics.read(topic, {at: max(offset - 1, 0) for at, offset in position.items()})
+        return any(last in page.values for page in islice(pages, len(position)))
+    except FellBehindError:
+        return True  # Retention has taken it, which is no sign of other data.
+    except LostRecordsError:
+        return False

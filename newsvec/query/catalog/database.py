@@ -1,4 +1,4 @@
-"""The catalog's SQLite file, and the two ways in which rows go in and come out.
+"""The catalog's schema, and helpers that write and read rows in bulk.
 
 `sqlite3` gives up the GIL for every row, and waits up to 5 ms to get it back from a busy pipeline.
 So rows are written a thousand to a statement, and read as one JSON value.
@@ -13,10 +13,13 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from newsvec.streams.slot import SLOT_LENGTH
+
 T = TypeVar("T")
 Database = sqlite3.Connection
 
-VERSION = 8
+VERSION = 9
+SLOT_SECONDS = int(SLOT_LENGTH.total_seconds())
 _ROWS_A_STATEMENT = 1000
 
 # Times are seconds since 1970. `record` is the record as it was published.
@@ -26,7 +29,7 @@ CREATE TABLE IF NOT EXISTS build (id TEXT);
 INSERT INTO build SELECT lower(hex(randomblob(4))) WHERE NOT EXISTS (SELECT 1 FROM build);
 CREATE TABLE IF NOT EXISTS positions (topic TEXT PRIMARY KEY, position BLOB, last BLOB);
 
--- `page` is the URL's `page_key`, and `reported` is the `reported_at` of origins.py. An update's
+-- `page` is the URL's `page_key`, and `reported` is the `reported_at` of profile.py. An update's
 -- record keeps the first one's times, and has its own as `updated`.
 CREATE TABLE IF NOT EXISTS articles (
     id TEXT UNIQUE, time INT, reported INT, page TEXT, revision INT, record BLOB);
@@ -44,7 +47,7 @@ CREATE INDEX IF NOT EXISTS members_story ON members (story, time);
 CREATE INDEX IF NOT EXISTS members_time ON members (time);
 
 -- `named_target` and `named_saga` are the record's `merged_into` and `saga`. The columns of those
--- names are where they lead: see merging.py and sagas.py.
+-- names are where they lead: see merges.py.
 CREATE TABLE IF NOT EXISTS stories (
     n INTEGER PRIMARY KEY, id TEXT UNIQUE, revision INT, merged_into TEXT, saga TEXT, last_seen INT,
     weight REAL, heat REAL, rising REAL, largest REAL, newest REAL, named_target TEXT,
@@ -62,13 +65,13 @@ CREATE INDEX IF NOT EXISTS stories_last_seen ON stories (last_seen);
 -- Each story's latest change, in order, for live streams.
 CREATE TABLE IF NOT EXISTS changes (number INTEGER PRIMARY KEY AUTOINCREMENT, n INT UNIQUE);
 
--- See filing.py. A rowid of `terms` is a story's `n`.
-CREATE VIRTUAL TABLE IF NOT EXISTS terms USING fts5 (
+-- See search_index.py. A rowid of `search_index` is a story's `n`.
+CREATE VIRTUAL TABLE IF NOT EXISTS search_index USING fts5 (
     text, content = '', detail = none, columnsize = 0, tokenize = "ascii tokenchars '_='");
-CREATE TABLE IF NOT EXISTS unfiled (id TEXT, time INT, text TEXT, part TEXT);
-CREATE TABLE IF NOT EXISTS filed (n INT, time INT, text TEXT, part TEXT);
-CREATE INDEX IF NOT EXISTS filed_story ON filed (n, time);
-CREATE INDEX IF NOT EXISTS filed_part ON filed (part) WHERE part IS NOT NULL;
+CREATE TABLE IF NOT EXISTS pending (id TEXT, time INT, text TEXT, part TEXT);
+CREATE TABLE IF NOT EXISTS postings (n INT, time INT, text TEXT, part TEXT);
+CREATE INDEX IF NOT EXISTS postings_story ON postings (n, time);
+CREATE INDEX IF NOT EXISTS postings_part ON postings (part) WHERE part IS NOT NULL;
 
 CREATE TABLE IF NOT EXISTS events (id INTEGER PRIMARY KEY, time INT, record BLOB);
 CREATE INDEX IF NOT EXISTS events_time ON events (time);

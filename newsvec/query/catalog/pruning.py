@@ -1,7 +1,7 @@
 """Drops old news, so that the catalog levels off."""
 
 from newsvec.query.catalog.database import Database
-from newsvec.query.catalog.filing import forget_terms
+from newsvec.query.catalog.search_index import prune_tokens
 
 STORY_SECONDS = 72 * 3600
 """How long a story is kept after its last article, in stream time."""
@@ -9,7 +9,7 @@ STORY_SECONDS = 72 * 3600
 ARTICLE_SECONDS = 7 * 24 * 3600
 """How long a story that goes on keeps each of its articles."""
 
-WITNESSES = 1000
+QUORUM = 1000
 """How many articles must have reached a time before it counts. A few wrong dates move nothing."""
 
 _OLD_STORIES = """SELECT n FROM stories old WHERE last_seen < :stories AND NOT EXISTS (
@@ -21,7 +21,7 @@ _DELETIONS = (
     """DELETE FROM members WHERE time < :stories
        AND (time < :articles OR story NOT IN (SELECT id FROM stories))""",
     "DELETE FROM articles WHERE time < :stories AND id NOT IN (SELECT id FROM members)",
-    "DELETE FROM unfiled WHERE time < :stories",
+    "DELETE FROM pending WHERE time < :stories",
     "DELETE FROM events WHERE time < :articles",
     "DELETE FROM mentions WHERE time < :articles",
     "DELETE FROM slots WHERE time < :articles",
@@ -35,7 +35,7 @@ def stream_time(db: Database, wall_time: float) -> int | None:
     times = [
         time
         for source in (("time", "members"), ("last_seen", "stories"))
-        for (time,) in db.execute(query.format(*source), [wall_time, WITNESSES - 1])
+        for (time,) in db.execute(query.format(*source), [wall_time, QUORUM - 1])
     ]
     return max(times, default=None)
 
@@ -46,4 +46,4 @@ def prune(db: Database, now: int, window_hours: float) -> None:
     limits = {kind: now - max(span, round(window_hours * 3600)) for kind, span in spans.items()}
     for statement in _DELETIONS:
         db.execute(statement, limits)
-    forget_terms(db, limits["articles"])
+    prune_tokens(db, limits["articles"])

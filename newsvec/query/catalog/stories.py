@@ -1,22 +1,68 @@
-"""Lists of stories."""
+"""Queries on stories and sagas, and the keys that they are sorted by."""
 
+import math
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import NamedTuple
+from itertools import chain
+from typing import Literal, NamedTuple
 
 import msgspec
 
+from newsvec.errors import NotFoundError
+from newsvec.models.insights.names import Label, place_label, short_name
 from newsvec.models.match import Story
-from newsvec.query.catalog.database import Database, as_json, select
-from newsvec.query.catalog.ranking import Sort
-from newsvec.query.catalog.terms import Filters
+from newsvec.query.catalog.database import SLOT_SECONDS, Database, as_json, select
+from newsvec.query.catalog.filters import Filters
+from newsvec.streams.records import StoryRecord
 from newsvec.streams.slot import SLOT_LENGTH
 
-SLOT_SECONDS = int(SLOT_LENGTH.total_seconds())
+Sort = Literal["rising", "largest", "newest"]
+
+_HALF_LIFE_SECONDS = 3600
+
 _COVERAGE_SLOTS = 7 * 96
 
-Cursor = tuple[float, int]
-"""A place in a sorted list: the last story's sort key, and its row."""
+_SAGA_STORIES = "stories WHERE saga = :saga AND merged_into IS NULL"
+
+
+class Rank(NamedTuple):
+    """A story's sort keys at one revision. None depends on the clock, so all can be indexed.
+
+    Attributes:
+        weight: Its coverage so far. Each independent source after the first counts 1.
+        heat: log2 of the sum of its gains in weight, each doubled for every half-life after 1970.
+            That orders stories as decayed sums would, at any time (forward decay, Cormode et al.
+            2009), so an old replay ranks as it did on its day.
+    """
+
+    weight: float
+    heat: float
+    rising: float
+    largest: float
+    newest: float
+
+
+def rank(story: StoryRecord, before: Rank | None) -> Rank:
+    """Rank a story, given its rank at its previous revision."""
+    weight = 0.1 + max(story.sources - 1, 0) + 0.1 * math.log1p(story.reprints)
+    # A wrong date in the future must not hold the top of the list until that day comes.
+    seen = min(story.last_seen, story.published_at + SLOT_LENGTH).timestamp()
+    now = seen / _HALF_LIFE_SECONDS
+    if before is None:
+        heat = now + math.log2(weight)
+    elif weight > before.weight:
+        low, high = sorted((before.heat, now + math.log2(weight - before.weight)))
+        heat = high + math.log2(1 + 2 ** (low - high))
+    else:  # What an undone merge takes away takes its share of the heat.
+        heat = before.heat + math.log2(weight / before.weight)
+    size = story.sources + story.articles / (story.articles + 1)
+    return Rank(
+        weight=weight,
+        heat=heat,
+        rising=heat - 0.5 * math.log2(max(weight, 1)),  # The same gain is more to a small story.
+        largest=size,
+        newest=min(story.first_seen.timestamp(), seen) + size / (size + 1),
+    )
 
 
 class Coverage(msgspec.Struct):
@@ -31,12 +77,26 @@ class StoryCard(Story, kw_only=True):
 
     Attributes:
         saga_stories: How many stories its saga has, or 0 if it is in none.
+        place: The place that its headline names, or else the one that most articles do.
     """
 
     revision: int
     backfill: bool
     coverage: Coverage | None = None
     saga_stories: int = 0
+    place: Label | None = None
+
+
+class StoryPage(msgspec.Struct, omit_defaults=True):
+    """Some stories. Pass `next` as `after` for more; it is null on the last page.
+
+    Attributes:
+        notes: How filters were read, where they could have meant two things.
+    """
+
+    stories: list[StoryCard]
+    next: str | None
+    notes: list[str] = []
 
 
 class Change(NamedTuple):
@@ -51,10 +111,10 @@ def list_stories(
     filters: Filters,
     sort: Sort,
     limit: int,
-    after: Cursor | None = None,
+    after: str | None = None,
     per_saga: int | None = None,
-) -> tuple[list[StoryCard], Cursor | None]:
-    """Return a page of the stories that pass, and the cursor of the next page if there is one.
+) -> StoryPage:
+    """Return a page of the stories that pass. A cursor is the last story's sort key and row.
 
     With `per_saga`, only so many of each saga's stories are listed: those that come first.
     """
@@ -65,7 +125,7 @@ def list_stories(
             WHERE saga = stories.saga AND merged_into IS NULL AND {passes}
                 AND ({sort}, n) > (stories.{sort}, stories.n)
             LIMIT 1 OFFSET {per_saga - 1:d}))"""
-    key, n = after or (float("inf"), 0)
+    key, _, n = (after or "inf_0").partition("_")
     # SQLite's JSON rounds numbers to 15 digits, so the cursor's key is fetched apart.
     rows = select(
         db,
@@ -73,24 +133,36 @@ def list_stories(
         f"""SELECT json_array(n, id) item FROM stories INDEXED BY stories_{sort}
             WHERE merged_into IS NULL AND ({sort}, n) < (:key, :n) AND {passes}
             ORDER BY {sort} DESC, n DESC LIMIT :limit""",
-        {**values, "key": key, "n": n, "limit": limit + 1},
+        {**values, "key": float(key), "n": int(n), "limit": limit + 1},
     )
     stories = list(cards(db, [id for _, id in rows[:limit]]).values())
     if len(rows) <= limit:
-        return stories, None
+        return StoryPage(stories, None, filters.notes)
     last, _ = rows[limit - 1]
-    return stories, db.execute(f"SELECT {sort}, n FROM stories WHERE n = ?", [last]).fetchone()
+    [(last_key,)] = db.execute(f"SELECT {sort} FROM stories WHERE n = ?", [last])
+    return StoryPage(stories, f"{last_key:.20f}_{last}", filters.notes)
 
 
-def any_passes(db: Database, filters: Filters) -> bool:
-    """Say whether some story, merged or not, passes filters that are not empty."""
-    return bool(db.execute("SELECT 1 FROM terms(?) LIMIT 1", [filters.expression()]).fetchone())
+def current_cards(
+    db: Database, ids: Sequence[str], filters: Filters | None = None
+) -> dict[str, StoryCard]:
+    """Return, for each known id, the story that it is part of after merges, if that passes."""
+    current = select(
+        db,
+        tuple[str, str],
+        """SELECT json_array(id, coalesce(merged_into, id)) item FROM stories
+           WHERE id IN (SELECT value FROM json_each(:ids))""",
+        {"ids": as_json(ids)},
+    )
+    found = cards(db, [now for _, now in current], filters)
+    return {id: found[now] for id, now in current if now in found}
 
 
-def current_id(db: Database, story: str) -> str | None:
-    """Return the id that a story goes by after any merges, or None if it is unknown."""
-    row = db.execute("SELECT coalesce(merged_into, id) FROM stories WHERE id = ?", [story])
-    return next((str(id) for (id,) in row), None)
+def card(db: Database, id: str) -> StoryCard:
+    """Return the story that an id is part of after merges, or raise `NotFoundError`."""
+    if found := current_cards(db, [id]):
+        return found[id]
+    raise NotFoundError("There is no such story, or it is too old to be kept.")
 
 
 def cards(db: Database, ids: Sequence[str], filters: Filters | None = None) -> dict[str, StoryCard]:
@@ -106,7 +178,7 @@ def cards(db: Database, ids: Sequence[str], filters: Filters | None = None) -> d
         {**values, "ids": as_json(ids)},
     )
     by_id = {
-        story.id: msgspec.structs.replace(story, saga=saga, saga_stories=size)
+        story.id: msgspec.structs.replace(story, saga=saga, saga_stories=size, place=_place(story))
         for saga, size, story in stories
     }
     for id, counts in _counts_by_slot(db, list(by_id)):
@@ -117,6 +189,11 @@ def cards(db: Database, ids: Sequence[str], filters: Filters | None = None) -> d
             [counts.get(slot, 0) for slot in range(first, last + 1)],
         )
     return {id: by_id[id] for id in ids if id in by_id}
+
+
+def _place(story: Story) -> Label | None:
+    in_headline = (place for place in story.places if short_name(place) in story.headline)
+    return next((Label(p, place_label(p)) for p in chain(in_headline, story.places)), None)
 
 
 def _counts_by_slot(db: Database, ids: list[str]) -> list[tuple[str, dict[int, int]]]:
@@ -157,3 +234,61 @@ def changes(
     )
     stories = cards(db, [id for _, id in rows])
     return [Change(number, stories[id]) for number, id in rows]
+
+
+class Saga(msgspec.Struct, kw_only=True):
+    """A running affair, as far as its stories are still kept.
+
+    Attributes:
+        lead: Its largest story.
+        total: How many stories it has.
+        articles: How many articles they have together.
+        stories: Some of them, earliest first. Pass `next` as `offset` for more.
+    """
+
+    id: str
+    lead: StoryCard
+    total: int
+    articles: int
+    first_seen: datetime
+    last_seen: datetime
+    stories: list[StoryCard]
+    next: int | None
+
+
+class _Span(msgspec.Struct):
+    id: str
+    articles: int
+    first_seen: datetime
+    last_seen: datetime
+
+
+def saga(db: Database, id: str, min_sources: int = 1, limit: int = 30, offset: int = 0) -> Saga:
+    """Return the saga with this id, or else the one that the story with this id is now in."""
+    (id,) = db.execute(
+        """SELECT coalesce(max(now.saga), ?1) FROM stories named
+           JOIN stories now ON now.id = coalesce(named.merged_into, named.id)
+           WHERE named.id = ?1""",
+        [id],
+    ).fetchone()
+    query = f"SELECT record item FROM {_SAGA_STORIES} ORDER BY largest DESC LIMIT -1"
+    stories = select(db, _Span, query, {"saga": id})
+    if not stories:
+        raise NotFoundError("There is no such saga, or it is too old to be kept.")
+    page = select(
+        db,
+        str,
+        f"""SELECT json_quote(id) item FROM {_SAGA_STORIES} AND largest >= :sources
+            ORDER BY newest, n LIMIT :limit OFFSET :offset""",
+        {"saga": id, "sources": min_sources, "limit": limit + 1, "offset": offset},
+    )
+    return Saga(
+        id=id,
+        lead=card(db, stories[0].id),
+        total=len(stories),
+        articles=sum(story.articles for story in stories),
+        first_seen=min(story.first_seen for story in stories),
+        last_seen=max(story.last_seen for story in stories),
+        stories=list(cards(db, page[:limit]).values()),
+        next=offset + limit if len(page) > limit else None,
+    )

@@ -5,7 +5,7 @@ import pytest
 from benchmarks import insights as measured
 from newsvec.models.insights.entities import Sample, neighbours, suggest_entities
 from newsvec.models.insights.names import close_spellings
-from newsvec.models.insights.originals import originals
+from newsvec.query.history import without_reprints
 from tests.support.insights import reports
 from tests.support.news import article
 
@@ -48,7 +48,7 @@ def test_a_byline_is_no_neighbour_unless_one_site_is_all_there_is():
 def test_reprints_are_left_out_of_a_sample():
     wire = [article("Floods close the harbour at Marrowby", f"{n}.example") for n in range(3)]
     short = [article("Floods", f"{n}.example") for n in range(2)]
-    assert originals(wire + short) == [wire[0], *short]
+    assert without_reprints(wire + short) == [wire[0], *short]
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,11 @@ from contextlib import closing
 
 import pytest
 
-from newsvec.query.catalog import Catalog, Filters, stories
 from newsvec.query.catalog import catalog as follower
-from newsvec.query.catalog.intake import INTAKE
+from newsvec.query.catalog import stories
+from newsvec.query.catalog.catalog import Catalog
+from newsvec.query.catalog.filters import Filters
+from newsvec.query.catalog.indexing import INDEXERS
 from newsvec.streams.storage.cluster.kafka import KafkaTopics
 from newsvec.streams.storage.folder import write_folder
 from newsvec.streams.storage.store import EmptyStore
@@ -15,7 +17,6 @@ from tests.support.catalog import (
     RAIN,
     VOTE,
     Cataloged,
-    catch_up,
     records,
     story,
 )
@@ -35,7 +36,7 @@ def test_two_processes_may_share_it(news):
     with closing(Catalog(news.path, news.topics, news.store)) as other:
         news.publish(records(FLOOD))
         before = news.ask(stories.last_change)
-        catch_up(other)
+        other.catch_up()
         assert other.version == 1
     assert news.ask(stories.last_change) == before
 
@@ -67,7 +68,7 @@ def test_it_is_rebuilt_when_the_topics_are_not_those_that_it_read(news, tmp_path
 def test_it_follows_kafkas_partitions(cluster_settings, tmp_path, monkeypatch):
     monkeypatch.setattr(follower, "_RECORDS_A_STEP", 5)
     with closing(KafkaTopics(cluster_settings)) as topics:
-        topics.admin.create(dict.fromkeys(INTAKE, (3, {})))
+        topics.admin.create(dict.fromkeys(INDEXERS, (3, {})))
         news = Cataloged(tmp_path, topics, EmptyStore())
         with closing(news.catalog):
             news.publish(*(records(article(f"lone {n}")) for n in range(8)), records(FLOOD, CRUE))

@@ -1,9 +1,10 @@
 import pytest
+from msgspec.structs import astuple
 
-from newsvec.query.catalog import Filters, articles, stories
-from newsvec.query.catalog.origins import first_to_report
-from newsvec.query.catalog.profile import profile
-from newsvec.query.catalog.slots import recent_slots
+from newsvec.query.catalog import articles, stories
+from newsvec.query.catalog.filters import Filters
+from newsvec.query.catalog.profile import first_to_report, story_detail
+from newsvec.query.status import recent_slots
 from newsvec.streams.records import (
     EventRecord,
     SlotRecord,
@@ -106,7 +107,7 @@ def test_pages_hold_every_story_once_despite_ties(news, sort):
     news.publish(*(records(article(f"s{n}"), sources=1 + n % 3) for n in range(20)))
     seen, cursor = [], None
     while not seen or cursor:
-        page, cursor = news.ask(stories.list_stories, Filters(), sort, 3, cursor)
+        page, cursor, _ = astuple(news.ask(stories.list_stories, Filters(), sort, 3, cursor))
         seen += [card.headline for card in page]
     assert seen == news.listed(sort)
     assert len(set(seen)) == 20
@@ -122,7 +123,7 @@ def test_reprints_fold_under_what_they_copy_even_through_each_other(news):
         placed(lost, FLOOD, VOTE, "reprint"),
     ]
     news.publish(batch)
-    page, _ = news.ask(articles.reports, FLOOD.id, 10)
+    page = news.ask(articles.reports, FLOOD.id, 10).articles
     folded = [(report.id, [copy.id for copy in report.reprints]) for report in page]
     assert folded == [(FLOOD.id, [b.id, a.id]), (CRUE.id, []), (lost.id, [])]
     assert page[1].match == batch["matches"][3].matches[0]
@@ -134,8 +135,9 @@ def test_a_profile_counts_late_mentions_and_tells_who_was_first(news):
     late = EventRecord(**event, revision=2, mentions=(CRUE.id, early.id))
     events = [EventRecord(**event, revision=1, action="042"), late]
     news.publish(records(FLOOD, CRUE, early), {"events": events})
-    summary, [(found, mentions)] = news.ask(profile, FLOOD.id)
-    assert (found.action, mentions) == ("042", 2)
+    detail = news.ask(story_detail, FLOOD.id)
+    summary, [found] = detail.profile, detail.events
+    assert (found.action, found.mentions) == ("042", 2)
     assert summary.first[0].source == "first.co.uk"
     assert [count.value for count in summary.published_in] == ["GB", "FR"]
 
@@ -158,7 +160,7 @@ def test_the_first_site_goes_by_credible_page_times_and_may_be_tied(news, page_m
     news.publish(records(*pair, article("Floods", "c", START + HOUR)), records(VOTE))
     found = news.ask(first_to_report, [pair[0].id, VOTE.id])
     assert [site.source for site in found[pair[0].id]] == list(first)
-    assert news.ask(profile, pair[0].id)[0].first[0] == found[pair[0].id][0]
+    assert news.ask(story_detail, pair[0].id).profile.first[0] == found[pair[0].id][0]
 
 
 def test_gaps_are_told_from_quiet_and_can_be_filled(news):

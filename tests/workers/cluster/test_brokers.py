@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 import newsvec
-from newsvec.query.backlog import read_backlog
+from newsvec.query.status import read_backlog
 from newsvec.settings import ClusterSettings, PipelineSettings
 from newsvec.streams.storage.cluster import Cluster
 from newsvec.workers.cluster.layout import prepare, topic_layout

@@ -2,7 +2,6 @@ import { sparkline } from "./charts.js";
 import { foreign, h } from "./dom.js";
 import { filterLink } from "./filters.js";
 import { ageOf, counted, number, plural, toneOf } from "./format.js";
-import { placeName } from "./names.js";
 
 const ENTITIES_SHOWN = 4;
 
@@ -29,11 +28,8 @@ export const sagaLink = ({ saga, saga_stories: count }) =>
   count > 1 &&
   h("span", null, h("a", { href: `/saga/${saga}` }, `Saga of ${number(count)} stories`));
 
-/** The place that the headline names, or else the one that most articles do. */
-export function placeOf({ places, headline }, query) {
-  const place = places.find((each) => headline.includes(each.split(",")[0])) ?? places[0];
-  return place && h("span.place", null, filterLink("entity", place, query, placeName(place)));
-}
+export const placeOf = ({ place }, query) =>
+  place && h("span.place", null, filterLink("entity", place.value, query, place.text));
 
 export const entitiesOf = (names, query) =>
   h(

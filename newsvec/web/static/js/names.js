@@ -1,6 +1,7 @@
 // Readable names for GDELT's codes. The browser knows regions and languages by their ISO codes.
 
-import naming from "/naming.js";
+import realCountries from "/names/countries.js";
+import { get } from "./api.js";
 import { live } from "./live.js";
 
 const regions = new Intl.DisplayNames("en", { type: "region" });
@@ -8,7 +9,7 @@ const languages = new Intl.DisplayNames("en", { type: "language" });
 
 export const regionName = (iso) => regions.of(iso);
 
-const countries = () => ({ ...naming.countries, ...live.status?.fictional_countries });
+const countries = () => ({ ...realCountries, ...live.status?.fictional_countries });
 
 /** The country that the server takes a code for. A name stays as it is. */
 export const countryName = (code) => countries()[code.toUpperCase()] ?? code;
@@ -22,22 +23,12 @@ export const countryCode = (text) =>
 export const languageName = (code) =>
   /^[a-z]{2,3}$/i.test(code) ? languages.of(code === "axe" ? "aze" : code) : code;
 
-const TAXONOMY = new RegExp(naming.taxonomy);
-const MISLEADING = new RegExp(naming.misleading);
-const SPELLED_OUT = new Map(Object.entries(naming.spelledOut));
-
-/** Whether a theme says anything of its article. */
-export const isTelling = (theme) => !MISLEADING.test(theme) && theme.replace(TAXONOMY, "") !== "";
-
-/** "WB_137_WATER" is "Water": a theme starts with the name of its taxonomy. */
-export function themeName(theme) {
-  const words = (theme.replace(TAXONOMY, "") || theme).replaceAll("_", " ").toLowerCase();
-  const name = SPELLED_OUT.get(words) ?? words;
-  return name[0].toUpperCase() + name.slice(1);
-}
-
-/** "Kano, Kano, Nigeria" is "Kano, Nigeria". */
-export function placeName(place) {
-  const parts = place.split(", ");
-  return [...new Set([parts[0], parts.at(-1)])].join(", ");
+/** A text node for a theme's code, which becomes its name once the server has given that. */
+export function themeName(code) {
+  const text = new Text(code);
+  get("/names/theme", { code }).then(
+    (name) => (text.data = name),
+    () => {}, // The code will do, and the masthead reports a lost connection.
+  );
+  return text;
 }

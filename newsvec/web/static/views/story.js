@@ -4,7 +4,7 @@ import { shares, timeline } from "../js/charts.js";
 import { columns, facts, foreign, h, nodes, outLink, section } from "../js/dom.js";
 import { filterLink } from "../js/filters.js";
 import { ageOf, counted, dayAndClock, number, span, toneOf } from "../js/format.js";
-import { isTelling, placeName, regionName, themeName } from "../js/names.js";
+import { regionName } from "../js/names.js";
 import { reportList } from "../js/reports.js";
 import { later } from "../js/states.js";
 
@@ -77,10 +77,10 @@ function publishedIn({ profile, articles: total }) {
   );
 }
 
-function themes({ themes: counts }) {
-  const telling = counts.map(({ value }) => value).filter(isTelling);
-  const distinct = [...new Map(telling.map((theme) => [themeName(theme), theme])).values()];
-  const links = distinct.slice(0, THEMES_SHOWN).map((t) => h("li", null, filterLink("theme", t)));
+function themes({ theme_labels }) {
+  const links = theme_labels
+    .slice(0, THEMES_SHOWN)
+    .map(({ value, text }) => h("li", null, filterLink("theme", value, undefined, text)));
   return links.length > 0 && section("Themes", h("ul.entities", null, links));
 }
 
@@ -90,7 +90,7 @@ function events(coded) {
   );
   const rows = distinct
     .slice(0, ROWS_SHOWN)
-    .map(({ description, place, mentions }) =>
+    .map(({ description, place_label, mentions }) =>
       h(
         "li",
         null,
@@ -98,7 +98,7 @@ function events(coded) {
         h(
           "p.meta",
           null,
-          place && foreign(placeName(place)),
+          place_label && foreign(place_label),
           h("span", null, counted(mentions, "article")),
         ),
       ),

@@ -4,7 +4,6 @@ import { columns, h, nodes, section } from "../js/dom.js";
 import { filterLink } from "../js/filters.js";
 import { clock, counted, dayAndClock, fullTime, number } from "../js/format.js";
 import { entityLink, heading, jsonButton, tags } from "../js/insights.js";
-import { placeName, themeName } from "../js/names.js";
 import { empty } from "../js/states.js";
 
 const NAMES_SHOWN = 8;
@@ -15,13 +14,14 @@ function burstCard(burst, known) {
     ...new Map(nodes(burst.stories.map((id) => known[id])).map((s) => [s.id, s])).values(),
   ];
   const [main] = stories;
-  const title = burst.headline || burst.names.join(", ") || burst.themes.map(themeName).join(", ");
-  const names = burst.names
+  const title =
+    burst.headline || burst.names.join(", ") || burst.theme_labels.map((t) => t.text).join(", ");
+  const names = burst.name_labels
     .slice(0, NAMES_SHOWN)
-    .map((name) => entityLink(name.split(",")[0], placeName(name)));
-  const themes = burst.themes
+    .map(({ value, text }) => entityLink(value, text));
+  const themes = burst.theme_labels
     .slice(0, THEMES_SHOWN)
-    .map((theme) => h("span", null, filterLink("theme", theme)));
+    .map(({ value, text }) => h("span", null, filterLink("theme", value, undefined, text)));
   const when = burst.active
     ? `Since ${dayAndClock(burst.first_seen)}`
     : `${dayAndClock(burst.first_seen)} to ${clock(burst.last_seen)}`;

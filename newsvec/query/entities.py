@@ -1,0 +1,157 @@
+"""Looks an entity up: its neighbours in the last few periods, and its stories."""
+
+from collections import Counter, defaultdict
+from itertools import pairwise
+from typing import NamedTuple, cast
+
+import msgspec
+
+from newsvec.models.article import Article
+from newsvec.models.gist.periods import Calendar, Period
+from newsvec.models.insights.entities import Sample, neighbours
+from newsvec.models.insights.names import close_spellings, every_name, name_key, short_name
+from newsvec.models.match import Story
+from newsvec.query.history import (
+    History,
+    Sampler,
+    article_count,
+    merges_in,
+    newest,
+    without_reprints,
+)
+from newsvec.query.results import Entity, EntityPeriod
+from newsvec.streams.records import SlotRecord
+from newsvec.streams.storage import state
+from newsvec.streams.storage.connection import Connection
+from newsvec.streams.storage.store import load
+
+_PERIODS = 4
+_ARTICLES_A_PERIOD = 120_000
+_SAMPLED_NAMING = 1000
+_SAMPLED_OTHERS = 3000
+_STORIES = 10
+_STORIES_FOR_SPELLINGS = 5000
+
+
+class _Scan(NamedTuple):
+    """What some batches hold of an entity. `ids` are those of all the articles that name it."""
+
+    naming: Sample
+    everything: Sample
+    ids: set[str]
+
+
+class _Member(msgspec.Struct, gc=False):
+    id: str
+    story: str
+
+
+class _Prefilter:
+    """Says whether a record's JSON may hold a name, without decoding it."""
+
+    def __init__(self, name: str) -> None:
+        # `bytes.lower` knows only ASCII, so other letters are tried in each usual case.
+        cases = (name, name.lower(), name.upper(), name.title())
+        self._starts = {msgspec.json.encode(case)[:-1].lower() for case in cases}
+
+    def __call__(self, value: bytes) -> bool:
+        value = value.lower()
+        for start in self._starts:
+            if start in value and (start + b'"' in value or start + b"," in value):
+                return True
+        return False
+
+
+def look_up(connection: Connection, name: str) -> Entity:
+    """Scan the latest periods and the window for a name."""
+    history, key, prefilter = History(connection), name_key(name), _Prefilter(name)
+    periods = _periods(connection, history)
+    scans = {label: _scan(history, batches, key, prefilter) for label, batches in periods.items()}
+    naming = [article for scan in scans.values() for article in scan.naming.articles]
+    if not naming:
+        sample = [article for scan in scans.values() for article in scan.everything.articles]
+        return Entity(name, False, [], [], close_spellings(name, _known_names(history, sample)))
+    [(written, _)] = Counter(every_name(article)[key] for article in naming).most_common(1)
+    scanned = {batch.revision for batches in periods.values() for batch in batches}
+    rest = _scan(
+        history, [b for b in history.window() if b.revision not in scanned], key, prefilter
+    )
+    stories = _stories(history, rest.ids.union(*(s.ids for s in scans.values())), key, prefilter)
+    summaries = [_summarise(label, key, scan) for label, scan in scans.items()]
+    _compare([summary for summary in summaries if summary.articles])
+    return Entity(written, True, summaries, stories, [])
+
+
+def _stories(history: History, articles: set[str], key: str, prefilter: _Prefilter) -> list[Story]:
+    """Return the largest stories that hold one of `articles`, or whose record lists the entity.
+
+    A record lists only a story's commonest names, but covers articles that have left the window.
+    """
+    window, decode = history.window(), msgspec.json.Decoder(_Member).decode
+    merges = merges_in(history.records("stories", window))
+    members = map(decode, history.records("matches", window))
+    ids = {merges.current(member.story) for member in members if member.id in articles}
+
+    def lists_it(value: bytes) -> bool:
+        story = msgspec.json.decode(value, type=Story)
+        return key in map(name_key, (*story.entities, *map(short_name, story.places)))
+
+    stories = history.largest_stories(
+        5 * _STORIES, lambda id, value: id in ids or (prefilter(value) and lists_it(value))
+    )
+    return sorted(stories, key=lambda story: not _is_about(story, key))[:_STORIES]
+
+
+def _is_about(story: Story, key: str) -> bool:
+    leading = (*story.entities[:3], *map(short_name, story.places[:2]))
+    return key in map(name_key, leading) or key.rpartition(" ")[2] in story.headline.lower().split()
+
+
+def _periods(connection: Connection, history: History) -> dict[str, list[SlotRecord]]:
+    """Return the batches to read of each of the latest periods, the current one first."""
+    learning = load(connection.store, state.LEARNING, state.Learning)
+    length = cast(Period, learning.period_length if learning else "day")
+    batches = defaultdict(list)
+    for batch in history.batches:
+        calendar = Calendar(length, {})
+        calendar.advance(batch.slot)
+        batches[str(calendar.label)].append(batch)
+    latest = sorted(batches, reverse=True)[:_PERIODS]
+    return {label: newest(batches[label], _ARTICLES_A_PERIOD) for label in latest}
+
+
+def _scan(history: History, batches: list[SlotRecord], key: str, prefilter: _Prefilter) -> _Scan:
+    naming, everything, ids = Sampler(_SAMPLED_NAMING), Sampler(_SAMPLED_OTHERS), set[str]()
+    decode = msgspec.json.Decoder(Article).decode
+    for page in history.pages("articles", batches):
+        found = {a.id: v for v in filter(prefilter, page) if key in every_name(a := decode(v))}
+        naming.offer([value for id, value in found.items() if id not in ids])
+        everything.offer(page)
+        ids.update(found)
+    sample = Sample(everything.articles(), article_count(batches))
+    return _Scan(Sample(naming.articles(), len(ids)), sample, ids)
+
+
+def _summarise(period: str, key: str, scan: _Scan) -> EntityPeriod:
+    naming = Sample(without_reprints(scan.naming.articles), scan.naming.total)
+    found = neighbours(key, naming, scan.everything)
+    read, articles = scan.everything.total, naming.total
+    return EntityPeriod(period=period, read=read, articles=articles, neighbours=found)
+
+
+def _compare(periods: list[EntityPeriod]) -> None:
+    """Fill in the neighbours that were gained and lost from each period to the next."""
+    for later, earlier in pairwise(periods):
+        now, then = ({name_key(n.name): n.name for n in p.neighbours} for p in (later, earlier))
+        later.gained = [name for key, name in now.items() if key not in then]
+        later.lost = [name for key, name in then.items() if key not in now]
+
+
+def _known_names(history: History, sample: list[Article]) -> list[str]:
+    """Return the names of a sample and of the larger stories, commonest first."""
+    names = [name for article in sample for name in every_name(article).values()]
+    names += [name for s in history.largest_stories(_STORIES_FOR_SPELLINGS) for name in s.entities]
+    distinct: dict[str, str] = {}
+    for name, _ in Counter(name for name in names if "," not in name).most_common():
+        distinct.setdefault(name_key(name), name)
+    return list(distinct.values())

@@ -1,1 +1,0 @@
-"""One module for each part of the API. `app.ROUTERS` lists them."""
