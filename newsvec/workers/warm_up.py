@@ -4,19 +4,27 @@ Run `python -m newsvec.workers.warm_up` after installing; otherwise the first sl
 """
 
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from newsvec.settings import PipelineSettings
+from newsvec.streams.inputs.files.source import FileSource
+from newsvec.streams.inputs.generated.feed import write_slot
 from newsvec.streams.inputs.generated.world import GeneratedSource, World
 from newsvec.streams.storage.store import EmptyStore
 from newsvec.workers.local.pipeline import Pipeline
 
 
 def warm_up() -> None:
-    """Play three slots a day apart, so that periods end too."""
+    """Play three slots a day apart, so that periods end too. The last comes from its files."""
     world = World(articles_per_slot=100)
-    times = [datetime(2026, 1, 1, tzinfo=UTC) + timedelta(days=day) for day in range(3)]
-    for _ in Pipeline(EmptyStore(), PipelineSettings()).run([GeneratedSource(world, times)]):
-        pass
+    *first, last = [datetime(2026, 1, 1, tzinfo=UTC) + timedelta(days=day) for day in range(3)]
+    pipeline = Pipeline(EmptyStore(), PipelineSettings())
+    with TemporaryDirectory() as folder:
+        write_slot(world, last, Path(folder), light=True)
+        for source in (GeneratedSource(world, first), FileSource([Path(folder)])):
+            for _ in pipeline.run([source]):
+                pass
 
 
 if __name__ == "__main__":

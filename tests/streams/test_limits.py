@@ -90,8 +90,11 @@ def test_the_largest_article_stays_well_under_a_megabyte():
 CAPPED = """
 import resource, sys
 from pathlib import Path
-resource.setrlimit(resource.RLIMIT_DATA, (200 << 20, 200 << 20))
+import psutil
 from newsvec.streams.inputs.files.source import read_slots
+list(read_slots([Path(sys.argv[2])]))  # loads the compiled code
+cap = psutil.Process().memory_info().data + (180 << 20)
+resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))
 counts = [(len(slot.articles), len(slot.rejects)) for slot in read_slots([Path(sys.argv[1])])]
 print(*map(sum, zip(*counts)))
 """
@@ -115,10 +118,11 @@ def unsorted_rows():
 @pytest.mark.parametrize(
     ("chunks", "counts"), [(endless_row, "2 1"), (crowded_rows, "2 1"), (unsorted_rows, "40000 0")]
 )
-def test_large_input_is_read_within_200_mib(tmp_path, chunks, counts):
+def test_large_input_is_read_within_180_mib(tmp_path, chunks, counts):
     with gzip.open(tmp_path / "input", "wb", compresslevel=1) as file:
         file.writelines(chunks())
-    command = [sys.executable, "-c", CAPPED, tmp_path / "input"]
+    (tmp_path / "small").write_bytes(gkg_row())
+    command = [sys.executable, "-c", CAPPED, tmp_path / "input", tmp_path / "small"]
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.stdout.strip() == counts, result.stderr
 

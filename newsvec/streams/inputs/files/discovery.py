@@ -19,7 +19,14 @@ from newsvec.streams.inputs.parsing.articles import parse_object
 from newsvec.streams.inputs.parsing.delimited import DELIMITERS
 from newsvec.streams.inputs.parsing.formats import Format, recognise
 from newsvec.streams.inputs.parsing.tables import Entry, FileName
-from newsvec.streams.inputs.parsing.unpack import Line, Member, UnreadableError, lines, members
+from newsvec.streams.inputs.parsing.unpack import (
+    Line,
+    Member,
+    UnreadableError,
+    is_too_long,
+    lines,
+    members,
+)
 from newsvec.streams.limits import MAX_ROW_BYTES, MIB
 from newsvec.streams.slot import Reject
 
@@ -29,7 +36,7 @@ _HEAD_LINES = 100
 # Closing an SQLite file drops the process's locks on it, so a data folder's is never opened.
 _LITTER = ("__MACOSX", "desktop.ini", ".db", ".sqlite", "-wal", "-shm", ".lock")
 
-_LIST_LINE = re.compile(rb"\d+ [0-9a-f]{32} \S+\s*")
+_LIST_LINE = re.compile(r"\d+ [0-9a-f]{32} \S+\s*")
 _SAVE_AS_UTF8 = "is UTF-16 or UTF-32; save it as UTF-8"
 _UNPACK = "is an archive that cannot be read in place; unpack it first"
 _BY_FIRST_BYTES = {
@@ -66,7 +73,7 @@ class InputFile:
         """Yield its rows, and tell `advance` the bytes done. Raises InputError."""
         with naming_errors(self.name), self.path.open("rb") as file:
             chunks = members(file)[self.member].chunks()
-            yield from self.format.read(lines(self._counted(chunks, file, advance)), self.name)
+            yield from self.format.read(self._counted(chunks, file, advance), self.name)
 
     def _counted(
         self, chunks: Iterator[bytes], file: IO[bytes], advance: Callable[[float], None]
@@ -169,9 +176,9 @@ def _inspect(path: Path, name: str, *, stray: bool, among_others: bool = False) 
             elif is_list_file(head) and (optional or among_others):
                 continue
             elif (optional or (among_others and not head)) and not _must_be_data(full_name, head):
-                log.warning("passed over", file=full_name, cause=explain(head))
+                log.warning("passed over", file=full_name, cause=explain(member, head))
             else:
-                raise InputError(f"{full_name} {explain(head)}.")
+                raise InputError(f"{full_name} {explain(member, head)}.")
     return inputs
 
 
@@ -198,18 +205,18 @@ def is_list_file(head: Sequence[Line]) -> bool:
     return any(_LIST_LINE.fullmatch(text[:500]) for _, text in head)
 
 
-def explain(head: Sequence[Line]) -> str:
+def explain(member: Member, head: Sequence[Line]) -> str:
     """Return what follows the name of a file whose first lines, blank ones aside, are `head`."""
     if not head:
         return "is empty"
     number, first = head[0][0], head[0][1].lstrip()
-    if cause := explain_bytes(first):
+    if cause := explain_bytes(member):
         return cause
-    if len(first) > MAX_ROW_BYTES:
+    if is_too_long(first):
         return f"has a first row longer than the limit of {MAX_ROW_BYTES // MIB} MiB"
     if is_list_file(head):
         return "is a list of GDELT's files; give the files themselves"
-    if first.startswith(b"{"):
+    if first.startswith("{"):
         return _explain_json(number, first)
     columns = 1 + max(first.count(delimiter) for delimiter in DELIMITERS)
     return (
@@ -218,8 +225,9 @@ def explain(head: Sequence[Line]) -> str:
     )
 
 
-def explain_bytes(first: bytes) -> str | None:
+def explain_bytes(member: Member) -> str | None:
     """Return the cause if a file's first line shows that it is not lines of text at all."""
+    first = next(member.chunks(), b"").removeprefix(codecs.BOM_UTF8).lstrip().partition(b"\n")[0]
     for start, cause in _BY_FIRST_BYTES.items():
         if first.startswith(start):
             return cause
@@ -230,7 +238,7 @@ def explain_bytes(first: bytes) -> str | None:
     return None
 
 
-def _explain_json(number: int, line: bytes) -> str:
+def _explain_json(number: int, line: str) -> str:
     try:
         keys = list(parse_object(line))
     except ValueError as error:

@@ -10,7 +10,7 @@ from newsvec.streams.inputs.files.discovery import explain_bytes, naming_errors
 from newsvec.streams.inputs.parsing.articles import KEYS, is_missing
 from newsvec.streams.inputs.parsing.delimited import DELIMITERS, split_line, split_rows
 from newsvec.streams.inputs.parsing.fields import article_id, checked_url, key_of, measure
-from newsvec.streams.inputs.parsing.unpack import Line, UnreadableError, lines, members
+from newsvec.streams.inputs.parsing.unpack import Line, Member, UnreadableError, lines, members
 
 _COLUMNS = (
     KEYS["url"],
@@ -43,7 +43,7 @@ def read_labels(path: Path) -> dict[str, Label]:
         if len(held) != 1:
             raise UnreadableError("is a workbook, or a zip of several files; save it as CSV")
         rows = lines(held[0].chunks())
-        delimiter, header, positions = _find_header(rows)
+        delimiter, header, positions = _find_header(held[0], rows)
         for (number, _), fields in split_rows(rows, delimiter, len(header)):
             try:
                 if fields != header:
@@ -55,31 +55,28 @@ def read_labels(path: Path) -> dict[str, Label]:
     return labels
 
 
-def _find_header(rows: Iterator[Line]) -> tuple[bytes, list[bytes], list[int | None]]:
-    cause = None
+def _find_header(member: Member, rows: Iterator[Line]) -> tuple[str, list[str], list[int | None]]:
     for number, text in rows:
-        cause = cause or (explain_bytes(text) if number == 1 else None)
-        if b"\0" in text or number > 100:
+        if "\0" in text or number > 100:
             break
         for delimiter in DELIMITERS:
             header = split_line(text[:10_000], delimiter)
-            keys = [key_of(field.decode("utf-8", "replace")) for field in header]
+            keys = [key_of(field) for field in header]
             found = [next((keys.index(n) for n in names if n in keys), None) for names in _COLUMNS]
             if None not in found[:2]:
                 return delimiter, header, found
-    raise UnreadableError(cause or "needs a header with the columns url and story")
+    raise UnreadableError(explain_bytes(member) or "needs a header with the columns url and story")
 
 
-def _cells(fields: list[bytes], width: int, positions: list[int | None]) -> list[str]:
+def _cells(fields: list[str], width: int, positions: list[int | None]) -> list[str]:
     if not fields:
         raise ValueError("a quoted field does not end, or the row is too long")
     if any(fields[width:]) or len(fields) <= max(positions[0] or 0, positions[1] or 0):
         raise ValueError(f"{len(fields)} column(s) where the header has {width}")
-    try:
-        cells = [b"" if at is None or at >= len(fields) else fields[at] for at in positions]
-        return [_FLOAT_OF_WHOLE.sub(r"\1", cell.decode().strip()) for cell in cells]
-    except UnicodeDecodeError:
-        raise ValueError("the text is not UTF-8; save the file as UTF-8") from None
+    cells = ["" if at is None or at >= len(fields) else fields[at] for at in positions]
+    if "\ufffd" in cells[1]:  # two stories' names could have become one
+        raise ValueError("the text is not UTF-8; save the file as UTF-8")
+    return [_FLOAT_OF_WHOLE.sub(r"\1", cell.strip()) for cell in cells]
 
 
 def _is_true(reprint: str) -> bool:

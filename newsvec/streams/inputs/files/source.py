@@ -1,7 +1,6 @@
 """Files and folders as a source: their rows, sorted into slots in time order."""
 
 import sqlite3
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime
@@ -11,20 +10,22 @@ from pathlib import Path
 import msgspec
 
 from newsvec.errors import InputError
-from newsvec.models.article import Article
 from newsvec.streams.inputs.files.discovery import InputFile, find_files
 from newsvec.streams.inputs.source import Context, Source
 from newsvec.streams.limits import MAX_SLOT_ROWS, MIB
-from newsvec.streams.slot import Feed, Item, Mention, Reject, Slot
+from newsvec.streams.slot import Feed, Mention, Reject, Slot
 
 _MEMORY_BYTES = 32 * MIB
 _ITEM_BYTES = 400
+_PART_ROWS = 200
 
 
 class FileSource(Source):
     """Files and folders, as `read_slots` reads them."""
 
-    def __init__(self, paths: Sequence[Path], progress: Callable[[float], None]) -> None:
+    def __init__(
+        self, paths: Sequence[Path], progress: Callable[[float], None] = lambda _: None
+    ) -> None:
         self._paths, self._progress = paths, progress
 
     def slots(self, context: Context) -> Iterator[Slot]:
@@ -67,19 +68,25 @@ def read_slots(
 
 def _sort_rows(file: InputFile, sorter: "SlotSorter", meter: "_Meter") -> None:
     """Give the sorter a file's rows. A bad row has no time, so it goes with its neighbour."""
-    slot: tuple[datetime, Feed] | None = None
-    rejects: list[Reject] = []
+    part: Slot | None = None
+    early_rejects: list[Reject] = []
+    rows = 0
     for entry in file.read(meter.count_bytes):
         if isinstance(entry, Reject):
-            rejects.append(entry)
-        else:
-            sorter.add(*entry)
-            slot = entry[:2]
-            meter.count_in(entry[2])
-        while slot and rejects:
-            sorter.add(*slot, rejects.pop(0))
-    if rejects:
-        first = rejects[0]
+            (part.rejects if part else early_rejects).append(entry)
+            rows += 1
+            continue
+        time, feed, item = entry
+        if not part or time != part.time or feed != part.feed or rows >= _PART_ROWS:
+            if part:
+                sorter.add(meter.count_in(part))
+            part, early_rejects, rows = Slot(feed=feed, time=time, rejects=early_rejects), [], 0
+        part.add(item)
+        rows += 1
+    if part:
+        sorter.add(meter.count_in(part))
+    elif early_rejects:
+        first = early_rejects[0]
         raise InputError(f"{file.name} has no usable row (line {first.line}: {first.reason}).")
 
 
@@ -97,8 +104,9 @@ class _Meter:
         self._read += size / self._total_bytes
         self._show()
 
-    def count_in(self, item: object) -> None:
-        self._waiting += isinstance(item, Article)
+    def count_in(self, part: Slot) -> Slot:
+        self._waiting += len(part.articles)
+        return part
 
     def count_out(self, slot: Slot) -> Slot:
         self.slots += 1
@@ -114,24 +122,23 @@ class _Meter:
 
 
 class SlotSorter:
-    """Takes items in any order and gives slots in time order, using disk once memory is full."""
+    """Takes parts of slots in any order and gives slots in time order, on disk if need be."""
 
     def __init__(self) -> None:
         self._held: dict[tuple[datetime, Feed], Slot] = {}
-        self._sizes: defaultdict[tuple[datetime, Feed], int] = defaultdict(int)
+        self._sizes: dict[tuple[datetime, Feed], int] = {}
         self._held_bytes = 0
         # With no name, SQLite makes a temporary file when it needs one, and a crash leaves none.
         self._disk = sqlite3.connect("", check_same_thread=False)
         self._disk.execute("CREATE TABLE parts (time, feed, is_mentions, part)")
         self._disk.execute("CREATE INDEX by_slot ON parts (time, feed, is_mentions)")
 
-    def add(self, time: datetime, feed: Feed, item: Item) -> None:
-        slot = self._held.get((time, feed))
-        if slot is None:
-            slot = self._held[time, feed] = Slot(feed=feed, time=time)
-        slot.add(item)
-        size = _ITEM_BYTES + _size(item)
-        self._sizes[time, feed] += size
+    def add(self, part: Slot) -> None:
+        key, size = (part.time, part.feed), _size(part)
+        if (slot := self._held.setdefault(key, part)) is not part:
+            for kind in ("articles", "mentions", "events", "rejects"):
+                getattr(slot, kind).extend(getattr(part, kind))
+        self._sizes[key] = self._sizes.get(key, 0) + size
         self._held_bytes += size
         if self._held_bytes > _MEMORY_BYTES:
             self._spill()
@@ -172,13 +179,14 @@ class SlotSorter:
             yield msgspec.msgpack.decode(part, type=Slot)
 
 
-def _size(item: Item) -> int:
-    """Estimate the memory that an item's text takes."""
-    if isinstance(item, Article):
-        lists = item.persons, item.organizations, item.names, item.locations, item.themes
-        names = sum(map(len, lists)) + len(item.events)
-        return len(item.url) + len(item.title) + len(item.text) + 80 * names
-    return len(item.text if isinstance(item, Reject) else item.url)
+def _size(part: Slot) -> int:
+    """Estimate the memory that a slot takes."""
+    sizes = [len(each.url) for each in part.mentions] + [len(each.url) for each in part.events]
+    sizes += [len(each.text) for each in part.rejects]
+    for a in part.articles:
+        lists = a.persons, a.organizations, a.names, a.locations, a.themes, a.events
+        sizes.append(len(a.url) + len(a.title) + len(a.text) + 80 * sum(map(len, lists)))
+    return sum(sizes) + _ITEM_BYTES * len(sizes)
 
 
 def _merged(parts: Iterable[Slot], mentions: list[Mention]) -> Iterator[Slot]:
@@ -186,13 +194,15 @@ def _merged(parts: Iterable[Slot], mentions: list[Mention]) -> Iterator[Slot]:
     slot, rows = None, 0
     for part in parts:
         slot = slot or Slot(feed=part.feed, time=part.time, mentions=mentions)
-        items: list[Item] = [*part.articles, *part.events, *part.rejects]
-        for item in items:
-            if rows == MAX_SLOT_ROWS:
-                unjoined, slot.mentions = slot.join_mentions().mentions, []
-                yield slot
-                slot, rows = Slot(feed=part.feed, time=part.time, mentions=unjoined), 0
-            slot.add(item)
-            rows += 1
+        for kind in ("articles", "events", "rejects"):
+            items = getattr(part, kind)
+            while items:
+                if rows == MAX_SLOT_ROWS:
+                    unjoined, slot.mentions = slot.join_mentions().mentions, []
+                    yield slot
+                    slot, rows = Slot(feed=part.feed, time=part.time, mentions=unjoined), 0
+                fitting, items = items[: MAX_SLOT_ROWS - rows], items[MAX_SLOT_ROWS - rows :]
+                getattr(slot, kind).extend(fitting)
+                rows += len(fitting)
     if slot:
         yield slot.join_mentions()

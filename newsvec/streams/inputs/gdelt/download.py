@@ -22,7 +22,7 @@ from newsvec.streams.inputs.gdelt.client import (
 )
 from newsvec.streams.inputs.parsing.formats import Delimited
 from newsvec.streams.inputs.parsing.tables import TABLES, FileName
-from newsvec.streams.inputs.parsing.unpack import UnreadableError, lines, members
+from newsvec.streams.inputs.parsing.unpack import UnreadableError, members
 from newsvec.streams.limits import MAX_LIST_BYTES, MAX_TIME_AHEAD
 from newsvec.streams.slot import Feed, Item, Reject, Slot, TableName, last_due
 
@@ -156,7 +156,7 @@ def read_table(data: bytes, name: FileName, checksum: Checksum | None) -> list[I
         held = members(io.BytesIO(data), limits.MAX_FEED_TABLE_BYTES)
         if len(held) != 1 or not held[0].name:
             raise UnreadableError("is not a zip of one file")
-        entries = Delimited(table, table.width).read(lines(held[0].chunks()), str(name))
+        entries = Delimited(table, table.width).read(held[0].chunks(), str(name))
         rows = list(islice(entries, limits.MAX_FEED_TABLE_ROWS + 1))
         if len(rows) > limits.MAX_FEED_TABLE_ROWS:
             raise UnreadableError(f"has more than {limits.MAX_FEED_TABLE_ROWS:,} rows")

@@ -1,1 +1,1 @@
-"""From bytes to articles: `unpack` gives lines, `formats` rows, and `tables` what a row holds."""
+"""From bytes to articles: `unpack` gives text, `formats` rows, and `tables` what a row holds."""

@@ -15,7 +15,7 @@ from newsvec.errors import InputError
 from newsvec.models.article import Article
 from newsvec.streams import limits
 from newsvec.streams.inputs.parsing import fields
-from newsvec.streams.inputs.parsing.fields import key_of, language_code
+from newsvec.streams.inputs.parsing.fields import language_code
 from newsvec.streams.inputs.parsing.times import parse_past_time
 
 # Each field's keys, as `key_of` writes them. The first that has a value counts.
@@ -46,9 +46,13 @@ _MISSING = {
 }
 _SEPARATOR = re.compile(r"[;|\n]")
 _SEPARATOR_OR_COMMA = re.compile(r"[;|\n,]")
+# pandas saves an array as ['A' 'B'], which Python would read as the one name "AB".
+_NO_COMMA = re.compile(r"""(?<=[^\s\[,])(['"])\s+(['"])(?=[^,\]])""")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _MAX_LIST_LITERAL_CHARS = 100_000
-_key = lru_cache(maxsize=256)(fields.key_of)
+_TOO_DEEP = f"the JSON is nested more than {limits.MAX_JSON_DEPTH} deep"
+_NAME_LISTS = ("persons", "organizations", "names", "locations", "countries", "themes")
+_decode_json = json.JSONDecoder(strict=False).decode
 
 OwnArticle = Article | Mapping[str, object] | str
 """An article, the fields of one as in JSON Lines (`url` and `time` are optional), or a headline."""
@@ -57,27 +61,26 @@ OwnArticles = OwnArticle | Iterable[OwnArticle] | Iterable[Any]
 """One of those, several, or a pandas, Polars or Arrow table with one in each row."""
 
 _NO_URL = "https://unpublished.invalid/"
-_KNOWN_KEYS = {key for keys in KEYS.values() for key in keys}
+_FIELDS = {key: (rank, field) for field, keys in KEYS.items() for rank, key in enumerate(keys)}
 
 
-def parse_object(line: bytes) -> dict[str, Any]:
+def parse_object(line: str) -> dict[str, Any]:
     """Read one line of JSON Lines. NaN, which Python writes for a gap, is allowed.
 
     Raises:
         ValueError: It is not a JSON object, or is nested too deeply.
     """
-    too_deep = ValueError(f"the JSON is nested more than {limits.MAX_JSON_DEPTH} deep")
     try:
         # An array with an object on each line differs from JSON Lines only at the lines' ends.
-        value = json.loads(line.decode("utf-8", "replace").strip().rstrip(","), strict=False)
+        value = _decode_json(line.strip().rstrip(","))
     except json.JSONDecodeError as error:
         raise ValueError(f"not JSON: {error.msg} (column {error.colno})") from None
     except RecursionError:
-        raise too_deep from None
+        raise ValueError(_TOO_DEEP) from None
     if not isinstance(value, dict):
         raise ValueError("the line is not a JSON object")
-    if line.count(b"[") + line.count(b"{") > limits.MAX_JSON_DEPTH and _is_too_deep(value):
-        raise too_deep
+    if line.count("[") + line.count("{") > limits.MAX_JSON_DEPTH and _is_too_deep(value):
+        raise ValueError(_TOO_DEEP)
     return value
 
 
@@ -89,43 +92,50 @@ def article_from_json(mapping: Mapping[str, object], **defaults: str) -> Article
     Raises:
         ValueError: A value is missing, of the wrong kind or ambiguous; the message says which.
     """
-    given = {_key(key[:40]): value for key, value in mapping.items() if not is_missing(value)}
-    values = {
-        field: next((given[key] for key in keys if key in given), defaults.get(field))
-        for field, keys in KEYS.items()
-    }
+    values: dict[str, object] = dict(defaults)
+    for key, field in _fields_by_key(tuple(mapping)):
+        if not is_missing(value := mapping[key]):
+            values[field] = value
 
     def text(field: str, max_chars: int) -> str:
-        return fields.one_line(_text(values[field], field), max_chars)
+        return fields.one_line(_text(values[field], field), max_chars) if field in values else ""
 
-    def names(field: str) -> tuple[str, ...]:
-        return fields.distinct_names(
-            " ".join(name.split()) for name in _items(values[field], field)
-        )
-
-    url = fields.checked_url(_text(values["url"], "url"))
-    if values["time"] is None:
+    url = fields.checked_url(_text(values.get("url"), "url"))
+    if "time" not in values:
         raise ValueError("the time is missing")
-    events = (fields.whole_number(item, "event id") for item in _items(values["events"], "events"))
-    word_count = fields.measure(text("word_count", 40).replace(",", ""), 1e9)
-    return Article(
+    article = Article(
         id=fields.article_id(url),
         url=url,
-        time=parse_past_time(_text(_with_date(values["time"], given.get("date")), "time")),
+        time=parse_past_time(_text(_with_date(values["time"], values.get("date")), "time")),
         title=text("title", limits.MAX_TITLE_CHARS),
         source=text("source", limits.MAX_NAME_CHARS) or fields.site_of(url),
         text=text("text", limits.MAX_TEXT_CHARS),
         language=language_code(text("language", 40)),
-        persons=names("persons"),
-        organizations=names("organizations"),
-        names=names("names"),
-        locations=names("locations"),
-        countries=tuple(code for code in names("countries") if len(code) == 2),
-        themes=names("themes"),
-        tone=fields.measure(text("tone", 40), 100),
-        word_count=None if word_count is None or word_count < 0 else int(word_count),
-        events=tuple(dict.fromkeys(events))[: limits.MAX_EVENTS],
     )
+    for field in _NAME_LISTS:
+        if field in values:
+            names = (" ".join(name.split()) for name in _items(values[field], field))
+            setattr(article, field, fields.distinct_names(names))
+    if article.countries:
+        article.countries = tuple(code for code in article.countries if len(code) == 2)
+    if "tone" in values:
+        article.tone = fields.measure(text("tone", 40), 100)
+    if "word_count" in values:
+        words = fields.measure(text("word_count", 40).replace(",", ""), 1e9)
+        article.word_count = None if words is None or words < 0 else int(words)
+    if "events" in values:
+        ids = (fields.whole_number(item, "event id") for item in _items(values["events"], "events"))
+        article.events = tuple(dict.fromkeys(ids))[: limits.MAX_EVENTS]
+    return article
+
+
+@lru_cache(maxsize=16)  # a file's rows nearly all have the same keys
+def _fields_by_key(keys: tuple[str, ...]) -> list[tuple[str, str]]:
+    """Pair each known key with its field. Of a field's keys, the one that counts comes last."""
+    plain = [(key, fields.key_of(key[:40])) for key in keys]
+    known = sorted((pair for pair in plain if pair[1] in _FIELDS), key=lambda p: -_FIELDS[p[1]][0])
+    dates = [(key, "date") for key, name in known if name == "date"]
+    return [(key, _FIELDS[name][1]) for key, name in known] + dates
 
 
 def is_missing(value: object) -> bool:
@@ -153,15 +163,16 @@ def _with_date(time: object, date: object) -> object:
 
 
 def _text(value: object, field: str) -> str:
+    if isinstance(value, str):
+        return value if value.isascii() or value.isprintable() else _SURROGATE.sub("\ufffd", value)
     if isinstance(value, dict) and "name" in value:  # as news APIs give sources and entities
-        value = value["name"]
+        return _text(value["name"], field)
     if value is None:
         return ""
-    if isinstance(value, bool) or not isinstance(value, str | int | float):
+    if isinstance(value, bool) or not isinstance(value, int | float):
         kind = {bool: "true or false", dict: "an object"}.get(type(value), "a list")
         raise ValueError(f"{field} holds {kind} where text belongs")
-    text = str(value)
-    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+    return str(value)
 
 
 def _items(value: object, field: str) -> list[str]:
@@ -175,7 +186,7 @@ def _items(value: object, field: str) -> list[str]:
 def _split(text: str, field: str) -> object:
     if text.startswith("[") and text.endswith("]"):
         try:
-            return ast.literal_eval(text[:_MAX_LIST_LITERAL_CHARS])
+            return ast.literal_eval(_NO_COMMA.sub(r"\1,\2", text[:_MAX_LIST_LITERAL_CHARS]))
         except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             raise ValueError(f"{field} is text that only looks like a list") from None
     if field in ("themes", "events", "countries"):
@@ -212,9 +223,9 @@ def own_article(given: object) -> Article:
     """
     if isinstance(given, Article):
         return given
-    fields = {key: _plain(value) for key, value in _fields_of(given) if _is_known(key)}
+    values = {key: _plain(value) for key, value in _fields_of(given) if _is_known(key)}
     try:
-        article = article_from_json(fields, url=_NO_URL, time=datetime.now(UTC).isoformat())
+        article = article_from_json(values, url=_NO_URL, time=datetime.now(UTC).isoformat())
     except ValueError as error:
         raise InputError(f"The article cannot be read: {error}.") from error
     names = article.persons + article.organizations + article.names + article.locations
@@ -247,7 +258,7 @@ def _fields_of(given: Any) -> Iterable[tuple[str, object]]:
 
 
 def _is_known(key: object) -> bool:
-    return isinstance(key, str) and key_of(key[:40]) in _KNOWN_KEYS
+    return isinstance(key, str) and fields.key_of(key[:40]) in _FIELDS
 
 
 def _is_pandas(value: object, kind: str) -> bool:

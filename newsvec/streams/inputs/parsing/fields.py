@@ -17,21 +17,12 @@ _DEFAULT_PORTS = {"http": ":80", "https": ":443"}
 _WHOLE_NUMBER = re.compile(r"(\d{1,19})(\.0*)?", re.ASCII)
 _NOT_KEY = re.compile(r"[\W_]+")
 
-_LANGUAGES = """
-afr af afrikaans, ara ar arabic, axe az aze azerbaijani, ben bn bengali, bod bo tib tibetan,
-bos bs bosnian, bul bg bulgarian, cat ca catalan, ces cs cze czech, dan da danish,
-deu de ger german, ell el gre greek, eng en english, est et estonian, fas fa per persian,
-fin fi finnish, fra fr fre french, glg gl galician, guj gu gujarati, heb he hebrew, hin hi hindi,
-hrv hr croatian, hun hu hungarian, hye hy arm armenian, ind id indonesian, isl is ice icelandic,
-ita it italian, jpn ja japanese, kan kn kannada, kat ka geo georgian, kaz kk kazakh, kor ko korean,
-lav lv latvian, lit lt lithuanian, mal ml malayalam, mar mr marathi, mkd mk mac macedonian,
-mon mn mongolian, msa ms may malay, nep ne nepali, nld nl dut dutch, nno nn, nor no nb norwegian,
-pan pa punjabi, pol pl polish, por pt portuguese, ron ro rum romanian, rus ru russian,
-sin si sinhalese, slk sk slo slovak, slv sl slovenian, som so somali, spa es spanish,
-sqi sq alb albanian, srp sr serbian, swa sw swahili, swe sv swedish, tam ta tamil, tel te telugu,
-tha th thai, tur tr turkish, ukr uk ukrainian, urd ur urdu, vie vi vietnamese, zho zh chi chinese
-"""
-_CODES = {name: names[0] for names in map(str.split, _LANGUAGES.split(",")) for name in names}
+# Where GDELT's code is not ISO 639-3's, or ISO's name is not the usual one.
+_LANGUAGES = {
+    **dict.fromkeys(["az", "aze", "azerbaijani"], "axe"),
+    **{"nb": "nor", "greek": "ell", "malay": "msa", "nepali": "nep", "punjabi": "pan"},
+    **{"sinhalese": "sin", "swahili": "swa"},
+}
 
 
 def checked_url(text: str) -> str:
@@ -75,7 +66,10 @@ def distinct_names(names: Iterable[str]) -> tuple[str, ...]:
 
 def one_line(text: str, max_chars: int) -> str:
     """Return the start of a text, with single spaces between its words."""
-    return " ".join(text.strip()[:max_chars].replace("\0", " ").split())
+    text = text.strip()[:max_chars]
+    if text.isprintable() and "  " not in text:  # of all spaces, only the plain one is printable
+        return text.rstrip()
+    return " ".join(text.replace("\0", " ").split())
 
 
 def whole_number(text: str, what: str) -> int:
@@ -100,7 +94,14 @@ def key_of(name: str) -> str:
     return _NOT_KEY.sub("", name).lower()
 
 
+@lru_cache(maxsize=256)
 def language_code(text: str) -> str:
-    """Return "eng" for "en", "en-GB", "ENG" or "English", and "" for what is not known."""
+    """Return GDELT's code: "eng" for "en", "en-GB", "ENG" or "English", and "" if none is known."""
+    import pycountry  # GDELT's own rows never need it
+
     name = re.split(r"[^a-z]", unicodedata.normalize("NFKC", text).lower(), maxsplit=1)[0]
-    return _CODES.get(name, name if len(name) == 3 and name != "und" else "")
+    if name in _LANGUAGES or name in ("", "und"):
+        return _LANGUAGES.get(name, "")
+    column = {2: "alpha_2", 3: "bibliographic"}.get(len(name), "name")
+    language = pycountry.languages.get(**{column: name})
+    return language.alpha_3 if language else name if len(name) == 3 else ""

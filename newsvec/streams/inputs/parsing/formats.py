@@ -7,6 +7,7 @@ from typing import Protocol, TypeVar
 
 import structlog
 
+from newsvec.models.article import Article
 from newsvec.streams.inputs.parsing.articles import (
     KEYS,
     article_from_json,
@@ -15,21 +16,23 @@ from newsvec.streams.inputs.parsing.articles import (
 )
 from newsvec.streams.inputs.parsing.delimited import DELIMITERS, TAB, split_line, split_rows
 from newsvec.streams.inputs.parsing.fields import key_of
+from newsvec.streams.inputs.parsing.gkg import ListReader
+from newsvec.streams.inputs.parsing.gkg_kernels import only_columns
 from newsvec.streams.inputs.parsing.tables import GKG, TABLES, Entry, Table
-from newsvec.streams.inputs.parsing.unpack import Line, UnreadableError
+from newsvec.streams.inputs.parsing.unpack import Line, UnreadableError, is_too_long, lines
 from newsvec.streams.limits import MAX_BAD_ROWS_RUNNING, MAX_REJECT_CHARS, MAX_ROW_BYTES, MIB
 from newsvec.streams.slot import Reject, slot_of
 
 log = structlog.get_logger()
 T = TypeVar("T")
 
-_NULLS = {b"NULL", b"null", b"NaN", b"nan", b"None", b"N/A", b"#N/A", b"NA", b"<NA>", b"\\N"}
+_NULLS = {"NULL", "null", "NaN", "nan", "None", "N/A", "#N/A", "NA", "<NA>", "\\N"}
 
 
 class Format(Protocol):
-    """A way to read lines."""
+    """A way to read a file."""
 
-    def read(self, lines: Iterator[Line], file: str) -> Iterator[Entry | Reject]:
+    def read(self, chunks: Iterable[bytes], file: str) -> Iterator[Entry | Reject]:
         """Yield what each row holds, or why it cannot be used."""
 
 
@@ -45,30 +48,30 @@ class Delimited:
 
     table: Table
     width: int
-    delimiter: bytes = TAB
+    delimiter: str = TAB
     positions: tuple[int | None, ...] = ()
-    header: tuple[bytes, ...] = ()
+    header: tuple[str, ...] = ()
     header_line: int = 0
 
-    def read(self, lines: Iterator[Line], file: str) -> Iterator[Entry | Reject]:
-        header = list(self.header)  # it comes again where exports were joined end to end
-        rows = split_rows(
-            _checking_utf8(lines, file) if header else lines, self.delimiter, self.width
-        )
-        body = (row for row in rows if row[0][0] > self.header_line and row[1] != (header or None))
-        return _entries(
-            body, partial(self._entry, ".translation." in file.rpartition("/")[2]), file
-        )
+    def read(self, chunks: Iterable[bytes], file: str) -> Iterator[Entry | Reject]:
+        is_native_gkg = self.table is GKG and self.delimiter == TAB and not self.positions
+        trim = partial(only_columns, columns=GKG.columns.values()) if is_native_gkg else memoryview
+        texts = _checking_utf8(lines(chunks, trim), file) if self.header else lines(chunks, trim)
+        rows = split_rows(texts, self.delimiter, self.width)
+        if header := list(self.header):  # it comes again where exports were joined end to end
+            rows = (row for row in rows if row[0][0] > self.header_line and row[1] != header)
+        lists, translated = ListReader(), ".translation." in file.rpartition("/")[2]
+        return lists.completed(read_rows(rows, partial(self._entry, lists, translated), file))
 
-    def _entry(self, translated: bool, fields: list[bytes]) -> Entry:
+    def _entry(self, lists: ListReader, translated: bool, fields: list[str]) -> Entry:
         if len(fields) != self.width:
             fields = self._fitted(fields)
         if self.positions:
-            fields = [b"" if at is None else fields[at].strip() for at in self.positions]
-            fields = [b"" if len(field) < 5 and field in _NULLS else field for field in fields]
-        return self.table.read(fields, translated)
+            fields = ["" if at is None else fields[at].strip() for at in self.positions]
+            fields = ["" if len(field) < 5 and field in _NULLS else field for field in fields]
+        return _table_entry(self.table, fields, lists, translated)
 
-    def _fitted(self, fields: list[bytes]) -> list[bytes]:
+    def _fitted(self, fields: list[str]) -> list[str]:
         if not fields:
             raise ValueError("a quoted field does not end where it should")
         spare = fields[self.width :]
@@ -76,9 +79,9 @@ class Delimited:
             return fields[: self.width]
         if not self.positions:
             if self.table.min_width <= len(fields) < self.width:
-                return fields + [b""] * (self.width - len(fields))
-            if spare and self.table is GKG and fields[self.width - 1].startswith(b"<"):
-                return [*fields[: self.width - 1], b" ".join(fields[self.width - 1 :])]
+                return fields + [""] * (self.width - len(fields))
+            if spare and self.table is GKG and fields[self.width - 1].startswith("<"):
+                return [*fields[: self.width - 1], " ".join(fields[self.width - 1 :])]
         raise ValueError(
             f"{len(fields)} columns where a row of {self.table.title} has {self.width}"
         )
@@ -87,35 +90,44 @@ class Delimited:
 class JsonLines:
     """Users' articles, or GDELT's tables as BigQuery and pandas write them in JSON."""
 
-    def read(self, lines: Iterator[Line], file: str) -> Iterator[Entry | Reject]:
-        rows = ((line, line[1]) for line in _checking_utf8(lines, file) if line[1].strip(b" \t[]"))
-        return _entries(rows, self._entry, file)
+    def read(self, chunks: Iterable[bytes], file: str) -> Iterator[Entry | Reject]:
+        texts, lists = _checking_utf8(lines(chunks), file), ListReader()
+        rows = ((line, line[1]) for line in texts if line[1].strip(" \t[]"))
+        return lists.completed(read_rows(rows, partial(self._entry, lists), file))
 
-    def _entry(self, text: bytes) -> Entry:
+    def _entry(self, lists: ListReader, text: str) -> Entry:
         values = parse_object(text)
         if "url" not in values and (found := _table_with(values)):
             table, positions = found
             cells = ["" if is_missing(value) else str(value) for value in values.values()]
-            row = [b"" if at is None else cells[at].encode(errors="replace") for at in positions]
-            return table.read(row, False)
+            cells = [cell.encode(errors="replace").decode() for cell in cells]  # lone surrogates
+            row = ["" if at is None else cells[at] for at in positions]
+            return _table_entry(table, row, lists, translated=False)
         article = article_from_json(values)
         return slot_of(article.time), "files", article
+
+
+def _table_entry(table: Table, row: list[str], lists: ListReader, translated: bool) -> Entry:
+    entry = table.read(row, translated)
+    if isinstance(entry[2], Article):
+        lists.add(entry[2], row)
+    return entry
 
 
 def recognise(head: Iterable[Line]) -> Format | None:
     """Return the format of a file that starts with these lines, which need not all be sound."""
     for number, text in head:
-        if len(text) <= MAX_ROW_BYTES and (found := _format_of(number, text)):
+        if not is_too_long(text) and (found := _format_of(number, text)):
             return found
     return None
 
 
-def _format_of(number: int, text: bytes) -> Format | None:
-    if text.lstrip().startswith(b"{"):
+def _format_of(number: int, text: str) -> Format | None:
+    if text.lstrip().startswith("{"):
         return JsonLines() if _is_article(text) else None
     for delimiter in DELIMITERS:
         fields = split_line(text, delimiter)
-        if len(text) < 10_000 and (found := _table_with(f.decode("latin-1") for f in fields)):
+        if len(text) < 10_000 and (found := _table_with(fields)):
             table, positions = found
             return Delimited(table, len(fields), delimiter, positions, tuple(fields), number)
         if found_bare := _without_header(number, fields, delimiter):
@@ -123,7 +135,7 @@ def _format_of(number: int, text: bytes) -> Format | None:
     return None
 
 
-def _is_article(text: bytes) -> bool:
+def _is_article(text: str) -> bool:
     try:
         keys = parse_object(text)
     except ValueError:
@@ -141,7 +153,7 @@ def _table_with(names: Iterable[str]) -> tuple[Table, tuple[int | None, ...]] | 
     return None
 
 
-def _without_header(number: int, fields: list[bytes], delimiter: bytes) -> Delimited | None:
+def _without_header(number: int, fields: list[str], delimiter: str) -> Delimited | None:
     """Know a table by its width and its stamp, or by a header of column numbers."""
     for table in sorted(TABLES.values(), key=lambda table: -table.width):
         for index_columns in (0, 1):
@@ -150,31 +162,30 @@ def _without_header(number: int, fields: list[bytes], delimiter: bytes) -> Delim
                 continue
             width = table.width + index_columns
             positions = tuple(range(1, width)) if index_columns else ()
-            if row == [b"%d" % column for column in range(table.width)]:
+            if row == [str(column) for column in range(table.width)]:
                 return Delimited(table, width, delimiter, positions, tuple(fields), number)
             if table.is_row(row):
                 return Delimited(table, width, delimiter, positions)
     return None
 
 
-def _checking_utf8(lines: Iterator[Line], file: str) -> Iterator[Line]:
+def _checking_utf8(texts: Iterator[Line], file: str) -> Iterator[Line]:
     """Say so, once, if a user's file seems to have been saved in another encoding."""
-    for number, text in lines:
-        yield number, text
-        try:
-            text.decode()
-        except UnicodeDecodeError:
-            log.warning("Bytes that are not UTF-8 were replaced.", file=file, first_line=number)
-            yield from lines
+    for line in texts:
+        yield line
+        if "\ufffd" in line[1]:
+            log.warning("Some text is unreadable. Is it UTF-8?", file=file, first_line=line[0])
+            yield from texts
 
 
-def _entries(
+def read_rows(
     rows: Iterable[tuple[Line, T]], read: Callable[[T], Entry], file: str
 ) -> Iterator[Entry | Reject]:
+    """Yield what `read` makes of each row, or a reject where it raises ValueError."""
     bad_running = 0
     for (number, text), row in rows:
         try:
-            if len(text) > MAX_ROW_BYTES:
+            if is_too_long(text):
                 raise ValueError(f"the row is longer than {MAX_ROW_BYTES // MIB} MiB")
             entry = read(row)
         except ValueError as error:
@@ -183,7 +194,7 @@ def _entries(
                 raise UnreadableError(
                     f"has over {MAX_BAD_ROWS_RUNNING:,} bad rows running (line {number}: {error})"
                 ) from None
-            shown = text[:MAX_REJECT_CHARS].decode("utf-8", "replace")
+            shown = text[:MAX_REJECT_CHARS].encode()[:MAX_REJECT_CHARS].decode(errors="replace")
             yield Reject(file=file, line=number, reason=str(error), text=shown)
         else:
             bad_running = 0

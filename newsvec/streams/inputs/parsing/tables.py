@@ -10,16 +10,18 @@ from typing import NamedTuple
 from newsvec.models.article import Article
 from newsvec.streams.inputs.parsing.fields import article_id, checked_url, measure, whole_number
 from newsvec.streams.inputs.parsing.gkg import read_article
+from newsvec.streams.inputs.parsing.gkg_kernels import WIDTH
 from newsvec.streams.inputs.parsing.times import parse_past_time, parse_time
 from newsvec.streams.limits import MAX_NAME_CHARS, MAX_URL_CHARS
 from newsvec.streams.slot import Event, Feed, Mention, TableName, slot_of
 
-Row = Sequence[bytes]
+Row = Sequence[str]
 # What a row holds, after the time of its slot and its feed.
 Entry = tuple[datetime, Feed, Article | Mention | Event]
 
-_RECORD_ID = re.compile(rb"\d{14}-")
-_DATE = re.compile(rb"\d{8}|\d[.,]\d+E\+13")  # the second is a stamp after a spreadsheet
+_FEEDS = {False: "english", True: "translation"}
+_RECORD_ID = re.compile(r"[0-9]{14}-")
+_DATE = re.compile(r"\d{8}|\d[.,]\d+E\+13")  # the second is a stamp after a spreadsheet
 
 _FILE_NAME = re.compile(r"(\d{14})(\.translation)?\.(gkg|mentions|export)\.csv", re.IGNORECASE)
 
@@ -35,6 +37,7 @@ class Table:
             codebooks, as `key_of` writes them.
         required: An export is this table if it has a column of each of these sets.
         read: Takes a row and whether its file is of the translated feed. Raises ValueError.
+            An article's lists are left to `gkg.ListReader`.
     """
 
     name: TableName
@@ -52,54 +55,50 @@ class Table:
         return row[0].isdigit() and bool(_DATE.match(row[1]))
 
 
-def _feed(translated: bool) -> Feed:
-    return "translation" if translated else "english"
-
-
 @lru_cache(maxsize=1024)
-def _slot(stamp: bytes) -> datetime:
-    return slot_of(parse_past_time(stamp.decode("utf-8", "replace")))
+def _slot(stamp: str) -> datetime:
+    return slot_of(parse_past_time(stamp))
 
 
 def _read_gkg(row: Row, translated: bool) -> Entry:
     # The record id repeats the stamp, in a form that spreadsheets do not round.
-    stamp = row[0][:14] if row[0][14:15] == b"-" and not _is_stamp(row[1]) else row[1]
+    stamp = row[0][:14] if row[0][14:15] == "-" and not _is_stamp(row[1]) else row[1]
     time = _slot(stamp[:101])
-    translated = translated or row[0][14:16] == b"-T" or b"srclc" in row[25]
-    return time, _feed(translated), read_article(row, time, translated)
+    translated = translated or row[0][14:16] == "-T" or "srclc" in row[25]
+    return time, _FEEDS[translated], read_article(row, time, translated)
 
 
-def _is_stamp(field: bytes) -> bool:
-    return len(field) == 14 and field.isdigit()
+def _is_stamp(field: str) -> bool:
+    return len(field) == 14 and field.isascii() and field.isdigit()
 
 
 def _read_mention(row: Row, translated: bool) -> Entry:
-    url = checked_url(row[5].decode("utf-8", "replace"))
+    url = checked_url(row[5])
     mention = Mention(_event_id(row[0]), article_id(url), url)
-    return _slot(row[2][:101]), _feed(translated or b"srclc" in row[14]), mention
+    return _slot(row[2][:101]), _FEEDS[translated or "srclc" in row[14]], mention
 
 
 def _read_event(row: Row, translated: bool) -> Entry:
-    def text(column: int, max_chars: int = MAX_NAME_CHARS) -> str:
-        return row[column].decode("utf-8", "replace").strip()[:max_chars]
-
+    first, second, code, root, place = [
+        row[at].strip()[:MAX_NAME_CHARS] for at in (6, 16, 26, 28, 52)
+    ]
     event = Event(
         id=_event_id(row[0]),
-        actors=(text(6), text(16)),
-        action=_cameo_code(text(26), root=text(28)),
-        goldstein=measure(text(30), 10),
-        place=text(52),
-        latitude=measure(text(56), 90),
-        longitude=measure(text(57), 180),
-        url=text(60, MAX_URL_CHARS),
+        actors=(first, second),
+        action=_cameo_code(code, root),
+        goldstein=measure(row[30], 10),
+        place=place,
+        latitude=measure(row[56], 90),
+        longitude=measure(row[57], 180),
+        url=row[60].strip()[:MAX_URL_CHARS],
     )
-    return _slot(row[59][:101]), _feed(translated), event
+    return _slot(row[59][:101]), _FEEDS[translated], event
 
 
-def _event_id(field: bytes) -> int:
-    if len(field) < 19 and field.isdigit():
+def _event_id(field: str) -> int:
+    if len(field) < 19 and field.isdecimal():
         return int(field)
-    return whole_number(field.decode("utf-8", "replace"), "event id")
+    return whole_number(field, "event id")
 
 
 def _cameo_code(code: str, root: str) -> str:
@@ -151,7 +150,7 @@ _EVENT_COLUMNS = {
     60: "sourceurl",
 }
 
-GKG = Table("gkg", "GKG", 27, 27, _columns(_GKG_COLUMNS), ({0, 1}, {4}), _read_gkg)
+GKG = Table("gkg", "GKG", WIDTH, WIDTH, _columns(_GKG_COLUMNS), ({0, 1}, {4}), _read_gkg)
 MENTIONS = Table(
     "mentions", "Mentions", 16, 14, _columns(_MENTION_COLUMNS), ({0}, {2}, {5}), _read_mention
 )
@@ -171,9 +170,9 @@ class FileName(NamedTuple):
         extension = "csv" if self.table == "gkg" else "CSV"
         return f"{self.time:%Y%m%d%H%M%S}{feed}.{self.table}.{extension}.zip"
 
-    def starts(self, first_row: bytes) -> bool:
+    def starts(self, first_row: str) -> bool:
         """Tell whether a file's first row bears out that it holds the slot in its name."""
-        return f"{self.time:%Y%m%d%H%M%S}".encode() in first_row
+        return f"{self.time:%Y%m%d%H%M%S}" in first_row
 
     @classmethod
     def find(cls, text: str) -> "FileName | None":

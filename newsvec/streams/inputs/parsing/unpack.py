@@ -25,8 +25,8 @@ _DAMAGE = (
     ValueError,
 )
 
-# A line's number, from 1, and its bytes without the line end.
-Line = tuple[int, bytes]
+# A line's number, from 1, and its text without the line end.
+Line = tuple[int, str]
 
 
 class UnreadableError(Exception):
@@ -67,25 +67,41 @@ def members(file: IO[bytes], max_bytes: int | None = None) -> list[Member]:
     ]
 
 
-def lines(chunks: Iterable[bytes]) -> Iterator[Line]:
-    """Cut bytes at LF or CRLF, or at CR if the file has no other line ends. Drop byte-order marks.
+def lines(
+    chunks: Iterable[bytes], trim: Callable[[memoryview], memoryview] = memoryview
+) -> Iterator[Line]:
+    """Cut UTF-8 at LF or CRLF, or at CR if it has no other line ends. Drop byte-order marks.
 
-    A line over the limit is cut short, but is still over it, so that its reader refuses it.
+    Args:
+        chunks: The file's bytes. One that is not UTF-8 becomes U+FFFD.
+        trim: Is given whole lines, and returns them without what need not be decoded.
     """
-    number, pieces, held = 0, [], 0
+    texts = (
+        line.rstrip("\r").removeprefix("\ufeff")
+        for block in _whole_lines(chunks)
+        for line in str(trim(block), "utf-8", "replace").split("\n")
+    )
+    return enumerate(texts, 1)
+
+
+def is_too_long(line: str) -> bool:
+    """Tell whether a line is past the limit on a row."""
+    return len(line) > MAX_ROW_BYTES // 4 and len(line.encode()) > MAX_ROW_BYTES
+
+
+def _whole_lines(chunks: Iterable[bytes]) -> Iterator[memoryview]:
+    """Yield runs of lines, less the last line feed. One far over the limit is cut to just over."""
+    unfinished = b""
     for chunk in _with_line_feeds(chunks):
-        for piece in io.BytesIO(chunk):  # finds line ends faster than bytes.split does
-            if piece[-1] != 10:
-                if held <= MAX_ROW_BYTES + len(codecs.BOM_UTF8):
-                    pieces.append(piece)
-                    held += len(piece)
-                continue
-            if pieces:
-                piece, pieces, held = b"".join([*pieces, piece]), [], 0
-            number += 1
-            yield number, piece.rstrip(b"\r\n").removeprefix(codecs.BOM_UTF8)
-    if pieces:
-        yield number + 1, b"".join(pieces).rstrip(b"\r").removeprefix(codecs.BOM_UTF8)
+        if (first := chunk.find(b"\n")) >= 0:
+            yield memoryview(unfinished + chunk[:first])
+            if (last := chunk.rfind(b"\n")) > first:
+                yield memoryview(chunk)[first + 1 : last]
+            unfinished = chunk[last + 1 :]
+        elif len(unfinished) <= MAX_ROW_BYTES + len(codecs.BOM_UTF8):
+            unfinished += chunk
+    if unfinished:
+        yield memoryview(unfinished)
 
 
 def _with_line_feeds(chunks: Iterable[bytes]) -> Iterator[bytes]:

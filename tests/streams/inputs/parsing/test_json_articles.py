@@ -43,6 +43,7 @@ def test_every_key_is_read_and_the_article_keeps_its_own_time(read):
         {"language": "ｆｒ"},
         {"persons": "Mara Quill; Nat;"},
         {"persons": "['Mara Quill', 'Nat']"},
+        {"persons": "['Mara Quill'\n 'Nat']"},
         {"persons": [{"name": "Mara Quill"}, None, "Nat", "", "Mara Quill "]},
         {"locations": "Port Ansel, Veldoria"},
         {"themes": "STRIKE, MARITIME"},

@@ -63,7 +63,7 @@ def test_any_space_in_a_name_reads_as_a_plain_one(article, space):
 
 
 def test_a_language_may_be_written_in_full_width_letters():
-    row = gkg_row(TranslationInfo="srclc:ｆｒａ;eng:GT-FRA 1.0").split(b"\t")
+    row = gkg_row(TranslationInfo="srclc:ｆｒａ;eng:GT-FRA 1.0").decode().split("\t")
     assert read_article(row, START, translated=True).language == "fra"
 
 
