@@ -34,7 +34,7 @@ format: .venv/.dev
 	$(BIN)/ruff format .
 
 bench: .venv/.bench  ## Measure speed beside MiniLM; see docs/performance.md
-	for name in speed stages scaling recall commands cluster; do \
+	for name in speed stages scaling commands cluster; do \
 		$(BIN)/python -m benchmarks.$$name $(ARGS) || exit; \
 	done
 

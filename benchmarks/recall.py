@@ -1,95 +1,83 @@
-"""Compares the index's matches with those of an exact search of a full window of generated news.
+"""Compares the index's matches with those of an exact search of the window, on a stream of news.
 
-python -m benchmarks.recall [--seed N]
+python -m benchmarks.recall FILE... [--window-hours H]
 """
 
+from pathlib import Path
 from unittest.mock import patch
 
 import click
 import numpy as np
 from scipy.sparse import csr_array
 
-from benchmarks.harness import Workbench, print_table, with_workbench
-from newsvec.models.arrays import Floats
+from benchmarks.harness import print_table
+from newsvec.models.arrays import Bools, Floats
 from newsvec.models.matching import matcher
-from newsvec.models.matching.index import Run
-from newsvec.models.matching.pairs import Pairs, candidate_pairs, compare
-from newsvec.models.matching.rows import DENSE_LENGTH
-from newsvec.models.matching.window import Selection
+from newsvec.models.matching.index import NO_ROW
+from newsvec.models.matching.pairs import Pairs, Search, closest_pairs, find_pairs
+from newsvec.models.matching.rows import DENSE_LENGTH, FULL_WEIGHT, Table
+from newsvec.models.matching.window import Window
 from newsvec.models.model import Features
+from newsvec.models.trainer import Trainer
 from newsvec.settings import PipelineSettings
 from newsvec.streams.inputs.files.source import read_slots
-from newsvec.streams.storage.folder import read_folder
-from newsvec.streams.storage.state.matcher import read_segments, segment_firsts
-from newsvec.workers.stages.ingest import Ingest
-from newsvec.workers.stages.learner import Learner
 
 SETTINGS = PipelineSettings()
-SLOTS = 3
-NEAREST = 128  # in each run of the window; the scorer takes no more than this from them all
+COMPARED = 3000  # articles, at the stream's end
+NEAREST = 512  # the scorer takes no more than a quarter of these
 
 
-def dense(run: Run) -> Floats:
-    """Return the parts of a run's vectors that are not words."""
-    rows = run.rows
-    return np.asarray(rows.dense[:, :2] * rows.lengths[:, 1:, None] / DENSE_LENGTH).reshape(
-        len(rows), -1
-    )
+def cosines(table: Table, first: int) -> Floats:
+    """Return the cosine of every row from `first` on with every row."""
+    weights = table.weights / FULL_WEIGHT * np.repeat(table.lengths[:, 0], table.sizes)
+    columns = np.unique(table.keys, return_inverse=True)[1]
+    words = csr_array((weights.astype(np.float32), columns, table.starts))
+    dense = table.dense[:, :2] * (table.lengths[:, 1:, None] / DENSE_LENGTH)
+    dense = dense.reshape(len(dense), -1)
+    return np.asarray(dense[first:] @ dense.T + (words @ words[first:].T).toarray().T)
 
 
-def cosines(batch: Run, run: Run) -> Floats:
-    """Return the cosine of every article of `batch` with every article of `run`."""
-    terms, columns = np.unique(np.hstack([batch.rows.keys, run.rows.keys]), return_inverse=True)
-    ours, theirs = (
-        csr_array((each.rows.weights / 65535, own, each.starts), (len(each.rows), len(terms)))
-        for each, own in zip((batch, run), np.split(columns, [len(batch.rows.keys)]), strict=True)
-    )
-    words = (ours @ theirs.T).toarray() * np.outer(batch.rows.lengths[:, 0], run.rows.lengths[:, 0])
-    return np.asarray(dense(batch) @ dense(run).T + words)
-
-
-def exact_pairs(runs: list[Run], batch: Run, reach: tuple[int, int]) -> Pairs:
-    """Return what `candidate_pairs` does, and each article's nearest by brute force."""
-    indexed = candidate_pairs(runs, batch, reach)
-    found = [np.stack([indexed.query, indexed.other.numbers])]
-    for run in runs:
-        close = cosines(batch, run) * ((reach[0] <= run.rows.slots) & (run.rows.slots <= reach[1]))
-        least = np.sort(close, axis=1)[:, -NEAREST:][:, :1]
-        query, rows = np.nonzero((close >= least) & (close > 0))
-        found.append(
-            np.stack([query, run.first + rows])[:, run.first + rows != batch.first + query]
-        )
-    query, numbers = np.unique(np.hstack(found), axis=1)
-    return compare(batch, query.copy(), Selection(runs, numbers))
+def exact_pairs(window: Window, first: int, in_reach: Bools, search: Search) -> Pairs:
+    """Return what `find_pairs` would if it looked at every row."""
+    find_pairs(window, first, in_reach, search)  # for the index, and for the suspected reprints
+    table = window.table
+    nearest = np.argsort(-cosines(table, first) * in_reach, axis=1)[:, :NEAREST]
+    repeats = window.index.repeats(table, first, in_reach)
+    candidates = np.hstack([np.where(in_reach[nearest], nearest, NO_ROW), repeats])
+    return closest_pairs(table, candidates, search)
 
 
 @click.command(help=__doc__)
-@with_workbench
-def main(bench: Workbench) -> None:
+@click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+@click.option("--window-hours", default=SETTINGS.window_hours, show_default=True)
+def main(paths: tuple[Path, ...], window_hours: float) -> None:
     """Print the recall."""
-    store = read_folder(bench.history()).store
-    ingest, learner = Ingest(store, SETTINGS), Learner(store, SETTINGS)
-    indexed, exact = matchers = [
-        matcher.WindowMatcher(SETTINGS.window_hours, SETTINGS.threshold, SETTINGS.max_matches)
+    trainer, slots = Trainer.untrained("", SETTINGS.period), list(read_slots(paths))
+    indexed, exact = (
+        matcher.WindowMatcher(window_hours, SETTINGS.threshold, SETTINGS.max_matches)
         for _ in range(2)
-    ]
-    for each in matchers:
-        each.restore(read_segments(store, segment_firsts(store)))
+    )
     limits = {"Every published match": SETTINGS.max_matches, "Each article's best match": 1}
     found: dict[str, list[bool]] = {name: [] for name in limits}
-    for slot in read_slots([bench.feed(0, SLOTS)]):
-        batch = ingest.admit(slot)
-        assert batch
-        learner.learn(batch, features := Features(batch.articles))
-        given = features, learner.model.embed(features), slot.time
-        with patch.object(matcher, "candidate_pairs", exact_pairs):
+    left = sum(len(slot.articles) for slot in slots)
+    for slot in slots:
+        left -= len(slot.articles)
+        if not (articles := list({article.id: article for article in slot.articles}.values())):
+            continue
+        trainer.learn(features := Features(articles), slot.time, 1)
+        given = features, trainer.model.embed(features), slot.time
+        outcome = indexed.add(*given)
+        if left >= COMPARED:
+            exact.restore([outcome.segment])
+            continue
+        with patch.object(matcher, "find_pairs", exact_pairs):
             all_wanted = exact.add(*given).matches
-        for wanted, got in zip(all_wanted, indexed.add(*given).matches, strict=True):
+        for wanted, got in zip(all_wanted, outcome.matches, strict=True):
             for name, limit in limits.items():
                 ids = {match.id for match in got[:limit]}
                 found[name] += [match.id in ids for match in wanted[:limit]]
     rows = [(name, f"{len(hits):,}", f"{np.mean(hits):.3f}") for name, hits in found.items()]
-    print_table(("Of the exact search", "Matches", "Recall of the index"), rows)
+    print_table((f"In a window of {len(indexed.window):,}", "Matches", "Recall"), rows)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,9 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 Floats = NDArray[np.floating[Any]]
@@ -37,6 +40,27 @@ def unit_rows(rows: Floats) -> Floats:
     return cast(Floats, rows / np.maximum(lengths, np.float32(1e-12))[:, None])
 
 
+@kernel
+def dot(one: Floats | Ints, other: Floats | Ints) -> np.float32:
+    """Return the dot product of two vectors, without the cost of a call to BLAS."""
+    total = np.float32(0)
+    for at in range(len(one)):
+        total += np.float32(one[at]) * np.float32(other[at])
+    return total
+
+
+@kernel
+def length_of(vector: Floats | Ints) -> np.float32:
+    """Return a vector's length, which is never quite zero, so that it can be divided by."""
+    return max(np.sqrt(dot(vector, vector)), np.float32(1e-12))
+
+
+@kernel
+def cosine(one: Floats | Ints, other: Floats | Ints) -> np.float32:
+    """Return the cosine of two vectors of one length, or 0 if either is all zeros."""
+    return dot(one, other) / length_of(one) / length_of(other)
+
+
 def nested(**parts: Arrays) -> Arrays:
     """Join the states of a model's parts, as `part.name`."""
     return {f"{part}.{name}": a for part, arrays in parts.items() for name, a in arrays.items()}
@@ -48,28 +72,52 @@ def part_of(arrays: Arrays, part: str) -> Arrays:
     return {name.removeprefix(prefix): a for name, a in arrays.items() if name.startswith(prefix)}
 
 
-def find(keys: Ints, wanted: Ints) -> Ints:
-    """Return the place in `keys` of each of the distinct hashes `wanted`, or -1.
-
-    Scanning the keys takes a nanosecond or two for each, and spares the model an index.
-    """
-    places = np.full(len(wanted), -1)
-    table = np.full(max(4096, 8 << len(wanted).bit_length()), -1, np.int32)
-    _scan(np.require(keys, None, ["A", "W"]), wanted, table, places)
+def look_up(keys: Ints, values: Ints) -> Ints:
+    """Return the place of each of `values` among the distinct uint64 hashes `keys`, or -1."""
+    places = np.full(len(values), -1)
+    _look_up(keys, values, np.full(max(4096, 8 << len(keys).bit_length()), -1, np.int32), places)
     return places
 
 
 @kernel
-def _scan(keys: Ints, wanted: Ints, table: Ints, places: Ints) -> None:
+def _look_up(keys: Ints, values: Ints, table: Ints, places: Ints) -> None:
     mask = len(table) - 1
-    for i in range(len(wanted)):
-        at = np.int64(wanted[i] >> np.uint64(8)) & mask
+    for place, key in enumerate(keys):
+        at = np.int64(key >> np.uint64(8)) & mask
         while table[at] >= 0:
             at = (at + 1) & mask
-        table[at] = i
-    for place in range(len(keys)):
-        at = np.int64(keys[place] >> np.uint64(8)) & mask
+        table[at] = place
+    for which, value in enumerate(values):
+        at = np.int64(value >> np.uint64(8)) & mask
         while table[at] >= 0:
-            if wanted[table[at]] == keys[place]:
-                places[table[at]] = place
+            if keys[table[at]] == value:
+                places[which] = table[at]
             at = (at + 1) & mask
+
+
+@kernel
+def sort_falling(values: Ints, ordered: Ints) -> None:
+    """Put a few hundred distinct `values` in `ordered`. Counting vectorises, so it beats a sort."""
+    for value in values:
+        rank = 0
+        for at in range(len(values)):
+            rank += values[at] > value
+        ordered[rank] = value
+
+
+def _prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """Give Numba the signature of `prefetch`, and LLVM's instruction for it."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, arguments[1:]), cgutils.voidptr_t)
+        hints = [cgutils.int32_t(hint) for hint in (0, 3, 1)]  # to read, into every cache, as data
+        kind = ir.FunctionType(ir.VoidType(), [each.type for each in (address, *hints)])
+        function = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
+        builder.call(function, [address, *hints])
+
+    return numba.void(array, numba.int64), emit
+
+
+prefetch = cast(Callable[[NDArray[Any], Any], None], intrinsic(_prefetch))
+"""In a kernel, has the processor begin to load `array.flat[offset]`, which need not exist."""

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from datetime import UTC, datetime
-from itertools import chain, dropwhile, pairwise
+from itertools import chain, dropwhile
 
 import msgspec
 import numpy as np
@@ -16,11 +16,9 @@ import numpy as np
 from newsvec.models.article import Article, stable_id
 from newsvec.models.features.publisher import publisher_of
 from newsvec.models.match import Merges
-from newsvec.models.matching.index import Run
 from newsvec.models.matching.matcher import Segment, WindowMatcher
-from newsvec.models.matching.rows import Link, Rows, decode_link
+from newsvec.models.matching.rows import Link, Rows, decode_links
 from newsvec.models.matching.stories import StoryState
-from newsvec.models.matching.window import Selection
 from newsvec.models.model import Features
 from newsvec.models.pretrained import pretrained
 from newsvec.models.trainer import Trainer
@@ -107,7 +105,7 @@ class Migration:
         self.trainer.learn(features, slot, model.version)
         rows = Rows.of(features, model.embed(features), slot)
         rows.reprint[:], rows.stories[:] = old.rows.reprint, old.rows.stories
-        self._matcher.readmit(Run(old.first, rows))
+        rows = self._matcher.readmit(old.first, rows)
         self._note_members(old, stories)
         self._set_centroids(stories)
         encode = msgspec.msgpack.Encoder().encode
@@ -121,10 +119,11 @@ class Migration:
 
     def _note_members(self, segment: BareSegment, stories: dict[int, StoryState]) -> None:
         """Add a batch's originals to their stories, and follow its merges."""
+        first = len(self._matcher.window) - len(segment.rows.ids)
         for row in np.flatnonzero(~segment.rows.reprint).tolist():
             if (id := int(segment.rows.ids[row])) not in self._counted:  # an update counts once
                 self._counted.add(id)
-                self._originals[int(segment.rows.stories[row])].append(segment.first + row)
+                self._originals[int(segment.rows.stories[row])].append(first + row)
         for story in stories.values():
             self._merges.note(story.id, story.merged_into, segment.first)
 
@@ -141,8 +140,7 @@ class Migration:
         standing = (s for s in stories.values() if s.originals > 1 and s.merged_into is None)
         grown = {s.id: rows for s in standing if (rows := self._originals_of(s.id))}
         if members := list(grown.values()):
-            numbers = np.fromiter(chain.from_iterable(members), np.int64)
-            dense = Selection(self._matcher.window.runs, numbers).column("dense")
+            dense = self._matcher.window.table.dense[list(chain.from_iterable(members))]
             ends = np.cumsum([len(each) for each in members])
             for id, own in zip(grown, np.split(dense, ends[:-1]), strict=True):
                 stories[id].centroid = np.rint(own.mean(axis=0)).astype(np.int8).tobytes()
@@ -176,5 +174,5 @@ def _slot_of(rows: BareRows) -> datetime:
 
 
 def _links_of(rows: BareRows) -> list[Link]:
-    bounds = pairwise([0, *np.cumsum(rows.link_sizes).tolist()])
-    return [decode_link(rows.links.data[start:end]) for start, end in bounds]
+    starts = np.concatenate([[0], np.cumsum(rows.link_sizes)])
+    return decode_links(rows.links, starts, np.arange(len(rows.ids)))

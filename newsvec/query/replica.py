@@ -15,11 +15,8 @@ from newsvec.errors import InputError, MissingStateError, StorageError
 from newsvec.models.arrays import Floats
 from newsvec.models.article import Article, stable_id
 from newsvec.models.match import Match
-from newsvec.models.matching.index import Run
-from newsvec.models.matching.matcher import ALL_TIME, Segment, WindowMatcher
-from newsvec.models.matching.pairs import candidate_pairs
-from newsvec.models.matching.rows import Rows
-from newsvec.models.matching.window import Selection
+from newsvec.models.matching.matcher import Segment, WindowMatcher
+from newsvec.models.matching.rows import Rows, hex_ids
 from newsvec.models.model import Features, Model
 from newsvec.query.migration import Migration
 from newsvec.query.results import Hit
@@ -37,7 +34,6 @@ from newsvec.streams.storage.topics import Topics
 
 T = TypeVar("T")
 
-_LEAST_MEANING = 0.35  # for an article that has no word of the query
 _RETRIES = 4
 
 # Through `logging`, so that warnings never land in a caller's standard output.
@@ -106,23 +102,22 @@ class Replica:
     def match(self, article: Article) -> list[Match]:
         with self._lock:
             matcher, features = self._window(), Features([article])
-            if not (runs := matcher.window.runs):
+            if not matcher.window:
                 return []
-            [matches] = matcher.match(self._query(features, runs), features.terms)
+            [matches] = matcher.match(self._query(features), features.terms)
             return matches
 
     def search(self, text: str, limit: int) -> list[Hit]:
         article = Article(id=stable_id(text), url="", time=datetime.now(UTC), title=text)
         with self._lock:
-            runs = self._window().window.runs
-            return self._closest(self._query(Features([article]), runs), limit) if runs else []
+            window = self._window().window
+            return self._closest(self._query(Features([article])), limit) if window else []
 
     def similar(self, article_id: str, limit: int) -> list[Hit]:
         with self._lock:
-            for run in self._window().window.runs:
-                for row in np.flatnonzero(run.rows.ids == np.uint64(int(article_id, 16))).tolist():
-                    return self._closest(Run(run.first + row, run.rows.one(row)), limit)
-        return []
+            window, ids = self._window().window, np.array([int(article_id, 16)], np.uint64)
+            row = window.holding(ids, len(window)).get(0) if window else None
+            return [] if row is None else self._closest(window.copy(row, row + 1), limit)
 
     def entity_vectors(self, period: str | None) -> EntityVectors:
         learning = require(self._store, state.LEARNING, state.Learning)
@@ -181,30 +176,23 @@ class Replica:
         progress = state.read_progress(self._store)
         return progress.window_hours, progress.threshold, progress.max_matches
 
-    def _query(self, features: Features, runs: list[Run]) -> Run:
-        newest = datetime.fromtimestamp(runs[-1].rows.slots[-1], UTC)
-        rows = Rows.of(features, self.model.embed(features), newest)
-        return Run(self._window().window.end, rows)
+    def _query(self, features: Features) -> Rows:
+        """Return an article's row, as if it came with the newest slot."""
+        newest = datetime.fromtimestamp(self._window().window.table.slots[-1], UTC)
+        return Rows.of(features, self.model.embed(features), newest)
 
-    def _closest(self, query: Run, limit: int) -> list[Hit]:
+    def _closest(self, query: Rows, limit: int) -> list[Hit]:
         matcher = self._window()
-        runs = matcher.window.runs
-        pairs = candidate_pairs(runs, query, ALL_TIME, strong=0, scanned=2 * matcher.window.end)
-        pairs = pairs.take(
-            np.flatnonzero((pairs.common > 0) | (pairs.parts[:, 1] > _LEAST_MEANING))
-        )
-        closeness = pairs.cosine.clip(0, 1)
-        best = np.argsort(-closeness, kind="stable")[:limit]
-        found = Selection(runs, pairs.other.numbers[best])
-        stories = matcher.stories.current_ids(found.column("stories").tolist())
+        rows, cosines = matcher.closest(query, limit)
+        table = matcher.window.table
         return [
-            Hit(f"{number:016x}", url, f"{story:016x}", round(close, 3), reprint)
-            for number, (url, _), story, close, reprint in zip(
-                found.column("ids").tolist(),
-                found.links(),
-                stories,
-                closeness[best].tolist(),
-                found.column("reprint").tolist(),
+            Hit(id, url, f"{story:016x}", round(closeness, 3), reprint)
+            for id, (url, _), story, closeness, reprint in zip(
+                hex_ids(table.ids[rows]),
+                matcher.window.links(rows),
+                matcher.stories.current_ids(table.stories[rows].tolist()),
+                cosines.clip(0, 1).tolist(),
+                table.reprint[rows].tolist(),
                 strict=True,
             )
         ]

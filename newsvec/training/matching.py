@@ -80,7 +80,7 @@ class _Listener(WindowMatcher):
                 self._members[joined][label] += 1
 
     def cluster(self, graph: linking.Graph, density: Density) -> Ints:
-        labels = self._labels[self.window.end :].tolist()
+        labels = self._labels[-len(graph.follows) :].tolist()
         self._groups = [Counter([label] * (label != UNSCORED)) for label in labels]
         self._groups += [self._members[story.id] for story in graph.stories]
         return super().cluster(graph, density)
@@ -104,10 +104,7 @@ class _Listener(WindowMatcher):
 
     def rescore(self, pairs: Pairs, measures: Floats) -> Floats:
         """A pair counts for less the more its article has, so that large events do not rule."""
-        ours, theirs = (
-            self._labels[self.window.end + pairs.query],
-            self._labels[pairs.other.numbers],
-        )
+        ours, theirs = self._labels[self.window.numbers(np.stack([pairs.query, pairs.other]))]
         known = (ours != UNSCORED) & (theirs != UNSCORED) & ~pairs.reprint
         weights = np.bincount(pairs.query[known])[pairs.query[known]] ** -0.5
         unlinked = measures[known]

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from newsvec.models.arrays import unit_rows
-from newsvec.models.matching.index import Run
 from newsvec.models.matching.matcher import WindowMatcher
 from newsvec.models.matching.rows import Rows
+from newsvec.models.matching.window import Window
 from newsvec.models.model import Features
 from newsvec.models.trainer import Trainer
 from newsvec.settings import PipelineSettings
@@ -70,13 +70,14 @@ def rows_of(slots):
     return rows
 
 
-def runs_of(*groups):
-    """Return a run for each list of `Rows`."""
-    runs, first = [], 0
-    for group in groups:
-        runs.append(Run(first, Rows.joined(group)))
-        first += len(runs[-1].rows)
-    return runs
+def window_of(batches, *, indexed_every=None):
+    """Return a window of some `Rows`, and the row at which the last of them begins."""
+    window = Window(72)
+    for added, rows in enumerate(batches, 1):
+        window.add(window.end, rows)
+        if added == len(batches) or (indexed_every and added % indexed_every == 0):
+            window.index.update(window.table, len(window))
+    return window, len(window) - len(batches[-1])
 
 
 def empty_matcher():

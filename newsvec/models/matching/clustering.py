@@ -8,10 +8,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logit
 
-from newsvec.models.arrays import Bools, Floats, Ints, kernel
+from newsvec.models.arrays import Bools, Floats, Ints, dot, kernel, length_of
 from newsvec.models.matching.density import Density
+from newsvec.models.matching.rows import GIST, MEANING, NAMES
 
 GROUP_MEASURES = (
     "meaning", "gist", "names", "mean_meaning", "mean_gist", "mean_names", "other_names",
@@ -19,8 +19,11 @@ GROUP_MEASURES = (
     "hours", "closeness", "size",
 )  # fmt: skip
 
+LIKELY_LINK = 0.2
+"""Whatever their centroids, two groups need a link with this score to join."""
+
+_MEASURES = len(GROUP_MEASURES)
 _SAMPLE = 12  # an article that is of a larger group has about this many links to it
-_LEAST_BEST = 0.2  # whatever their centroids, two groups need one likely link
 _MERGE_MARGIN = 0.3
 _NAMES_MARGIN = 8.0
 _BOTH_STORIES, _OTHER_NAMES = map(GROUP_MEASURES.index, ("both_stories", "other_names"))
@@ -35,12 +38,14 @@ class Groups(NamedTuple):
         sizes: How many articles each has.
         times: When its last one came, in seconds.
         is_story: Whether it holds a story from before this batch.
+        strengths: The sum of the scores of its links, also to stories that are in no group.
     """
 
     sums: Floats
     sizes: Floats
     times: Floats
     is_story: Bools
+    strengths: Floats
 
 
 class Edges(NamedTuple):
@@ -51,6 +56,9 @@ class Edges(NamedTuple):
     counts: Floats
     totals: Floats
     bests: Floats
+
+    def take(self, places: Ints | Bools) -> "Edges":
+        return Edges._make(column[places] for column in self)
 
 
 Linkage = Callable[[Floats, Edges, Ints], Floats]
@@ -66,20 +74,13 @@ def cluster(groups: Groups, links: Edges, density: Density, linkage: Linkage) ->
     a group that others joined holds their totals.
     """
     homes: Ints = np.arange(len(groups.sizes))
-    strengths = np.zeros(len(homes))
-    for ends in (links.one, links.other):
-        strengths += np.bincount(ends, links.totals, len(homes))
     edges = _merged(links, homes)
-    while len(edges.one):
-        measures = _measure(groups, edges, strengths, density)
-        odds = linkage(measures, edges, homes) - _margins(measures)
-        targets = _targets(
-            edges, odds * (edges.bests >= _LEAST_BEST), groups.sizes, groups.is_story
-        )
-        moving = np.flatnonzero(targets != np.arange(len(homes)))
-        if not len(moving):
+    while len((likely := edges.take(edges.bests >= LIKELY_LINK)).one):
+        measures = _measure(groups, likely, density)
+        odds = linkage(measures, likely, homes) - _margins(measures)
+        targets = _targets(likely, odds, groups.sizes, groups.is_story)
+        if not _absorb(groups, targets):
             break
-        _absorb(groups, strengths, moving, targets)
         homes, edges = targets[homes], _merged(edges, targets)
     return homes
 
@@ -99,51 +100,71 @@ def _merged(edges: Edges, homes: Ints) -> Edges:
     """Return the edges between the groups that those of `edges` are now in."""
     one, other = homes[edges.one], homes[edges.other]
     keys = np.minimum(one, other) * len(homes) + np.maximum(one, other)
-    order = np.flatnonzero(one != other)
-    order = order[np.argsort(keys[order], kind="stable")]
-    starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
-    return Edges(
-        keys[order[starts]] // len(homes),
-        keys[order[starts]] % len(homes),
-        np.add.reduceat(edges.counts[order], starts),
-        np.add.reduceat(edges.totals[order], starts),
-        np.maximum.reduceat(edges.bests[order], starts),
-    )
-
-
-def _measure(groups: Groups, edges: Edges, strengths: Floats, density: Density) -> Floats:
-    ends = np.stack([edges.one, edges.other])
-    sizes, lengths = groups.sizes[ends], np.sqrt(np.einsum("gpw,gpw->gp", groups.sums, groups.sums))
-    smaller, larger = sizes.min(axis=0), sizes.max(axis=0)
-    dots = _dots(groups.sums, edges.one, edges.other)
-    cosines = dots / (lengths[edges.one] * lengths[edges.other] + 1e-6)
-    agreed_names = (lengths[ends, 2] / sizes).min(axis=0)  # 1 if each has the same ones throughout
-    columns = [
-        *cosines.T,
-        *(dots.T / (smaller * larger)),
-        agreed_names * (1 - cosines[:, 2].clip(0, 1)) ** 2 * (1 - 1 / (smaller + larger - 1)),
-        logit((edges.totals / edges.counts).clip(0.01, 0.99)) / 4,
-        logit(edges.bests.clip(0.01, 0.99)) / 4,
-        np.minimum(edges.totals / (smaller * np.minimum(larger, _SAMPLE)), 1),
-        edges.totals / (strengths[ends[sizes.argmin(axis=0), np.arange(len(smaller))]] + 0.2),
-        np.log(np.minimum(smaller, _LARGEST)) / 4,
-        np.log(np.minimum(larger, _LARGEST)) / 4,
-        groups.is_story[ends].all(axis=0),
-        np.log1p(np.abs(groups.times[edges.one] - groups.times[edges.other]) / (6 * 3600)),
-        *(np.full(len(smaller), value) for value in density),
-    ]
-    return np.column_stack(columns).astype(np.float32)
+    return _summed(edges, np.sort(keys * len(keys) + np.arange(len(keys))), len(homes))
 
 
 @kernel
-def _dots(sums: Floats, one: Ints, other: Ints) -> Floats:
-    dots = np.empty((len(one), sums.shape[1]), np.float32)
-    for edge, part in np.ndindex(dots.shape):
-        a, b, total = sums[one[edge], part], sums[other[edge], part], np.float32(0)
-        for at in range(len(a)):
-            total += a[at] * b[at]
-        dots[edge, part] = total
-    return dots
+def _summed(edges: Edges, ordered: Ints, groups: int) -> Edges:
+    """Make one edge of those with the same ends. `ordered` has each one's ends, and its place."""
+    one, other = np.empty((2, len(ordered)), np.int64)
+    counts, totals, bests = np.zeros((3, len(ordered)), np.float32)
+    count, last = 0, -1
+    for value in ordered:
+        key, edge = divmod(value, len(ordered))
+        low, high = divmod(key, groups)
+        if low != high:
+            count, last = count + (key != last), key
+            one[count - 1], other[count - 1] = low, high
+            counts[count - 1] += edges.counts[edge]
+            totals[count - 1] += edges.totals[edge]
+            bests[count - 1] = max(bests[count - 1], edges.bests[edge])
+    return Edges(one[:count], other[:count], counts[:count], totals[:count], bests[:count])
+
+
+@kernel
+def _measure(groups: Groups, edges: Edges, density: Density) -> Floats:
+    sums, sizes, times, is_story, strengths = groups
+    measures = np.empty((len(edges.one), _MEASURES), np.float32)
+    lengths, dots, cosines = np.zeros(sums.shape[:2], np.float32), np.empty(3), np.empty(3)
+    for edge in range(len(measures)):
+        one, other = edges.one[edge], edges.other[edge]
+        for part in range(3):
+            for group in (one, other):
+                lengths[group, part] = lengths[group, part] or length_of(sums[group, part])
+            dots[part] = dot(sums[one, part], sums[other, part])
+            cosines[part] = dots[part] / (lengths[one, part] * lengths[other, part] + 1e-6)
+        small, large = (one, other) if sizes[one] <= sizes[other] else (other, one)
+        smaller, larger, total = float(sizes[small]), float(sizes[large]), edges.totals[edge]
+        # This is 1 if each has the same names throughout.
+        agreed = min(lengths[one, NAMES] / sizes[one], lengths[other, NAMES] / sizes[other])
+        values = (
+            cosines[MEANING],
+            cosines[GIST],
+            cosines[NAMES],
+            dots[MEANING] / (smaller * larger),
+            dots[GIST] / (smaller * larger),
+            dots[NAMES] / (smaller * larger),
+            agreed * (1 - max(cosines[NAMES], 0)) ** 2 * (1 - 1 / (smaller + larger - 1)),
+            _log_odds(total / edges.counts[edge]) / 4,
+            _log_odds(edges.bests[edge]) / 4,
+            min(total / (smaller * min(larger, _SAMPLE)), 1.0),
+            total / (strengths[small] + 0.2),
+            np.log(min(smaller, _LARGEST)) / 4,
+            np.log(min(larger, _LARGEST)) / 4,
+            1.0 * (is_story[one] and is_story[other]),
+            np.log1p(abs(times[one] - times[other]) / (6 * 3600)),
+            density.closeness,
+            density.size,
+        )
+        for at in range(len(values)):
+            measures[edge, at] = values[at]
+    return measures
+
+
+@kernel
+def _log_odds(score: float) -> float:
+    score = min(max(score, 0.01), 0.99)
+    return float(np.log(score / (1 - score)))
 
 
 @kernel
@@ -167,12 +188,16 @@ def _targets(edges: Edges, odds: Floats, sizes: Floats, is_story: Bools) -> Ints
 
 
 @kernel
-def _absorb(groups: Groups, strengths: Floats, moving: Ints, targets: Ints) -> None:
-    sums, sizes, times, is_story = groups
+def _absorb(groups: Groups, targets: Ints) -> bool:
+    """Add each group to its target, and say whether any moved."""
+    sums, sizes, times, is_story, strengths = groups
+    moving = np.flatnonzero(targets != np.arange(len(targets)))
     for group in moving:
-        home = targets[group]
-        sums[home] += sums[group]
-        sizes[home] += sizes[group]
-        strengths[home] += strengths[group]
-        times[home] = max(times[home], times[group])
-        is_story[home] |= is_story[group]
+        home, part = sums[targets[group]].ravel(), sums[group].ravel()
+        for at in range(len(home)):
+            home[at] += part[at]
+        sizes[targets[group]] += sizes[group]
+        strengths[targets[group]] += strengths[group]
+        times[targets[group]] = max(times[targets[group]], times[group])
+        is_story[targets[group]] |= is_story[group]
+    return len(moving) > 0

@@ -4,13 +4,13 @@ In a feed of the day's top stories, two headlines with a cosine of 0.35 are more
 one event. Among everything that the world's sites publish, they seldom are.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from newsvec.models.matching.index import Run
-from newsvec.models.matching.pairs import Pairs, ranks_within
+from newsvec.models.arrays import kernel
+from newsvec.models.matching.pairs import Pairs
+from newsvec.models.matching.rows import Table
 
 _CLOSE_COSINE = 0.5
 _CROWD = 16
@@ -32,27 +32,35 @@ class Density(NamedTuple):
     size: float
 
 
-def note_neighbourhoods(queries: Run, pairs: Pairs) -> None:
-    """Fill in the queries' `crowding` and `close`, from their pairs in order of falling cosine."""
-    rows = queries.rows
-    original = np.flatnonzero(~(pairs.reprint | pairs.other.column("reprint")))
-    nearest = original[ranks_within(pairs.query[original]) < _CROWD]
-    rows.crowding[:] = np.bincount(pairs.query[nearest], pairs.cosine[nearest], len(rows)) / _CROWD
-    close = (pairs.earlier & ~pairs.same_site & (pairs.cosine >= _CLOSE_COSINE))[original]
-    rows.close[:] = np.bincount(pairs.query[original[close]], minlength=len(rows))
+@kernel
+def note_neighbourhoods(table: Table, pairs: Pairs) -> None:
+    """Fill in the queries' `reprint`, `crowding` and `close`, from what their pairs show."""
+    reprint, crowding, close = table.reprint, table.crowding, table.close
+    reprint[pairs.first :], crowding[pairs.first :], close[pairs.first :] = False, 0, 0
+    for pair, query in enumerate(pairs.query):
+        reprint[query] |= pairs.reprint[pair] and pairs.other[pair] < query
+    rank = last = -1
+    for pair, query in enumerate(pairs.query):
+        if not (pairs.reprint[pair] or reprint[pairs.other[pair]]):
+            rank, last = rank + 1 if query == last else 0, query
+            crowding[query] += pairs.cosine[pair] / _CROWD * (rank < _CROWD)
+            is_close = pairs.cosine[pair] >= _CLOSE_COSINE and not pairs.same_site[pair]
+            close[query] += is_close and pairs.other[pair] < query
 
 
-def density_of(runs: Sequence[Run]) -> Density:
-    """Measure the stream around the last run's last slot."""
-    now, close, articles = runs[-1].rows.slots[-1], 0, 0
-    for run in runs:
-        if run.slots[0] - _SPAN_SECONDS <= now <= run.slots[-1] + _SPAN_SECONDS:
-            counted = (np.abs(run.rows.slots - now) <= _SPAN_SECONDS) & ~run.rows.reprint
-            close += int(run.rows.close.sum(where=counted))
-            articles += int(np.count_nonzero(counted))
+@kernel
+def density_of(table: Table) -> Density:
+    """Measure the stream around the last row's slot."""
+    slots, reprint, closes = table.slots, table.reprint, table.close
+    now, close, articles = slots[-1], 0, 0
+    for row in range(len(slots)):
+        counts = (abs(slots[row] - now) <= _SPAN_SECONDS) & ~reprint[row]
+        close += closes[row] * counts
+        articles += counts
     share = 2 * close / (articles + _ENOUGH_ARTICLES) ** 2
-    return Density(_on_log_scale(share, _SHARES), _on_log_scale(articles, _SIZES))
+    return Density(_on_log_scale(share, *_SHARES), _on_log_scale(articles, *_SIZES))
 
 
-def _on_log_scale(value: float, ends: tuple[float, float]) -> float:
-    return float(np.interp(np.log(max(value, ends[0])), np.log(ends), (0, 1)))
+@kernel
+def _on_log_scale(value: float, least: float, most: float) -> float:
+    return float(np.log(min(max(value, least), most) / least) / np.log(most / least))

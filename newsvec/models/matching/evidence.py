@@ -1,87 +1,92 @@
 """Turns scored pairs into matches that say why."""
 
-from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
-from newsvec.models.arrays import Floats, Ints, kernel
+from newsvec.models.arrays import Bools, Floats, Ints, kernel
 from newsvec.models.features.terms import Kind, Terms
 from newsvec.models.match import Evidence, Match
-from newsvec.models.matching.index import Run
 from newsvec.models.matching.pairs import Pairs
-from newsvec.models.matching.window import Selection
+from newsvec.models.matching.rows import FULL_WEIGHT, Table, hex_ids
+from newsvec.models.matching.window import Window
 
 _TERMS_SHOWN = 10
-_LIGHTEST_SHOWN = round(0.07 * 65535)  # a lighter term is no reason
+_LIGHTEST_SHOWN = round(0.07 * FULL_WEIGHT)  # a lighter term is no reason
 _EVENTS_SHOWN = 10
+_KINDS = np.array(["same-event", "reprint"], object)
 
 
 def explained_matches(
-    queries: Run, terms: Terms, pairs: Pairs, scores: Floats
-) -> list[list[Match]]:
-    """Return the matches of each row of `queries`, in the order in which the pairs are given."""
-    ours, query, other = queries.rows, pairs.query, pairs.other
-    shared = np.full((len(query), _TERMS_SHOWN), -1, np.int32)
-    telling = np.where((ours.kinds < Kind.THEME) & ~terms.is_light, ours.weights, 0)
-    for run, places, rows in other.by_run():
-        _heaviest_shared(
-            queries.starts, ours.keys, telling, run.starts, run.rows.keys,
-            query, rows, places, shared,
-        )  # fmt: skip
-    # An article's matches often share the same terms with it, so each set is worded once.
-    packed = shared.view(f"V{shared.itemsize * _TERMS_SHOWN}").ravel().tolist()
-    used = np.unique(shared[shared >= 0])
-    labels = dict(zip(used.tolist(), terms.labels(used), strict=True))
-    names = set(used[terms.is_name[used]].tolist())
-    worded = {
-        key: _names_and_words(memoryview(key).cast("i"), labels, names) for key in set(packed)
-    }
-    matches: list[list[Match]] = [[] for _ in range(len(ours))]
-    own = Selection([queries], queries.first + np.arange(len(ours))).links()
-    for row, number, (url, events), probability, is_reprint, key in zip(
-        query.tolist(), other.column("ids").tolist(), other.links(),
-        scores.astype(np.float64).round(3).tolist(), pairs.reprint.tolist(), packed, strict=True,
-    ):  # fmt: skip
-        both = _shared_events(own[row][1], events) if events and own[row][1] else ()
-        evidence = Evidence(*worded[key], both)
-        match = Match(
-            f"{number:016x}", url, probability, "reprint" if is_reprint else "same-event", evidence
+    window: Window, terms: Terms, pairs: Pairs, scores: Floats, places: Ints
+) -> list[Match]:
+    """Return a match for the pairs at some places. `terms` are those of the queries."""
+    table, query, other = window.table, pairs.query[places], pairs.other[places]
+    rows, which = np.unique(np.concatenate([query, other]), return_inverse=True)
+    links, ours, theirs = window.links(rows), which[: len(query)], which[len(query) :].tolist()
+    events = (
+        _shared_events(links[a][1], links[b][1]) if links[a][1] else ()
+        for a, b in zip(ours.tolist(), theirs, strict=True)
+    )
+    reasons = _reasons(table, terms, pairs.first, query, other)
+    return list(
+        map(
+            Match,
+            hex_ids(table.ids[other]),
+            [links[row][0] for row in theirs],
+            scores[places].astype(np.float64).round(3).tolist(),
+            _KINDS[pairs.reprint[places].view(np.uint8)].tolist(),
+            map(Evidence, reasons[0::2], reasons[1::2], events),
         )
-        matches[row].append(match)
-    return matches
+    )
 
 
-def _names_and_words(
-    entries: Sequence[int], labels: dict[int, str], named: set[int]
-) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    names: dict[str, None] = {}
-    words: dict[str, None] = {}
-    for entry in entries:
-        if entry < 0:
-            break
-        (names if entry in named else words)[labels[entry]] = None
-    return tuple(names), tuple(words)
+def _reasons(
+    table: Table, terms: Terms, first: int, query: Ints, other: Ints
+) -> list[tuple[str, ...]]:
+    """Return the names that each pair shares, and after each the words."""
+    telling = (terms.entries.kinds < Kind.THEME) & ~terms.is_light
+    entries, ends = _shared(table, first, query, other, telling, terms.is_name, terms.entries.spans)
+    labels = np.empty(len(telling), object)
+    used = np.flatnonzero(np.bincount(entries))
+    labels[used] = terms.labels(used)
+    worded = tuple(labels[entries].tolist())
+    return [worded[start:end] for start, end in pairwise(ends.tolist())]
 
 
 def _shared_events(ours: tuple[int, ...], theirs: tuple[int, ...]) -> tuple[int, ...]:
-    return tuple(sorted(set(ours).intersection(theirs))[:_EVENTS_SHOWN])
+    return tuple(sorted(set(ours).intersection(theirs))[:_EVENTS_SHOWN]) if theirs else ()
 
 
 @kernel
-def _heaviest_shared(
-    our_starts: Ints, our_keys: Ints, our_weights: Ints, their_starts: Ints, their_keys: Ints,
-    query: Ints, rows: Ints, places: Ints, shared: Ints,
-) -> None:  # fmt: skip
-    """Fill each pair's row of `shared` with our entries that they have too, heaviest first."""
-    for pair, place in enumerate(places):
-        theirs, their_end = their_starts[rows[pair]], their_starts[rows[pair] + 1]
-        top = shared[place]
-        for ours in range(our_starts[query[place]], our_starts[query[place] + 1]):
-            while theirs < their_end and their_keys[theirs] < our_keys[ours]:
-                theirs += 1
-            is_shared = theirs < their_end and their_keys[theirs] == our_keys[ours]
-            if is_shared and our_weights[ours] >= _LIGHTEST_SHOWN:
-                entry = ours
-                for at in range(len(top)):
-                    if entry >= 0 and (top[at] < 0 or our_weights[top[at]] < our_weights[entry]):
-                        top[at], entry = entry, top[at]
+def _shared(
+    table: Table, first: int, query: Ints, other: Ints, telling: Bools, is_name: Bools, spans: Ints
+) -> tuple[Ints, Ints]:
+    """Return the heaviest entries that pairs share, and where each one's names and words end.
+
+    The words of one listed name have one label, so only the heaviest of them is returned.
+    """
+    starts, keys, weights = table.starts, table.keys, table.weights
+    entries = np.empty(len(query) * _TERMS_SHOWN, np.int64)
+    ends, top, count = np.zeros(2 * len(query) + 1, np.int64), np.empty(_TERMS_SHOWN, np.int64), 0
+    for pair, row in enumerate(query):
+        if pair == 0 or row != query[pair - 1]:
+            own = np.arange(starts[row], starts[row + 1])
+            own = own[telling[own - starts[first]] & (weights[own] >= _LIGHTEST_SHOWN)]
+            own = own[np.argsort(FULL_WEIGHT - weights[own], kind="mergesort")]
+        theirs, size = keys[starts[other[pair]] : starts[other[pair] + 1]], 0
+        for ours in own:
+            found = False
+            for at in range(len(theirs)):
+                found |= theirs[at] == keys[ours]
+            if found and size < _TERMS_SHOWN:
+                top[size], size = ours - starts[first], size + 1
+        for part in range(2):
+            for entry in top[:size]:
+                is_new = is_name[entry] == (part == 0)
+                for shown in entries[ends[2 * pair + part] : count]:
+                    is_new &= spans[shown, 2] != spans[entry, 2]
+                if is_new:
+                    entries[count], count = entry, count + 1
+            ends[2 * pair + part + 1] = count
+    return entries[:count], ends

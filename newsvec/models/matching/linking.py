@@ -1,21 +1,21 @@
 """Decides which story each article joins, and when two stories are one.
 
 A batch's articles and the open stories that they match are clustered together. There, an article's
-group is its row in the batch, and the stories' groups follow those.
+group is its place in the batch, and the stories' groups follow those.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from newsvec.models.arrays import Floats, Ints
+from newsvec.models.arrays import Bools, Floats, Ints, dot, kernel, length_of, look_up
 from newsvec.models.article import Article
-from newsvec.models.matching.clustering import Edges, Groups
-from newsvec.models.matching.index import Run
+from newsvec.models.matching.book import StoryBook
+from newsvec.models.matching.clustering import LIKELY_LINK, Edges, Groups
 from newsvec.models.matching.pairs import Pairs, strongest
-from newsvec.models.matching.rows import DENSE_LENGTH, in_bytes
-from newsvec.models.matching.stories import StoryBook, StoryState
+from newsvec.models.matching.rows import DENSE_LENGTH, Table, in_bytes
+from newsvec.models.matching.stories import StoryState
 
 _MOST_LINKS = 24
 _FAINTEST_LINK = 0.04
@@ -28,7 +28,7 @@ class Graph:
     """What is to be clustered for a batch of n articles.
 
     Attributes:
-        stories: The story of each group from n on.
+        stories: The story of each group from n on: those that an article has a likely link to.
         follows: For each article, the group that it goes with whatever happens, or its own. A
             reprint follows its original and counts for nothing else, so syndication moves no story.
     """
@@ -39,118 +39,180 @@ class Graph:
     follows: Ints
 
 
-def graph_of(
-    batch: Run, pairs: Pairs, scores: Floats, book: StoryBook, returned: Mapping[int, int]
-) -> Graph:
+def graph_of(table: Table, pairs: Pairs, scores: Floats, book: StoryBook, is_new: Bools) -> Graph:
     """Link a batch's articles to each other and to open stories.
 
-    `returned` gives the story that already counts an article, by its row. It stays there.
+    An article that is not new stays in the story that its row names.
     """
-    rows, time = batch.rows, float(batch.rows.slots[0])
-    is_new = np.ones(len(rows), np.bool_)
-    is_new[list(returned)] = False
-    is_link = ~(rows.reprint[pairs.query] | pairs.other.column("reprint"))
-    is_link, repeats = (
-        is_new[pairs.query] & kind for kind in (is_link, pairs.reprint & pairs.earlier)
-    )
-    is_link &= (scores >= _FAINTEST_LINK) | (pairs.cosine >= _CLOSE_COSINE)
-    linked = strongest(pairs, (1 + pairs.cosine + scores / 2) * is_link, 1, _MOST_LINKS)
-    originals = strongest(pairs, (1 + pairs.cosine) * repeats, 1, 1)
-    used = pairs.take(np.concatenate([linked, originals]))
+    count, time = len(is_new), float(table.slots[-1])
+    of_links, of_originals = _preferences(pairs, scores, table.reprint, is_new)
+    linked = strongest(pairs, of_links, 1, _MOST_LINKS)
+    used = np.concatenate([linked, strongest(pairs, of_originals, 1, 1)])
+    one, other, scores = pairs.query[used] - pairs.first, pairs.other[used], scores[used]
 
-    ends, ids = used.other.numbers - batch.first, used.other.column("stories")
+    ends = other - pairs.first
     in_story = (ends < 0) | ~is_new[ends.clip(0)]
-    ids[in_story & (ends >= 0)] = [returned[row] for row in ends[in_story & (ends >= 0)].tolist()]
-    stories, places, members = _open_stories(book, ids[in_story], time)
-    ends[in_story] = np.where(places == _NONE, _NONE, len(rows) + places)
+    likely = other[in_story & (scores >= LIKELY_LINK)]
+    stories, members, places = _open_stories(book, table.stories[likely], time)
+    ids = np.fromiter(places, np.uint64, len(places))
+    groups = np.array([*(count + place for place in places.values()), _NONE])
+    ends[in_story] = groups[look_up(ids, table.stories[other[in_story]])]
 
-    follows, (link_ends, original_ends) = np.arange(len(rows)), np.split(ends, [len(linked)])
-    follows[pairs.query[originals][original_ends != _NONE]] = original_ends[original_ends != _NONE]
-    dense = np.concatenate(
-        [rows.dense, used.other.take(np.flatnonzero(in_story)[members]).column("dense")]
-    )
-    links = _links(pairs.query[linked], link_ends, scores[linked], len(rows))
-    return Graph(_groups(dense, stories, time), links, stories, follows)
+    follows, originals = np.arange(count), len(linked) + np.flatnonzero(ends[len(linked) :] >= 0)
+    follows[one[originals]] = ends[originals]
+    dense = np.concatenate([table.dense[pairs.first :], table.dense[likely[members]]])
+    links, strengths = _links(one[: len(linked)], ends, scores, count, len(dense))
+    return Graph(groups_of(dense, stories, time, strengths), links, stories, follows)
 
 
-def _open_stories(book: StoryBook, ids: Ints, time: float) -> tuple[list[StoryState], Ints, Ints]:
-    """Return the open stories that `ids` now are, which each id is, and where each is first met."""
-    distinct, firsts, which = np.unique(ids, return_index=True, return_inverse=True)
+@kernel
+def _preferences(
+    pairs: Pairs, scores: Floats, is_reprint: Bools, is_new: Bools
+) -> tuple[Floats, Floats]:
+    """Rank each pair as a link, and as a reprint's original. It is neither below 1."""
+    of_links, of_originals = np.zeros((2, len(scores)), np.float32)
+    for pair, query in enumerate(pairs.query):
+        other, cosine, score = pairs.other[pair], pairs.cosine[pair], scores[pair]
+        if is_new[query - pairs.first]:
+            is_link = (score >= _FAINTEST_LINK) | (cosine >= _CLOSE_COSINE)
+            is_link &= ~(is_reprint[query] | is_reprint[other])
+            of_links[pair] = (1 + cosine + score / 2) * is_link
+            of_originals[pair] = (1 + cosine) * (pairs.reprint[pair] & (other < query))
+    return of_links, of_originals
+
+
+def _open_stories(
+    book: StoryBook, ids: Ints, time: float
+) -> tuple[list[StoryState], list[int], dict[int, int]]:
+    """Find the open stories that `ids` now are.
+
+    Returns:
+        The stories; where each is first met; and each one's place, by every id that it has had.
+    """
+    distinct, firsts = np.unique(ids, return_index=True)
     places: dict[int, int] = {}
     stories: list[StoryState] = []
-    members, found = [], np.full(len(distinct), _NONE)
-    for at, story in enumerate(map(book.find, distinct.tolist())):
-        if story and story.is_open_at(time):
-            found[at] = places.setdefault(story.id, len(stories))
-            if found[at] == len(stories):
+    members = []
+    for id, first in zip(distinct.tolist(), firsts.tolist(), strict=True):
+        if id not in places and (story := book.find(id)) and story.is_open_at(time):
+            if story.id not in places:
+                places |= dict.fromkeys((story.id, *story.merges), len(stories))
                 stories.append(story)
-                members.append(firsts[at])
-    return stories, found[which], np.array(members, np.int64)
+                members.append(first)
+            places[id] = places[story.id]
+    return stories, members, places
 
 
-def _groups(dense: Ints, stories: Sequence[StoryState], time: float) -> Groups:
+def groups_of(dense: Ints, stories: Sequence[StoryState], time: float, strengths: Floats) -> Groups:
     """Make a group of each row of `dense`. The last are stories, for which a member can stand."""
     first = len(dense) - len(stories)
     sizes, times = np.ones(len(dense), np.float32), np.full(len(dense), time)
+    sizes[first:] = [story.originals for story in stories]
+    times[first:] = [story.last_seen for story in stories]
     for group, story in enumerate(stories, first):
-        sizes[group], times[group] = story.originals, story.last_seen
-        if story.centroid:
-            dense[group].flat = np.frombuffer(story.centroid, np.int8)
-        else:
-            story.centroid = dense[group].tobytes()
-    sums = dense * (sizes / np.float32(DENSE_LENGTH))[:, None, None]
-    return Groups(sums, sizes, times, np.arange(len(dense)) >= first)
+        story.centroid = story.centroid or dense[group].tobytes()
+    centroids = np.frombuffer(b"".join([story.centroid for story in stories]), np.int8)
+    dense[first:] = centroids.reshape(-1, *dense.shape[1:])
+    sums = dense.astype(np.float32)
+    sums *= (sizes / np.float32(DENSE_LENGTH))[:, None, None]
+    return Groups(sums, sizes, times, np.arange(len(dense)) >= first, strengths)
 
 
-def _links(one: Ints, other: Ints, scores: Floats, articles: int) -> Edges:
-    """Return an edge for each link. Two articles that found each other have only one."""
-    keys = np.minimum(one, other) * articles + np.maximum(one, other)
-    in_batch = np.flatnonzero((other != _NONE) & (other < articles))
-    distinct = in_batch[np.unique(keys[in_batch], return_index=True)[1]]
-    kept = np.concatenate([distinct, np.flatnonzero(other >= articles)])
-    return Edges(one[kept], other[kept], np.ones(len(kept), np.float32), scores[kept], scores[kept])
+@kernel
+def _links(
+    one: Ints, other: Ints, scores: Floats, articles: int, groups: int
+) -> tuple[Edges, Floats]:
+    """Return an edge for each link, and the groups' strengths. `one` must be sorted."""
+    starts = np.searchsorted(one, np.arange(articles + 1))
+    kept, strengths = np.zeros(len(one), np.bool_), np.zeros(groups)
+    for link, (a, b) in enumerate(zip(one, other)):  # noqa: B905 (Numba's zip has no `strict`)
+        if 0 <= b < a and a in other[starts[b] : starts[b + 1]]:
+            continue  # two articles that found each other have one edge
+        strengths[a] += scores[link]
+        if b != _NONE:
+            strengths[b], kept[link] = strengths[b] + scores[link], True
+    links = np.flatnonzero(kept)
+    ones = np.ones(len(links), np.float32)
+    return Edges(one[links], other[links], ones, scores[links], scores[links]), strengths
 
 
 def assign(
-    articles: Sequence[Article], batch: Run, graph: Graph, homes: Ints, book: StoryBook,
-    returned: Mapping[int, int],
+    articles: Sequence[Article], dense: Ints, reprint: Bools, graph: Graph, homes: Ints,
+    book: StoryBook, returned: Mapping[int, int],
 ) -> Ints:  # fmt: skip
-    """Put articles into stories, as their groups' `homes` say, and return the stories' ids."""
-    count, (sums, sizes, *_) = len(articles), graph.groups
-    stories: dict[int, StoryState] = {}
-    for home, story in zip(homes[count:].tolist(), graph.stories, strict=True):
-        stories[home] = book.merge(stories[home], story) if home in stories else story
-    merged = set(np.flatnonzero(np.bincount(homes[count:], minlength=1) > 1).tolist())
-    homes = homes.copy()
-    for follower in np.flatnonzero(graph.follows != np.arange(count)):  # in order: they may chain
-        homes[follower] = homes[graph.follows[follower]]
+    """Put articles into stories, as their groups' `homes` say, and return the stories' ids.
 
-    centres = sums[homes[:count]].reshape(count, -1)
-    updates = {row: book.announce(id) for row, id in returned.items() if articles[row].revision}
-    heading = {row for row, story in updates.items() if story.is_headed_by(articles[row])}
-    for row, story in updates.items():
+    `returned` gives the story that already counts an article, by its place. It stays there.
+    """
+    stories, merged = _merge_stories(graph, homes, book)
+    homes = homes.copy()
+    for follower in np.flatnonzero(graph.follows != np.arange(len(articles))):  # they may chain
+        homes[follower] = homes[graph.follows[follower]]
+    updated = {at: book.announce(id) for at, id in returned.items() if articles[at].revision}
+    heading = {at for at, story in updated.items() if story.is_headed_by(articles[at])}
+    centralities = _centralities(dense, graph.groups.sums, homes).tolist()
+    for at, story in updated.items():
         if story.centroid:
-            centres[row] = np.frombuffer(story.centroid, np.int8)
-    along = np.einsum("ij,ij->i", centres, batch.rows.dense.reshape(count, -1)) / DENSE_LENGTH
-    centralities = along / (np.linalg.norm(centres, axis=1) * np.sqrt(sums.shape[1]) + 1e-6)
+            centralities[at] = _centrality(np.frombuffer(story.centroid, np.int8), dense[at])
+
     ids = []
-    for row, (home, reprint, centrality) in enumerate(
-        zip(homes[:count].tolist(), batch.rows.reprint.tolist(), centralities.tolist(), strict=True)
+    for at, (article, home, is_reprint) in enumerate(
+        zip(articles, homes.tolist(), reprint.tolist(), strict=False)
     ):
-        if row in returned:
-            book.announce(returned[row])
-            ids.append(returned[row])  # before any merge, which may yet be undone
-            continue
-        story = book.join(stories.get(home), articles[row], reprint=reprint, centrality=centrality)
-        stories[home] = story
-        ids.append(story.id)
-    for row, story in updates.items():
-        centrality = 0 if batch.rows.reprint[row] else float(centralities[row])
-        story.update(articles[row], centrality, heads=row in heading)
-    grown = np.flatnonzero((np.bincount(homes, minlength=len(homes)) > 1) & (sizes > 1))
-    centroids = in_bytes(sums[grown] / sizes[grown, None, None])
-    for home, centroid in zip(grown.tolist(), centroids, strict=True):
+        if at in returned:
+            book.announce(returned[at])
+            ids.append(returned[at])  # before any merge, which may yet be undone
+        else:
+            stories[home] = story = book.join(
+                stories.get(home), article, reprint=is_reprint, centrality=centralities[at]
+            )
+            ids.append(story.id)
+    for at, story in updated.items():
+        story.update(articles[at], 0 if reprint[at] else centralities[at], heads=at in heading)
+    for home, centroid in _new_centroids(graph.groups, homes):
         stories[home].centroid = centroid.tobytes()
-        if home not in merged:
+        if stories[home].merges and home not in merged:
             book.undo_merges(stories[home])
     return np.array(ids, np.uint64)
+
+
+def _merge_stories(
+    graph: Graph, homes: Ints, book: StoryBook
+) -> tuple[dict[int, StoryState], set[int]]:
+    """Merge the stories that share a home. Return each home's story, and the homes that merged."""
+    stories: dict[int, StoryState] = {}
+    merged = set()
+    for home, story in zip(homes[len(graph.follows) :].tolist(), graph.stories, strict=True):
+        if home in stories:
+            merged.add(home)
+        stories[home] = book.merge(stories[home], story) if home in stories else story
+    return stories, merged
+
+
+def _new_centroids(groups: Groups, homes: Ints) -> Iterable[tuple[int, Ints]]:
+    """Return the groups that others joined, with their centroids."""
+    grown = np.flatnonzero((np.bincount(homes, minlength=len(homes)) > 1) & (groups.sizes > 1))
+    return zip(grown.tolist(), _centroids(groups, grown), strict=True)
+
+
+@kernel
+def _centroids(groups: Groups, chosen: Ints) -> Ints:
+    centroids = np.empty((len(chosen), groups.sums[0].size), np.int8)
+    for at, group in enumerate(chosen):
+        in_bytes(groups.sums[group].ravel(), groups.sizes[group], centroids[at])
+    return centroids
+
+
+@kernel
+def _centralities(dense: Ints, sums: Floats, homes: Ints) -> Floats:
+    centralities = np.empty(len(dense))
+    for at in range(len(dense)):
+        centralities[at] = _centrality(sums[homes[at]].ravel(), dense[at])
+    return centralities
+
+
+@kernel
+def _centrality(centre: Floats | Ints, dense: Ints) -> float:
+    """Return an article's cosine with a story's centre, as if none of its parts were empty."""
+    along = dot(centre, dense.ravel()) / length_of(centre)
+    return float(along / DENSE_LENGTH / np.sqrt(len(dense)))

@@ -3,28 +3,27 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import groupby
+from itertools import pairwise
 
 import msgspec
 import numpy as np
 
-from newsvec.models.arrays import Bools, Floats, Ints
+from newsvec.models.arrays import Bools, Floats, Ints, look_up
 from newsvec.models.features.terms import Terms
 from newsvec.models.match import Match, Story
 from newsvec.models.matching import linking, scorer
+from newsvec.models.matching.book import StoryBook
 from newsvec.models.matching.clustering import Edges, cluster
 from newsvec.models.matching.density import Density, density_of, note_neighbourhoods
 from newsvec.models.matching.evidence import explained_matches
-from newsvec.models.matching.index import Run
-from newsvec.models.matching.pairs import Pairs, candidate_pairs, strongest
+from newsvec.models.matching.pairs import Pairs, Search, find_pairs, strongest
 from newsvec.models.matching.rows import Rows
 from newsvec.models.matching.sagas import update_sagas
-from newsvec.models.matching.stories import StoryBook
-from newsvec.models.matching.window import Selection, Window, block_of
+from newsvec.models.matching.window import Window, block_of
 from newsvec.models.model import Embedding, Features
 from newsvec.models.pretrained import Networks, pretrained
 
-ALL_TIME = (-(1 << 62), 1 << 62)
+_LEAST_MEANING = 0.35  # for a hit that has no word of the query
 
 
 class Segment(msgspec.Struct):
@@ -71,43 +70,67 @@ class WindowMatcher:
 
     def add(self, features: Features, embedding: Embedding, slot: datetime) -> Outcome:
         """Match a batch, which must not be empty, with itself and the window, and keep it."""
-        batch = Run(self.window.end, Rows.of(features, embedding, slot))
-        runs = [*self.window.runs, batch]
-        pairs = self._neighbours(runs, batch, self.window.reach(int(slot.timestamp())))
-        density = density_of(runs)
-        measures, returned = scorer.measure(batch.rows, pairs, density), self._recall(runs)
+        number, window = self.window.end, self.window
+        pairs = self._admit(number, Rows.of(features, embedding, slot))
+        table, batch, density = window.table, slice(pairs.first, None), density_of(window.table)
+        measures, returned = scorer.measure(table, pairs, density), self._recall(pairs.first)
+        new = np.ones(len(features.articles), np.bool_)
+        new[list(returned)] = False
 
         links = scorer.score(self._networks.scorer, measures, pairs)
-        graph = linking.graph_of(batch, pairs, links, self.stories, returned)
-        homes = self.cluster(graph, density)
-        batch.rows.stories[:] = linking.assign(
-            features.articles, batch, graph, homes, self.stories, returned
+        graph = linking.graph_of(table, pairs, links, self.stories, new)
+        table.stories[batch] = linking.assign(
+            features.articles, table.dense[batch], table.reprint[batch],
+            graph, self.cluster(graph, density), self.stories, returned,
+        )  # fmt: skip
+        new &= ~table.reprint[batch]
+        same_story = self._in_one_story(pairs)
+        may_vote = new[pairs.query - pairs.first] & ~same_story
+        update_sagas(self.stories, table, pairs, measures, may_vote)
+
+        scorer.note_stories(measures, same_story)
+        matches, joined = self._explain(
+            features.terms, pairs, self.rescore(pairs, measures), same_story
         )
-
-        new = ~batch.rows.reprint
-        new[list(returned)] = False
-        ours = self._stories_of(Selection([batch], batch.first + pairs.query), batch)
-        theirs = self._stories_of(pairs.other, batch)
-        voting = new[pairs.query] & ~pairs.other.column("reprint")
-        update_sagas(self.stories, batch.rows, pairs, measures, theirs, voting)
-
-        scores = self.rescore(pairs, scorer.with_stories(measures, ours == theirs))
-        matches = self._best_matches(batch, features.terms, pairs, scores)
-        within = strongest(pairs, np.where(ours == theirs, scores, -1), 0, 1)
-        reasons = explained_matches(batch, features.terms, pairs.take(within), scores[within])
-        joined = [each[0] if each else None for each in reasons]
-        changed, encoded = self.stories.take_changes()
-        self._keep(batch, encoded)
+        changed, encoded = self.stories.commit(block_of(number))
+        segment = Segment(number, window.copy(pairs.first, len(window)), encoded)
         self._expire()
-        return Outcome(matches, joined, changed, new, Segment(batch.first, batch.rows, encoded))
+        return Outcome(matches, joined, changed, new, segment)
 
-    def match(self, query: Run, terms: Terms) -> list[list[Match]]:
+    def match(self, query: Rows, terms: Terms) -> list[list[Match]]:
         """Return the matches of articles that are not kept, with all of a window that has some."""
-        runs = self.window.runs
-        pairs = self._neighbours(runs, query, ALL_TIME)
-        measures = scorer.measure(query.rows, pairs, density_of(runs))
-        scores = scorer.score(self._networks.scorer, measures, pairs)
-        return self._best_matches(query, terms, pairs, scores)
+        density, kept = density_of(self.window.table), len(self.window)
+        with self.window.visited_by(query):
+            table = self.window.table
+            pairs = find_pairs(self.window, kept, np.arange(len(table.ids)) < kept, Search())
+            note_neighbourhoods(table, pairs)
+            scores = scorer.score(
+                self._networks.scorer, scorer.measure(table, pairs, density), pairs
+            )
+            return self._explain(terms, pairs, scores, np.zeros(len(scores), np.bool_))[0]
+
+    def closest(self, query: Rows, limit: int) -> tuple[Ints, Floats]:
+        """Return the rows of the whole window that are closest to an article, with the cosines."""
+        kept = len(self.window)
+        with self.window.visited_by(query):
+            search = Search(strong=0.0, scanned=2 * kept + 2, least_cosine=0.0, most=kept)
+            pairs = find_pairs(self.window, kept, np.arange(kept + 1) < kept, search)
+        best = np.flatnonzero((pairs.common > 0) | (pairs.parts[:, 1] > _LEAST_MEANING))[:limit]
+        return pairs.other[best], pairs.cosine[best]
+
+    def restore(self, segments: Iterable[Segment]) -> None:
+        """Take in the segments that `add` returned and that have not expired, in order."""
+        for segment in segments:
+            self.window.add(segment.first, segment.rows)
+            self.stories.file(block_of(segment.first), segment.stories)
+        if self.window.blocks:
+            self._expire()
+
+    def readmit(self, number: int, rows: Rows) -> Rows:
+        """Keep a batch that was matched under another model. Its reprints and stories stand."""
+        first = self._admit(number, rows).first
+        self.window.table.reprint[first:] = rows.reprint
+        return self.window.copy(first, len(self.window))
 
     def cluster(self, graph: linking.Graph, density: Density) -> Ints:
         """Return the group in which each group of `graph` ends. Training listens here."""
@@ -120,70 +143,58 @@ class WindowMatcher:
     def _linkage(self, measures: Floats, edges: Edges, homes: Ints) -> Floats:
         return self._networks.linker.apply(measures)[:, 0]
 
-    def _neighbours(self, runs: list[Run], batch: Run, reach: tuple[int, int]) -> Pairs:
-        """Return a batch's pairs that are worth scoring, and note in its rows what they show."""
-        pairs = scorer.worth_scoring(candidate_pairs(runs, batch, reach))
-        batch.rows.reprint[:] = False
-        batch.rows.reprint[pairs.query[pairs.reprint & pairs.earlier]] = True
-        note_neighbourhoods(batch, pairs)
+    def _admit(self, number: int, rows: Rows) -> Pairs:
+        """Add a batch to the window, find its pairs, and note in its rows what they show."""
+        window, first = self.window, len(self.window)
+        window.add(number, rows)
+        pairs = find_pairs(window, first, window.in_reach(int(rows.slots[0])), Search())
+        note_neighbourhoods(window.table, pairs)
         return pairs
 
-    def _stories_of(self, articles: Selection, batch: Run) -> Ints:
-        """Return some articles' stories. Those now part of a story of the batch have its id."""
-        ours = filter(None, map(self.stories.find, set(batch.rows.stories.tolist())))
-        merges = {merged: story.id for story in ours for merged in story.merges}
-        joined, which = np.unique(articles.column("stories"), return_inverse=True)
-        return np.array([merges.get(story, story) for story in joined.tolist()], np.uint64)[which]
-
-    def _recall(self, runs: list[Run]) -> dict[int, int]:
+    def _recall(self, first: int) -> dict[int, int]:
         """Find the articles that come again, as updates or once ingest has forgotten their URLs.
 
-        Each is a reprint only if it was one before. Return their stories, by their rows.
+        Each is a reprint only if it was one before. Return their stories, by their places.
         """
-        batch = runs[-1]
-        rows, numbers = self.window.holding(batch.rows.ids)
-        earlier = Selection(runs, numbers)
-        batch.rows.reprint[rows] = earlier.column("reprint")
-        stories = zip(rows.tolist(), earlier.column("stories").tolist(), strict=True)
+        table = self.window.table
         # A story can outlive the row of the article that began it, and whose id it has.
-        ids = batch.rows.ids.tolist()
-        founders = {ids.index(story): story for story in self.stories.among(ids)}
-        return {
-            row: story
-            for row, story in (founders | dict(stories)).items()
-            if self.stories.find(story)
-        }
+        ids = enumerate(table.ids[first:].tolist())
+        stories = {place: id for place, id in ids if id in self.stories}
+        for place, row in self.window.holding(table.ids[first:], first).items():
+            stories[place] = int(table.stories[row])
+            table.reprint[first + place] = table.reprint[row]
+        returned = {place: story for place, story in stories.items() if self.stories.find(story)}
+        for place, story in returned.items():
+            table.stories[first + place] = story
+        return returned
 
-    def restore(self, segments: Iterable[Segment]) -> None:
-        """Take in the segments that `add` returned and that have not expired, in order."""
-        for _, group in groupby(segments, key=lambda segment: block_of(segment.first)):
-            block = list(group)
-            stories: dict[int, bytes] = {}
-            for segment in block:
-                stories |= segment.stories
-            self._keep(Run(block[0].first, Rows.joined([part.rows for part in block])), stories)
-        if self.window.blocks:
-            self._expire()
+    def _in_one_story(self, pairs: Pairs) -> Bools:
+        """Say which pairs are in one story, once the batch's articles have theirs."""
+        joined = self.window.table.stories
+        current: dict[int, int] = {}
+        for id in set(joined[pairs.first :].tolist()):
+            if id not in current and (story := self.stories.find(id)):
+                current |= dict.fromkeys((id, story.id, *story.merges), story.id)
+        ids = np.fromiter(current, np.uint64, len(current))
+        now = np.array([*current.values(), 0], np.uint64)
+        ours = now[look_up(ids, joined[pairs.first :])]
+        return np.asarray(ours[pairs.query - pairs.first] == now[look_up(ids, joined[pairs.other])])
 
-    def readmit(self, batch: Run) -> None:
-        """Keep a batch that was matched under another model. Its reprints and stories stand."""
-        reprint = batch.rows.reprint.copy()
-        reach = self.window.reach(int(batch.slots[0]))
-        self._neighbours([*self.window.runs, batch], batch, reach)
-        batch.rows.reprint[:] = reprint
-        self.window.add(batch)
-
-    def _keep(self, run: Run, stories: dict[int, bytes]) -> None:
-        self.window.add(run)
-        self.stories.file(block_of(run.first), stories)
+    def _explain(
+        self, terms: Terms, pairs: Pairs, scores: Floats, same_story: Bools
+    ) -> tuple[list[list[Match]], list[Match | None]]:
+        """Return each query's matches above the threshold, and its best within its story."""
+        published = strongest(pairs, scores, self._threshold, self._max_matches)
+        within = strongest(pairs, np.where(same_story, scores, np.float32(-1)), 0, 1)
+        places, which = np.unique(np.concatenate([published, within]), return_inverse=True)
+        explained = explained_matches(self.window, terms, pairs, scores, places)
+        matches = [explained[at] for at in which.tolist()]
+        ends = np.searchsorted(pairs.query[published] - pairs.first, np.arange(len(terms) + 1))
+        queries = (pairs.query[within] - pairs.first).tolist()
+        joined = dict(zip(queries, matches[len(published) :], strict=True))
+        by_query = [matches[start:end] for start, end in pairwise(ends.tolist())]
+        return by_query, list(map(joined.get, range(len(terms))))
 
     def _expire(self) -> None:
         for block in self.window.expire():
             self.stories.drop(block)
-
-    def _best_matches(
-        self, batch: Run, terms: Terms, pairs: Pairs, scores: Floats
-    ) -> list[list[Match]]:
-        """Return each article's matches above the threshold, best first."""
-        chosen = strongest(pairs, scores, self._threshold, self._max_matches)
-        return explained_matches(batch, terms, pairs.take(chosen), scores[chosen])

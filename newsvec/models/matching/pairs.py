@@ -1,190 +1,243 @@
 """Finds each article's candidates, and measures how alike it and each of them are."""
 
-from dataclasses import dataclass, fields, replace
-from typing import Self
+from typing import NamedTuple
 
 import numpy as np
 
-from newsvec.models.arrays import Bools, Floats, Ints, kernel
-from newsvec.models.features.terms import PAGE_PRINT, Kind
-from newsvec.models.matching.index import STRONG_WORDS, Run, find_candidates, find_repeats
-from newsvec.models.matching.rows import DENSE_LENGTH
+from newsvec.models.arrays import Bools, Floats, Ints, kernel, prefetch, sort_falling
+from newsvec.models.features.terms import PAGE_PRINT
+from newsvec.models.matching.index import NO_ROW, ROW_BITS, STRONG_WORDS
+from newsvec.models.matching.rows import DENSE_LENGTH, FULL_WEIGHT, GIST, MEANING, Table
 from newsvec.models.matching.signatures import SCANNED, find_similar
-from newsvec.models.matching.window import Selection
+from newsvec.models.matching.window import Window
+from newsvec.models.static import WIDTH
 
 # Pages that share only a site's standing title, or its sidebar, share a fingerprint too.
 _REPRINT_COSINE = 0.6
 _SAME_SITE_REPRINT_COSINE = 0.8
 _SAME_PAGE_REPRINT_COSINE = 0.4  # some sites tell articles apart by the fragment alone
 
-_Terms = tuple[Ints, Ints, Ints, Ints]
+_PLACE_BITS = 12  # for a candidate's place among its query's
+_BUCKET_SHIFT = 20  # a query's terms are looked up by the bits of their keys above this
+_AHEAD = 4  # how many candidates ahead memory is asked for
 
 
-@dataclass(frozen=True)
-class Pairs:
-    """p pairs of a query and another article, sorted by query. Each array has p rows.
+class Search(NamedTuple):
+    """How widely to look, and what to keep.
 
     Attributes:
-        query: The query's row in its batch.
-        other: The other articles.
+        strong: The cosine of the words parts that makes a strong candidate.
+        scanned: How many articles' signatures are compared with a query's.
+        least_cosine: Of a pair that is kept.
+        most: How many originals are kept for a query, and how many reprints beside them.
+    """
+
+    strong: float = STRONG_WORDS
+    scanned: int = SCANNED
+    least_cosine: float = 0.12
+    most: int = 64
+
+
+class Pairs(NamedTuple):
+    """p pairs of a query and another article, by query and then by falling cosine.
+
+    Attributes:
+        first: The first query's row in the window. The others follow it, to the window's end.
+        query: Each pair's query, as a row of the window.
+        other: The other's row. Within a batch, most pairs are there both ways round.
         cosine: Of their vectors, without the blur of hashing.
         parts: The cosines of their words, of their meanings and of their gists: (p, 3).
         shared: For the query and the other, the squared weight of each `Kind` of term that both
             have: (p, 2, kinds).
         common: How many terms they share.
-        earlier: The other came first. Within a batch, most pairs are there both ways round.
         reprint: They share a fingerprint, and are much alike.
     """
 
+    first: int
     query: Ints
-    other: Selection
+    other: Ints
     cosine: Floats
     parts: Floats
     shared: Floats
-    common: Floats
-    earlier: Bools
+    common: Ints
     same_site: Bools
     reprint: Bools
 
-    def __len__(self) -> int:
-        return len(self.query)
 
-    def take(self, places: Ints) -> Self:
-        """Return some of the pairs, in the order given."""
-        arrays = (field.name for field in fields(self) if field.name != "other")
-        taken = {name: getattr(self, name)[places] for name in arrays}
-        return replace(self, other=self.other.take(places), **taken)
-
-
-def candidate_pairs(
-    runs: list[Run],
-    batch: Run,
-    reach: tuple[int, int],
-    strong: float = STRONG_WORDS,
-    scanned: int = SCANNED,
-) -> Pairs:
-    """Measure each article of `batch` with those that share its words, meaning or fingerprint."""
-    repeated = find_repeats(runs, batch, reach)
-    batch.rows.reprint[:] |= (repeated >= 0).any(axis=1)  # a suspicion, which the pairs settle
-    found = [
-        find_candidates(runs, batch, reach, strong),
-        find_similar(runs, batch, reach, scanned),
-        (np.nonzero(repeated >= 0)[0], repeated[repeated >= 0]),
-    ]
-    query, numbers = map(np.concatenate, zip(*found, strict=True))
-    kept = _earliest(query, Selection(runs, numbers), batch)
-    return _closest_revisions(compare(batch, query[kept], Selection(runs, numbers[kept])))
+def find_pairs(window: Window, first: int, in_reach: Bools, search: Search) -> Pairs:
+    """Pair the rows from `first` on with those that share their words, meaning or fingerprints."""
+    table, index = window.table, window.index
+    index.update(table, len(window))
+    repeats = index.repeats(table, first, in_reach)
+    table.reprint[first:] = (repeats != NO_ROW).any(axis=1)  # a suspicion, which the pairs settle
+    by_words = index.candidates(table, first, in_reach, search.strong)
+    by_meaning = find_similar(table.signatures, first, in_reach, search.scanned)
+    return closest_pairs(table, np.hstack([by_words, by_meaning, repeats]), search)
 
 
-def _earliest(query: Ints, other: Selection, batch: Run) -> Ints:
-    """Return the place of each distinct pair, by query.
-
-    A URL that came again has two rows. It is no match for itself, and one match for others unless
-    its headline changed.
-    """
-    ids = other.column("ids")
-    keys = _pair_keys(query, ids ^ other.column("fingerprints")[:, 0])
-    order = np.argsort(keys)
-    keys, numbers = keys[order], other.numbers[order]
-    starts = np.flatnonzero(np.diff(keys, prepend=~keys[:1]))
-    lowest = np.minimum.reduceat(numbers << 24 | np.arange(len(keys)) & 0xFFFFFF, starts)
-    places = order[starts + ((lowest - starts) & 0xFFFFFF)]
-    return np.asarray(places[ids[places] != batch.rows.ids[query[places]]])
+def closest_pairs(table: Table, candidates: Ints, search: Search) -> Pairs:
+    """Compare each of the table's last rows with its row of `candidates`, and keep the closest."""
+    first, most = len(table.ids) - len(candidates), int(np.count_nonzero(candidates != NO_ROW))
+    pairs, compared = (_empty(first, size, table) for size in (most, candidates.shape[1]))
+    count = _closest_pairs(table, candidates, search, compared, pairs)
+    return Pairs._make([first, *(column[:count] for column in pairs[1:])])
 
 
-def _closest_revisions(pairs: Pairs) -> Pairs:
-    """Keep, of a query's pairs with the revisions of one article, only the closest."""
-    keys = _pair_keys(pairs.query, pairs.other.column("ids"))
-    if np.diff(np.sort(keys)).all():  # nearly always, and far quicker to see
-        return pairs
-    order = np.argsort(-pairs.cosine, kind="stable")
-    return pairs.take(order[np.unique(keys[order], return_index=True)[1]])
-
-
-def _pair_keys(query: Ints, hashes: Ints) -> Ints:
-    """With the query in their top bits, hashes still tell its candidates apart."""
-    return query.astype(np.uint64) << np.uint64(44) | hashes >> np.uint64(20)
-
-
-def compare(queries: Run, query: Ints, other: Selection) -> Pairs:
-    """Measure the pairs of `queries`' rows `query` with the articles `other`."""
-    ours, directory = queries.rows, _directory(queries)
-    parts, common = np.zeros((len(query), 3), np.float32), np.zeros(len(query), np.float32)
-    shared = np.zeros((len(query), 2, len(Kind)), np.float32)
-    for run, places, rows in other.by_run():
-        _sparse_dots(
-            _terms(queries), directory, _terms(run), query, rows, places, parts, common, shared
-        )
-        _dense_dots(ours.dense, run.rows.dense, query, rows, places, parts)
-    lengths = other.column("lengths")
-    cosine = np.einsum("pi,pi,pi->p", parts, ours.lengths[query], lengths)
-    prints = ours.fingerprints[query]
-    same_print = (prints == other.column("fingerprints")) & (prints != 0)
-    same_site = ours.sites[query] == other.column("sites")
-    verbatim = (parts[:, 0] + parts[:, 1]) / 2
-    alike = verbatim >= np.where(same_site, _SAME_SITE_REPRINT_COSINE, _REPRINT_COSINE)
-    same_page = same_print[:, PAGE_PRINT] & (verbatim >= _SAME_PAGE_REPRINT_COSINE)
-    reprint = same_page | (same_print.any(axis=1) & alike)
-    earlier = other.numbers < queries.first + query
-    return Pairs(query, other, cosine, parts, shared, common, earlier, same_site, reprint)
-
-
-def strongest(pairs: Pairs, scores: Floats, threshold: float, limit: int) -> Ints:
-    """Return the places of each query's best pairs above the threshold, by query and then score."""
-    above = np.flatnonzero(scores >= threshold)
-    order = above[np.lexsort((-pairs.other.numbers[above], -scores[above], pairs.query[above]))]
-    return order[ranks_within(pairs.query[order]) < limit]
-
-
-def ranks_within(groups: Ints) -> Ints:
-    """Return each place's rank, from 0, within its run of the sorted `groups`."""
-    return np.arange(len(groups)) - np.searchsorted(groups, groups)
-
-
-def _terms(run: Run) -> _Terms:
-    return run.starts, run.rows.keys, run.rows.weights, run.rows.kinds
-
-
-def _directory(run: Run) -> Ints:
-    """Return, for each row and each top byte of a key, the last entry with that byte, or -1."""
-    directory = np.full(len(run.rows) << 8, -1, np.int32)
-    places = np.repeat(np.arange(len(run.rows)) << 8, run.rows.sizes) + (run.rows.keys >> 24)
-    np.maximum.at(directory, places, np.arange(len(places), dtype=np.int32))
-    return directory.reshape(-1, 256)
+def _empty(first: int, size: int, table: Table) -> Pairs:
+    return Pairs(
+        first=first,
+        query=np.empty(size, np.int64),
+        other=np.empty(size, np.int64),
+        cosine=np.empty(size, np.float32),
+        parts=np.empty((size, 3), np.float32),
+        shared=np.empty((size, 2, table.masses.shape[1]), np.float32),
+        common=np.empty(size, np.int32),
+        same_site=np.empty(size, np.bool_),
+        reprint=np.empty(size, np.bool_),
+    )
 
 
 @kernel
-def _sparse_dots(
-    our_terms: _Terms, directory: Ints, their_terms: _Terms,
-    query: Ints, rows: Ints, places: Ints, parts: Floats, common: Floats, shared: Floats,
-) -> None:  # fmt: skip
-    our_starts, our_keys, our_weights, our_kinds = our_terms
-    their_starts, their_keys, their_weights, their_kinds = their_terms
-    for pair, place in enumerate(places):
-        row = query[place]
-        for theirs in range(their_starts[rows[pair]], their_starts[rows[pair] + 1]):
-            key = their_keys[theirs]
-            ours = directory[row, key >> 24]
-            if ours < 0:
-                continue
-            while ours > our_starts[row] and our_keys[ours] > key:
+def _closest_pairs(
+    table: Table, candidates: Ints, search: Search, compared: Pairs, pairs: Pairs
+) -> int:
+    """Fill in `pairs`, and return how many there are. `compared` is for one query's at a time."""
+    ids, is_reprint, count = table.ids, table.reprint, 0
+    ranked, ordered = np.empty((2, candidates.shape[1]), np.int64)
+    kept_ids, kept = np.empty(candidates.shape[1], np.uint64), np.zeros(2, np.int64)
+    buckets = np.zeros(1 << 32 - _BUCKET_SHIFT, np.int16)
+    for query in range(pairs.first, len(ids)):
+        size = 0
+        for other in candidates[query - pairs.first]:
+            compared.other[size] = other
+            size += other != NO_ROW
+        _compare(table, query, size, buckets, compared)
+        worthy = 0
+        for at in range(size):
+            repeats = compared.reprint[at] and compared.other[at] < query
+            ranked[worthy] = _ranked(compared.cosine[at], compared.other[at], at)
+            worthy += compared.cosine[at] >= search.least_cosine or repeats
+        sort_falling(ranked[:worthy], ordered)
+        kept[:], own = 0, 0
+        for at in ordered[:worthy] & (1 << _PLACE_BITS) - 1:
+            # An article may be found twice, or have a row for each headline. It is kept once.
+            other, found = compared.other[at], 0
+            for earlier in range(own):
+                found += kept_ids[earlier] == ids[other]
+            is_copy = int(compared.reprint[at] or is_reprint[other])  # copies crowd out no original
+            has_room = kept[is_copy] < search.most or (compared.reprint[at] and other < query)
+            if has_room and not found and ids[other] != ids[query]:
+                kept_ids[own], own, kept[is_copy] = ids[other], own + 1, kept[is_copy] + 1
+                _copy_pair(compared, at, pairs, count)
+                pairs.query[count], count = query, count + 1
+    return count
+
+
+@kernel
+def _ranked(value: float, row: int, place: int) -> np.int64:
+    """Return a number that sorts by a value from 0 to 3, then by row, and ends with a place."""
+    steps = np.int64(max(value, 0) * (1 << 61 - ROW_BITS - _PLACE_BITS))
+    return (steps << ROW_BITS | row) << _PLACE_BITS | place
+
+
+@kernel
+def _compare(table: Table, query: int, size: int, buckets: Ints, pairs: Pairs) -> None:
+    """Measure a query with the first `size` of `pairs.other`. `buckets` is left as zeros."""
+    starts, keys, weights, kinds = table.starts, table.keys, table.weights, table.kinds
+    dense, lengths, prints, sites = table.dense, table.lengths, table.fingerprints, table.sites
+    others, parts, shared, own = pairs.other[:size], pairs.parts, pairs.shared, starts[query]
+    longest = 0
+    for other in others:
+        longest = max(longest, starts[other + 1] - starts[other])
+    hits = np.empty(longest, np.uint64)
+    for ours in range(own, starts[query + 1]):
+        buckets[keys[ours] >> _BUCKET_SHIFT] = ours - own + 1
+    for pair in range(-_AHEAD, size):
+        if pair + _AHEAD < size:
+            _ask_for(table, others[pair + _AHEAD])
+        if pair < 0:
+            continue
+        other, count, common, words = others[pair], np.uint64(0), 0, np.float32(0)
+        for theirs in range(np.uint64(starts[other]), np.uint64(starts[other + 1])):
+            hits[count] = theirs
+            count += np.uint64(buckets[keys[theirs] >> np.uint32(_BUCKET_SHIFT)] > 0)
+        for kind in range(shared.shape[2]):
+            shared[pair, 0, kind] = shared[pair, 1, kind] = 0
+        for hit in range(count):
+            theirs = hits[hit]
+            ours = own + buckets[keys[theirs] >> np.uint32(_BUCKET_SHIFT)] - 1
+            while ours > own and keys[ours] > keys[theirs]:
                 ours -= 1
-            if our_keys[ours] == key:
-                a, b = our_weights[ours] / 65535, their_weights[theirs] / 65535
-                parts[place, 0] += a * b
-                common[place] += 1
-                shared[place, 0, our_kinds[ours]] += a * a
-                shared[place, 1, their_kinds[theirs]] += b * b
+            scale = np.float32(keys[ours] == keys[theirs]) / np.float32(FULL_WEIGHT)
+            a, b = scale * np.float32(weights[ours]), scale * np.float32(weights[theirs])
+            words, common = words + a * b, common + int(scale > 0)
+            shared[pair, 0, kinds[ours]] += a * a
+            shared[pair, 1, kinds[theirs]] += b * b
+        parts[pair, 0], pairs.common[pair] = words, common
+        cosine = words * lengths[query, 0] * lengths[other, 0]
+        for part in (MEANING, GIST):
+            total = np.int32(0)
+            for at in range(WIDTH):
+                product = np.int32(dense[query, part, at]) * np.int32(dense[other, part, at])
+                total = np.int32(total + product)
+            parts[pair, 1 + part] = total / DENSE_LENGTH**2
+            cosine += parts[pair, 1 + part] * lengths[query, 1 + part] * lengths[other, 1 + part]
+        pairs.cosine[pair], pairs.same_site[pair] = cosine, sites[query] == sites[other]
+        least, verbatim = np.inf, (words + parts[pair, 1]) / 2
+        for column in range(prints.shape[1]):
+            if prints[query, column] == prints[other, column] != 0:
+                least = min(least, _reprint_cosine(column, pairs.same_site[pair]))
+        pairs.reprint[pair] = verbatim >= least
+    for ours in range(own, starts[query + 1]):
+        buckets[keys[ours] >> _BUCKET_SHIFT] = 0
 
 
 @kernel
-def _dense_dots(
-    ours: Ints, theirs: Ints, query: Ints, rows: Ints, places: Ints, parts: Floats
-) -> None:
-    for pair, place in enumerate(places):
-        for part in range(2):
-            a, b = ours[query[place], part], theirs[rows[pair], part]
-            total = np.int32(0)
-            for at in range(len(a)):
-                total = np.int32(total + np.int32(a[at]) * np.int32(b[at]))
-            parts[place, 1 + part] = total / DENSE_LENGTH**2
+def _reprint_cosine(fingerprint: int, same_site: bool) -> float:
+    if fingerprint == PAGE_PRINT:
+        return _SAME_PAGE_REPRINT_COSINE
+    return _SAME_SITE_REPRINT_COSINE if same_site else _REPRINT_COSINE
+
+
+@kernel
+def _ask_for(table: Table, row: int) -> None:
+    """Begin to load what is compared of a row. A line of the cache is 64 bytes."""
+    start, end = table.starts[row], table.starts[row + 1]
+    for term in range(start, end + 15, 16):
+        prefetch(table.keys, term)
+    for term in (start, (start + end) // 2, end):
+        prefetch(table.weights, term)
+        prefetch(table.kinds, term)
+    for at in range(0, 2 * WIDTH + 1, 64):
+        prefetch(table.dense, 3 * WIDTH * row + at)
+    prefetch(table.lengths, 3 * row)
+    prefetch(table.fingerprints, 3 * row)
+    prefetch(table.sites, row)
+    prefetch(table.ids, row)
+
+
+@kernel
+def _copy_pair(pairs: Pairs, at: int, into: Pairs, place: int) -> None:
+    into.other[place], into.cosine[place] = pairs.other[at], pairs.cosine[at]
+    into.same_site[place], into.reprint[place] = pairs.same_site[at], pairs.reprint[at]
+    into.common[place] = pairs.common[at]
+    for part in range(3):
+        into.parts[place, part] = pairs.parts[at, part]
+    for side, kind in np.ndindex(pairs.shared.shape[1:]):
+        into.shared[place, side, kind] = pairs.shared[at, side, kind]
+
+
+@kernel
+def strongest(pairs: Pairs, scores: Floats, threshold: float, limit: int) -> Ints:
+    """Return the places of each query's best pairs, by query, score (up to 3) and lateness."""
+    places, count, start, size = np.empty(len(scores), np.int64), 0, 0, 0
+    ranked, ordered = np.empty((2, 1 << _PLACE_BITS), np.int64)
+    for pair, query in enumerate(pairs.query):
+        ranked[size] = _ranked(scores[pair], pairs.other[pair], pair - start)
+        size += scores[pair] >= threshold
+        if pair + 1 == len(scores) or pairs.query[pair + 1] != query:
+            sort_falling(ranked[:size], ordered)
+            for rank in range(min(size, limit)):
+                places[count], count = start + (ordered[rank] & (1 << _PLACE_BITS) - 1), count + 1
+            start, size = pair + 1, 0
+    return places[:count]

@@ -1,20 +1,20 @@
 """What the window keeps of each article, as columns."""
 
-from collections.abc import Sequence
+from collections import namedtuple
 from datetime import datetime
 from functools import lru_cache
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import msgspec
 import numpy as np
 from xxhash import xxh32_intdigest
 
-from newsvec.models.arrays import Floats, unit_rows
-from newsvec.models.features.terms import Kind, Terms
+from newsvec.models.arrays import Floats, Ints, kernel, length_of
+from newsvec.models.features.terms import Entries, Kind
 from newsvec.models.features.tokenizer import TRANSLATED
 from newsvec.models.model import Embedding, Features
 from newsvec.models.static import WIDTH
-from newsvec.models.verbatim import hashed_places
+from newsvec.models.verbatim import PLACES_A_TERM, hashed_place
 
 Link = tuple[str, tuple[int, ...]]
 """An article's URL and its event ids. Few are ever shown, so they are kept encoded."""
@@ -22,8 +22,14 @@ Link = tuple[str, tuple[int, ...]]
 DENSE_LENGTH = 300
 """Hardly a coordinate of a unit vector passes 127 / 300."""
 
+MEANING, GIST, NAMES = range(3)
+"""The parts of `Rows.dense`."""
+FULL_WEIGHT = 65535
+
+_KINDS = len(Kind)
 _encode = msgspec.msgpack.Encoder().encode
-decode_link = msgspec.msgpack.Decoder(Link).decode
+_decode = msgspec.msgpack.Decoder(list[Link]).decode
+_LIST_OF = b"\xdd"  # in MessagePack, before a list's length in four bytes
 
 
 class Rows(msgspec.Struct, kw_only=True):
@@ -36,7 +42,7 @@ class Rows(msgspec.Struct, kw_only=True):
         sites: The hash of its publisher: uint32.
         sizes: How many terms it has: int32.
         keys: The terms of all n, one article after another, ascending within each: uint32.
-        weights: Their weights, as 65,535ths of the length of the article's words part: uint16.
+        weights: Their weights, where the article's words have a length of `FULL_WEIGHT`: uint16.
         kinds: Their `Kind`: uint8.
         masses: The squared weights of each kind of term, summed: float32, (n, kinds).
         translated: The same for the terms that were translated: float32.
@@ -80,32 +86,28 @@ class Rows(msgspec.Struct, kw_only=True):
     def of(cls, features: Features, embedding: Embedding, slot: datetime) -> Self:
         """Make rows for a batch. The matcher fills in those from `reprint` on."""
         articles, terms = features.articles, features.terms
-        count, owners, entries = len(articles), terms.owners, terms.entries
-        meaning, gist = embedding.part("meaning"), embedding.part("siamese")
-        words_length = np.sqrt(np.bincount(owners, embedding.weights**2, count))
-        lengths = [words_length, *(np.linalg.norm(part, axis=1) for part in (meaning, gist))]
-        weights = embedding.weights / words_length[owners]
-        masses = np.bincount(owners * len(Kind) + entries.kinds, weights**2, count * len(Kind))
-        translated = np.bincount(owners, weights**2 * (entries.traits & TRANSLATED > 0), count)
-        names = _hashed_names(terms, weights)
-        directions = np.stack([unit_rows(part) for part in (meaning, gist, names)], axis=1)
-        links = [_encode((article.url, article.events)) for article in articles]
+        count, links = len(articles), [_encode((each.url, each.events)) for each in articles]
+        weights, masses, translated, dense, lengths, signatures = _compress(
+            terms.starts, terms.entries, embedding.weights,
+            embedding.part("meaning"), embedding.part("siamese"),
+        )  # fmt: skip
+        ids = bytes.fromhex("".join([article.id for article in articles]))
         return cls(
-            ids=np.array([int(article.id, 16) for article in articles], np.uint64),
+            ids=np.frombuffer(ids, ">u8").astype(np.uint64),
             links=np.frombuffer(bytearray().join(links), np.uint8),
             link_sizes=np.array(list(map(len, links)), np.int32),
             slots=np.full(count, int(slot.timestamp()), np.int64),
             sites=terms.sources,
             sizes=np.diff(terms.starts).astype(np.int32),
-            keys=entries.keys,
-            weights=np.rint(weights.clip(0, 1) * 65535).astype(np.uint16),
-            kinds=entries.kinds,
-            masses=masses.astype(np.float32).reshape(count, len(Kind)),
-            translated=translated.astype(np.float32),
+            keys=terms.entries.keys,
+            weights=weights,
+            kinds=terms.entries.kinds,
+            masses=masses,
+            translated=translated,
             countries=np.array([_bits(a.countries[:3]) for a in articles], np.uint64),
-            dense=in_bytes(directions),
-            lengths=np.column_stack(lengths).astype(np.float32),
-            signatures=np.packbits(directions[:, :2].sum(axis=1) > 0, axis=1).view(np.uint64),
+            dense=dense,
+            lengths=lengths,
+            signatures=signatures,
             fingerprints=terms.fingerprints,
             reprint=np.zeros(count, np.bool_),
             crowding=np.zeros(count, np.float32),
@@ -113,34 +115,83 @@ class Rows(msgspec.Struct, kw_only=True):
             stories=np.zeros(count, np.uint64),
         )
 
-    @classmethod
-    def joined(cls, parts: Sequence[Self]) -> Self:
-        """Put rows one after another, in new arrays."""
-        names = cls.__struct_fields__
-        return cls(**{name: np.concatenate([getattr(p, name) for p in parts]) for name in names})
 
-    def one(self, row: int) -> Self:
-        """Return a single article's row."""
-        columns = {name: getattr(self, name)[row : row + 1] for name in self.__struct_fields__}
-        for name in ("keys", "weights", "kinds", "links"):
-            sizes = self.link_sizes if name == "links" else self.sizes
-            columns[name] = getattr(self, name)[sizes[:row].sum() :][: sizes[row]]
-        return type(self)(**columns)
+if TYPE_CHECKING:
 
+    class Table(Rows):
+        """`Rows` as a named tuple, which kernels take, with where each row's runs begin."""
 
-def _hashed_names(terms: Terms, weights: Floats) -> Floats:
-    """Sum each article's names and places. Two seeds make eight places, so none is large."""
-    named = np.flatnonzero(terms.is_name)
-    keys, firsts = terms.entries.keys[named], terms.owners[named, None] * WIDTH
-    sums = np.zeros(len(terms) * WIDTH, np.float32)
-    for places, values in map(hashed_places, (keys, ~keys)):
-        np.add.at(sums, firsts + places % WIDTH, (values * weights[named, None]).astype(np.float32))
-    return sums.reshape(-1, WIDTH)
+        starts: np.ndarray
+        link_starts: np.ndarray
+
+else:
+    Table = namedtuple("Table", (*Rows.__struct_fields__, "starts", "link_starts"))
+
+STARTS = {"keys": "starts", "weights": "starts", "kinds": "starts", "links": "link_starts"}
+"""The columns that have a run of values for each row, and the column of `Table` that cuts them."""
 
 
-def in_bytes(vectors: Floats) -> np.ndarray:
-    """Return vectors of at most unit length as int8, `DENSE_LENGTH` times as long."""
-    return np.rint(vectors * DENSE_LENGTH).clip(-127, 127).astype(np.int8)
+def decode_links(links: Ints, starts: Ints, rows: Ints) -> list[Link]:
+    """Return the URL and the event ids of some rows."""
+    return _decode(_LIST_OF + len(rows).to_bytes(4) + _gather(links, starts, rows).tobytes())
+
+
+def hex_ids(ids: Ints) -> list[str]:
+    """Return uint64 ids as they are published."""
+    return ids.astype(">u8").tobytes().hex(" ", 8).split()
+
+
+@kernel
+def _gather(values: Ints, starts: Ints, rows: Ints) -> Ints:
+    gathered, end = np.empty((starts[rows + 1] - starts[rows]).sum(), values.dtype), 0
+    for row in rows:
+        run, into = values[starts[row] : starts[row + 1]], gathered[end:]
+        for at in range(len(run)):
+            into[at] = run[at]
+        end += len(run)
+    return gathered
+
+
+@kernel
+def _compress(
+    starts: Ints, entries: Entries, exact: Floats, meaning: Floats, gist: Floats
+) -> tuple[Ints, Floats, Floats, Ints, Floats, Ints]:
+    """Return the columns `weights`, `masses`, `translated`, `dense`, `lengths` and `signatures`."""
+    count, keys, kinds, traits = len(meaning), entries.keys, entries.kinds, entries.traits
+    weights, translated = np.empty(len(exact), np.uint16), np.zeros(count, np.float32)
+    masses, lengths = np.zeros((count, _KINDS), np.float32), np.empty((count, 3), np.float32)
+    dense = np.empty((count, 3, WIDTH), np.int8)
+    signatures = np.zeros((count, WIDTH // 8), np.uint8)
+    for row in range(count):
+        names = np.zeros(WIDTH, np.float32)
+        lengths[row, 0] = length_of(exact[starts[row] : starts[row + 1]])
+        for entry in range(starts[row], starts[row + 1]):
+            weight = exact[entry] / lengths[row, 0]
+            weights[entry] = np.rint(min(weight, 1) * FULL_WEIGHT)
+            masses[row, kinds[entry]] += weight**2
+            translated[row] += weight**2 * (traits[entry] & TRANSLATED > 0)
+            if kinds[entry] == Kind.NAME.value or kinds[entry] == Kind.PLACE.value:
+                for key in (keys[entry], np.uint32(~keys[entry])):  # eight places: none is large
+                    for which in range(PLACES_A_TERM):
+                        place, value = hashed_place(key, which)
+                        names[place % WIDTH] += value * weight
+        of_meaning, of_gist = length_of(meaning[row]), length_of(gist[row])
+        lengths[row, 1], lengths[row, 2] = of_meaning, of_gist
+        in_bytes(meaning[row], of_meaning, dense[row, MEANING])
+        in_bytes(gist[row], of_gist, dense[row, GIST])
+        in_bytes(names, length_of(names), dense[row, NAMES])
+        for at in range(WIDTH):
+            is_up = meaning[row, at] / of_meaning + gist[row, at] / of_gist > 0
+            signatures[row, at // 8] |= is_up << 7 - at % 8
+    return weights, masses, translated, dense, lengths, signatures.view(np.uint64)
+
+
+@kernel
+def in_bytes(vector: Floats, length: np.float32, values: Ints) -> None:
+    """Fill int8 `values` with a vector, scaled so that `length` becomes `DENSE_LENGTH`."""
+    scale, most = np.float32(DENSE_LENGTH) / length, np.float32(127)
+    for at in range(len(vector)):
+        values[at] = np.rint(max(-most, min(vector[at] * scale, most)))
 
 
 @lru_cache(1 << 12)

@@ -8,11 +8,12 @@ from affair to affair, a voter must also share names with the story that began t
 
 import numpy as np
 
-from newsvec.models.arrays import Bools, Floats, Ints
+from newsvec.models.arrays import Bools, Floats, Ints, cosine, kernel
+from newsvec.models.matching.book import StoryBook
 from newsvec.models.matching.pairs import Pairs
-from newsvec.models.matching.rows import Rows
+from newsvec.models.matching.rows import NAMES, Table
 from newsvec.models.matching.scorer import PAIR_MEASURES
-from newsvec.models.matching.stories import StoryBook, StoryState
+from newsvec.models.matching.stories import StoryState
 from newsvec.models.static import WIDTH
 
 _LEAST_COSINE = 0.2
@@ -20,48 +21,68 @@ _LEAST_NAMES = 0.1
 _LEAST_SAGA_NAMES = 0.2  # hashing alone gives a cosine of about 0.06
 _QUORUM = 0.6  # the votes that a story of one needs, which grow as this power of its size
 _GROWTH = 0.85
+_MOST_STORIES = 6  # that one article votes by way of
 _VOTES_KEPT = 4
-_NAMES = PAIR_MEASURES.index("shared_names")
+_SHARED_NAMES = PAIR_MEASURES.index("shared_names")
 
 
 def update_sagas(
-    book: StoryBook, rows: Rows, pairs: Pairs, measures: Floats, theirs: Ints, voting: Bools
+    book: StoryBook, table: Table, pairs: Pairs, measures: Floats, may_vote: Bools
 ) -> None:
-    """Count the votes of a batch's `voting` pairs, whose other articles are in stories `theirs`."""
-    related = voting & (rows.stories[pairs.query] != theirs) & (pairs.cosine >= _LEAST_COSINE)
-    places = np.flatnonzero(related & (measures[:, _NAMES] >= _LEAST_NAMES) & ~pairs.same_site)
-    others, firsts, which = np.unique(theirs[places], return_index=True, return_inverse=True)
-    sagas = [_saga_of(book, story) for story in others.tolist()]
-    names = pairs.other.take(places[firsts]).column("dense")[:, 2]
-    for row, story in enumerate(map(book.find, others.tolist())):
-        if story and (known := story.saga_names or story.centroid[-WIDTH:]):
-            names[row] = np.frombuffer(known, np.int8)
+    """Count the votes of a batch's pairs. Those that `may_vote` are new, and in two stories."""
+    places = _voting(table, pairs, measures, may_vote)
+    query, other = pairs.query[places], pairs.other[places]
+    others, firsts, which = np.unique(table.stories[other], return_index=True, return_inverse=True)
+    briefs = list(map(book.glance, others.tolist()))
+    known = [brief.saga_names or brief.centroid[-WIDTH:] if brief else b"" for brief in briefs]
+    names = table.dense[other[firsts], NAMES]
+    of_stories = np.frombuffer(b"".join(known), np.int8).reshape(-1, WIDTH)
+    names[np.array(list(map(bool, known)), np.bool_)] = of_stories
 
-    query = pairs.query[places]
-    agrees = _cosines(rows.dense[query, 2], names[which]) >= _LEAST_SAGA_NAMES
+    agrees = _agreeing(table.dense, query, names, which)
+    sagas = {at: _saga_of(book, int(others[at])) for at in np.unique(which[agrees]).tolist()}
+    votes = (table.stories[query], which, pairs.cosine[places])
     voters: dict[int, StoryState] = {}
-    for voter, other, vote in zip(
-        *(column[agrees].tolist() for column in (rows.stories[query], which, pairs.cosine[places])),
-        strict=True,
-    ):
+    for voter, at, vote in zip(*(column[agrees].tolist() for column in votes), strict=True):
         if story := book.find(voter):
             voters[story.id] = story
-            story.saga_votes[sagas[other]] = story.saga_votes.get(sagas[other], 0) + vote
-    names_of = dict(zip(sagas, names, strict=True))
+            story.saga_votes[sagas[at]] = story.saga_votes.get(sagas[at], 0) + vote
+    names_of = {saga: names[at] for at, saga in sagas.items()}
     for story in voters.values():
         _elect(book, story, names_of)
 
 
-def _cosines(one: Ints, other: Ints) -> Floats:
-    a, b = one.astype(np.float32), other.astype(np.float32)
-    lengths = np.linalg.norm(a, axis=1) * np.linalg.norm(b, axis=1)
-    return np.asarray(np.einsum("ij,ij->i", a, b) / (lengths + 1e-6))
+@kernel
+def _voting(table: Table, pairs: Pairs, measures: Floats, may_vote: Bools) -> Ints:
+    """Return the places of the pairs that share a name, in each article's closest stories."""
+    places, count, last = np.empty(len(may_vote), np.int64), 0, -1
+    stories, size = np.empty(_MOST_STORIES, np.uint64), 0
+    for pair, query in enumerate(pairs.query):
+        size, last, other = size * (query == last), query, pairs.other[pair]
+        is_related = pairs.cosine[pair] >= _LEAST_COSINE and not pairs.same_site[pair]
+        is_related &= may_vote[pair] and not table.reprint[other]
+        if is_related and measures[pair, _SHARED_NAMES] >= _LEAST_NAMES:
+            if table.stories[other] not in stories[:size]:
+                if size == _MOST_STORIES:
+                    continue
+                stories[size], size = table.stories[other], size + 1
+            places[count], count = pair, count + 1
+    return places[:count]
+
+
+@kernel
+def _agreeing(dense: Ints, voters: Ints, names: Ints, which: Ints) -> Bools:
+    """Say which voters share names with the saga that they vote for."""
+    agrees = np.empty(len(voters), np.bool_)
+    for at, voter in enumerate(voters):
+        agrees[at] = cosine(dense[voter, NAMES], names[which[at]]) >= _LEAST_SAGA_NAMES
+    return agrees
 
 
 def _saga_of(book: StoryBook, story: int) -> int:
     """Return the saga that a story is in, or would begin."""
     passed = set()
-    while story not in passed and (state := book.find(story)):
+    while story not in passed and (state := book.glance(story)):
         passed.add(story)
         story = state.saga or state.id
     return story
@@ -79,6 +100,6 @@ def _elect(book: StoryBook, story: StoryState, names_of: dict[int, Ints]) -> Non
         story.saga, story.saga_names = None, b""
     elif votes[saga] >= quorum and saga in names_of:
         story.saga, story.saga_names = saga, names_of[saga].tobytes()
-        if (first := book.find(saga)) and first.saga is None:
+        if (first := book.glance(saga)) and first.saga is None:
             first = book.announce(first.id)
             first.saga, first.saga_names = saga, story.saga_names

@@ -8,11 +8,11 @@ two ended in one story, for the score that is published.
 import numpy as np
 from scipy.special import expit
 
-from newsvec.models.arrays import Bools, Floats, Ints
+from newsvec.models.arrays import Bools, Floats, kernel, prefetch
 from newsvec.models.features.terms import Kind
 from newsvec.models.matching.density import Density
-from newsvec.models.matching.pairs import Pairs, ranks_within, strongest
-from newsvec.models.matching.rows import Rows
+from newsvec.models.matching.pairs import Pairs
+from newsvec.models.matching.rows import Table
 from newsvec.models.network import Network
 
 PAIR_MEASURES = (
@@ -25,81 +25,91 @@ PAIR_MEASURES = (
     "same_story", "other_story",
 )  # fmt: skip
 
-_LEAST_COSINE = 0.12
-_MOST_SCORED = 64
-_SLIGHT_MASS = 0.015
+_MEASURES = len(PAIR_MEASURES)
+_WORD, _NUMBER, _NAME, _PLACE, _THEME, _PHRASE = map(int, Kind)
+_SLIGHT_MASS = np.float32(0.015)
+_AHEAD = 16  # how many pairs ahead memory is asked for
 
 
-def worth_scoring(pairs: Pairs) -> Pairs:
-    """Return the pairs with a chance, by query and falling cosine. Reprints crowd out no other."""
-    is_copy = pairs.reprint | pairs.other.column("reprint")
-    kept = [
-        strongest(pairs, pairs.cosine * chosen, _LEAST_COSINE, _MOST_SCORED)
-        for chosen in (~is_copy, is_copy)
-    ]
-    places = np.union1d(np.concatenate(kept), np.flatnonzero(pairs.reprint & pairs.earlier))
-    order = np.lexsort((-pairs.other.numbers[places], -pairs.cosine[places], pairs.query[places]))
-    return pairs.take(places[order])
-
-
-def measure(queries: Rows, pairs: Pairs, density: Density) -> Floats:
-    """Return (pairs, `PAIR_MEASURES`) for what `worth_scoring` kept. No story is known yet."""
-    query, other = pairs.query, pairs.other
-
-    def both(column: str) -> Floats:
-        return np.stack([getattr(queries, column)[query], other.column(column)])
-
-    masses, shared = both("masses").transpose(2, 0, 1), pairs.shared.transpose(2, 1, 0)
-    common, unshared = np.sqrt(shared[:, 0] * shared[:, 1]), (masses - shared).min(axis=1).clip(0)
-    apart = unshared / (unshared + common + _SLIGHT_MASS)  # each has its own, and they share few
-    own = unshared / (unshared + 2 * _SLIGHT_MASS)  # each has one that the other lacks
-    # The same wording, filled in with other names, tells of two events. So does a site's template.
-    wording = common[Kind.WORD] / (masses[Kind.WORD].max(axis=0) + _SLIGHT_MASS)
-    sizes, translated, crowding = both("sizes"), both("translated"), both("crowding")
-    template = pairs.same_site * pairs.common / sizes.max(axis=0, initial=1)
-    ours, theirs = queries.countries[query], other.column("countries")
-    elsewhere = (ours != 0) & (theirs != 0) & (ours & theirs == 0)
-    is_copy = pairs.reprint | other.column("reprint")
-    best = np.zeros(len(queries), np.float32)
-    np.maximum.at(best, query[~is_copy], pairs.cosine[~is_copy])
-    columns = [
-        pairs.cosine,
-        *pairs.parts.T,
-        np.sqrt(common[Kind.NAME] + common[Kind.PLACE]),
-        np.sqrt(common[Kind.PHRASE]),
-        np.sqrt(common[Kind.NUMBER]),
-        *apart[[Kind.NAME, Kind.PLACE, Kind.NUMBER, Kind.WORD]],
-        elsewhere,
-        *(own[[Kind.NAME, Kind.PLACE, Kind.NUMBER]] * wording),
-        elsewhere * wording,
-        pairs.same_site,
-        template,
-        np.log1p(np.abs(queries.slots[query] - other.column("slots")) / (6 * 3600)),
-        np.abs(translated[0] - translated[1]),
-        translated.min(axis=0),
-        (masses[Kind.THEME] > 0).mean(axis=0),
-        np.log(sizes.min(axis=0).clip(4, 80) / 30),
-        np.log1p(_original_ranks(query, is_copy)) / 4,
-        (best[query] - pairs.cosine).clip(0),
-        crowding.min(axis=0),
-        crowding.max(axis=0),
-        *density,
-    ]
-    measures = np.zeros((len(pairs), len(PAIR_MEASURES)), np.float32)
-    for at, column in enumerate(columns):
-        measures[:, at] = column
+@kernel
+def measure(table: Table, pairs: Pairs, density: Density) -> Floats:
+    """Return (pairs, `PAIR_MEASURES`). No story is known yet."""
+    masses, sizes, translated, crowding = (
+        table.masses,
+        table.sizes,
+        table.translated,
+        table.crowding,
+    )
+    countries, slots, is_reprint = table.countries, table.slots, table.reprint
+    measures, f = np.zeros((len(pairs.query), _MEASURES), np.float32), np.float32
+    common, apart, own = np.empty((3, masses.shape[1]), np.float32)
+    of_count = np.log(np.maximum(np.arange(256), 1)).astype(np.float32)
+    last, rank, best = -1, 0, f(0)
+    for pair, query in enumerate(pairs.query):
+        other, cosine = pairs.other[pair], pairs.cosine[pair]
+        soon = pairs.other[min(pair + _AHEAD, len(measures) - 1)]
+        prefetch(masses, soon * masses.shape[1])
+        prefetch(translated, soon)
+        prefetch(crowding, soon)
+        prefetch(countries, soon)
+        prefetch(slots, soon)
+        prefetch(sizes, soon)
+        if query != last:
+            last, rank, best = query, 0, f(0)
+        is_copy = pairs.reprint[pair] or is_reprint[other]
+        best = best if is_copy else max(best, cosine)
+        for kind in range(len(common)):
+            ours, theirs = pairs.shared[pair, 0, kind], pairs.shared[pair, 1, kind]
+            common[kind] = np.sqrt(ours * theirs)
+            unshared = max(min(masses[query, kind] - ours, masses[other, kind] - theirs), f(0))
+            # Each has its own, and they share few; and each has one that the other lacks.
+            apart[kind] = unshared / (unshared + common[kind] + _SLIGHT_MASS)
+            own[kind] = unshared / (unshared + f(2) * _SLIGHT_MASS)
+        # One wording, filled in with other names, tells of two events. So does a site's template.
+        wording = common[_WORD] / (max(masses[query, _WORD], masses[other, _WORD]) + _SLIGHT_MASS)
+        has_countries = countries[query] != 0 and countries[other] != 0
+        elsewhere = f(has_countries and countries[query] & countries[other] == 0)
+        same_site = f(pairs.same_site[pair])
+        values = (
+            cosine,
+            pairs.parts[pair, 0],
+            pairs.parts[pair, 1],
+            pairs.parts[pair, 2],
+            np.sqrt(common[_NAME] + common[_PLACE]),
+            np.sqrt(common[_PHRASE]),
+            np.sqrt(common[_NUMBER]),
+            apart[_NAME],
+            apart[_PLACE],
+            apart[_NUMBER],
+            apart[_WORD],
+            elsewhere,
+            own[_NAME] * wording,
+            own[_PLACE] * wording,
+            own[_NUMBER] * wording,
+            elsewhere * wording,
+            same_site,
+            same_site * f(pairs.common[pair]) / f(max(sizes[query], sizes[other], 1)),
+            np.log(f(1) + f(abs(slots[query] - slots[other])) / f(6 * 3600)),
+            abs(translated[query] - translated[other]),
+            min(translated[query], translated[other]),
+            (f(masses[query, _THEME] > 0) + f(masses[other, _THEME] > 0)) / f(2),
+            of_count[max(min(sizes[query], sizes[other], 80), 4)] - of_count[30],
+            of_count[min(rank + 1, 255)] / f(4),
+            max(best - cosine, f(0)),
+            min(crowding[query], crowding[other]),
+            max(crowding[query], crowding[other]),
+            f(density.closeness),
+            f(density.size),
+        )
+        for at in range(len(values)):
+            measures[pair, at] = values[at]
+        rank += not is_copy
     return measures
 
 
-def _original_ranks(query: Ints, is_copy: Bools) -> Ints:
-    """Return how many of its query's closer candidates are not reprints."""
-    before: Ints = np.cumsum(~is_copy) - ~is_copy
-    return np.asarray(before - before[np.arange(len(query)) - ranks_within(query)])
-
-
-def with_stories(measures: Floats, same_story: Bools) -> Floats:
-    """Return the measures of pairs whose stories are known."""
-    return np.column_stack([measures[:, :-2], same_story, ~same_story])
+def note_stories(measures: Floats, same_story: Bools) -> None:
+    """Add to pairs' measures whether each ended in one story."""
+    measures[:, -2], measures[:, -1] = same_story, ~same_story
 
 
 def score(scorer: Network, measures: Floats, pairs: Pairs) -> Floats:

@@ -5,12 +5,10 @@ signatures costs about a nanosecond each, and unlike a graph index it keeps no s
 that was read back from a store finds exactly what the one that wrote it did.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from newsvec.models.arrays import Bools, Ints, kernel
-from newsvec.models.matching.index import ORDINAL_BITS, Run, replace_least
+from newsvec.models.matching.index import ROW_BITS, replace_least, rows_in
 from newsvec.models.static import WIDTH
 
 SCANNED = 16_384
@@ -19,23 +17,12 @@ NEAREST = 12
 _MOST_BITS = 102  # of 256: a cosine of about 0.3
 
 
-def find_similar(
-    runs: Sequence[Run], queries: Run, reach: tuple[int, int], scanned: int = SCANNED
-) -> tuple[Ints, Ints]:
-    """Return pairs (row of `queries`, number of an article) that are nearest in meaning."""
-    end = runs[-1].first + len(runs[-1].rows)
-    start = min(queries.first, end) - scanned
-    recent = [run for run in runs if run.first + len(run.rows) > start]
-    signatures = np.concatenate([run.rows.signatures for run in recent]).T.copy()
-    slots = np.concatenate([run.rows.slots for run in recent])
-    # Blocks can leave from the middle of the window, so the numbers may have gaps.
-    numbers = np.concatenate([run.first + np.arange(len(run.rows)) for run in recent])
-    own_first = int(np.searchsorted(numbers, queries.first))
-    best = np.zeros((len(queries.rows), NEAREST), np.int64)
-    in_reach = (reach[0] <= slots) & (slots <= reach[1])
-    _scan(queries.rows.signatures, own_first, signatures, in_reach, scanned, best)
-    query, place = np.nonzero(best)
-    return query, numbers[best[query, place] & ((1 << ORDINAL_BITS) - 1)]
+def find_similar(signatures: Ints, first: int, in_reach: Bools, scanned: int = SCANNED) -> Ints:
+    """Return, for each row from `first` on, the `NEAREST` rows in meaning."""
+    start = max(first - scanned, 0)
+    heaps = np.zeros((len(signatures) - first, NEAREST), np.int64)
+    _scan(signatures[start:], start, first - start, in_reach[start:], scanned, heaps)
+    return rows_in(heaps)
 
 
 @kernel
@@ -50,26 +37,29 @@ def _count_bits(bits: np.uint64) -> np.uint64:
 
 @kernel
 def _scan(
-    queries: Ints, own_first: int, signatures: Ints, in_reach: Bools, scanned: int, best: Ints
+    signatures: Ints, offset: int, first: int, in_reach: Bools, scanned: int, heaps: Ints
 ) -> None:
-    block = 256
+    block, words = 256, np.empty((4, len(signatures)), np.uint64)
+    for row in range(len(signatures)):
+        for word in range(4):
+            words[word, row] = signatures[row, word]
     distances = np.empty(block, np.uint16)
-    for query in range(len(queries)):
-        end = min(len(in_reach), own_first + query + scanned // 2)
-        a, b, c, d = queries[query]
+    for query in range(len(heaps)):
+        end = min(len(in_reach), first + query + scanned // 2)
+        a, b, c, d = signatures[first + query]
         for start in range(max(end - scanned, 0), end if a | b | c | d else 0, block):
             stop = min(start + block, end)
-            one, two = signatures[0, start:stop], signatures[1, start:stop]
-            three, four = signatures[2, start:stop], signatures[3, start:stop]
+            one, two = words[0, start:stop], words[1, start:stop]
+            three, four = words[2, start:stop], words[3, start:stop]
             least = np.uint16(WIDTH)
             for at in range(stop - start):
                 bits = _count_bits(a ^ one[at]) + _count_bits(b ^ two[at])
                 distances[at] = bits + _count_bits(c ^ three[at]) + _count_bits(d ^ four[at])
                 least = min(least, distances[at])
-            most = min(_MOST_BITS, WIDTH - (best[query, 0] >> ORDINAL_BITS))
+            most = min(_MOST_BITS, WIDTH - (heaps[query, 0] >> ROW_BITS))
             for at in range(stop - start if least <= most else 0):
                 other = start + at
-                if distances[at] <= most and in_reach[other] and other != own_first + query:
-                    ranked = (WIDTH - np.int64(distances[at])) << ORDINAL_BITS | other
-                    if ranked > best[query, 0]:
-                        replace_least(best, query, 0, NEAREST, ranked)
+                if distances[at] <= most and in_reach[other] and other != first + query:
+                    ranked = (WIDTH - np.int64(distances[at])) << ROW_BITS | offset + other
+                    if ranked > heaps[query, 0]:
+                        replace_least(heaps, query, 0, NEAREST, ranked)

@@ -7,7 +7,7 @@ from heapq import nlargest
 import msgspec
 import numpy as np
 
-from newsvec.models.arrays import Floats
+from newsvec.models.arrays import Floats, cosine
 from newsvec.models.article import Article
 from newsvec.models.features.headline import headline_of
 from newsvec.models.features.publisher import count_publishers, publisher_of
@@ -140,7 +140,8 @@ class StoryState(msgspec.Struct, array_like=True, gc=False):
         """Take over the articles of a story that proved to be this one."""
         other.merged_into = self.id
         self.merges |= dict.fromkeys(other.merges)
-        self.merges[other.id] = Merge(_cosine(other._sum(), self._sum()), self.first_seen)
+        alike = cosine(other._sum(), self._sum()) if self.centroid and other.centroid else 0
+        self.merges[other.id] = Merge(float(alike), self.first_seen)
         self.first_seen = min(self.first_seen, other.first_seen)
         self.last_seen = max(self.last_seen, other.last_seen)
         self._add_totals(other, 1)
@@ -153,7 +154,7 @@ class StoryState(msgspec.Struct, array_like=True, gc=False):
         merge = self.merges[part.id]
         if merge is None or not (part.centroid and self.centroid):
             return False
-        return _cosine(part._sum(), self._sum() - part._sum()) < merge.cosine - _DRIFT
+        return float(cosine(part._sum(), self._sum() - part._sum())) < merge.cosine - _DRIFT
 
     def release(self, part: "StoryState") -> None:
         """Undo a merge. The articles that came since stay here."""
@@ -202,12 +203,6 @@ class StoryState(msgspec.Struct, array_like=True, gc=False):
         )
 
 
-def _cosine(one: Floats, other: Floats) -> float:
-    if not (len(one) and len(other)):
-        return 0.0
-    return float(one @ other / (np.linalg.norm(one) * np.linalg.norm(other) + 1e-6))
-
-
 def _own_places(article: Article) -> list[str]:
     """Return an article's first places, and three times over those that its headline names."""
     named = [place for place in article.locations[:8] if place.partition(",")[0] in article.title]
@@ -226,86 +221,3 @@ def _count(tally: dict[str, int], items: Iterable[str]) -> None:
 def _leading(tally: dict[str, int], limit: int = _SHOWN) -> tuple[str, ...]:
     ranked = sorted(tally, key=tally.__getitem__, reverse=True) if len(tally) > 1 else list(tally)
     return tuple(ranked[:limit])
-
-
-_decode = msgspec.msgpack.Decoder(StoryState).decode
-_encode = msgspec.msgpack.Encoder().encode
-
-
-class StoryBook:
-    """The stories of the window's articles.
-
-    Most are never touched again, so they are kept encoded. Each version of a story is filed with
-    the block of the window that was open when it changed, and leaves with it.
-    """
-
-    def __init__(self) -> None:
-        self._blocks: dict[int, dict[int, bytes]] = {}
-        self._in_use: dict[int, StoryState | None] = {}
-        self._changed: dict[int, StoryState] = {}
-
-    def find(self, story: int) -> StoryState | None:
-        """Return the story that `story` is now part of, unless it has left the window."""
-        state = self._state(story)
-        return state if state is None or state.merged_into is None else self.find(state.merged_into)
-
-    def _state(self, story: int) -> StoryState | None:
-        if story not in self._in_use:
-            versions = (filed[story] for filed in reversed(self._blocks.values()) if story in filed)
-            encoded = next(versions, None)
-            self._in_use[story] = _decode(encoded) if encoded else None
-        return self._in_use[story]
-
-    def among(self, ids: list[int]) -> set[int]:
-        """Return those of some articles' ids that are stories' ids too."""
-        return {story for filed in self._blocks.values() for story in filed.keys() & ids}
-
-    def current_ids(self, stories: list[int]) -> list[int]:
-        """Return the ids that stories have after their merges."""
-        return [state.id if (state := self.find(story)) else story for story in stories]
-
-    def join(
-        self, story: StoryState | None, article: Article, *, reprint: bool, centrality: float
-    ) -> StoryState:
-        """Add an article to a story, or to a new one that takes the article's id."""
-        if story is None:
-            time = article.time.timestamp()
-            story = StoryState(int(article.id, 16), time, time)
-            self._in_use[story.id] = story
-        story.add(article, reprint=reprint, centrality=centrality)
-        self._changed[story.id] = story
-        return story
-
-    def announce(self, story: int) -> StoryState:
-        """Have a story that `find` knows published again as it is, and return it."""
-        state = self.find(story)
-        assert state
-        self._changed[state.id] = state
-        return state
-
-    def merge(self, one: StoryState, other: StoryState) -> StoryState:
-        """Make two stories one. The larger keeps its id, and is returned."""
-        kept, gone = (one, other) if one.articles >= other.articles else (other, one)
-        kept.absorb(gone)
-        self._changed |= {gone.id: gone, kept.id: kept}
-        return kept
-
-    def undo_merges(self, story: StoryState) -> None:
-        """Give back their articles to the stories that a changed one has drifted from."""
-        for merged in [id for id, merge in story.merges.items() if merge]:
-            if (part := self._state(merged)) and story.has_drifted_from(part):
-                story.release(part)
-                self._changed[part.id] = part
-
-    def take_changes(self) -> tuple[list[Story], dict[int, bytes]]:
-        """Return the stories that changed: as they are published, and encoded for `file`."""
-        changed, self._changed = self._changed, {}
-        summaries = [story.summary() for story in changed.values()]
-        return summaries, {number: _encode(story) for number, story in changed.items()}
-
-    def file(self, block: int, stories: dict[int, bytes]) -> None:
-        self._blocks.setdefault(block, {}).update(stories)
-        self._in_use.clear()
-
-    def drop(self, block: int) -> None:
-        del self._blocks[block]

@@ -1,63 +1,139 @@
 """The recent articles, which new ones are matched against."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from newsvec.models.arrays import Ints, find
-from newsvec.models.matching.index import Run
-from newsvec.models.matching.rows import Link, Rows, decode_link
+from newsvec.models.arrays import Bools, Ints, look_up
+from newsvec.models.matching.index import Index
+from newsvec.models.matching.rows import STARTS, Link, Rows, Table, decode_links
 
 BLOCK_ROWS = 16_384
 
 
-class Window:
-    """Articles in order of arrival. They leave a block of consecutive batches at a time.
+class Column:
+    """An array that grows at its end and shrinks at both, and seldom moves."""
 
-    The open block is a few runs of falling size, so adding a batch re-indexes little.
+    def __init__(self, like: NDArray[Any]) -> None:
+        self._store = np.empty((0, *like.shape[1:]), like.dtype)
+        self._start = self._end = 0
+
+    @property
+    def values(self) -> NDArray[Any]:
+        """A view, which holds until the next change."""
+        return self._store[self._start : self._end]
+
+    def extend(self, values: NDArray[Any]) -> None:
+        if self._end + len(values) > len(self._store):
+            size = 4 * (self._end - self._start + len(values))  # an unwritten page takes no memory
+            self._move_to(np.empty((size, *values.shape[1:]), self._store.dtype))
+        self._store[self._end : self._end + len(values)] = values
+        self._end += len(values)
+
+    def remove(self, start: int, end: int) -> None:
+        """Take out the values from `start` to `end`."""
+        if start == 0:
+            self._start += end
+            if 16 * self._start > self._end:
+                self._move_to(self._store)
+        else:
+            _copy(self.values[end:], self.values[start:])
+            self._end -= end - start
+
+    def _move_to(self, store: NDArray[Any]) -> None:
+        _copy(self.values, store)
+        self._store, self._start, self._end = store, 0, self._end - self._start
+
+
+def _copy(values: NDArray[Any], into: NDArray[Any]) -> None:
+    """Arrays that overlap need no temporary copy if they are flat."""
+    into.reshape(-1)[: values.size] = values.reshape(-1)
+
+
+@dataclass
+class Block:
+    """Consecutive batches: the number of their first article, their size, and their slots."""
+
+    first: int
+    size: int
+    slots: set[int]
+
+
+class Window:
+    """Articles in order of arrival, as the rows of one table. They leave a block at a time.
+
+    An article's number counts through the whole stream. Its row falls as older ones leave.
     """
 
     def __init__(self, hours: float) -> None:
         self._seconds = round(hours * 3600)
-        self.blocks: dict[int, list[Run]] = {}
-
-    @property
-    def runs(self) -> list[Run]:
-        return [run for runs in self.blocks.values() for run in runs]
+        self._columns: dict[str, Column] = {}
+        self._table: Table | None = None
+        self.blocks: dict[int, Block] = {}
+        self.index = Index()
 
     def __len__(self) -> int:
-        return sum(len(run.rows) for run in self.runs)
+        return sum(block.size for block in self.blocks.values())
 
     @property
     def end(self) -> int:
         """The number that the next article will get."""
-        return max((run.first + len(run.rows) for run in self.runs), default=0)
+        return next((block.first + block.size for block in reversed(self.blocks.values())), 0)
 
-    def reach(self, slot: int) -> tuple[int, int]:
-        """Return the slot times that a slot matches. One that comes late looks both ways."""
-        return slot - self._seconds, slot + self._seconds
+    @property
+    def table(self) -> Table:
+        """Every column, once there is an article. The arrays hold until the window changes."""
+        if self._table is None:
+            self._table = Table(**{name: each.values for name, each in self._columns.items()})
+        return self._table
 
-    def holding(self, ids: Ints) -> tuple[Ints, Ints]:
-        """Return the places of those of the distinct `ids` that it has, and their numbers."""
-        numbers = np.full(len(ids), -1)
-        for run in self.runs:
-            rows = find(run.rows.ids, ids)
-            numbers[rows >= 0] = run.first + rows[rows >= 0]
-        return np.flatnonzero(numbers >= 0), numbers[numbers >= 0]
+    def in_reach(self, slot: int) -> Bools:
+        """Say which rows a slot matches. One that comes late looks both ways."""
+        slots = self.table.slots
+        return np.asarray((slot - self._seconds <= slots) & (slots <= slot + self._seconds))
 
-    def add(self, run: Run) -> None:
-        """Add the next articles."""
-        block = block_of(run.first)
-        if block not in self.blocks and self.blocks:
-            _merge_last(runs := self.blocks[max(self.blocks)], len(runs))
-        runs = self.blocks.setdefault(block, [])
-        runs.append(run)
-        count, size = 1, len(run.rows)
-        while count < len(runs) and 2 * size > len(runs[-count - 1].rows):
-            count, size = count + 1, size + len(runs[-count - 1].rows)
-        _merge_last(runs, count)
+    def numbers(self, rows: Ints) -> Ints:
+        """Return the numbers of the articles in some rows."""
+        firsts, sizes = np.array([(b.first, b.size) for b in self.blocks.values()]).T
+        ends = np.cumsum(sizes)
+        return np.asarray(rows + (firsts + sizes - ends)[np.searchsorted(ends, rows, "right")])
+
+    def holding(self, ids: Ints, before: int) -> dict[int, int]:
+        """Return the last row before `before` that has each of the distinct `ids`, by its place."""
+        places = look_up(ids, self.table.ids[:before])
+        rows = np.flatnonzero(places >= 0)
+        return dict(zip(places[rows].tolist(), rows.tolist(), strict=True))
+
+    def links(self, rows: Ints) -> list[Link]:
+        """Return the URL and the event ids in some rows."""
+        return decode_links(self.table.links, self.table.link_starts, rows)
+
+    def copy(self, start: int, end: int) -> Rows:
+        """Return the rows from `start` to `end`, in arrays of their own."""
+        spans, table = self._spans(start, end), self.table
+        names = Rows.__struct_fields__
+        return Rows(**{name: getattr(table, name)[slice(*spans[name])].copy() for name in names})
+
+    def add(self, first: int, rows: Rows) -> None:
+        """Add a batch, whose articles are numbered from `first`."""
+        self._extend(rows)
+        block = self.blocks.setdefault(block_of(first), Block(first, 0, set()))
+        block.size += len(rows)
+        block.slots.add(int(rows.slots[0]))
+
+    @contextmanager
+    def visited_by(self, rows: Rows) -> Iterator[int]:
+        """Have `table` end with rows that are not kept or indexed, and give the first of them."""
+        first = len(self)
+        self._extend(rows)
+        try:
+            yield first
+        finally:
+            self._remove(first, first + len(rows))
 
     def expire(self) -> list[int]:
         """Drop the blocks that the stream has left behind, and return their numbers.
@@ -65,68 +141,51 @@ class Window:
         The stream is wherever the two newest blocks are, and at the latest slot of all. So neither
         a slot with a wrong date nor a backfill of old news empties the window.
         """
-        recent = [run for runs in list(self.blocks.values())[-2:] for run in runs]
-        latest = max(run.slots[-1] for run in self.runs)
-        places = np.unique(np.concatenate([run.slots for run in recent] + [[latest]]))
-        dropped = [
-            block
-            for block, runs in self.blocks.items()
-            if not any(self._reaches(places, run) for run in runs)
-        ]
-        for block in dropped:
-            del self.blocks[block]
+        blocks, dropped, start = list(self.blocks.items()), [], 0
+        latest = max(max(block.slots) for _, block in blocks)
+        places = {latest}.union(*(block.slots for _, block in blocks[-2:]))
+        for number, block in blocks[:-2]:
+            if max(block.slots) >= latest - self._seconds or self._reaches(places, block.slots):
+                start += block.size
+            else:
+                self._remove(start, start + block.size)
+                self.index.remove(start, start + block.size)
+                del self.blocks[number]
+                dropped.append(number)
         return dropped
 
-    def _reaches(self, places: Ints, run: Run) -> bool:
-        before = np.searchsorted(places, run.slots - self._seconds)
-        return bool((np.searchsorted(places, run.slots + self._seconds, "right") > before).any())
+    def _reaches(self, places: set[int], slots: set[int]) -> bool:
+        ordered, times = np.sort(list(places)), np.array(list(slots))
+        before = np.searchsorted(ordered, times - self._seconds)
+        return bool((np.searchsorted(ordered, times + self._seconds, "right") > before).any())
+
+    def _extend(self, rows: Rows) -> None:
+        self._table, columns = None, self._columns
+        if not columns:
+            columns |= {name: Column(getattr(rows, name)) for name in Rows.__struct_fields__}
+            for name in set(STARTS.values()):
+                columns[name] = Column(zero := np.zeros(1, np.int64))
+                columns[name].extend(zero)
+        for name in Rows.__struct_fields__:
+            columns[name].extend(getattr(rows, name))
+        for name, sizes in (("starts", rows.sizes), ("link_starts", rows.link_sizes)):
+            columns[name].extend(columns[name].values[-1] + np.cumsum(sizes))
+
+    def _remove(self, start: int, end: int) -> None:
+        spans = self._spans(start, end)
+        self._table = None
+        for name, column in self._columns.items():
+            if name in STARTS.values():
+                column.values[end:] -= column.values[end] - column.values[start]
+            column.remove(*spans[name])
+
+    def _spans(self, start: int, end: int) -> dict[str, tuple[int, int]]:
+        """Return where some consecutive rows lie in each column."""
+        cuts = {name: self._columns[starts].values for name, starts in STARTS.items()}
+        ragged = {name: (int(starts[start]), int(starts[end])) for name, starts in cuts.items()}
+        return dict.fromkeys(self._columns, (start, end)) | ragged
 
 
 def block_of(first: int) -> int:
     """Return the block of the batch whose first article has this number."""
     return first // BLOCK_ROWS
-
-
-def _merge_last(runs: list[Run], count: int) -> None:
-    if count > 1:
-        runs[-count:] = [Run(runs[-count].first, Rows.joined([run.rows for run in runs[-count:]]))]
-
-
-class Selection:
-    """Some articles, by number, with the runs that hold them."""
-
-    def __init__(self, runs: list[Run], numbers: Ints) -> None:
-        self._runs = runs
-        self.numbers = numbers
-        firsts = np.array([run.first for run in runs])
-        holders = np.searchsorted(firsts, numbers, "right") - 1
-        self._rows = numbers - firsts[holders]
-        order = np.argsort(holders.astype(np.uint16), kind="stable")
-        self._places = np.split(order, np.cumsum(np.bincount(holders))[:-1])
-
-    def take(self, places: Ints) -> "Selection":
-        return Selection(self._runs, self.numbers[places])
-
-    def by_run(self) -> Iterator[tuple[Run, Ints, Ints]]:
-        """Yield each run, the places in the selection that it holds, and its rows for them."""
-        for run, places in zip(self._runs, self._places, strict=False):
-            if len(places):
-                yield run, places, self._rows[places]
-
-    def column(self, name: str) -> NDArray[Any]:
-        """Gather one of the arrays of `Rows` that has a row for each article."""
-        like = getattr(self._runs[0].rows, name)
-        values = np.empty((len(self.numbers), *like.shape[1:]), like.dtype)
-        for run, places, rows in self.by_run():
-            values[places] = getattr(run.rows, name).take(rows, axis=0)
-        return values
-
-    def links(self) -> list[Link]:
-        """Gather each article's URL and event ids."""
-        links: list[Link] = [("", ())] * len(self.numbers)
-        for run, places, rows in self.by_run():
-            encoded = run.rows.links.data
-            starts, ends = run.link_starts[rows].tolist(), run.link_starts[rows + 1].tolist()
-            for place, start, end in zip(places.tolist(), starts, ends, strict=True):
-                links[place] = decode_link(encoded[start:end])
-        return links

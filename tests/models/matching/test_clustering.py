@@ -13,13 +13,15 @@ from newsvec.models.static import WIDTH
 def groups_of(sizes):
     count, sizes = len(sizes), np.array(sizes, np.float32)
     sums = np.random.default_rng(0).standard_normal((count, 3, WIDTH), np.float32)
-    return Groups(sums, sizes, np.arange(count, dtype=float), sizes > 1)
+    return Groups(sums, sizes, np.arange(count, dtype=float), sizes > 1, np.zeros(count))
 
 
 def clustered(groups, scores, linkage):
     one, other = np.array(list(scores), np.int64).reshape(-1, 2).T
     values = np.array(list(scores.values()), np.float32)
     edges = Edges(one, other, np.ones_like(values), values, values)
+    for ends in (one, other):
+        np.add.at(groups.strengths, ends, values)
     return cluster(groups, edges, Density(0.5, 0.5), linkage)
 
 

@@ -3,11 +3,8 @@ import pytest
 from scipy.sparse import csr_array
 
 from newsvec.models.matching import index
-from newsvec.models.matching.index import find_candidates, find_repeats
-from newsvec.models.matching.matcher import ALL_TIME
-from newsvec.models.matching.pairs import candidate_pairs
-from newsvec.models.matching.rows import Rows
-from tests.support.matching import rows_of, runs_of
+from newsvec.models.matching.pairs import Search, find_pairs, strongest
+from tests.support.matching import rows_of, window_of
 from tests.support.news import generated_slots
 
 
@@ -16,46 +13,66 @@ def batches():
     return rows_of(generated_slots(6, size=100))
 
 
-def exact_word_cosines(run):
-    _, columns = np.unique(run.rows.keys, return_inverse=True)
-    matrix = csr_array((run.rows.weights / 65535, columns, run.starts))
+def exact_word_cosines(table):
+    _, columns = np.unique(table.keys, return_inverse=True)
+    matrix = csr_array((table.weights / 65535, columns, table.starts))
     return (matrix @ matrix.T).toarray()
 
 
+def everything(window):
+    return np.ones(len(window), np.bool_)
+
+
+def candidates(window, first):
+    found = window.index.candidates(window.table, first, everything(window))
+    return [set(rows) - {index.NO_ROW} for rows in found.tolist()]
+
+
 def test_the_index_finds_each_articles_closest_others_with_their_exact_cosine(batches):
-    runs = runs_of(batches[:5], batches[5:])
-    cosines = exact_word_cosines(runs_of(batches)[0])[runs[1].first :]
-    np.fill_diagonal(cosines[:, runs[1].first :], 0)
-    pairs = candidate_pairs(runs, runs[1], ALL_TIME)
-    assert pairs.parts[:, 0] == pytest.approx(cosines[pairs.query, pairs.other.numbers], abs=1e-4)
-    found = set(zip(*find_candidates(runs, runs[1], ALL_TIME), strict=True))
-    closest = np.argsort(-cosines, axis=1)[:, :10]
-    wanted = {(q, n) for q, row in enumerate(closest) for n in row if cosines[q, n] > 0.2}
-    assert len(wanted) > 50
-    assert wanted <= found
+    window, first = window_of(batches)
+    cosines = exact_word_cosines(window.table)
+    np.fill_diagonal(cosines, 0)
+    pairs = find_pairs(window, first, everything(window), Search())
+    assert pairs.parts[:, 0] == pytest.approx(cosines[pairs.query, pairs.other], abs=1e-4)
+    wanted = [{n for n in np.argsort(-row)[:10] if row[n] > 0.2} for row in cosines[first:]]
+    assert sum(map(len, wanted)) > 50
+    assert all(map(set.issubset, wanted, candidates(window, first)))
+
+
+def test_pairs_are_distinct_and_ordered_and_the_strongest_are_what_a_sort_gives(batches):
+    window, first = window_of(batches)
+    pairs = find_pairs(window, first, everything(window), Search())
+    assert len(set(zip(pairs.query, pairs.other, strict=True))) == len(pairs.query) > 500
+    assert (np.diff(pairs.query - pairs.cosine / 2.0) > -1e-4).all()
+    scores = np.random.default_rng(0).integers(0, 9, len(pairs.query)).astype(np.float32) / 8
+    order = [at for at in np.lexsort((-pairs.other, -scores, pairs.query)) if scores[at] >= 0.5]
+    expected = [
+        at for q in np.unique(pairs.query) for at in [a for a in order if pairs.query[a] == q][:3]
+    ]
+    assert strongest(pairs, scores, 0.5, 3).tolist() == expected
 
 
 def test_candidates_do_not_depend_on_how_the_window_is_split(batches, monkeypatch):
     monkeypatch.setattr(index, "POSTINGS_AN_ARTICLE", 150)  # so that budgets run out
-    few, many = runs_of(batches[:5], batches[5:]), runs_of(*([batch] for batch in batches))
-    assert np.array_equal(
-        find_candidates(few, few[-1], ALL_TIME), find_candidates(many, many[-1], ALL_TIME)
-    )
+    whole = window_of(batches)
+    monkeypatch.setattr(index, "RUN_ROWS", 70)
+    split = window_of(batches, indexed_every=1)
+    assert len(whole[0].index.runs) == 1 < len(split[0].index.runs)
+    assert candidates(*whole) == candidates(*split)
 
 
-def test_only_slots_within_reach_give_candidates(batches):
-    runs = runs_of(batches[:5], batches[5:])
-    reach = int(batches[2].slots[0]), int(batches[3].slots[0])
-    slots = candidate_pairs(runs, runs[1], reach).other.column("slots")
-    assert set(slots.tolist()) == set(reach)
+def test_only_rows_within_reach_give_candidates(batches):
+    window, first = window_of(batches)
+    reach = [batches[2].slots[0], batches[3].slots[0]]
+    pairs = find_pairs(window, first, np.isin(window.table.slots, reach), Search())
+    assert set(window.table.slots[pairs.other]) == set(reach)
 
 
 def test_a_repeat_names_the_first_article_with_its_fingerprint(batches):
-    runs = runs_of(batches[:2], batches[2:5], batches[5:])
-    prints = Rows.joined(batches).fingerprints
-    expected = []
-    for number in range(runs[2].first, len(prints)):
-        same = (prints[:number] == prints[number]) & (prints[number] != 0)
+    window, first = window_of(batches, indexed_every=2)
+    prints, expected = window.table.fingerprints, []
+    for row in range(first, len(prints)):
+        same = (prints[:row] == prints[row]) & (prints[row] != 0)
         expected.append(np.where(same.any(axis=0), same.argmax(axis=0), -1))
     assert np.max(expected) >= 0
-    assert np.array_equal(find_repeats(runs, runs[2], ALL_TIME), expected)
+    assert np.array_equal(window.index.repeats(window.table, first, everything(window)), expected)

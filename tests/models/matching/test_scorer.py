@@ -56,7 +56,7 @@ def test_a_feed_of_few_stories_is_dense_and_a_feed_of_everything_is_sparse():
     for generated in (burst + everything[:100], everything):
         stream = Stream()
         stream.add([each.article for each in generated])
-        densities.append(density_of(stream.matcher.window.runs).closeness)
+        densities.append(density_of(stream.matcher.window.table).closeness)
     assert densities[0] > 0.8
     assert densities[1] < 0.4
 

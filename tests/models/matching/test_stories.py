@@ -1,6 +1,7 @@
 from datetime import timedelta
 
-from newsvec.models.matching.stories import QUIET_SECONDS, StoryBook
+from newsvec.models.matching.book import StoryBook
+from newsvec.models.matching.stories import QUIET_SECONDS
 from tests.support.news import START, article
 
 
@@ -59,9 +60,7 @@ def test_a_merge_keeps_the_larger_id_and_announces_the_other():
     small = story_of(book, article("Velm dam opens"))
     large = story_of(book, article("A dam for Velm", "a.example"), article("Dam day", "b.example"))
     book.merge(small, large)
-    changed, encoded = book.take_changes()
-    book.file(0, encoded)
-    gone, kept = changed
+    (gone, kept), _ = book.commit(0)
     assert (gone.merged_into, kept.merged_into) == (kept.id, None)
     assert (kept.articles, kept.sources) == (3, 3)
     assert book.current_ids([small.id, large.id]) == [large.id, large.id]
@@ -71,3 +70,18 @@ def test_a_story_closes_when_it_goes_quiet():
     story = story_of(StoryBook(), article("Velm dam opens"))
     assert story.is_open_at(START.timestamp() + QUIET_SECONDS)
     assert not story.is_open_at(START.timestamp() + QUIET_SECONDS + 1)
+
+
+def test_a_story_leaves_with_its_newest_block_unless_an_older_one_still_has_it():
+    book = StoryBook()
+    story = story_of(book, *(article(f"Velm dam, part {n}") for n in range(5))).id
+    for block in range(3):
+        book.join(book.find(story), article(f"Dam {block}"), reprint=False, centrality=0)
+        book.commit(block)
+    book.drop(0)
+    assert book.find(story).articles == 8
+    book.drop(2)
+    assert book.find(story).articles == 7
+    book.file(3, {})
+    book.drop(1)
+    assert (book.find(story), book.glance(story), story in book) == (None, None, False)

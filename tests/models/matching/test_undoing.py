@@ -6,10 +6,8 @@ from msgspec.structs import replace
 
 from newsvec.models.match import Merges
 from newsvec.models.matching import linking
+from newsvec.models.matching.book import StoryBook
 from newsvec.models.matching.clustering import Edges
-from newsvec.models.matching.index import Run
-from newsvec.models.matching.rows import Rows
-from newsvec.models.matching.stories import StoryBook
 from tests.support.news import article
 
 FLOOD, CRUE, DAM = (1, 0, 0), (0.8, 0.6, 0), (0.6, -0.6, 0.53)
@@ -38,22 +36,15 @@ class Desk:
         count, stories = len(articles), [self.book.find(int(id, 16)) for id in ids]
         dense = np.rint(120 * np.tile(direction, (count + len(stories), 2, 1))).astype(np.int8)
         none = np.zeros(count, np.int64)
-        rows = replace(
-            Rows(**dict.fromkeys(Rows.__struct_fields__, np.zeros(0, np.uint16))),
-            ids=none,
-            sizes=none,
-            fingerprints=np.zeros((count, 1), np.uint64),
-            dense=dense[:count],
-            reprint=none > 0,
-        )
-        groups = linking._groups(dense, stories, 0.0)
+        groups = linking.groups_of(dense, stories, 0.0, np.zeros(len(dense)))
         homes = np.array([row if row in returned else 0 for row in range(len(dense))])
         for totals in (groups.sums, groups.sizes):
             totals[0] = totals[homes == 0].sum(axis=0)
         graph = linking.Graph(groups, Edges(*[none[:0]] * 5), stories, np.arange(count))
-        named = linking.assign(articles, Run(0, rows), graph, homes, self.book, dict(returned))
-        changed, encoded = self.book.take_changes()
-        self.book.file(len(self.filed), encoded)
+        named = linking.assign(
+            articles, dense[:count], none > 0, graph, homes, self.book, dict(returned)
+        )
+        changed, encoded = self.book.commit(len(self.filed))
         self.filed.append(encoded)
         self.latest |= {story.id: story for story in changed}
         return [f"{id:016x}" for id in named.tolist()]

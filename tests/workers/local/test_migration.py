@@ -74,8 +74,7 @@ def window_of(data):
     with read_folder(data) as folder:
         matcher = WindowMatcher(72, 0.5, 25)
         matcher.restore(read_segments(folder.store, segment_firsts(folder.store)))
-    runs = matcher.window.runs
-    rows = type(runs[0].rows).joined([run.rows for run in runs])
+    rows = matcher.window.copy(0, len(matcher.window))
     return rows, {id: matcher.stories.find(id) for id in rows.stories.tolist()}
 
 
