@@ -19,6 +19,14 @@ Arrays = dict[str, NDArray[Any]]
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "cache": True,
+    "forceinline": True,
+    "fastmath": {"reassoc", "contract", "nsz", "arcp"},
+    "error_model": "numpy",
+}
+
 
 def kernel(function: F) -> F:
     """Compile `function` with Numba. It releases the GIL, and is cached on disk.
@@ -27,11 +35,16 @@ def kernel(function: F) -> F:
     `abs(x) < np.inf` instead. A kernel that another calls is inlined there: a separate copy may
     order its sums otherwise, and which copy runs would depend on what was in the cache.
     """
-    flags = {"reassoc", "contract", "nsz", "arcp"}
-    compiler = numba.njit(
-        nogil=True, cache=True, forceinline=True, fastmath=flags, error_model="numpy"
-    )
-    return cast(F, compiler(function))
+    return cast(F, numba.njit(**_OPTIONS)(function))
+
+
+def lean_kernel(function: F) -> F:
+    """Like `kernel`, for one that makes no array: its caller lends it any that it needs.
+
+    Numba then keeps no reference counts, which cost an atomic operation for each array that one
+    kernel hands to another. In a loop over characters or words, that is much of the time.
+    """
+    return cast(F, numba.njit(**_OPTIONS | {"_nrt": False})(function))
 
 
 def unit_rows(rows: Floats) -> Floats:

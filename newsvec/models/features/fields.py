@@ -3,9 +3,10 @@
 import html
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from enum import IntEnum
-from itertools import chain, count
+from functools import lru_cache
+from itertools import accumulate, chain, count, repeat
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -14,13 +15,14 @@ import numpy as np
 from newsvec.models.arrays import Ints
 from newsvec.models.article import Article
 from newsvec.models.features.headline import headline_of
-from newsvec.models.features.urls import is_google_news, unwrapped
+from newsvec.models.features.urls import is_aggregator, is_google_news, unwrapped
 
 _LEAD_CHARACTERS = 500
 _NAME_CHARACTERS = 100
 _MARKUP = re.compile(r"<[a-zA-Z/!][^<>]*>?|https?://\S+")
-_SLUG = re.compile(r"(?<![^/,.])[^/,._+-]+(?:[_+-]+[^/,._+-]+)+")
-_ID = re.compile(r"(?<![^_+-])(?=[^_+-]{4})[^_+\d-]*\d[^_+-]*")
+_SLUG = re.compile(r"[/,.]([^/,._+-]++(?:[_+-]++[^/,._+-]++)++)")
+_ID = re.compile(r"(?<![^_+-])(?=[^_+-]{4})[^_+\d-]*+\d[^_+-]*")
+_DIGIT = re.compile(r"\d")
 
 
 class Field(IntEnum):
@@ -43,48 +45,53 @@ class Items(NamedTuple):
         texts: The first `prose` of them are prose. Names and themes follow, each only once.
         starts: Field f of article a has the items from `starts[f * n + a]` to the next.
         indices: Each item's place in `texts`.
+        headlines: Each article's `headline_of`.
     """
 
     texts: list[str]
     prose: int
     starts: Ints
     indices: Ints
+    headlines: list[str]
 
 
 def items_of(articles: Sequence[Article]) -> Items:
     """Collect the texts of `articles`, field by field."""
-    lists = [read(article) for read in _READERS for article in articles]
-    first_list = Field.PERSON * len(articles)
-    prose = list(chain.from_iterable(lists[:first_list]))
+    headlines = [headline_of(article) for article in articles]
+    prose = [*map(html.unescape, headlines), *[slug_of(article.url) for article in articles]]
+    prose += [_lead(article.text) for article in articles if article.text]
+    lists: list[Sequence[str]] = [article.persons[:6] for article in articles]
+    lists += [article.organizations[:4] for article in articles]
+    lists += [tuple(map(_short_place, article.locations[:6])) for article in articles]
+    lists += [article.names[:14] for article in articles]
+    lists += [article.themes[:16] for article in articles]
     places: dict[str, int] = defaultdict(count(len(prose)).__next__)
-    listed = map(places.__getitem__, chain.from_iterable(lists[first_list:]))
+    listed = map(places.__getitem__, chain.from_iterable(lists))
     indices = np.fromiter(chain(range(len(prose)), listed), np.int32)
-    starts = np.zeros(len(lists) + 1, np.int64)
-    np.cumsum(np.fromiter(map(len, lists), np.int64, len(lists)), out=starts[1:])
+    has_text = [bool(article.text) for article in articles]
+    counts = chain(repeat(1, 2 * len(articles)), has_text, map(len, lists))
+    starts = np.fromiter(accumulate(counts, initial=0), np.int64)
     texts = [text[:_LEAD_CHARACTERS] for text in chain(prose, places)]
-    return Items(texts, len(prose), starts, indices)
+    return Items(texts, len(prose), starts, indices, headlines)
 
 
 def slug_of(url: str) -> str:
     """Return the part of a URL's path that reads like a headline, without its ids, if one does."""
-    if is_google_news(url := unwrapped(url)):
+    if is_aggregator(url) and is_google_news(url := unwrapped(url)):
         return ""
     path = url[:1000].partition("?")[0].partition("#")[0].split("/", 3)[3:]
-    slugs = (_ID.sub("", slug) for part in path for slug in _SLUG.findall(unquote(part)))
-    return max(slugs, key=len, default="")
+    longest = ""
+    for slug in _SLUG.findall("/" + unquote(path[0])) if path else ():
+        if len(slug) > len(longest):
+            words = _ID.sub("", slug) if _DIGIT.search(slug) else slug
+            longest = words if len(words) > len(longest) else longest
+    return longest
+
+
+@lru_cache(1 << 14)
+def _short_place(place: str) -> str:
+    return place[:_NAME_CHARACTERS].partition(",")[0]
 
 
 def _lead(text: str) -> str:
     return html.unescape(_MARKUP.sub(" ", text[:4000])).lstrip()
-
-
-_READERS: list[Callable[[Article], Sequence[str]]] = [
-    lambda a: (html.unescape(headline_of(a)),),
-    lambda a: (slug_of(a.url),),
-    lambda a: (_lead(a.text),) if a.text else (),
-    lambda a: a.persons[:6],
-    lambda a: a.organizations[:4],
-    lambda a: [place[:_NAME_CHARACTERS].partition(",")[0] for place in a.locations[:6]],
-    lambda a: a.names[:14],
-    lambda a: a.themes[:16],
-]

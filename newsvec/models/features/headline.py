@@ -74,7 +74,9 @@ _SENTENCE = re.compile(r"\b(?:A|An|And|Are|At|But|For|How|In|Is|It|Not|On|To|Wha
 _FINAL_LABEL = re.compile(rf"{_LABEL}|[\w-]+(?:\.[\w-]+)*\.[a-z]{{2,7}}")
 
 _MARKS = r"-\u2013\u2014\u2022\u00b7\u00bb~|"
-_SEPARATOR = re.compile(rf"( (?:[{_MARKS}]+|::) | ?[|\uff5c]+ ?|_(?=[^ -~]))")
+_SEPARATOR = re.compile(  # each branch starts with one fixed character, which speeds the search
+    rf"( (?:[{_MARKS}]+|::) | [|\uff5c]+ ?|\|[|\uff5c]* ?|\uff5c[|\uff5c]* ?|_(?=[^ -~]))"
+)
 _ANY_MARK = re.compile(rf"[{_MARKS}:\uff1a\uff5c_\[(\u3010/]")
 _LETTERS = re.compile(r"[^\W_]+")
 _MAX_CHARACTERS = 400
@@ -98,9 +100,13 @@ def clean_headline(title: str, source: str) -> str:
         title: A page's title, such as "UPDATE 2-Dam bursts - The Daily Planet".
         source: The site, such as "dailyplanet.example".
     """
-    title = " ".join(title[:_MAX_CHARACTERS].split())
+    title = title[:_MAX_CHARACTERS].strip()
+    if "  " in title or not title.isprintable():
+        title = " ".join(title.split())
     if _ANY_MARK.search(title):  # most have none, and this is far quicker to see
-        title = _without_flags(_without_site(_without_flags(title), source))
+        title = _without_flags(title)
+        if (shorter := _without_site(title, source)) != title:
+            title = _without_flags(shorter)
     if " By " in title and (byline := _BYLINE.search(title)):
         rest = title[: byline.start()]
         if _is_sentence_case(rest) or (byline[1] and not rest.endswith("ed")):
@@ -119,7 +125,8 @@ def _without_flags(title: str) -> str:
 
 
 def _without_site(title: str, source: str) -> str:
-    pieces = _SEPARATOR.split(title)
+    if len(pieces := _SEPARATOR.split(title)) == 1:
+        return title
     host = source.lower().replace("-", "")
     while len(pieces) > 1:
         last, rest = pieces[-1], pieces[:-2]

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from newsvec.models.arrays import Floats, Ints, kernel
+from newsvec.models.arrays import Floats, Ints, lean_kernel
 
 SEPARATOR, LOWER, UPPER, DIGIT, UNSPACED, JOINER = range(6)
 """The classes of characters. `UNSPACED` is of scripts that put no space between words."""
@@ -17,6 +17,7 @@ SALIENCE, RARITY, PROPER, PLACE = range(4)
 UNKNOWN = 0
 """The row of no word. Its vector is zero."""
 
+_NEWLINE = ord("\n")
 _ROW_BITS = np.uint64(20)
 _ROW_MASK = np.uint64((1 << 20) - 1)
 
@@ -57,14 +58,14 @@ def offsets_of(texts: Sequence[str]) -> Ints:
     return offsets
 
 
-@kernel
+@lean_kernel
 def mix(state: np.uint64, value: int | np.integer) -> np.uint64:
     """Return the hash of a sequence that had the hash `state`, after one more value."""
     mixed = (np.uint64(state) + np.uint64(value) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
     return mixed ^ mixed >> np.uint64(29)
 
 
-@kernel
+@lean_kernel
 def hash_of(values: Ints, start: int, end: int) -> np.uint64:
     """Return the hash of `values[start:end]`."""
     state = np.uint64(0)
@@ -73,7 +74,7 @@ def hash_of(values: Ints, start: int, end: int) -> np.uint64:
     return mix(state, 0)
 
 
-@kernel
+@lean_kernel
 def row_of(index: Ints, letters: Ints, start: int, end: int) -> int:
     """Return the row of the word `letters[start:end]`, which may be `UNKNOWN`."""
     wanted = hash_of(letters, start, end) >> _ROW_BITS
@@ -83,11 +84,19 @@ def row_of(index: Ints, letters: Ints, start: int, end: int) -> int:
     return int(np.int64(index[at] & _ROW_MASK))
 
 
-@kernel
+@lean_kernel
+def likely_row(index: Ints, word_hash: np.uint64) -> int:
+    """Return a word's row if it is in the first place that `row_of` tries, or else `UNKNOWN`."""
+    wanted = word_hash >> _ROW_BITS
+    entry = index[np.int64(wanted) & (len(index) - 1)]
+    return int(np.int64(entry & _ROW_MASK) * (entry >> _ROW_BITS == wanted))
+
+
+@lean_kernel
 def _fill_index(words: Ints, index: Ints) -> None:
     start = row = 0
     for end in range(len(words)):
-        if words[end] == ord("\n"):
+        if words[end] == _NEWLINE:
             word = hash_of(words, start, end) >> _ROW_BITS
             at = np.int64(word) & (len(index) - 1)
             while index[at]:

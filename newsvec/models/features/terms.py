@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from xxhash import xxh32_intdigest
 
-from newsvec.models.arrays import Bools, Floats, Ints, kernel
+from newsvec.models.arrays import Bools, Floats, Ints, lean_kernel
 from newsvec.models.article import Article
 from newsvec.models.features.fields import Field, items_of
 from newsvec.models.features.lexicon import PLACE, PROPER, SALIENCE, UNKNOWN, Lexicon, mix
@@ -25,6 +25,7 @@ _HEADLINE, _SLUG, _TEXT, _PERSON, _ORGANIZATION, _PLACE, _NAME, _THEME = range(_
 _MOST_WORDS = (40, 24, 70, 6, 6, 6, 6, 0)  # of one item in each field
 _PHRASE_RANKS = (40, 0, 30, 6, 4, 4, 6, 0)  # how far into each field phrases are made
 _MOST_MENTIONS = 512
+_BUCKETS = 256
 _CONTENT_SALIENCE = 0.5  # a word with less, such as "of", is passed over within a collocation
 
 
@@ -75,6 +76,8 @@ class Terms:
         seeds: The hash of each article's id: uint32.
         fingerprints: Of its headline, its body and its page: uint64, (n, 3); 0 is none. A reprint
             shares one with its original, but so may pages that share only their site's boilerplate.
+        headlines: Each article's `headline_of`, for later stages.
+        publishers: Each article's `publisher_of`, likewise.
     """
 
     starts: Ints
@@ -85,6 +88,8 @@ class Terms:
     sources: Ints
     seeds: Ints
     fingerprints: Ints
+    headlines: list[str]
+    publishers: list[str]
 
     def __len__(self) -> int:
         return len(self.sizes)
@@ -121,18 +126,23 @@ def extract_terms(articles: Sequence[Article], lexicon: Lexicon) -> Terms:
     sizes = np.zeros((len(articles), _FIELDS), np.uint8)
     prints = np.zeros((len(articles), 3), np.uint64)
     prints[:, PAGE_PRINT] = [_page_print(article.url) for article in articles]
-    _extract(items.starts, items.indices, words, lexicon.priors, starts, entries, sizes, prints)
+    scratch = np.empty((_MOST_MENTIONS, 7), np.int64), np.empty((2, _MOST_MENTIONS), np.int64)
+    found = starts, entries, sizes, prints
+    _extract(items.starts, items.indices, words, lexicon.priors, *found, *scratch)
     entries = Entries._make(column[: starts[-1]] for column in entries)
     salience = lexicon.priors[entries.pieces[:, 0], SALIENCE]
+    publishers = [publisher_of(article) for article in articles]
     return Terms(
         starts=starts,
         entries=entries,
         is_light=(entries.shares[:, 0] == 1) & (salience < _CONTENT_SALIENCE),
         text=text,
         sizes=sizes,
-        sources=_hashes([publisher_of(article) for article in articles]),
+        sources=_hashes(publishers),
         seeds=_hashes([article.id for article in articles]),
         fingerprints=prints,
+        headlines=items.headlines,
+        publishers=publishers,
     )
 
 
@@ -149,17 +159,17 @@ def _hashes(texts: list[str]) -> Ints:
 _KEY, _FIELD, _RANK, _FIRST, _LAST, _ITEM_FIRST, _ITEM_LAST = range(7)
 
 
-@kernel
+@lean_kernel
 def _extract(
     item_starts: Ints, texts: Ints, words: Words, priors: Floats,
-    starts: Ints, entries: Entries, sizes: Ints, prints: Ints,
+    starts: Ints, entries: Entries, sizes: Ints, prints: Ints, mentions: Ints, sorting: Ints,
 ) -> None:  # fmt: skip
-    mentions = np.empty((_MOST_MENTIONS, 7), np.int64)
     for article in range(len(sizes)):
         count = 0
         for field in range(_FIELDS):
             at = field * len(sizes) + article
-            for rank, text in enumerate(texts[item_starts[at] : item_starts[at + 1]]):
+            for rank in range(item_starts[at + 1] - item_starts[at]):
+                text = texts[item_starts[at] + rank]
                 first, end = words.starts[text], words.starts[text + 1]
                 if field <= _TEXT:
                     end = min(end, first + _MOST_WORDS[field])
@@ -169,10 +179,12 @@ def _extract(
                     count = _mention_item(words.keys, field, rank, first, end, mentions, count)
                     sizes[article, field] += 1
         _fingerprint(mentions[:count], sizes[article], prints[article])
-        starts[article + 1] = _merge(mentions[:count], words, priors, entries, starts[article])
+        order = sorting[0, :count]
+        _order_by_key(mentions, order, sorting[1, : _BUCKETS + 1])
+        starts[article + 1] = _merge(mentions, order, words, priors, entries, starts[article])
 
 
-@kernel
+@lean_kernel
 def _mention_prose(
     words: Words, priors: Floats, field: int, first: int, end: int, mentions: Ints, count: int
 ) -> int:
@@ -191,7 +203,7 @@ def _mention_prose(
     return count
 
 
-@kernel
+@lean_kernel
 def _mention_item(
     keys: Ints, field: int, rank: int, first: int, end: int, mentions: Ints, count: int
 ) -> int:
@@ -206,12 +218,12 @@ def _mention_item(
     return count
 
 
-@kernel
+@lean_kernel
 def _phrase_key(state: np.uint64) -> np.uint32:
     return np.uint32(mix(state, 0) >> np.uint64(32))
 
 
-@kernel
+@lean_kernel
 def _mention(
     mentions: Ints, at: int, key: np.uint32, field: int, rank: int,
     first: int, last: int, item_first: int, item_last: int,
@@ -222,7 +234,7 @@ def _mention(
     return at + 1
 
 
-@kernel
+@lean_kernel
 def _fingerprint(mentions: Ints, sizes: Ints, prints: Ints) -> None:
     """Sites add their own names at the end of a wire story, so only its start is compared."""
     has_names = sizes[_NAME] >= 5
@@ -240,13 +252,35 @@ def _fingerprint(mentions: Ints, sizes: Ints, prints: Ints) -> None:
             prints[0] = mix(prints[0], mentions[at, _KEY])
 
 
-@kernel
-def _merge(mentions: Ints, words: Words, priors: Floats, entries: Entries, entry: int) -> int:
+@lean_kernel
+def _order_by_key(mentions: Ints, order: Ints, ends: Ints) -> None:
+    """Sort stably. Keys are hashes, so a counting sort by their first byte does nearly all."""
+    for bucket in range(len(ends)):
+        ends[bucket] = 0
+    for at in range(len(order)):
+        ends[(mentions[at, _KEY] >> 24) + 1] += 1
+    for bucket in range(1, len(ends)):
+        ends[bucket] += ends[bucket - 1]
+    for at in range(len(order)):
+        bucket = mentions[at, _KEY] >> 24
+        order[ends[bucket]] = at
+        ends[bucket] += 1
+    for place in range(1, len(order)):
+        at, hole = order[place], place
+        while hole and mentions[order[hole - 1], _KEY] > mentions[at, _KEY]:
+            order[hole] = order[hole - 1]
+            hole -= 1
+        order[hole] = at
+
+
+@lean_kernel
+def _merge(
+    mentions: Ints, order: Ints, words: Words, priors: Floats, entries: Entries, entry: int
+) -> int:
     """Make an entry of all the mentions of each key, from `entry` on. Return where they end."""
     keys, kinds, ranks, traits, pieces, shares, spans = entries
-    order = np.sort(mentions[:, _KEY] * _MOST_MENTIONS + np.arange(len(mentions)))
     previous, is_labelled = -1, False
-    for at in order % _MOST_MENTIONS:
+    for at in order:
         key, field = mentions[at, _KEY], mentions[at, _FIELD]
         first, last = mentions[at, _FIRST], mentions[at, _LAST]
         if key != previous:
@@ -273,7 +307,7 @@ def _merge(mentions: Ints, words: Words, priors: Floats, entries: Entries, entry
     return entry
 
 
-@kernel
+@lean_kernel
 def _kind(field: int, is_word: bool, traits: int, piece: int, priors: Floats) -> int:
     if field == _THEME:
         return Kind.THEME.value

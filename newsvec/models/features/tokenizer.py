@@ -1,4 +1,4 @@
-"""Cuts texts into words, in any script, in one compiled pass that does not hold the GIL."""
+"""Cuts texts into words, in any script, in compiled code that does not hold the GIL."""
 
 import unicodedata
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from newsvec.models.arrays import Floats, Ints, kernel
+from newsvec.models.arrays import Floats, Ints, lean_kernel
 from newsvec.models.features.lexicon import (
     CLASS,
     DIGIT,
@@ -21,6 +21,7 @@ from newsvec.models.features.lexicon import (
     Lexicon,
     code_points,
     hash_of,
+    likely_row,
     offsets_of,
     row_of,
 )
@@ -34,6 +35,9 @@ _STEM_LETTERS = 7  # names are spelled most freely at their ends: Zelensky, Zele
 _SMALLEST_SHARE = 0.3  # a shorter part of a word is an affix, or is there by chance
 _STEM_SHARE = 0.7
 _FOREIGN_SHARE = 0.2
+# As numbers, since compiled code would allocate strings.
+_SPACE, _STOP, _COMMA, _NINE, _APOSTROPHE, _CURLY_APOSTROPHE = map(ord, " .,9'\u2019")
+_S, _SS, _ING, _ED, _IAN, _IE = map(tuple, b"s ss ing ed ian ie".split())
 
 
 class Words(NamedTuple):
@@ -73,7 +77,11 @@ def tokenize(texts: Sequence[str], lexicon: Lexicon, prose: int = 0) -> tuple[st
         pieces=np.empty((most, 2), np.int32),
         shares=np.empty((most, 2), np.float32),
     )
-    _tokenize(code_points(joined), offsets_of(texts), lexicon, prose, words)
+    chars, letters = code_points(joined), np.empty(most + _LONGEST_WORD, np.uint32)
+    sizes, hashes = np.empty(most, np.int32), np.empty(most, np.uint64)
+    latin, english = np.empty(4 * _LONGEST_WORD, np.uint32), np.empty(most, np.uint32)
+    _cut(chars, offsets_of(texts), lexicon, words, letters, sizes, hashes, latin)
+    _look_up(chars, lexicon, min(prose, len(texts)), words, letters, sizes, hashes, english)
     return joined, Words._make(
         [words.starts, *(column[: words.starts[-1]] for column in words[1:])]
     )
@@ -85,12 +93,14 @@ def words_of(text: str, lexicon: Lexicon) -> list[str]:
     return [joined[start:end] for start, end in words.spans.tolist()]
 
 
-@kernel
-def _tokenize(chars: Ints, offsets: Ints, lexicon: Lexicon, prose: int, words: Words) -> None:
-    alphabet, index, translations, _ = lexicon
-    starts, spans, keys, traits, pieces, shares = words
-    letters, latin = np.empty(_LONGEST_WORD, np.uint32), np.empty(4 * _LONGEST_WORD, np.uint32)
-    english = np.empty(len(keys), np.uint32)
+@lean_kernel
+def _cut(
+    chars: Ints, offsets: Ints, lexicon: Lexicon, words: Words,
+    all_letters: Ints, sizes: Ints, hashes: Ints, latin: Ints,
+) -> None:  # fmt: skip
+    """Find the words. Put each one's letters where it starts, and note their number and hash."""
+    alphabet, index, _, _ = lexicon
+    starts, spans, keys, traits, _, _ = words
     word = 0
     for text in range(len(offsets) - 1):
         at, end = offsets[text], offsets[text + 1]
@@ -99,6 +109,7 @@ def _tokenize(chars: Ints, offsets: Ints, lexicon: Lexicon, prose: int, words: W
             if kind in (SEPARATOR, JOINER):
                 at += 1
                 continue
+            letters = all_letters[at : at + _LONGEST_WORD]
             if kind == UNSPACED:
                 size = _read_unspaced(chars, at, end, alphabet, index, letters)
                 stop, trait = at + size, 0
@@ -107,36 +118,67 @@ def _tokenize(chars: Ints, offsets: Ints, lexicon: Lexicon, prose: int, words: W
                 stop, size, trait = _read_spaced(chars, at, end, alphabet, letters)
                 key = hash_of(latin, 0, _stem(latin, _romanise(letters, size, alphabet, latin)))
             if not _is_clitic(chars, offsets[text], at, stop):
-                is_prefix = _find_pieces(letters, size, index, pieces, shares, word)
-                is_stem = is_prefix and shares[word, 0] >= _STEM_SHARE
-                english[word] = translations[pieces[word, 0]] * is_stem
+                sizes[word], hashes[word] = size, hash_of(letters, 0, size)
                 keys[word], traits[word] = key >> np.uint64(32), trait
                 spans[word, 0], spans[word, 1] = at, stop
                 word += 1
             at = stop
         starts[text + 1] = word
-        if text < prose:
-            _translate(chars, words, english, starts[text], word)
 
 
-@kernel
+@lean_kernel
+def _look_up(
+    chars: Ints, lexicon: Lexicon, prose: int, words: Words,
+    letters: Ints, sizes: Ints, hashes: Ints, english: Ints,
+) -> None:  # fmt: skip
+    """Find each word's pieces and translation.
+
+    The lexicon is larger than a processor's cache. A loop with no branch waits for many reads at
+    once, so each table is read in a loop of its own.
+    """
+    _, index, translations, _ = lexicon
+    starts, spans, _, _, pieces, shares = words
+    for word in range(starts[-1]):
+        pieces[word, 0], pieces[word, 1] = likely_row(index, hashes[word]), UNKNOWN
+        shares[word, 0], shares[word, 1], english[word] = 1, 0, 1
+    for word in range(starts[-1]):
+        if pieces[word, 0] == UNKNOWN:
+            spelling = letters[spans[word, 0] :]
+            is_prefix = _find_pieces(spelling, sizes[word], index, pieces, shares, word)
+            english[word] = is_prefix and shares[word, 0] >= _STEM_SHARE
+    for word in range(starts[prose]):
+        english[word] *= translations[pieces[word, 0]]
+    for text in range(prose):
+        _translate(chars, words, english, starts[text], starts[text + 1])
+
+
+@lean_kernel
 def _translate(chars: Ints, words: Words, english: Ints, first: int, end: int) -> None:
     """Give the words of one text the keys in `english`, where they have one."""
     _, spans, keys, traits, _, _ = words
-    known = np.count_nonzero(english[first:end])
+    known = 0
+    for word in range(first, end):
+        known += english[word] != 0
     is_foreign = known >= 2 and known >= _FOREIGN_SHARE * (end - first)
     for word in range(first, end if known else first):
-        if english[word] and (is_foreign or chars[spans[word, 0] : spans[word, 1]].max() > 127):
+        if english[word] and (is_foreign or not _is_ascii(chars, spans[word, 0], spans[word, 1])):
             keys[word] = english[word]
             traits[word] |= TRANSLATED
 
 
-@kernel
+@lean_kernel
+def _is_ascii(chars: Ints, at: int, end: int) -> bool:
+    while at < end and chars[at] < 128:
+        at += 1
+    return at == end
+
+
+@lean_kernel
 def _class_of(alphabet: Ints, char: int) -> int:
     return int(alphabet[char, CLASS]) if char < len(alphabet) else SEPARATOR
 
 
-@kernel
+@lean_kernel
 def _read_spaced(
     chars: Ints, at: int, end: int, alphabet: Ints, letters: Ints
 ) -> tuple[int, int, int]:
@@ -153,8 +195,8 @@ def _read_spaced(
             size, capitals, run, last = size + 1, capitals + (kind == UPPER), run + 1, kind
         elif kind != JOINER:
             after = _class_of(alphabet, chars[at + 1]) if at + 1 < end else SEPARATOR
-            is_stop = chars[at] == ord(".")
-            in_number = last == after == DIGIT and (is_stop or chars[at] == ord(","))
+            is_stop = chars[at] == _STOP
+            in_number = last == after == DIGIT and (is_stop or chars[at] == _COMMA)
             is_alone = at + 2 >= end or _class_of(alphabet, chars[at + 2]) == SEPARATOR
             if not (in_number or (is_stop and last == after == UPPER and run == 1 and is_alone)):
                 break
@@ -164,7 +206,7 @@ def _read_spaced(
     return at, size, CAPITAL * (first == UPPER) | ACRONYM * is_acronym | NUMBER * (first == DIGIT)
 
 
-@kernel
+@lean_kernel
 def _read_unspaced(
     chars: Ints, at: int, end: int, alphabet: Ints, index: Ints, letters: Ints
 ) -> int:
@@ -180,15 +222,15 @@ def _read_unspaced(
     return size
 
 
-@kernel
+@lean_kernel
 def _is_clitic(chars: Ints, text_start: int, start: int, end: int) -> bool:
     """Whether a word is the "s" of "Biden's", or the like."""
-    if end - start > 2 or start < text_start + 2 or chars[start - 2] == ord(" "):
+    if end - start > 2 or start < text_start + 2 or chars[start - 2] == _SPACE:
         return False
-    return bool(chars[start - 1] == ord("'") or chars[start - 1] == ord("\u2019"))
+    return bool(chars[start - 1] == _APOSTROPHE or chars[start - 1] == _CURLY_APOSTROPHE)
 
 
-@kernel
+@lean_kernel
 def _romanise(letters: Ints, size: int, alphabet: Ints, latin: Ints) -> int:
     """Spell a word in ASCII, so that accents and script do not set it apart. Return the length."""
     length = 0
@@ -200,7 +242,7 @@ def _romanise(letters: Ints, size: int, alphabet: Ints, latin: Ints) -> int:
     return length
 
 
-@kernel
+@lean_kernel
 def _stem(latin: Ints, size: int) -> int:
     """Return the length of a word without its ending. Numbers and codes stay whole.
 
@@ -208,38 +250,38 @@ def _stem(latin: Ints, size: int) -> int:
     European languages marks case or gender.
     """
     for at in range(size):
-        if latin[at] <= ord("9"):
+        if latin[at] <= _NINE:
             return size
-    if size > 3 and _ends(latin, size, "s") and not _ends(latin, size, "ss"):
+    if size > 3 and _ends(latin, size, _S) and not _ends(latin, size, _SS):
         size -= 1
-    if size > 5 and _ends(latin, size, "ing"):
+    if size > 5 and _ends(latin, size, _ING):
         size -= 3
-    elif size > 4 and _ends(latin, size, "ed"):
+    elif size > 4 and _ends(latin, size, _ED):
         size -= 2
-    elif size > 5 and _ends(latin, size, "ian"):
+    elif size > 5 and _ends(latin, size, _IAN):
         size -= 1
     if size > 3 and latin[size - 1] == latin[size - 2]:
         size -= 1
-    if size > 4 and _ends(latin, size, "ie"):
+    if size > 4 and _ends(latin, size, _IE):
         size -= 1
     size = min(size, _STEM_LETTERS)
     return size - (size > 3 and _is_vowel(latin[size - 1]))
 
 
-@kernel
-def _ends(latin: Ints, size: int, ending: str) -> bool:
+@lean_kernel
+def _ends(latin: Ints, size: int, ending: tuple[int, ...]) -> bool:
     for at in range(len(ending)):  # noqa: SIM110 - Numba compiles no generators
-        if latin[size - len(ending) + at] != ord(ending[at]):
+        if latin[size - len(ending) + at] != ending[at]:
             return False
     return True
 
 
-@kernel
+@lean_kernel
 def _is_vowel(letter: int) -> bool:
     return letter in (97, 101, 105, 111, 117, 121)
 
 
-@kernel
+@lean_kernel
 def _find_pieces(
     letters: Ints, size: int, index: Ints, pieces: Ints, shares: Floats, word: int
 ) -> bool:
@@ -255,7 +297,7 @@ def _find_pieces(
     return is_prefix
 
 
-@kernel
+@lean_kernel
 def _longest_known(
     letters: Ints, start: int, end: int, shortest: int, index: Ints
 ) -> tuple[int, int, int]:

@@ -21,7 +21,7 @@ _FORM = re.compile(
     re.IGNORECASE,
 )
 _PARTS = re.compile(
-    r"(?:https?://)?(?:(?:www\d?|m|mobile|amp)\.)*([^/?#]*?)\.?(?::80|:443)?"
+    r"(?:https?://)?(?:(?:www\d?|m|mobile|amp)\.)*([^/?#]*)"
     r"(/[^?#]*)?(?:\?([^#]*))?(?:#(.*))?",
     re.IGNORECASE | re.DOTALL,
 )
@@ -100,6 +100,7 @@ def page_key(url: str) -> str:
         path = _PATH_FORM.sub("", path)
     pairs = sorted(filter(_names_page, query.replace("&amp;", "&").split("&"))) if query else ()
     route = fragment if fragment.startswith(("/", "!")) else ""
+    host = host.removesuffix(":80" if host.endswith(":80") else ":443").removesuffix(".")
     host = host.lower().replace(".m.", ".")
     return stable_id(unquote(f"{host}{path.rstrip('/')}?{'&'.join(pairs)}#{route}"))
 

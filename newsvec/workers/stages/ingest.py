@@ -3,9 +3,9 @@
 import re
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from datetime import datetime, timedelta
-from itertools import compress
+from itertools import chain, compress, islice
 
 import numpy as np
 from msgspec.structs import asdict, replace
@@ -47,29 +47,30 @@ class Ingest:
         noted = slot.live and self.ledger.note(slot, now)
         ingest_time = self._clocks.advance(slot, now)
         self._seen.forget(lambda born: self._clocks.has_expired(born, self.settings, now))
-        memory_seconds = self.settings.retention_days * 86_400
-
-        def first_seen(ids: Iterable[int]) -> list[bool]:
-            return list(
-                self._seen.add(np.fromiter(ids, np.uint64), ingest_time, memory_seconds).tolist()
-            )
-
-        articles = self._new_or_updated(slot.articles, first_seen)
-        events = list(compress(slot.events, first_seen(_hash(e.id) for e in slot.events)))
-        rejects = list(
-            compress(slot.rejects, first_seen(int(reject_id(r), 16) for r in slot.rejects))
-        )
+        articles = self._not_of_format_1(slot.articles)
         # Event ids are remembered as one set an article. An article that comes again with other
         # ids is not published again, so those ids go out as mentions.
         linked = [(a.id, a.url, a.events) for a in slot.articles if a.events] + _grouped(slot)
-        carried = {(article.id, article.events) for article in articles}
+        hashes = (
+            [_hash("url", article.id) for article in articles],
+            [_hash("title", article.id, _wording(article.title)) for article in articles],
+            [_hash(event.id) for event in slot.events],
+            [int(reject_id(reject), 16) for reject in slot.rejects],
+            [_hash(article, sorted(ids)) for article, _, ids in linked],
+        )
+        ids = np.fromiter(chain(*hashes), np.uint64)
+        memory_seconds = self.settings.retention_days * 86_400
+        first = iter(self._seen.add(ids, ingest_time, memory_seconds).tolist())
+        urls, titles, new_events, new_rejects, links = (list(islice(first, len(h))) for h in hashes)
+        articles = self._new_or_updated(articles, urls, titles)
+        events = list(compress(slot.events, new_events))
+        rejects = list(compress(slot.rejects, new_rejects))
+        carried = {(article.id, article.events) for article in articles if article.events}
         mentions = [
             Mention(event, article, url)
-            for article, url, ids in compress(
-                linked, first_seen(_hash(article, sorted(ids)) for article, _, ids in linked)
-            )
-            if (article, ids) not in carried
-            for event in ids
+            for article, url, events_of_it in compress(linked, links)
+            if (article, events_of_it) not in carried
+            for event in events_of_it
         ]
         if not (noted or articles or events or mentions or rejects):
             return None
@@ -79,15 +80,15 @@ class Ingest:
         fields.update(ingest_time=ingest_time, clocks=dict(self._clocks.seconds))
         return Batch(**fields, number=self.batches, backfill=now - slot.time > BACKFILL_AGE)
 
+    def _not_of_format_1(self, articles: list[Article]) -> list[Article]:
+        """Format 1 remembered bare ids. With no headline on record, those can have no update."""
+        ids = np.array([int(article.id, 16) for article in articles], np.uint64)
+        return list(compress(articles, (~self._seen.has(ids)).tolist()))
+
     def _new_or_updated(
-        self, articles: list[Article], first_seen: Callable[[Iterable[int]], list[bool]]
+        self, articles: list[Article], new: list[bool], retitled: list[bool]
     ) -> list[Article]:
         """Return one article for each URL that is new or has a headline that it never had."""
-        # Format 1 remembered bare ids. With no headline on record, those can have no update.
-        ids = np.fromiter((int(article.id, 16) for article in articles), np.uint64)
-        articles = list(compress(articles, ~self._seen.has(ids)))
-        new = first_seen(_hash("url", article.id) for article in articles)
-        retitled = first_seen(_hash("title", a.id, _wording(a.title)) for a in articles)
         kept: dict[str, Article] = {}
         for article, is_new, is_retitled in zip(articles, new, retitled, strict=True):
             if is_new or (is_retitled and article.title):
@@ -166,7 +167,7 @@ def _grouped(slot: Slot) -> list[tuple[str, str, tuple[int, ...]]]:
 
 def _wording(title: str) -> str:
     """A change of letter case, quotation marks or spacing is no update."""
-    return _NOT_LETTERS.sub("", title.casefold())
+    return _NOT_LETTERS.sub("", title.casefold().replace(" ", ""))  # spaces are most of the work
 
 
 def _hash(*values: object) -> int:

@@ -9,7 +9,7 @@ from collections.abc import Collection, Sequence
 import msgspec
 import numpy as np
 
-from newsvec.models.arrays import Bools, Ints, kernel
+from newsvec.models.arrays import Bools, Ints, kernel, lean_kernel
 from newsvec.streams.limits import (
     MAX_LIST_ITEMS,
     MAX_NAME_CHARS,
@@ -56,7 +56,7 @@ def read_lists(cells: Sequence[bytes]) -> list[Lists]:
     return _decode_lists(packed.data[: _read_lists(data, bounds, packed)])
 
 
-@kernel
+@lean_kernel
 def _copy_columns(data: Ints, is_read: Bools, kept: Ints) -> int:
     at = size = 0
     while at < len(data):
@@ -75,7 +75,7 @@ def _copy_columns(data: Ints, is_read: Bools, kept: Ints) -> int:
     return size
 
 
-@kernel
+@lean_kernel
 def _next_break(data: Ints, at: int) -> int:
     """Return the place of the next tab or line feed, or the end."""
     while at + _STRIDE <= len(data):
@@ -90,7 +90,7 @@ def _next_break(data: Ints, at: int) -> int:
     return at
 
 
-@kernel
+@lean_kernel
 def _copy(data: Ints, start: int, end: int, out: Ints, size: int) -> int:
     """Append `data[start:end]` to `out[:size]`, and return the new size."""
     for step in range(end - start):
@@ -159,7 +159,7 @@ def _read_places(data: Ints, cells: Ints, spans: Ints, order: Ints, places: Ints
     return found
 
 
-@kernel
+@lean_kernel
 def _mark_place(data: Ints, start: int, end: int, is_mention: int, marks: Ints) -> tuple[int, int]:
     """Find a place's `#` marks. Return the span of its id, reversed if marks are lacking."""
     if is_mention:  # type#name#country#adm1#adm2#latitude#longitude#id#offset
@@ -172,7 +172,7 @@ def _mark_place(data: Ints, start: int, end: int, is_mention: int, marks: Ints) 
     return start, end
 
 
-@kernel
+@lean_kernel
 def _split(data: Ints, at: int, end: int, spans: Ints, order: Ints) -> int:
     """Find the first items of a list that are not empty, and return their number."""
     count = 0
@@ -208,7 +208,7 @@ def _sort_by_offset(data: Ints, spans: Ints, order: Ints, separator: int) -> Non
         order[item] = order[item] % MAX_LIST_ITEMS if is_sound else item
 
 
-@kernel
+@lean_kernel
 def _put_distinct(
     data: Ints, spans: Ints, order: Ints, lengths: tuple[int, int], hashes: Ints, out: Ints, at: int
 ) -> int:
@@ -229,13 +229,13 @@ def _put_distinct(
     return size
 
 
-@kernel
+@lean_kernel
 def _put_header(out: Ints, at: int, marker: int, length: int) -> int:
     out[at], out[at + 1], out[at + 2] = marker, length >> 8, length & 0xFF
     return at + 3
 
 
-@kernel
+@lean_kernel
 def _first(data: Ints, at: int, end: int, byte: int) -> int:
     """Return the first place of a byte in a span, or a place from its end on."""
     while at < end and data[np.uint64(at)] != byte:
@@ -243,7 +243,7 @@ def _first(data: Ints, at: int, end: int, byte: int) -> int:
     return at
 
 
-@kernel
+@lean_kernel
 def _last(data: Ints, start: int, end: int, byte: int) -> int:
     """Return the last place of a byte in a span, or a place before its start."""
     end -= 1
@@ -252,7 +252,7 @@ def _last(data: Ints, start: int, end: int, byte: int) -> int:
     return end
 
 
-@kernel
+@lean_kernel
 def _hash(data: Ints, start: int, end: int) -> np.uint64:
     """FNV-1a."""
     state = np.uint64(0xCBF29CE484222325)
@@ -261,7 +261,7 @@ def _hash(data: Ints, start: int, end: int) -> np.uint64:
     return state
 
 
-@kernel
+@lean_kernel
 def _index(hashes: Ints, count: int, wanted: np.uint64) -> int:
     """Return the place of a hash among the first `count`, or `count`."""
     at = 0
