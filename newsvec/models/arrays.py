@@ -44,7 +44,8 @@ def lean_kernel(function: F) -> F:
     Numba then keeps no reference counts, which cost an atomic operation for each array that one
     kernel hands to another. In a loop over characters or words, that is much of the time.
     """
-    return cast(F, numba.njit(**_OPTIONS | {"_nrt": False})(function))
+    options: dict[str, Any] = _OPTIONS | {"_nrt": False}
+    return cast(F, numba.njit(**options)(function))
 
 
 def unit_rows(rows: Floats) -> Floats:
