@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from newsvec.cli.options import json_option, queried
+from newsvec.cli.options import connected, json_option
 from newsvec.cli.terminal import counted, print_json, printable, size, span
 
 if TYPE_CHECKING:
-    from newsvec.query.news import News
     from newsvec.query.status import Backlog, FeedHealth, Kept, Status
+    from newsvec.streams.storage.connection import Connection
 
 _GAPS_SHOWN = 5
 _REVISED = {"stories": "story updates", "bursts": "burst updates"}
@@ -20,8 +20,8 @@ _REVISED = {"stories": "story updates", "bursts": "burst updates"}
 
 @click.command()
 @json_option
-@queried
-def status(as_json: bool, news: "News") -> None:
+@connected
+def status(as_json: bool, connection: "Connection") -> None:
     """Show the last slot, each feed's state, gaps, counts, what is kept, the model and the disk.
 
     For a cluster, show each role's workers and the work that waits for it, and name the holdup.
@@ -29,20 +29,23 @@ def status(as_json: bool, news: "News") -> None:
     import msgspec
     from msgspec.structs import asdict
 
-    from newsvec.streams.storage.folder import size_in_bytes
+    # What `News.status` calls. Importing all of `News` would double this command's time.
+    from newsvec.query.status import read_backlog, read_status
+    from newsvec.streams.storage.folder import is_generated, size_in_bytes
 
-    found, connection = news.status(), news.connection
+    generated = connection.path is not None and is_generated(connection.path)
+    found = read_status(connection.store, generated=generated)
     disk = size_in_bytes(connection.path) if connection.path else None
     if as_json:
         whole = asdict(found) | {"disk_bytes": disk}
         try:
-            whole |= asdict(news.backlog())
+            whole |= asdict(read_backlog(connection))
         finally:  # Kafka may be down, and what Redis says is still of use
             print_json(msgspec.json.encode(whole))
         return
     _show(_lines(found, is_cluster=connection.is_cluster))
     if disk is None:
-        _show(_role_lines(news.backlog()))
+        _show(_role_lines(read_backlog(connection)))
     else:
         _show([("Disk", f"{size(disk)} in {connection.path}")])
 

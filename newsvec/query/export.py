@@ -15,8 +15,8 @@ import msgspec
 
 from newsvec.models.match import Merges
 from newsvec.query.history import merges_in
-from newsvec.streams.records import VectorRecord, space_of
-from newsvec.streams.storage.parquet import ArticleWriter, Description
+from newsvec.streams.records import space_of
+from newsvec.streams.storage.parquet import ArticleWriter, Description, VectorRow
 from newsvec.streams.storage.topics import Topics
 
 T = TypeVar("T")
@@ -24,7 +24,7 @@ T = TypeVar("T")
 _ROW_GROUP = 8192
 
 
-class _Matched(msgspec.Struct):
+class _Matched(msgspec.Struct, gc=False):
     id: str
     title: str
     source: str
@@ -106,10 +106,10 @@ def _abandon(writers: dict[Path, ArticleWriter]) -> None:
         writer.abandon()
 
 
-def _vectors(topics: Topics) -> Iterator[tuple[str, dict[str, VectorRecord]]]:
+def _vectors(topics: Topics) -> Iterator[tuple[str, dict[str, VectorRow]]]:
     """Yield the vectors by id, many at a time, with the space that those share."""
-    for records in _pages(topics, "vectors", VectorRecord):
-        spaces: dict[str, dict[str, VectorRecord]] = defaultdict(dict)
+    for records in _pages(topics, "vectors", VectorRow):
+        spaces: dict[str, dict[str, VectorRow]] = defaultdict(dict)
         for record in sorted(records, key=attrgetter("revision")):
             spaces[space_of(record.model)][record.id] = record
         yield from spaces.items()

@@ -17,7 +17,7 @@ from newsvec.models.insights.names import Label, place_label, short_name, theme_
 from newsvec.models.match import Merges, Story
 from newsvec.query.results import CurrentArticle, Trend, Trends
 from newsvec.streams.inputs.parsing.fields import site_of
-from newsvec.streams.records import BurstRecord, SlotRecord, key_of
+from newsvec.streams.records import BurstRecord, SlotRecord
 from newsvec.streams.storage import state
 from newsvec.streams.storage.connection import Connection
 from newsvec.streams.storage.topics import Page, Position
@@ -101,7 +101,7 @@ class History:
         revisions: list[CurrentArticle] = []
         while batches and wanted:
             values = self.records("articles", batches[-_BATCHES_A_READ:])
-            read = decoded(CurrentArticle, (v for v in values if key_of(v).id in wanted))
+            read = decoded(CurrentArticle, filter(has_id(wanted), values))
             wanted -= {article.id for article in read if not article.revision}
             revisions, batches = revisions + read, batches[:-_BATCHES_A_READ]
         found: dict[str, CurrentArticle] = {}
@@ -190,6 +190,16 @@ class Sampler:
 
     def articles(self) -> list[Article]:
         return decoded(Article, sorted(self._values)[: self._size])
+
+
+def has_id(ids: Iterable[str]) -> Callable[[bytes], bool]:
+    """Return a test of whether an article's JSON has one of some ids, which does not decode it.
+
+    Like `Sampler`, it relies on the id being the first field.
+    """
+    starts = {msgspec.json.encode({"id": id}).removesuffix(b"}") for id in ids}
+    size = max(map(len, starts), default=0)  # all ids have one length
+    return lambda value: value[:size] in starts
 
 
 def without_reprints(articles: Sequence[Article]) -> list[Article]:

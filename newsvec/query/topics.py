@@ -18,9 +18,8 @@ from newsvec.models.insights.topics import FEWEST_ARTICLES, Factors, TopicModel,
 from newsvec.models.insights.vocabulary import Vocabulary, phrase
 from newsvec.models.match import Story
 from newsvec.models.model import PARTS
-from newsvec.query.history import History, Sampler, decoded, without_reprints
+from newsvec.query.history import History, Sampler, decoded, has_id, without_reprints
 from newsvec.query.results import FittedTopics, NewsMap, Point, Region, Topic, TopicList
-from newsvec.streams.records import key_of
 from newsvec.streams.slot import SLOT_LENGTH, slot_of
 
 Embed = Callable[[list[Article]], Floats]
@@ -75,15 +74,14 @@ def fit_topics(history: History, before: Factors | None) -> FittedTopics:
 
 def _read(history: History, stories: Sequence[Story]) -> tuple[list[Article], list[Article]]:
     """Return a sample of the window, and each story's first article."""
-    sampler, wanted = Sampler(_SAMPLED_ARTICLES), {story.id for story in stories}
+    sampler, wanted = Sampler(_SAMPLED_ARTICLES), has_id(story.id for story in stories)
     firsts: list[bytes] = []
     for page in history.pages("articles", history.window()):
         sampler.offer(page)
-        firsts += [value for value in page if key_of(value).id in wanted]
+        firsts += filter(wanted, page)
     found = {article.id: article for article in decoded(Article, firsts)}
-    return without_reprints(sampler.articles()), [
-        _first_article(s, found.get(s.id)) for s in stories
-    ]
+    sample = without_reprints(sampler.articles())
+    return sample, [_first_article(story, found.get(story.id)) for story in stories]
 
 
 def _first_article(story: Story, first: Article | None) -> Article:

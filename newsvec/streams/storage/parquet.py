@@ -3,10 +3,12 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from itertools import compress
 from pathlib import Path
 from typing import Any, cast
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -26,6 +28,22 @@ Description = tuple[str, str, str]
 """An article's title, source and story."""
 
 
+class VectorRow(msgspec.Struct, gc=False):
+    """The fields of a `VectorRecord` that a row needs. They decode in half the time."""
+
+    id: str
+    url: str
+    time: datetime
+    model: str
+    dim: int
+    dtype: str
+    vector: bytes
+    revision: int = 0
+
+
+Vectors = Sequence[VectorRecord | VectorRow]
+
+
 class ArticleWriter:
     """Writes a Parquet file that appears under its name only when it is whole."""
 
@@ -35,7 +53,7 @@ class ArticleWriter:
         self._writer: Any = None
         self.rows = 0
 
-    def write(self, vectors: Sequence[VectorRecord], described: Sequence[Description]) -> None:
+    def write(self, vectors: Vectors, described: Sequence[Description]) -> None:
         """Add one row group."""
         import pyarrow.parquet as pq
 
@@ -142,7 +160,7 @@ def _ids_in(file: Path) -> NDArray[np.uint64]:
         raise StorageError(f"Cannot read {file}: {error}. Move it out of the folder.") from error
 
 
-def _table(vectors: Sequence[VectorRecord], described: Sequence[Description]) -> Any:
+def _table(vectors: Vectors, described: Sequence[Description]) -> Any:
     import pyarrow as pa
 
     def text(values: list[str]) -> Any:

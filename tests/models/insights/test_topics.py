@@ -3,7 +3,7 @@ import pytest
 
 from benchmarks import insights as measured
 from newsvec.models.insights.layout import lay_out, regions
-from newsvec.models.insights.names import theme_name
+from newsvec.models.insights.names import place_label, theme_label, theme_name
 from newsvec.models.insights.topics import TopicModel
 from newsvec.models.insights.vocabulary import Vocabulary, bag_of
 from tests.support.insights import reports
@@ -44,6 +44,13 @@ def test_most_articles_keep_their_topics_number_when_the_sample_moves_on():
 )
 def test_themes_read_as_words(theme, name):
     assert theme_name(theme) == name
+
+
+def test_every_theme_and_place_has_a_label():
+    themes = "ARMEDCONFLICT", "WB_137_WATER", "TAX_FNCACT", "MEDIA_MSM"
+    assert list(map(theme_label, themes)) == ["Armed conflict", "Water", "Tax fncact", "Msm"]
+    places = "Kano, Kano, Nigeria", "Nigeria", "Singapore, Singapore", ""
+    assert list(map(place_label, places)) == ["Kano, Nigeria", "Nigeria", "Singapore", ""]
 
 
 def test_the_words_of_other_languages_make_no_topic():

@@ -1,5 +1,5 @@
 import pytest
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from newsvec.query.catalog import articles, stories
 from newsvec.query.catalog.filters import Filters
@@ -179,3 +179,13 @@ def test_gaps_are_told_from_quiet_and_can_be_filled(news):
         *[("complete", 5), ("missing", 0), ("complete", 4), ("complete", 0)],
         *[("partial", 2), ("unread", 0), ("complete", 1)],
     ]
+
+
+def test_a_story_comes_with_the_labels_of_its_place_and_its_informative_themes(news):
+    themes = "MEDIA_MSM", "WB_470_EDUCATION", "EDUCATION", "ARMEDCONFLICT"
+    first = article("Schools shut in Kano", themes=themes)
+    places = "Abuja, FCT, Nigeria", "Kano, Kano, Nigeria"
+    news.publish(records(first) | {"stories": [replace(story(first), places=places)]})
+    detail = news.ask(story_detail, first.id)
+    assert (detail.place.value, detail.place.text) == (places[1], "Kano, Nigeria")
+    assert [label.text for label in detail.profile.theme_labels] == ["Education", "Armed conflict"]
