@@ -1,4 +1,4 @@
-"""Makes a model and a window again, from the window's articles, when the pretrained model changes.
+"""Rebuilds the model and the window from the window's articles when the pretrained model changes.
 
 It only reads. A writer stores the result, and a reader that comes before one holds it in memory.
 """
@@ -36,11 +36,11 @@ from newsvec.streams.storage.state.matcher import (
 )
 
 Progress = Callable[[int, int], None]
-"""Is told how many articles are done, and how many there are."""
+"""A callback for the number of articles done, and the total."""
 
 
 class Migration:
-    """A new space, learned from the window's articles in order. One state gives the same bits.
+    """Learns a new space from the window's articles in order, deterministically.
 
     Attributes:
         trainer: Once `segments` has ended, it is at the version of the last batch matched.
@@ -137,8 +137,8 @@ class Migration:
         """
         for story in stories.values():
             story.centroid = b""
-        standing = (s for s in stories.values() if s.originals > 1 and s.merged_into is None)
-        grown = {s.id: rows for s in standing if (rows := self._originals_of(s.id))}
+        unmerged = (s for s in stories.values() if s.originals > 1 and s.merged_into is None)
+        grown = {s.id: rows for s in unmerged if (rows := self._originals_of(s.id))}
         if members := list(grown.values()):
             dense = self._matcher.window.table.dense[list(chain.from_iterable(members))]
             ends = np.cumsum([len(each) for each in members])

@@ -129,8 +129,8 @@ def _value(facet: Facet, value: str) -> str:
     return exact
 
 
-def _quoted(term: str) -> str:
-    return f'"{term}"'
+def _quoted(token: str) -> str:
+    return f'"{token}"'
 
 
 def _any_of(queries: Iterable[str]) -> str:
