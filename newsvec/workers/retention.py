@@ -30,10 +30,8 @@ class KeptBatch(NamedTuple):
 
     @property
     def key(self) -> str:
-        ingest_time = self.ingest_time
-        name = (
-            f"{self.number:012}/{ingest_time.source}/{ingest_time.seconds}/{ingest_time.wall_time}"
-        )
+        at = self.ingest_time
+        name = f"{self.number:012}/{at.source}/{at.seconds}/{at.wall_time}"
         return state.KEPT_BATCHES + name + (f"/{self.addition}" if self.addition else "")
 
     @classmethod
@@ -65,23 +63,16 @@ class Retention:
     def _adopt(self, topics: Topics, last: int) -> None:
         """Register everything that format 1 published, which listed no batches, as one batch."""
         slots = cast(list[SlotRecord], list(read_records(topics, "slots")))
-        ledger = load(self._store, state.LEDGER, Ledger) or Ledger()
-        replayed = any(
-            ledger.feeds.get(each.feed, FeedLedger()).uncovered(
-                Span(each.slot, each.slot + SLOT_LENGTH)
-            )
-            for each in slots
-        )
-        if slots:
-            whole = sum(
-                (
-                    Receipt({t: each.counts[t] for t in each.offsets}, each.offsets)
-                    for each in slots
-                ),
-                Receipt({"slots": len(slots)}, {"slots": topics.end("slots")}),
-            )
-            ingest_time = IngestTime("files" if replayed else "english", 0, _wall_time(slots[-1]))
-            self._keep(KeptBatch(last, ingest_time), whole)
+        if not slots:
+            return
+        feeds = (load(self._store, state.LEDGER, Ledger) or Ledger()).feeds
+        whole, source = Receipt({"slots": len(slots)}, {"slots": topics.end("slots")}), "english"
+        for each in slots:
+            whole += Receipt({topic: each.counts[topic] for topic in each.offsets}, each.offsets)
+            span = Span(each.slot, each.slot + SLOT_LENGTH)
+            if feeds.get(each.feed, FeedLedger()).uncovered(span):  # so it was replayed
+                source = "files"
+        self._keep(KeptBatch(last, IngestTime(source, 0, _wall_time(slots[-1]))), whole)
 
     def note(self, batch: Batch, end: SlotRecord, receipt: Receipt) -> None:
         """Register a batch, given its slot's record and the offsets of all of its records."""
@@ -119,10 +110,9 @@ class Retention:
     def forget(self, batches: Iterable[KeptBatch]) -> None:
         """Unregister batches whose records were removed."""
         for batch in batches:
-            self._articles[batch.ingest_time.source] -= self.receipt(batch).counts.get(
-                "articles", 0
-            )
-            self.kept[batch.ingest_time.source].remove(batch)
+            source = batch.ingest_time.source
+            self._articles[source] -= self.receipt(batch).counts.get("articles", 0)
+            self.kept[source].remove(batch)
             self._changes[batch.key] = None
 
     def changes(self) -> Changes:

@@ -53,6 +53,5 @@ class Clocks(msgspec.Struct):
             return False
         if ingest_time.source != "files":
             return True
-        return (
-            "retention_days" in settings.given() and now.timestamp() - ingest_time.wall_time >= span
-        )
+        stored_for = now.timestamp() - ingest_time.wall_time
+        return "retention_days" in settings.given() and stored_for >= span

@@ -79,13 +79,8 @@ class SeenIds:
         absent = ~self.has(distinct)
         unseen = distinct[absent]
         if len(unseen):
-            run = _Run(
-                unseen,
-                ingest_time.seconds,
-                ingest_time.seconds,
-                ingest_time.wall_time,
-                ingest_time.source,
-            )
+            seconds = ingest_time.seconds
+            run = _Run(unseen, seconds, seconds, ingest_time.wall_time, ingest_time.source)
             self._put(self._merged(run, memory_seconds / _AGE_STEPS))
         first[places[absent]] = True
         return first
