@@ -60,10 +60,11 @@ def read_lists(cells: Sequence[bytes]) -> list[Lists]:
 def _copy_columns(data: Ints, is_read: Bools, kept: Ints) -> int:
     at = size = 0
     while at < len(data):
-        line, line_in_kept, column = at, size, 0
+        line, line_in_kept, column, has_themes = at, size, 0, False
         while True:
             end = _next_break(data, at)
-            is_kept = column >= len(is_read) or is_read[column]
+            is_kept = column >= len(is_read) or (is_read[column] and not has_themes)
+            has_themes = column == LIST_COLUMNS[_THEMES] and end - at > 1  # so skip its long twin
             stop = end if is_kept else min(end, line + MAX_REJECT_CHARS)
             size = _copy(data, at, stop, kept, size)
             size = _copy(data, end, min(end + 1, len(data)), kept, size)

@@ -7,6 +7,7 @@ import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import chain
 from typing import IO, NamedTuple
 
 from isal import igzip, isal_zlib
@@ -76,12 +77,14 @@ def lines(
         chunks: The file's bytes. One that is not UTF-8 becomes U+FFFD.
         trim: Is given whole lines, and returns them without what need not be decoded.
     """
-    texts = (
-        line.rstrip("\r").removeprefix("\ufeff")
-        for block in _whole_lines(chunks)
-        for line in str(trim(block), "utf-8", "replace").split("\n")
-    )
-    return enumerate(texts, 1)
+    texts = (str(trim(block), "utf-8", "replace") for block in _whole_lines(chunks))
+    return enumerate(chain.from_iterable(map(_split_lines, texts)), 1)
+
+
+def _split_lines(text: str) -> list[str]:
+    if "\r" in text or "\ufeff" in text:
+        return [line.rstrip("\r").removeprefix("\ufeff") for line in text.split("\n")]
+    return text.split("\n")
 
 
 def is_too_long(line: str) -> bool:

@@ -6,6 +6,7 @@ from structlog.testing import capture_logs
 
 from newsvec.models.article import Article, stable_id
 from newsvec.streams.inputs.parsing.articles import article_from_json
+from newsvec.streams.inputs.parsing.fields import language_code
 from tests.support.gdelt_rows import START, table, url_of
 
 BARE = {"url": url_of(1), "time": "2024-03-05T12:07:00Z"}
@@ -55,6 +56,22 @@ def test_every_key_is_read_and_the_article_keeps_its_own_time(read):
 )
 def test_ordinary_spellings_of_a_value_give_the_same_article(change):
     assert article_from_json(FULL | change) == article_from_json(FULL)
+
+
+@pytest.mark.parametrize(
+    ("code", "spellings"),
+    [
+        *[("deu", "de ger German"), ("ell", "el gre Greek"), ("zho", "zh-Hant chi Chinese")],
+        *[
+            ("axe", "az aze axe"),
+            ("nor", "no nb"),
+            ("tgl", "tl tgl Tagalog"),
+            ("", "und xx Elvish"),
+        ],
+    ],
+)
+def test_a_language_gets_gdelts_code(code, spellings):
+    assert {language_code(spelling) for spelling in spellings.split()} == {code}
 
 
 def test_ordinary_spellings_of_the_keys_give_the_same_article():

@@ -1,9 +1,12 @@
 """GDELT's tables as the feed writes them, faults included."""
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from newsvec.models.article import Article, stable_id
 from newsvec.streams.inputs.parsing.gkg import read_article
+from newsvec.streams.inputs.parsing.gkg_kernels import only_columns, read_lists
 from newsvec.streams.slot import Event, Mention
 from tests.support.gdelt_rows import START, at, event_row, gkg_row, mention_row, table, url_of
 
@@ -73,7 +76,7 @@ def test_a_place_has_its_own_name_however_it_was_mentioned(article):
 
 
 def test_an_empty_column_is_made_up_for_by_its_twin(article):
-    found = article(V2Persons="", Themes="", Locations="", SourceCommonName="")
+    found = article(Counts="x" * 2000, V2Persons="", Themes="", Locations="", SourceCommonName="")
     assert found.persons == ("ivo brandt", "mara quill")
     assert (found.themes, found.countries) == (("STRIKE", "MARITIME"), ("VD", "OS"))
     assert found.source == "gazette.example"
@@ -82,6 +85,26 @@ def test_an_empty_column_is_made_up_for_by_its_twin(article):
 def test_a_name_may_hold_a_comma_and_survives_a_damaged_offset(article):
     assert article(AllNames="Keel, Inc,90;Ansel,4").names == ("Ansel", "Keel, Inc")
     assert article(AllNames="Keel,9x;Ansel,4;").names == ("Keel", "Ansel")
+
+
+NAMES = st.text("ab é,", min_size=1, max_size=3) | st.sampled_from(["é" * 120, "x" * 121])
+
+
+@given(st.lists(st.lists(st.tuples(NAMES, st.integers(-1, 30)), max_size=9), max_size=4))
+def test_each_rows_names_come_once_in_order_of_first_mention(rows):
+    cells = [";".join(f"{name},{offset}" for name, offset in row).encode() for row in rows]
+    found = read_lists([cell for names in cells for cell in (*[b""] * 8, names)])
+    in_order = ([name for name, _ in sorted(row, key=lambda each: each[1])] for row in rows)
+    expected = [tuple(name for name in dict.fromkeys(row) if len(name) <= 120) for row in in_order]
+    assert found == [((), (), names, (), (), ()) for names in expected]
+
+
+def test_unread_columns_are_emptied_but_a_reject_still_shows_its_start():
+    wide = gkg_row(Counts="c" * 2000, GCAM="g" * 2000)
+    kept = only_columns(memoryview(wide + b"\n" + wide + b"\tspare"), [4, 26]).tobytes()
+    first, second = kept.split(b"\n")
+    assert first == wide[:1000] + b"\t" * 21 + wide.rpartition(b"\t")[2]
+    assert second == wide + b"\tspare"
 
 
 @pytest.mark.parametrize(
