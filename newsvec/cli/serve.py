@@ -17,12 +17,17 @@ if TYPE_CHECKING:
 @settings(server=ServerSettings)
 def serve(connection: "Connection", server: ServerSettings) -> None:
     """Serve the dashboard and the API, without following a feed."""
+    from newsvec.cli.inbox import submitting
     from newsvec.web.server import serving
     from newsvec.workers.health import stop_on_signal
     from newsvec.workers.logs import configure_logs
 
     configure_logs()
-    with stop_on_signal() as stop, serving(connection, server) as url:
+    with (
+        stop_on_signal() as stop,
+        submitting(connection) as submit,
+        serving(connection, server, submit=submit) as url,
+    ):
         announce_dashboard(url)
         stop.wait()
 

@@ -47,6 +47,7 @@ def worker(
 def _serve_dashboard(
     servers: ClusterSettings, pipeline: PipelineSettings, server: ServerSettings, stop: Event
 ) -> None:
+    from newsvec.cli.inbox import submitting
     from newsvec.streams.storage.cluster import Cluster
     from newsvec.web.server import serving
     from newsvec.workers.cluster.layout import prepare
@@ -55,6 +56,6 @@ def _serve_dashboard(
 
     with Cluster(servers) as cluster, suppress(StoppedError):
         retry_outages(lambda: prepare(cluster, pipeline), partial(sleep_or_stop, stop))
-        with serving(cluster, server) as url:
+        with submitting(cluster) as submit, serving(cluster, server, submit=submit) as url:
             announce_dashboard(url)
             show_gauges(cluster, stop)

@@ -93,6 +93,7 @@ def follow_feed(
     generated: bool = False,
 ) -> None:
     """Run the pipeline on a feed until it is stopped or, if the settings say so, idle."""
+    from newsvec.cli.inbox import submitting
     from newsvec.streams.storage.folder import read_folder
     from newsvec.web.server import serving
     from newsvec.workers.health import stop_on_signal
@@ -101,7 +102,8 @@ def follow_feed(
         stop_on_signal() as stop,
         local_runtime(folder, pipeline, parquet, generated=generated, stop=stop) as runtime,
         read_folder(folder.data) as reader,
-        serving(reader, server, runtime.heartbeat.healthy) as url,
+        submitting(reader) as submit,
+        serving(reader, server, runtime.heartbeat.healthy, submit) as url,
     ):
         from newsvec.streams.inputs.gdelt.source import GdeltSource
 
@@ -137,12 +139,23 @@ def replay(
     your own articles as JSON Lines, or folders of any of these. What was already published is not
     published again, so an interrupted replay can simply be repeated.
 
-    With --kafka and --redis, the files go to a cluster, whose workers carry on after this exits.
+    If newsvec is running on the data folder, the files go to it. With --kafka and --redis they go
+    to a cluster, whose workers carry on after this exits.
     """
+    from newsvec.streams.storage.folder.inbox import is_drained
+
     if cluster.kafka or cluster.redis:
         if parquet:
             raise InputError("--parquet is for one machine. From a cluster, use `newsvec export`.")
         _replay_into_cluster(paths, cluster, pipeline)
+        return
+    if is_drained(folder.data):
+        if parquet or pipeline.given():
+            raise InputError(
+                f"newsvec is running on {folder.data} with its own settings. "
+                "Stop it first, or leave out --parquet and the pipeline's options."
+            )
+        _replay_into_writer(paths, folder.data)
         return
     with (
         file_source(paths) as files,
@@ -151,6 +164,27 @@ def replay(
     ):
         announce_disk(estimated_articles(paths), parquet or folder.data)
         runtime.run([files], on_slot=totals.add)
+
+
+def _replay_into_writer(paths: tuple[Path, ...], data: Path) -> None:
+    from newsvec.cli.inbox import send_to_writer
+    from newsvec.streams.inputs.source import Context
+
+    _refuse_generated(data)
+    with file_source(paths) as files:
+        articles, rejects = send_to_writer(data, files.slots(Context()))
+    sent = counted(articles, "article")
+    note(f"Sent {sent} to the running newsvec, which has published those that were new.")
+    if rejects:
+        rows = counted(rejects, "row")
+        note(f"{rows} rejected: see `newsvec read rejects --data {shlex.quote(str(data))}`.")
+
+
+def _refuse_generated(data: Path) -> None:
+    from newsvec.streams.storage.folder import is_generated
+
+    if is_generated(data):
+        raise InputError(f"{data} holds the demo's fictional news. Use another --data.")
 
 
 def _replay_into_cluster(
@@ -180,13 +214,14 @@ def local_runtime(
     stop: Event | None = None,
 ) -> Iterator["LocalRuntime"]:
     """Take the data folder as its writer, and restore the stages from it."""
-    from newsvec.streams.storage.folder import is_generated, mark_generated, write_folder
+    from newsvec.streams.storage.folder import mark_generated, write_folder
+    from newsvec.streams.storage.folder.inbox import draining
 
-    with write_folder(folder.data) as opened:
+    with write_folder(folder.data) as opened, draining(folder.data) as inbox:
         if generated:
             mark_generated(folder.data)
-        elif is_generated(folder.data):
-            raise InputError(f"{folder.data} holds the demo's fictional news. Use another --data.")
+        else:
+            _refuse_generated(folder.data)
         from newsvec.streams.storage.parquet import ParquetParts
         from newsvec.workers.local.runtime import LocalRuntime
         from newsvec.workers.logs import configure_logs
@@ -196,7 +231,7 @@ def local_runtime(
         share_heap()
         migrate(opened, stop)
         parts = ParquetParts(parquet) if parquet else None
-        runtime = LocalRuntime(opened, settings, parts)
+        runtime = LocalRuntime(opened, settings, parts, inbox=inbox)
         if parts and (others := parts.spaces() - {runtime.pipeline.learner.model.space}):
             note(
                 f"{parquet} holds vectors of another space ({', '.join(sorted(others))}), which "

@@ -15,6 +15,9 @@ SLOT_LENGTH = timedelta(minutes=15)
 Feed = str
 """A feed's name, in lower-case letters: GDELT's `english` or `translation`, `files`, or another."""
 
+POSTED: Feed = "posted"
+"""The feed of the articles that are sent to a running newsvec, over HTTP or Kafka."""
+
 TableName = Literal["gkg", "mentions", "export"]
 
 

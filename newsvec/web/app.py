@@ -10,11 +10,11 @@ from fastapi.staticfiles import StaticFiles
 
 from newsvec.errors import InputError, NewsvecError, NotFoundError
 from newsvec.settings import ServerSettings
-from newsvec.web import api, atom, health, live, openapi, pages
+from newsvec.web import api, atom, health, live, openapi, pages, posting
 from newsvec.web.dependencies import Site, refuse_ignored_parameters
 from newsvec.web.guard import Guard, token_of
 
-ROUTERS = [*api.ROUTERS, live.router, atom.router, health.router]
+ROUTERS = [*api.ROUTERS, posting.router, live.router, atom.router, health.router]
 
 MAX_BODY_BYTES = 256 * 1024
 
@@ -43,6 +43,7 @@ def create_app(site: Site, settings: ServerSettings) -> FastAPI:
         exception_handlers={NewsvecError: _explain, RequestValidationError: _explain_parameters},
     )
     app.state.site, app.state.token = site, token_of(settings)
+    app.state.public, app.state.post_rate = settings.public, posting.RateLimit()
     app.add_middleware(Guard, settings=settings, token=app.state.token)
     app.mount("/static/swagger", StaticFiles(packages=[("fastapi_swagger", "resources")]))
     app.mount("/static", StaticFiles(directory=pages.STATIC))

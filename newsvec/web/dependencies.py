@@ -3,7 +3,7 @@
 import asyncio
 import threading
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from typing import Annotated, Any
@@ -15,6 +15,7 @@ from newsvec.errors import InputError
 from newsvec.models.features.urls import is_tracking_tag
 from newsvec.query.catalog.filters import Filters
 from newsvec.query.news import News
+from newsvec.streams.slot import Slot
 
 MAX_PAGE = 100
 MAX_VALUES = 50
@@ -24,6 +25,8 @@ Id = Annotated[str, Path(pattern=ID_PATTERN, description="Sixteen hex digits.")]
 Limit = Annotated[int, Query(ge=1, le=MAX_PAGE, description="The most items on the page.")]
 Offset = Annotated[int, Query(ge=0, le=1_000_000, description="The `next` of the page before.")]
 _Words = Annotated[str, StringConstraints(max_length=300)]
+
+Submit = Callable[[Sequence[Slot]], object]
 
 PROBES = ("/healthz", "/metrics")  # monitors add parameters of their own
 _OTHER_NAMES = {"query": "q", "search": "q", "text": "q", "lang": "language", "site": "source"}
@@ -35,12 +38,14 @@ class Site:
 
     Attributes:
         healthy: Whether the process's own work is making progress.
+        submit: Returns once posted slots are durable. With None, the server only reads.
         locks: One for each slow route.
         closing: Set when the server stops, which ends the event streams.
     """
 
     news: News
     healthy: Callable[[], bool]
+    submit: Submit | None = None
     locks: dict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
     closing: threading.Event = field(default_factory=threading.Event)
     open_streams: int = 0
@@ -117,7 +122,8 @@ async def refuse_ignored_parameters(request: Request) -> None:
     given, path = meant_parameters(request), request.scope["route"].path
     if not given or path in PROBES:
         return
-    [operation] = request.app.openapi()["paths"][path].values()
+    operations = request.app.openapi()["paths"][path]
+    operation = operations.get(request.method.lower()) or operations["get"]  # for HEAD
     known = {p["name"]: p["schema"] for p in operation.get("parameters", ()) if p["in"] == "query"}
     first: dict[str, str] = {}
     for name, value in given:

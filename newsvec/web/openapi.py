@@ -28,12 +28,13 @@ _RESPONSES: dict[int, dict[str, Any]] = {
     304: {"description": "Nothing has changed since the ETag in `If-None-Match`."},
     400: {"description": "The body cannot be decoded.", "content": _JSON},
     401: {"description": "The server has a token, and it was not given.", "content": _JSON},
-    403: {"description": "With no token, the server answers only as localhost.", "content": _JSON},
+    403: {"description": "This host name, or this post, is not allowed.", "content": _JSON},
     404: {"description": "The story or article is unknown, or too old.", "content": _JSON},
-    413: {"description": "The body is too large.", "content": _TEXT},
+    413: {"description": "The body is too large.", "content": _JSON | _TEXT},
+    415: {"description": "The body is not declared to be JSON.", "content": _JSON},
     422: {"description": "A parameter or the body is wrong, or unknown.", "content": _JSON},
     429: {
-        "description": "Too many streams are open.",
+        "description": "Too many streams are open, or articles were posted too fast.",
         "headers": {"Retry-After": {"description": "In seconds.", "schema": {"type": "integer"}}},
         "content": _JSON,
     },
@@ -43,10 +44,11 @@ _RESPONSES: dict[int, dict[str, Any]] = {
     },
 }
 _PARTICULAR = {
-    "/api/embed": [400, 413],
-    "/api/search": [404],
-    "/api/stream": [429],
-    "/feed.atom": [304],
+    "get /api/search": [404],
+    "get /api/stream": [429],
+    "get /feed.atom": [304],
+    "post /api/articles": [413, 415, 429],
+    "post /api/embed": [400, 413],
 }
 
 _EVENT = {
@@ -98,14 +100,16 @@ def complete(document: dict[str, Any], *, has_token: bool) -> None:
     stream["content"] = {"text/event-stream": {"schema": _EVENT}}
     logins: list[dict[str, list[str]]] = [{name: []} for name in _SCHEMES]
     for path, operations in document["paths"].items():
-        for operation in operations.values():
-            operation["responses"] |= {str(code): _RESPONSES[code] for code in _statuses(path)}
+        for method, operation in operations.items():
+            statuses = _statuses(method, path)
+            operation["responses"] |= {str(code): _RESPONSES[code] for code in statuses}
             if path != OPEN_PATH:
                 operation["security"] = logins if has_token else [{}, *logins]
 
 
-def _statuses(path: str) -> list[int]:
+def _statuses(method: str, path: str) -> list[int]:
     guarded = [] if path == OPEN_PATH else [401, 403]
     checked = [] if path in PROBES else [422]
     looked_up = [404] if "{id}" in path else []
-    return sorted([*guarded, *checked, *looked_up, *_PARTICULAR.get(path, ()), 503])
+    particular = _PARTICULAR.get(f"{method} {path}", ())
+    return sorted([*guarded, *checked, *looked_up, *particular, 503])

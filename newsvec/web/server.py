@@ -14,7 +14,7 @@ from newsvec.query.news import News
 from newsvec.settings import ServerSettings
 from newsvec.streams.storage.connection import Connection
 from newsvec.web.app import create_app
-from newsvec.web.dependencies import Site
+from newsvec.web.dependencies import Site, Submit
 from newsvec.web.guard import token_of
 
 _MAX_CONNECTIONS = 512
@@ -36,12 +36,15 @@ class _Server(uvicorn.Server):
 
 @contextmanager
 def serving(
-    connection: Connection, settings: ServerSettings, healthy: Callable[[], bool] = lambda: True
+    connection: Connection,
+    settings: ServerSettings,
+    healthy: Callable[[], bool] = lambda: True,
+    submit: Submit | None = None,
 ) -> Iterator[str]:
     """Serve the dashboard and the API in the background, and yield their URL.
 
     A data folder keeps the catalog between runs. A cluster's, or a read-only folder's, is built in
-    a temporary folder. `healthy` answers `/healthz`.
+    a temporary folder. `healthy` answers `/healthz`, and `submit` takes posted articles.
 
     Raises:
         InputError: The port is taken, the token is unusable, or the host is open to others with
@@ -51,7 +54,7 @@ def serving(
     with (
         listen(settings) as listener,
         news.following(),
-        _running(Site(news, healthy), settings, listener),
+        _running(Site(news, healthy, submit), settings, listener),
     ):
         yield _url_of(listener)
 

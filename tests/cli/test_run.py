@@ -103,7 +103,7 @@ def test_a_live_run_serves_its_metrics_keeps_the_folder_and_stops_cleanly(files,
         assert metric_reaches('newsvec_feed_stale{feed="english"}', 0)
         assert not published(data, "matches")[-1]["backfill"]
         assert httpx.get(f"{address}/healthz").status_code == 200
-        second = newsvec("replay", files, "--data", data, check=False)
+        second = newsvec("run", "--feed", url, "--data", data, check=False)
         assert (second.returncode, "Another newsvec" in second.stderr) == (1, True)
         process.send_signal(signal.SIGTERM)
         assert process.wait(60) == 0

@@ -11,6 +11,7 @@ import httpx
 import pytest
 import trustme
 
+from newsvec.cli.inbox import submitting
 from newsvec.settings import ServerSettings
 from newsvec.streams.slot import Event, slot_of
 from newsvec.streams.storage.folder import mark_generated, read_folder
@@ -79,7 +80,8 @@ class Served:
 
     def __enter__(self):
         folder = self._stack.enter_context(read_folder(self.path))
-        server = serving(folder, ServerSettings(**self._settings), self._healthy)
+        submit = self._stack.enter_context(submitting(folder))
+        server = serving(folder, ServerSettings(**self._settings), self._healthy, submit)
         self.url = self._stack.enter_context(server)
         self._settings["port"] = httpx.URL(self.url).port
         client = httpx.Client(base_url=self.url, timeout=120, trust_env=False)

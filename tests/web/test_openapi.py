@@ -48,7 +48,8 @@ def test_schemathesis_finds_no_answer_that_the_document_does_not_describe(guarde
         timeout=600,
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    assert f"Tested: {len(guarded.get('/openapi.json')['paths'])}" in done.stdout
+    operations = sum(map(len, guarded.get("/openapi.json")["paths"].values()))
+    assert f"Tested: {operations}" in done.stdout
 
 
 def test_each_refusal_is_as_the_document_says(guarded, old_news, monkeypatch):

@@ -46,6 +46,9 @@ class Source(ABC):
     [('wire', '14:30')]
     """
 
+    daemon = False
+    """Like a daemon thread, it keeps no run going: its `stop` is set once the others have ended."""
+
     def restore(self, load: Load) -> None:  # noqa: B027
         """Read what an earlier run saved. It is called once, before `slots`."""
 
@@ -104,6 +107,7 @@ class Intake:
         for source in sources:
             source.restore(load)
         self._stop = stop or Event()
+        self._stop_daemons = Event()
         self._closed = False
         self._queue: SimpleQueue[tuple[Source, object]] = SimpleQueue()
         self._room = {source: Semaphore(_SLOTS_AHEAD) for source in sources}
@@ -118,6 +122,8 @@ class Intake:
     def __iter__(self) -> Iterator[Slot | None]:
         running, busy, is_due = set(self._room), set(self._room), False
         while running and not self._closed:
+            if all(source.daemon for source in running):
+                self._stop_daemons.set()
             source, item = self._queue.get()
             if isinstance(item, Slot):
                 self._room[source].release()
@@ -134,7 +140,7 @@ class Intake:
             elif isinstance(item, StopIteration):
                 running.discard(source)
                 busy.discard(source)
-                is_due = bool(running)
+                is_due = is_due or not all(each.daemon for each in running)
             elif isinstance(item, Exception):
                 raise item
             if is_due and (len(running) > 1 or self._queue.empty()):
@@ -150,6 +156,7 @@ class Intake:
         """Stop the sources, and drop what they have read ahead. Any thread may call this."""
         self._closed = True
         self._stop.set()
+        self._stop_daemons.set()
         for source, room in self._room.items():
             room.release()
             self._queue.put((source, StopIteration()))
@@ -160,8 +167,9 @@ class Intake:
         def save(key: str, value: object) -> None:
             self._queue.put((source, _Saved(key, value)))
 
+        stop = self._stop_daemons if source.daemon else self._stop
         try:
-            for slot in source.slots(Context(self._stop, save)):
+            for slot in source.slots(Context(stop, save)):
                 self._queue.put((source, slot))
                 self._room[source].acquire()
                 if self._closed:

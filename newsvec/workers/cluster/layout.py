@@ -18,6 +18,9 @@ from newsvec.workers.retention import Retention
 LEAD_BATCHES = 8
 """How far the learner may be ahead of the matcher. It bounds the versions that Redis must keep."""
 
+SUBMISSIONS = "submissions"
+"""The topic to which other programs produce articles."""
+
 # Kafka gives a partition to one member of a group, so one partition makes one active copy.
 _WORK_PARTITIONS = {"inbox": 1, "batches": 1, "chunks": 12, "embedded": 1}
 _RECORD_PARTITIONS = {"articles": 4, "vectors": 4, "matches": 4, "events": 1, "rejects": 1}
@@ -57,7 +60,7 @@ class Chunk(msgspec.Struct):
 def topic_layout() -> dict[str, tuple[int, dict[str, str]]]:
     """Return each topic's partitions and configuration.
 
-    Kafka removes nothing by its own clock; `trim_records` and `trim_work` apply retention.
+    Kafka removes only submissions by its own clock; `trim_records` and `trim_work` apply retention.
     """
     # Kafka frees whole segments, so a long one would outlive the retention.
     records = _FOR_EVER | {"segment.ms": str(_DAY_MS)}
@@ -69,6 +72,8 @@ def topic_layout() -> dict[str, tuple[int, dict[str, str]]]:
         **{topic: (count, records) for topic, count in _WORK_PARTITIONS.items()},
         **{topic: (count, records) for topic, count in _RECORD_PARTITIONS.items()},
         **dict.fromkeys(_REVISED, (1, revised)),
+        # The broker recompresses, so that a producer may use a codec that newsvec lacks.
+        SUBMISSIONS: (1, records | {"retention.ms": str(14 * _DAY_MS), "compression.type": "zstd"}),
         **dict.fromkeys((BOOKMARKS, _SETTINGS), (1, records | {"cleanup.policy": "compact"})),
     }
 

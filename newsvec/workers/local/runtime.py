@@ -14,10 +14,12 @@ from newsvec.settings import PipelineSettings
 from newsvec.streams.inputs.source import Source
 from newsvec.streams.records import SlotRecord
 from newsvec.streams.storage.folder import Folder
+from newsvec.streams.storage.folder.inbox import Inbox
 from newsvec.streams.storage.parquet import ParquetParts
 from newsvec.streams.storage.state import settings_changes, stored_settings
 from newsvec.workers import metrics
 from newsvec.workers.health import Heartbeat
+from newsvec.workers.local.inbox import InboxSource
 from newsvec.workers.local.pipeline import Checkpoint, Pipeline, Step
 from newsvec.workers.migration import migrate_folder
 from newsvec.workers.retention import Retention
@@ -31,6 +33,7 @@ class LocalRuntime:
     Args:
         settings: Those that are given are stored. The others are taken from the folder.
         parts: Takes the articles' records instead of the topics, for a long backfill.
+        inbox: The folder's inbox, which is then drained beside any other sources.
     """
 
     def __init__(
@@ -39,7 +42,9 @@ class LocalRuntime:
         settings: PipelineSettings,
         parts: ParquetParts | None = None,
         clock: Clock = utc_now,
+        inbox: Inbox | None = None,
     ) -> None:
+        self._inbox = inbox
         self._folder = folder
         self._settings = stored_settings(folder.store, settings)
         self._parts = parts
@@ -64,6 +69,7 @@ class LocalRuntime:
 
         Setting `stop` asks the sources to end.
         """
+        sources = [*sources, InboxSource(self._inbox)] if self._inbox else sources
         with closing(self.pipeline.run(sources, stop)) as items:
             for first in items:
                 with self._folder.database.transaction():

@@ -14,15 +14,17 @@ from newsvec.streams.storage.state import stored_settings
 from newsvec.streams.storage.store import Changes
 from newsvec.workers.cluster.layout import Arrival, Chunk, load_settings
 from newsvec.workers.cluster.payloads import Payload, fragments
+from newsvec.workers.cluster.submissions import SubmissionsSource
 from newsvec.workers.cluster.task import Role, Task
 from newsvec.workers.metrics import STAGE_SECONDS
 from newsvec.workers.stages import utc_now
 from newsvec.workers.stages.ingest import Ingest, ingest_records, open_sources, source_changes
 
 
-def send_to_inbox(topics: KafkaTopics, slot: Slot) -> int:
-    """Hand a slot to the cluster for good, and return the offset after it."""
-    receipt = topics.send(fragments("inbox", Arrival(slot, utc_now())))
+def send_to_inbox(topics: KafkaTopics, *slots: Slot) -> int:
+    """Hand slots to the cluster for good, and return the offset after the last."""
+    now = utc_now()
+    receipt = topics.send(each for slot in slots for each in fragments("inbox", Arrival(slot, now)))
     return receipt.offsets["inbox"][0]
 
 
@@ -53,7 +55,7 @@ class IngestRole(Role[Arrival]):
 
 
 class PollingIngestRole(IngestRole):
-    """Also follows the feed, on a thread of its own.
+    """Also follows the feed and the submissions, on a thread of its own.
 
     Args:
         done: Set once the feed is idle, if the settings ask for that, and all of it is handed on.
@@ -73,7 +75,8 @@ class PollingIngestRole(IngestRole):
         if self._polling is None:
             # Only with the backlog taken in does the ledger say what is still to be fetched.
             if position >= self._backlog_end:
-                intake = open_sources([GdeltSource(self._feed)], self._task.store, self._closed)
+                sources = [GdeltSource(self._feed), SubmissionsSource(self._task.topics)]
+                intake = open_sources(sources, self._task.store, self._closed)
                 self._polling = ThreadPoolExecutor(1, "poller").submit(self._poll, intake)
         elif self._polling.done() and position >= self._polling.result():
             self._done.set()
