@@ -144,15 +144,23 @@ def _row_of(posting: np.uint64) -> np.uint32:
 
 
 @kernel
-def _first_with(postings: Ints, start: int, end: int, key: np.int64) -> int:
-    """Return the first place from `start` to `end` whose key is at least `key`."""
-    while end - start > 8:
-        middle = (start + end) // 2
-        start, end = (start, middle) if _key_of(postings[middle]) >= key else (middle + 1, end)
-    below = 0
-    for at in range(start, end):
-        below += int(_key_of(postings[np.uint64(at)]) < key)
-    return start + below
+def _span_of(postings: Ints, start: int, end: int, key: np.int64) -> tuple[int, int]:
+    """Return where a key's postings lie, between `start` and `end`.
+
+    A common key is most of its stretch, so a few steps from each end usually find its own.
+    """
+    while start < end and _key_of(postings[np.uint64(start)]) < key:
+        is_far = start + 16 < end and _key_of(postings[np.uint64(start + 16)]) < key
+        start += 1 if not is_far else _count_below(postings[start:end], key)
+    while start < end and _key_of(postings[np.uint64(end - 1)]) > key:
+        is_far = start + 16 < end and _key_of(postings[np.uint64(end - 16)]) > key
+        end = end - 1 if not is_far else start + _count_below(postings[start:end], key + 1)
+    return start, end
+
+
+@kernel
+def _count_below(postings: Ints, key: np.int64) -> int:
+    return int(np.searchsorted(postings, np.uint64(key) << np.uint64(32)))
 
 
 @kernel
@@ -163,9 +171,10 @@ def _find_repeats(run: Run, prints: Ints, first: int, in_reach: Bools, found: In
             continue
         bucket = _key_of(fingerprint) >> run.shift
         start, end = run.directory[bucket], run.directory[bucket + 1]
-        for posting in run.postings[_first_with(run.postings, start, end, _key_of(fingerprint)) :]:
+        start, end = _span_of(run.postings, start, end, _key_of(fingerprint))
+        for posting in run.postings[start:end]:
             row = run.first + _row_of(posting)
-            if _key_of(posting) != _key_of(fingerprint) or row >= first + query:
+            if row >= first + query:
                 break
             if row >= 0 and prints[row, column] == fingerprint and in_reach[row]:
                 found[query, column] = row
@@ -180,16 +189,16 @@ def _search(
     run_first, size, postings, directory, shift = run
     starts, reprint = table.starts[first:], table.reprint
     keys, weights = table.keys[starts[0] :], table.weights[starts[0] :]
-    reached = np.zeros(size, np.uint8)
+    reached = np.zeros(size, np.bool_)
     reached[max(-run_first, 0) :] = in_reach[max(run_first, 0) : run_first + size]
-    scores, touched = np.zeros(size, np.int32), np.empty(size + 1, np.uint32)
+    is_whole, scores = reached.all(), np.zeros(size, np.int32)
     terms, lows, highs = np.zeros((3, np.diff(starts).max() + 1), np.int64)
     for query in range(len(heaps)):
-        live = count = 0
+        live = 0
         for term in range(starts[query] - starts[0], starts[query + 1] - starts[0]):
             terms[live] = term
             live += budgets[term] > 0
-        # In a loop of its own, the processor waits for the memory of all the terms at once.
+        # In loops of their own, the processor waits for the memory of all the terms at once.
         for at in range(live):
             bucket = np.int64(keys[terms[at]]) >> shift
             lows[at], highs[at] = directory[bucket], directory[bucket + 1]
@@ -197,29 +206,41 @@ def _search(
             prefetch(postings, highs[at] - 1)
         for at in range(live):
             term, key = terms[at], np.int64(keys[terms[at]])
-            budget, weight = budgets[term], weights[term] >> 16 - _WEIGHT_BITS
-            for newest in range(_first_with(postings, lows[at], highs[at], key + 1) - 1, -1, -1):
-                posting = postings[np.uint64(newest)]
-                if _key_of(posting) != key or budget == 0:
-                    break
-                row = _row_of(posting)
-                if reached[row]:
-                    budget -= 1
-                    touched[np.uint64(count)] = row
-                    count += scores[row] == 0
-                    scores[row] += weight * (np.int64(posting) & _WEIGHT_MASK) + 1
-            budgets[term] = budget
-        hopeless = min(strong, heaps[query, _HEAPS[2]] >> ROW_BITS)
-        for at in range(count):
-            row = touched[np.uint64(at)]
-            score, scores[row] = scores[row], 0
-            if score < hopeless or run_first + row == first + query:
-                continue
-            heap = 2 if score < strong else 1 if reprint[run_first + row] else 0
-            ranked = np.int64(score) << ROW_BITS | run_first + row
-            if ranked > heaps[query, _HEAPS[heap]]:
-                replace_least(heaps, query, _HEAPS[heap], _HEAPS[heap + 1] - _HEAPS[heap], ranked)
-                hopeless = min(strong, heaps[query, _HEAPS[2]] >> ROW_BITS)
+            low, high = _span_of(postings, lows[at], highs[at], key)
+            lows[at], spent = _newest(postings, low, high, budgets[term], reached, is_whole)
+            highs[at], budgets[term] = high, budgets[term] - spent
+            prefetch(postings, lows[at])
+        for at in range(live):
+            weight = np.int32(weights[terms[at]] >> 16 - _WEIGHT_BITS)
+            for place in range(np.uint64(lows[at]), np.uint64(highs[at])):
+                posting = postings[place]
+                scores[_row_of(posting)] += weight * (np.int32(posting) & _WEIGHT_MASK) + 1
+        hopeless = max(min(strong, heaps[query, _HEAPS[2]] >> ROW_BITS), 1)
+        for at in range(live):
+            for place in range(np.uint64(lows[at]), np.uint64(highs[at])):
+                row = _row_of(postings[place])
+                score, scores[row] = scores[row], 0
+                if score >= hopeless and reached[row] and run_first + row != first + query:
+                    heap = 2 if score < strong else 1 if reprint[run_first + row] else 0
+                    root, end = _HEAPS[heap], _HEAPS[heap + 1]
+                    ranked = np.int64(score) << ROW_BITS | run_first + row
+                    if ranked > heaps[query, root]:
+                        replace_least(heaps, query, root, end - root, ranked)
+                        hopeless = max(min(strong, heaps[query, _HEAPS[2]] >> ROW_BITS), 1)
+
+
+@kernel
+def _newest(
+    postings: Ints, start: int, end: int, budget: int, reached: Bools, all_reached: bool
+) -> tuple[int, int]:
+    """Return where the last `budget` postings of rows in reach begin, and how many there are."""
+    if all_reached:
+        return max(start, end - budget), min(budget, end - start)
+    spent = 0
+    while end > start and spent < budget:
+        end -= 1
+        spent += reached[_row_of(postings[np.uint64(end)])]
+    return end, spent
 
 
 @kernel
