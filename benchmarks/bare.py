@@ -35,10 +35,10 @@ def texts_of(path: Path) -> list[str]:
         has_header=False,
         quote_char=None,
         columns=[_PLACES, _PERSONS, _ORGANIZATIONS, _EXTRAS],
-        new_columns=["places", "persons", "organizations", "extras"],
         infer_schema=False,
         encoding="utf8-lossy",
     ).fill_null("")
+    rows.columns = ["places", "persons", "organizations", "extras"]
     places = pl.col("places").str.replace_all(r"\d#([^#,]*)[^;]*", "$1")
     names = pl.concat_str("persons", "organizations", places, separator=";").str.split(";")
     title = pl.col("extras").str.extract("<PAGE_TITLE>(.*?)</PAGE_TITLE>").fill_null("")

@@ -49,13 +49,26 @@ class Groups(NamedTuple):
 
 
 class Edges(NamedTuple):
-    """Pairs of groups, with the number, the sum and the highest of the scores between them."""
+    """Pairs of groups, and the links between them.
+
+    Attributes:
+        counts: How many links there are.
+        totals: The sum of their scores.
+        bests: The highest score.
+        conflicts: How many of them say that the two articles are of different events.
+    """
 
     one: Ints
     other: Ints
     counts: Floats
     totals: Floats
     bests: Floats
+    conflicts: Floats
+
+    @classmethod
+    def of(cls, one: Ints, other: Ints, scores: Floats, conflicts: Bools) -> "Edges":
+        """Make an edge of each link."""
+        return cls(one, other, np.ones_like(scores), scores, scores, conflicts.astype(np.float32))
 
     def take(self, places: Ints | Bools) -> "Edges":
         return Edges._make(column[places] for column in self)
@@ -75,14 +88,19 @@ def cluster(groups: Groups, links: Edges, density: Density, linkage: Linkage) ->
     """
     homes: Ints = np.arange(len(groups.sizes))
     edges = _merged(links, homes)
-    while len((likely := edges.take(edges.bests >= LIKELY_LINK)).one):
+    while True:
+        # One article's conflict counts against that article, and not against a large story.
+        smaller = np.minimum(groups.sizes[edges.one], groups.sizes[edges.other])
+        is_barred = 2 * edges.conflicts >= smaller
+        likely = edges.take((edges.bests >= LIKELY_LINK) & ~is_barred)
+        if not len(likely.one):
+            return homes
         measures = _measure(groups, likely, density)
         odds = linkage(measures, likely, homes) - _margins(measures)
-        targets = _targets(likely, odds, groups.sizes, groups.is_story)
+        targets = _targets(likely, odds, edges.take(is_barred), groups.sizes, groups.is_story)
         if not _absorb(groups, targets):
-            break
+            return homes
         homes, edges = targets[homes], _merged(edges, targets)
-    return homes
 
 
 def _margins(measures: Floats) -> Floats:
@@ -107,7 +125,7 @@ def _merged(edges: Edges, homes: Ints) -> Edges:
 def _summed(edges: Edges, ordered: Ints, groups: int) -> Edges:
     """Make one edge of those with the same ends. `ordered` has each one's ends, and its place."""
     one, other = np.empty((2, len(ordered)), np.int64)
-    counts, totals, bests = np.zeros((3, len(ordered)), np.float32)
+    counts, totals, bests, conflicts = np.zeros((4, len(ordered)), np.float32)
     count, last = 0, -1
     for value in ordered:
         key, edge = divmod(value, len(ordered))
@@ -118,7 +136,10 @@ def _summed(edges: Edges, ordered: Ints, groups: int) -> Edges:
             counts[count - 1] += edges.counts[edge]
             totals[count - 1] += edges.totals[edge]
             bests[count - 1] = max(bests[count - 1], edges.bests[edge])
-    return Edges(one[:count], other[:count], counts[:count], totals[:count], bests[:count])
+            conflicts[count - 1] += edges.conflicts[edge]
+    return Edges(
+        one[:count], other[:count], counts[:count], totals[:count], bests[:count], conflicts[:count]
+    )
 
 
 @kernel
@@ -168,7 +189,7 @@ def _log_odds(score: float) -> float:
 
 
 @kernel
-def _targets(edges: Edges, odds: Floats, sizes: Floats, is_story: Bools) -> Ints:
+def _targets(edges: Edges, odds: Floats, barred: Edges, sizes: Floats, is_story: Bools) -> Ints:
     """Return the group that each one joins in this round, which is itself if it stays."""
     partners, best = np.arange(len(sizes)), np.zeros(len(sizes), np.float32)
     for edge in range(len(odds)):  # the first of equal edges wins, so no three choose in a ring
@@ -184,6 +205,11 @@ def _targets(edges: Edges, odds: Floats, sizes: Floats, is_story: Bools) -> Ints
                 sizes[group] <= sizes[partner] and not is_story[group]
             ):
                 targets[group] = stays
+    for edge in range(len(barred.one)):  # nor may those two meet in a third
+        a, b = barred.one[edge], barred.other[edge]
+        if targets[a] == targets[b]:
+            waits = a if b == targets[a] or (a != targets[a] and best[a] < best[b]) else b
+            targets[waits] = waits
     return targets
 
 

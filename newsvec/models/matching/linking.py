@@ -11,6 +11,7 @@ import numpy as np
 
 from newsvec.models.arrays import Bools, Floats, Ints, dot, kernel, length_of, look_up
 from newsvec.models.article import Article
+from newsvec.models.matching import rules
 from newsvec.models.matching.book import StoryBook
 from newsvec.models.matching.clustering import LIKELY_LINK, Edges, Groups
 from newsvec.models.matching.pairs import Pairs, strongest
@@ -31,38 +32,69 @@ class Graph:
         stories: The story of each group from n on: those that an article has a likely link to.
         follows: For each article, the group that it goes with whatever happens, or its own. A
             reprint follows its original and counts for nothing else, so syndication moves no story.
+        conflicts: The place of an article, and the row of one that must be of another event.
     """
 
     groups: Groups
     links: Edges
     stories: list[StoryState]
     follows: Ints
+    conflicts: Sequence[tuple[int, int]] = ()
 
 
-def graph_of(table: Table, pairs: Pairs, scores: Floats, book: StoryBook, is_new: Bools) -> Graph:
+def graph_of(
+    table: Table, pairs: Pairs, measures: Floats, scores: Floats, book: StoryBook, is_new: Bools
+) -> Graph:
     """Link a batch's articles to each other and to open stories.
 
     An article that is not new stays in the story that its row names.
     """
     count, time = len(is_new), float(table.slots[-1])
-    of_links, of_originals = _preferences(pairs, scores, table.reprint, is_new)
-    linked = strongest(pairs, of_links, 1, _MOST_LINKS)
-    used = np.concatenate([linked, strongest(pairs, of_originals, 1, 1)])
+    as_links, as_originals = _preferences(pairs, scores, table.reprint, is_new)
+    linked = strongest(pairs, as_links, 1, _MOST_LINKS)
+    used = np.concatenate([linked, strongest(pairs, as_originals, 1, 1)])
     one, other, scores = pairs.query[used] - pairs.first, pairs.other[used], scores[used]
+    of_links = measures[linked]
+    scores[np.flatnonzero(rules.coincidences(of_links))] = _FAINTEST_LINK
 
     ends = other - pairs.first
     in_story = (ends < 0) | ~is_new[ends.clip(0)]
     likely = other[in_story & (scores >= LIKELY_LINK)]
     stories, members, places = _open_stories(book, table.stories[likely], time)
     ids = np.fromiter(places, np.uint64, len(places))
-    groups = np.array([*(count + place for place in places.values()), _NONE])
-    ends[in_story] = groups[look_up(ids, table.stories[other[in_story]])]
+    homes = np.array([*(count + place for place in places.values()), _NONE])
+    ends[in_story] = homes[look_up(ids, table.stories[other[in_story]])]
 
     follows, originals = np.arange(count), len(linked) + np.flatnonzero(ends[len(linked) :] >= 0)
     follows[one[originals]] = ends[originals]
     dense = np.concatenate([table.dense[pairs.first :], table.dense[likely[members]]])
-    links, strengths = _links(one[: len(linked)], ends, scores, count, len(dense))
-    return Graph(groups_of(dense, stories, time, strengths), links, stories, follows)
+    kept, strengths = _distinct_links(one[: len(linked)], ends, scores, count, len(dense))
+    conflicts = rules.conflicts(of_links)
+    links = Edges.of(one[kept], ends[kept], scores[kept], conflicts[kept])
+    links = Edges._make(
+        map(np.concatenate, zip(links, _rivalries(stories, places, count), strict=True))
+    )
+    against = np.flatnonzero(conflicts)
+    groups = groups_of(dense, stories, time, strengths)
+    return Graph(
+        groups, links, stories, follows, list(zip(one[against], other[against], strict=True))
+    )
+
+
+def _rivalries(stories: Sequence[StoryState], places: Mapping[int, int], first: int) -> Edges:
+    """Return an edge for each earlier conflict between stories, whose groups begin at `first`."""
+    ends = [(places[s.id], places[id]) for s in stories for id in s.rivals if id in places]
+    one, other = first + np.array(ends, np.int64).reshape(-1, 2).T
+    return Edges.of(one, other, np.zeros(len(one), np.float32), np.ones(len(one), np.bool_))
+
+
+def note_rivals(graph: Graph, joined: Ints, book: StoryBook) -> None:
+    """Have the stories of a batch remember its conflicts. `joined` gives each row's story."""
+    first = len(joined) - len(graph.follows)
+    for place, row in graph.conflicts:
+        ours, theirs = book.announce(int(joined[first + place])), book.glance(int(joined[row]))
+        if theirs and theirs.id != ours.id:
+            ours.add_rivals(theirs.id)
 
 
 @kernel
@@ -119,10 +151,10 @@ def groups_of(dense: Ints, stories: Sequence[StoryState], time: float, strengths
 
 
 @kernel
-def _links(
+def _distinct_links(
     one: Ints, other: Ints, scores: Floats, articles: int, groups: int
-) -> tuple[Edges, Floats]:
-    """Return an edge for each link, and the groups' strengths. `one` must be sorted."""
+) -> tuple[Ints, Floats]:
+    """Return the links that become edges, and the groups' strengths. `one` must be sorted."""
     starts = np.searchsorted(one, np.arange(articles + 1))
     kept, strengths = np.zeros(len(one), np.bool_), np.zeros(groups)
     for link, (a, b) in enumerate(zip(one, other)):  # noqa: B905 (Numba's zip has no `strict`)
@@ -131,9 +163,7 @@ def _links(
         strengths[a] += scores[link]
         if b != _NONE:
             strengths[b], kept[link] = strengths[b] + scores[link], True
-    links = np.flatnonzero(kept)
-    ones = np.ones(len(links), np.float32)
-    return Edges(one[links], other[links], ones, scores[links], scores[links]), strengths
+    return np.flatnonzero(kept), strengths
 
 
 def assign(

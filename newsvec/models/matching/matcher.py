@@ -78,11 +78,12 @@ class WindowMatcher:
         new[list(returned)] = False
 
         links = scorer.score(self._networks.scorer, measures, pairs)
-        graph = linking.graph_of(table, pairs, links, self.stories, new)
+        graph = linking.graph_of(table, pairs, measures, links, self.stories, new)
         table.stories[batch] = linking.assign(
             features.articles, table.dense[batch], table.reprint[batch],
             graph, self.cluster(graph, density), self.stories, returned,
         )  # fmt: skip
+        linking.note_rivals(graph, table.stories, self.stories)
         new &= ~table.reprint[batch]
         same_story = self._in_one_story(pairs)
         may_vote = new[pairs.query - pairs.first] & ~same_story

@@ -18,6 +18,7 @@ LONGEST_SECONDS = 7 * 24 * 3600
 
 _TALLY_LIMIT = 64
 _SHOWN = 8
+_MOST_RIVALS = 16
 _STALENESS = 0.3
 _CLEARLY = 0.03
 _DRIFT = 0.05  # the fall in cosine that undoes a merge. A right merge nearly always rises.
@@ -50,6 +51,7 @@ class StoryState(msgspec.Struct, array_like=True, gc=False):
         merges: The stories that were merged into it. Those that came with another have None.
         saga_votes: Its articles' votes for the few sagas that have most.
         saga_names: The names part of the centroid of the story that began its saga.
+        rivals: The last few stories that one of its articles was in conflict with.
     """
 
     id: int
@@ -71,6 +73,7 @@ class StoryState(msgspec.Struct, array_like=True, gc=False):
     saga: int | None = None
     saga_votes: dict[int, float] = {}
     saga_names: bytes = b""
+    rivals: tuple[int, ...] = ()
 
     @property
     def closes_at(self) -> float:
@@ -146,8 +149,12 @@ class StoryState(msgspec.Struct, array_like=True, gc=False):
         self.last_seen = max(self.last_seen, other.last_seen)
         self._add_totals(other, 1)
         self.headlines = other.headlines | self.headlines
+        self.add_rivals(*other.rivals)
         if self.saga is None:
             self.saga, self.saga_names = other.saga, other.saga_names
+
+    def add_rivals(self, *stories: int) -> None:
+        self.rivals = tuple(dict.fromkeys(self.rivals + stories))[-_MOST_RIVALS:]
 
     def has_drifted_from(self, part: "StoryState") -> bool:
         """Say whether what came after a merge made the rest clearly less like the merged story."""

@@ -16,10 +16,10 @@ def groups_of(sizes):
     return Groups(sums, sizes, np.arange(count, dtype=float), sizes > 1, np.zeros(count))
 
 
-def clustered(groups, scores, linkage):
+def clustered(groups, scores, linkage, conflicts=()):
     one, other = np.array(list(scores), np.int64).reshape(-1, 2).T
     values = np.array(list(scores.values()), np.float32)
-    edges = Edges(one, other, np.ones_like(values), values, values)
+    edges = Edges.of(one, other, values, np.array([pair in conflicts for pair in scores]))
     for ends in (one, other):
         np.add.at(groups.strengths, ends, values)
     return cluster(groups, edges, Density(0.5, 0.5), linkage)
@@ -66,6 +66,17 @@ def test_one_strong_link_does_not_join_groups_that_differ_as_wholes():
     scores = {(a, b): 0.1 for a in (0, 1) for b in (2, 3)} | {(0, 1): 0.9, (2, 3): 0.9, (1, 2): 0.8}
     homes = clustered(groups_of([1] * 4), scores, by_mean)
     assert homes[0] == homes[1] != homes[2] == homes[3]
+
+
+@pytest.mark.parametrize("third", [1, 9])
+def test_two_articles_in_conflict_do_not_meet_in_a_third_group(third):
+    scores = {(0, 1): 0.0, (0, 2): 0.8, (1, 2): 0.9}
+    homes = clustered(groups_of([1, 1, third]), scores, by_best, conflicts=[(0, 1)])
+    assert homes[0] != homes[1] == homes[2]
+
+
+def test_one_conflict_does_not_keep_two_large_stories_apart():
+    assert len(set(clustered(groups_of([5, 9]), {(0, 1): 0.9}, by_best, [(0, 1)]))) == 1
 
 
 def test_equal_scores_make_no_ring():

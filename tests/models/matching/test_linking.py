@@ -112,6 +112,17 @@ def test_one_article_about_two_events_does_not_merge_them():
     assert pattern(stream, articles[:-1]) == [0, 0, 0, 1, 1, 1]
 
 
+def test_two_days_editions_stay_apart_although_later_reports_are_like_both():
+    title = "Velm lottery winning numbers for March {}"
+    days = [
+        article(title.format(n + 2), "lotto.example", START + timedelta(days=n)) for n in (0, 1)
+    ]
+    stream = played(days, at_once=False)
+    for ending in ("are in", "announced", "revealed"):
+        stream.add([report(f"Velm lottery winning numbers for March {ending}", days[1].time)])
+    assert pattern(stream, days) == [0, 1]
+
+
 def reports_of_one_death(count):
     """Generated headlines in many wordings, of which some repeat."""
     rng = Random(count)

@@ -40,7 +40,7 @@ class Desk:
         homes = np.array([row if row in returned else 0 for row in range(len(dense))])
         for totals in (groups.sums, groups.sizes):
             totals[0] = totals[homes == 0].sum(axis=0)
-        graph = linking.Graph(groups, Edges(*[none[:0]] * 5), stories, np.arange(count))
+        graph = linking.Graph(groups, Edges(*[none[:0]] * 6), stories, np.arange(count))
         named = linking.assign(
             articles, dense[:count], none > 0, graph, homes, self.book, dict(returned)
         )

@@ -36,9 +36,15 @@ def test_each_case_is_one_story(case, sources, reprints, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("case", "sizes"), [("near-namesake-countries", [1] * 8), ("different-places", [2, 2])]
+    ("case", "sizes"),
+    [
+        ("near-namesake-countries", [1] * 8),
+        ("different-places", [2, 2]),
+        ("football", [1] * 4),
+        ("daily-template", [1] * 8),
+    ],
 )
-def test_one_wording_in_other_places_is_other_stories(case, sizes, tmp_path):
+def test_one_wording_for_other_places_teams_or_days_is_other_stories(case, sizes, tmp_path):
     assert [story["articles"] for story in stories_of(case, tmp_path)] == sizes
 
 
