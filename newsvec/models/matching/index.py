@@ -231,7 +231,7 @@ def _search(
 
 @kernel
 def _newest(
-    postings: Ints, start: int, end: int, budget: int, reached: Bools, all_reached: bool
+    postings: Ints, start: int, end: int, budget: int, reached: Bools, all_reached: np.bool_
 ) -> tuple[int, int]:
     """Return where the last `budget` postings of rows in reach begin, and how many there are."""
     if all_reached:
