@@ -136,8 +136,9 @@ def replay(
     """Run files through the pipeline in time order, then exit.
 
     PATHS are GDELT's GKG, Mentions and Events files (zipped, gzipped or plain, or exported as CSV),
-    your own articles as JSON Lines, or folders of any of these. What was already published is not
-    published again, so an interrupted replay can simply be repeated.
+    your own articles (JSON Lines, CSV, TSV, Excel, Parquet, RSS or Atom), or folders of any of
+    these. What was already published is not published again, so an interrupted replay can simply be
+    repeated.
 
     If newsvec is running on the data folder, the files go to it. With --kafka and --redis they go
     to a cluster, whose workers carry on after this exits.

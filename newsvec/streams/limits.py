@@ -12,6 +12,15 @@ MAX_DOWNLOAD_BYTES = 128 * MIB
 MAX_FEED_TABLE_BYTES = 512 * MIB
 MAX_FEED_TABLE_ROWS = 200_000
 
+MAX_FEED_FILE_BYTES = 64 * MIB
+# A parsed tag takes far more memory than its text, so a document may have one for each so many
+# bytes of its limit.
+XML_BYTES_A_TAG = 16
+# A workbook may have whichever of these two allows more. Real ones have under one tag a byte.
+MAX_WORKBOOK_TAGS = 2_000_000
+MAX_WORKBOOK_TAGS_A_BYTE = 4
+MAX_SHEET_ROWS = 1_048_576
+
 MAX_ROW_BYTES = 8 * MIB
 MAX_LIST_ITEMS = 20_000
 MAX_JSON_DEPTH = 64

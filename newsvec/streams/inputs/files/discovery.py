@@ -9,14 +9,21 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import islice
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, TypeVar
 
 import structlog
 
 from newsvec.errors import InputError
+from newsvec.streams.inputs.files.articles import (
+    HEAD_ROWS,
+    ArticleFile,
+    article_file,
+    lacking_column,
+)
 from newsvec.streams.inputs.parsing.articles import parse_object
-from newsvec.streams.inputs.parsing.delimited import DELIMITERS
+from newsvec.streams.inputs.parsing.delimited import DELIMITERS, split_line
 from newsvec.streams.inputs.parsing.formats import Format, recognise
 from newsvec.streams.inputs.parsing.tables import Entry, FileName
 from newsvec.streams.inputs.parsing.unpack import (
@@ -31,8 +38,8 @@ from newsvec.streams.limits import MAX_ROW_BYTES, MIB
 from newsvec.streams.slot import Reject
 
 log = structlog.get_logger()
+T = TypeVar("T")
 
-_HEAD_LINES = 100
 # Closing an SQLite file drops the process's locks on it, so a data folder's is never opened.
 _LITTER = ("__MACOSX", "desktop.ini", ".db", ".sqlite", "-wal", "-shm", ".lock")
 
@@ -43,10 +50,10 @@ _BY_FIRST_BYTES = {
     codecs.BOM_UTF16_LE: _SAVE_AS_UTF8,
     codecs.BOM_UTF16_BE: _SAVE_AS_UTF8,
     b"PK\x03\x04": "is a workbook, or a zip in a zip; save it as CSV, or unzip it",
-    b"\xd0\xcf\x11\xe0": "is a workbook; save it as CSV",
-    b"PAR1": "is Parquet; save it as CSV or JSON Lines",
+    b"\xd0\xcf\x11\xe0": "is an .xls or locked workbook; save it as CSV or a plain .xlsx",
+    b"PAR1": "is Parquet; save it as CSV",
     **dict.fromkeys((b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc"), _UNPACK),
-    b"<": "is a web page or XML, not data; download it again",
+    b"<": "is a web page, or XML that is not a feed; download it again",
     b"[": "is a JSON array; write one article a line, as `jq -c '.[]'` does",
 }
 
@@ -66,22 +73,29 @@ class InputFile:
     name: str
     member: int
     size: float
-    format: Format
+    format: Format | ArticleFile
     time: datetime | None
 
     def read(self, advance: Callable[[float], None]) -> Iterator[Entry | Reject]:
         """Yield its rows, and tell `advance` the bytes done. Raises InputError."""
         with naming_errors(self.name), self.path.open("rb") as file:
-            chunks = members(file)[self.member].chunks()
-            yield from self.format.read(self._counted(chunks, file, advance), self.name)
+            member = members(file)[self.member]
+            if isinstance(self.format, ArticleFile):
+                rows = self.format.read(member, self.name)
+                for some in self._counted(iter(lambda: [*islice(rows, 1_000)], []), file, advance):
+                    yield from some
+            else:
+                yield from self.format.read(
+                    self._counted(member.chunks(), file, advance), self.name
+                )
 
     def _counted(
-        self, chunks: Iterator[bytes], file: IO[bytes], advance: Callable[[float], None]
-    ) -> Iterator[bytes]:
+        self, chunks: Iterator[T], file: IO[bytes], advance: Callable[[float], None]
+    ) -> Iterator[T]:
         done = 0.0
         for chunk in chunks:
             yield chunk
-            position = min(file.tell(), self.size)
+            position = max(min(file.tell(), self.size), done)
             advance(position - done)
             done = position
         advance(self.size - done)
@@ -102,10 +116,10 @@ def find_files(paths: Sequence[Path], cleanup: ExitStack) -> list[InputFile]:
                 file = path if path.is_file() else _copy_of_pipe(path, cleanup)
                 found = _inspect(file, str(path), stray=False, among_others=len(paths) > 1)
             if not found and (path.is_dir() or len(paths) == 1):
-                raise UnreadableError("holds no GDELT table and no JSON Lines articles")
+                raise UnreadableError("holds no GDELT table and no articles")
         inputs.update({(os.path.realpath(s.path), s.member): s for s in found})
     if not inputs:
-        raise InputError("None of the files is a GDELT table or JSON Lines articles.")
+        raise InputError("None of the files is a GDELT table or holds articles.")
     return list(inputs.values())
 
 
@@ -160,8 +174,6 @@ def _inspect(path: Path, name: str, *, stray: bool, among_others: bool = False) 
         held = members(file)
         if not held:
             raise UnreadableError("is an empty zip")
-        if any(member.name == "[Content_Types].xml" for member in held):
-            held = [Member("", lambda: iter([b"PK\x03\x04"]))]
         optional = stray or len(held) > 1
         for index, member in enumerate(held):
             if any(map(_is_litter, PurePosixPath(member.name).parts)):
@@ -169,9 +181,13 @@ def _inspect(path: Path, name: str, *, stray: bool, among_others: bool = False) 
             full_name = _file_label(f"{name}/{member.name}" if len(held) > 1 else name)
             slot_file = FileName.find(PurePosixPath(full_name).name)
             head: list[Line] = []
-            if found := recognise(_head(member, head)):
+            size = path.stat().st_size / len(held)
+            found = recognise(_head(member, head))
+            if own := article_file(member, head[:-1] if found else head):
+                if not (optional and _is_passed_over(own, member, full_name)):
+                    inputs.append(InputFile(path, full_name, index, size, own, None))
+            elif found:
                 time = slot_file.time if slot_file and slot_file.starts(head[-1][1]) else None
-                size = path.stat().st_size / len(held)
                 inputs.append(InputFile(path, full_name, index, size, found, time))
             elif is_list_file(head) and (optional or among_others):
                 continue
@@ -180,6 +196,19 @@ def _inspect(path: Path, name: str, *, stray: bool, among_others: bool = False) 
             else:
                 raise InputError(f"{full_name} {explain(member, head)}.")
     return inputs
+
+
+def _is_passed_over(own: ArticleFile, member: Member, name: str) -> bool:
+    """Try a stray file's first row, since most workbooks and Parquet files hold no articles."""
+    try:
+        cause = None if next(own.rows(member, name), None) else "has no rows"
+    except UnreadableError as error:
+        if _must_be_data(name, []):
+            raise
+        cause = str(error)
+    if cause:
+        log.warning("passed over", file=name, cause=cause)
+    return bool(cause)
 
 
 def _must_be_data(name: str, head: list[Line]) -> bool:
@@ -196,7 +225,7 @@ def _head(member: Member, seen: list[Line]) -> Iterator[Line]:
         if line[1].strip():
             seen.append(line)
             yield line
-        if len(seen) == _HEAD_LINES or size > 2 * MAX_ROW_BYTES:
+        if len(seen) == HEAD_ROWS or size > 2 * MAX_ROW_BYTES:
             return
 
 
@@ -218,9 +247,11 @@ def explain(member: Member, head: Sequence[Line]) -> str:
         return "is a list of GDELT's files; give the files themselves"
     if first.startswith("{"):
         return _explain_json(number, first)
+    rows = [split_line(text[:10_000], delimiter) for _, text in head for delimiter in DELIMITERS]
+    lacking = min(filter(None, map(lacking_column, rows)), key=len)
     columns = 1 + max(first.count(delimiter) for delimiter in DELIMITERS)
     return (
-        f"is neither JSON Lines nor a GDELT 2.0 table: it has {columns} column(s), not GKG's 27, "
+        f"{lacking}, and is not a GDELT 2.0 table: it has {columns} column(s), not GKG's 27, "
         "and no header with DATE and DocumentIdentifier"
     )
 

@@ -1,6 +1,7 @@
 """Labels files, which say which articles report the same story."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -19,6 +20,7 @@ _COLUMNS = (
 )
 _YES = {"true", "t", "yes", "y", "x"}
 _NO = {"false", "f", "no", "n"}
+_INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
 _FLOAT_OF_WHOLE = re.compile(r"^(\d+)[.,]0+$")
 
 
@@ -41,7 +43,7 @@ def read_labels(path: Path) -> dict[str, Label]:
     with naming_errors(str(path)), path.open("rb") as file:
         held = members(file)
         if len(held) != 1:
-            raise UnreadableError("is a workbook, or a zip of several files; save it as CSV")
+            raise UnreadableError("is a zip of several files; give the labels alone")
         rows = lines(held[0].chunks())
         delimiter, header, positions = _find_header(held[0], rows)
         for (number, _), fields in split_rows(rows, delimiter, len(header)):
@@ -76,6 +78,7 @@ def _cells(fields: list[str], width: int, positions: list[int | None]) -> list[s
     cells = ["" if at is None or at >= len(fields) else fields[at] for at in positions]
     if "\ufffd" in cells[1]:  # two stories' names could have become one
         raise ValueError("the text is not UTF-8; save the file as UTF-8")
+    cells[1] = " ".join(unicodedata.normalize("NFC", cells[1]).translate(_INVISIBLE).split())
     return [_FLOAT_OF_WHOLE.sub(r"\1", cell.strip()) for cell in cells]
 
 

@@ -61,7 +61,7 @@ def read_slots(
             _sort_rows(files[index], sorter, meter)
         yield from map(meter.count_out, sorter.take())
         if not meter.slots:
-            raise InputError(f"{files[0].name} has a header but no rows.")
+            raise InputError(f"{files[0].name} has no rows or items.")
         if progress:
             progress(1.0)
 

@@ -16,6 +16,7 @@ from newsvec.models.article import Article
 from newsvec.streams import limits
 from newsvec.streams.inputs.parsing import fields
 from newsvec.streams.inputs.parsing.fields import language_code
+from newsvec.streams.inputs.parsing.markup import plain_text
 from newsvec.streams.inputs.parsing.times import parse_past_time
 
 # Each field's keys, as `key_of` writes them. The first that has a value counts.
@@ -27,7 +28,7 @@ KEYS = {
     ),
     "title": ("title", "headline"),
     "text": ("text", "lead", "description", "summary", "body", "content"),
-    "source": ("source", "domain", "site", "publisher"),
+    "source": ("source", "sourcename", "domain", "site", "publisher"),
     "language": ("language", "lang"),
     "persons": ("persons", "people", "person"),
     "organizations": ("organizations", "organisations", "orgs", "organization", "organisation"),
@@ -100,6 +101,10 @@ def article_from_json(mapping: Mapping[str, object], **defaults: str) -> Article
     def text(field: str, max_chars: int) -> str:
         return fields.one_line(_text(values[field], field), max_chars) if field in values else ""
 
+    def prose(field: str, max_chars: int) -> str:
+        marked_up = _text(values.get(field), field)[: 10 * max_chars]
+        return fields.one_line(plain_text(marked_up), max_chars)
+
     url = fields.checked_url(_text(values.get("url"), "url"))
     if "time" not in values:
         raise ValueError("the time is missing")
@@ -107,9 +112,9 @@ def article_from_json(mapping: Mapping[str, object], **defaults: str) -> Article
         id=fields.article_id(url),
         url=url,
         time=parse_past_time(_text(_with_date(values["time"], values.get("date")), "time")),
-        title=text("title", limits.MAX_TITLE_CHARS),
+        title=prose("title", limits.MAX_TITLE_CHARS),
         source=text("source", limits.MAX_NAME_CHARS) or fields.site_of(url),
-        text=text("text", limits.MAX_TEXT_CHARS),
+        text=prose("text", limits.MAX_TEXT_CHARS),
         language=language_code(text("language", 40)),
     )
     for field in _NAME_LISTS:

@@ -13,7 +13,7 @@ from newsvec.streams.limits import MAX_ROW_BYTES
 
 TAB = "\t"
 DELIMITERS = (TAB, ",", ";", "|")
-_MAX_LINES_A_ROW = 200
+_MAX_LINES_A_ROW = 1_000
 
 # The limit is the whole process's, and at 128 kB it is below the size of real fields.
 csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_ROW_BYTES))

@@ -15,6 +15,7 @@ _ORIGIN = re.compile(r"(https?)://([^/?#@]*@)?([^/?#]*)", re.IGNORECASE)
 _HOST = re.compile(r"(?:[a-z]+:)?(?://)?(?:[^/?#@]*@)?(?:www\.)?([\w-]+(?:\.[\w-]+)+)(?:[/:?#]|$)")
 _DEFAULT_PORTS = {"http": ":80", "https": ":443"}
 _WHOLE_NUMBER = re.compile(r"(\d{1,19})(\.0*)?", re.ASCII)
+_NEGATIVE = re.compile(r"^(?=\u2212|\(.*\)$|.*-$)\W?([\d.,]+)\W?$")
 _NOT_KEY = re.compile(r"[\W_]+")
 
 # Where GDELT's code is not ISO 639-3's, or ISO's name is not the usual one.
@@ -82,6 +83,8 @@ def whole_number(text: str, what: str) -> int:
 
 def measure(text: str, bound: float) -> float | None:
     """Read an optional number from `-bound` to `bound`. Anything else is not known."""
+    if not text.isascii() or text.endswith((")", "-")):  # as spreadsheets may show a number
+        text = _NEGATIVE.sub(r"-\1", unicodedata.normalize("NFKC", text[:40]).strip())
     try:
         number = float(text.replace(",", "."))
     except ValueError:

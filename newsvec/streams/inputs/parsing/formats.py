@@ -56,7 +56,7 @@ class Delimited:
     def read(self, chunks: Iterable[bytes], file: str) -> Iterator[Entry | Reject]:
         is_native_gkg = self.table is GKG and self.delimiter == TAB and not self.positions
         trim = partial(only_columns, columns=GKG.columns.values()) if is_native_gkg else memoryview
-        texts = _checking_utf8(lines(chunks, trim), file) if self.header else lines(chunks, trim)
+        texts = checking_utf8(lines(chunks, trim), file) if self.header else lines(chunks, trim)
         rows = split_rows(texts, self.delimiter, self.width)
         if header := list(self.header):  # it comes again where exports were joined end to end
             rows = (row for row in rows if row[0][0] > self.header_line and row[1] != header)
@@ -91,7 +91,7 @@ class JsonLines:
     """Users' articles, or GDELT's tables as BigQuery and pandas write them in JSON."""
 
     def read(self, chunks: Iterable[bytes], file: str) -> Iterator[Entry | Reject]:
-        texts, lists = _checking_utf8(lines(chunks), file), ListReader()
+        texts, lists = checking_utf8(lines(chunks), file), ListReader()
         rows = ((line, line[1]) for line in texts if line[1].strip(" \t[]"))
         return lists.completed(read_rows(rows, partial(self._entry, lists), file))
 
@@ -169,7 +169,7 @@ def _without_header(number: int, fields: list[str], delimiter: str) -> Delimited
     return None
 
 
-def _checking_utf8(texts: Iterator[Line], file: str) -> Iterator[Line]:
+def checking_utf8(texts: Iterator[Line], file: str) -> Iterator[Line]:
     """Say so, once, if a user's file seems to have been saved in another encoding."""
     for line in texts:
         yield line

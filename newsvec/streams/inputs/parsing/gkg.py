@@ -1,11 +1,9 @@
 """A row of GDELT's Global Knowledge Graph (GKG 2.1), as an article."""
 
-import html
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
-from functools import lru_cache
 from operator import itemgetter
 from typing import TypeVar
 
@@ -18,6 +16,7 @@ from newsvec.streams.inputs.parsing.fields import (
     site_of,
 )
 from newsvec.streams.inputs.parsing.gkg_kernels import LIST_COLUMNS, read_lists
+from newsvec.streams.inputs.parsing.markup import decode_references
 from newsvec.streams.limits import (
     MAX_NAME_CHARS,
     MAX_TITLE_CHARS,
@@ -29,9 +28,6 @@ T = TypeVar("T")
 _LANGUAGE = re.compile(r"srclc:([a-z]{3})")
 _PAGE_TIME = re.compile(r"<PAGE_PRECISEPUBTIMESTAMP>([0-9]{8})([0-9]{6})<")
 _SPACE_AT_AN_END = re.compile(r" ?([;#]) ?| (?=,)")
-# Without its semicolon, "&copy" in "R&D&copycats" is text, which html.unescape would replace.
-_REFERENCE = re.compile(r"(&#?\w{1,32};)")
-_unescape = lru_cache(maxsize=1 << 14)(html.unescape)
 
 _list_cells = itemgetter(*LIST_COLUMNS)
 _ROWS_AT_ONCE = 1_000
@@ -60,9 +56,7 @@ def _title(extras: str) -> str:
     _, _, rest = extras.partition("<PAGE_TITLE>")
     title = rest.partition("</PAGE_TITLE>")[0][: 10 * MAX_TITLE_CHARS]
     if "&" in title:
-        parts = _REFERENCE.split(title)
-        parts[1::2] = map(_unescape, parts[1::2])
-        title = "".join(parts)
+        title = decode_references(title)
     return one_line(title, MAX_TITLE_CHARS)
 
 

@@ -1,7 +1,9 @@
 """Times as people and programs write them."""
 
 import re
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone
+from email.utils import parsedate_to_datetime
 
 from newsvec.streams.limits import MAX_TIME_AHEAD
 
@@ -17,10 +19,16 @@ _YEAR_FIRST = re.compile(r"\d{4}")
 _ZONE_BEFORE_OFFSET = re.compile(r"(GMT|UTC)(?=[+-]\d)")
 # JavaScript and Java add the zone's name after an offset, which says all that is needed.
 _ZONE_AFTER_OFFSET = re.compile(r"(\d[+-]\d\d:?\d\d| [+-]\d{4}) ?[(\[].*")
+# RFC 822, as in feeds and mail. It says that the day comes first, and that CST is America's.
+_RFC_822 = re.compile(
+    r"(?:[a-z]{3}, ?)?\d\d? [a-z]{3} \d\d(?:\d\d)? "
+    r"\d\d?:\d\d(?::\d\d)? (?:[+-]\d{4}|UT|GMT|Z|[ECMP][SD]T)",
+    re.IGNORECASE | re.ASCII,
+)
 # Only names with one meaning: CST, IST and BST each have several.
 _ZONE_HOURS = {
     **{"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7},
-    **{"CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9},
+    **{"CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "CDT": -5, "UT": 0},
 }
 _ADVICE = "write it as 2024-03-05T14:30:00Z"
 
@@ -28,8 +36,8 @@ _ADVICE = "write it as 2024-03-05T14:30:00Z"
 def parse_time(value: object) -> datetime:
     """Return a time in UTC. One that names no zone is taken to be in UTC, never in the host's.
 
-    It may be ISO 8601, a GDELT stamp, Unix time (from seconds to nanoseconds), or a date in
-    English or in figures whose day and month cannot be confused.
+    It may be ISO 8601, RFC 822, a GDELT stamp, Unix time (from seconds to nanoseconds), or a date
+    in English or in figures whose day and month cannot be confused.
 
     Raises:
         ValueError: It is no time, or it could mean more than one.
@@ -68,6 +76,9 @@ def _parse(text: str) -> datetime:
         return _from_number("".join(filter(str.isdigit, text))[:14], 0)
     if _ROUNDED.fullmatch(text):
         raise _UnclearError("was rounded by a spreadsheet")
+    if _RFC_822.fullmatch(text):
+        with suppress(ValueError):
+            return parsedate_to_datetime(text)
     try:
         return datetime.fromisoformat(text)
     except ValueError:

@@ -3,6 +3,7 @@
 import codecs
 import io
 import struct
+import tempfile
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -40,32 +41,69 @@ class Member(NamedTuple):
     Attributes:
         chunks: Returns the unpacked bytes from the start. They raise UnreadableError, at the
             latest after the last one, so nothing may be published before then.
+        plain_file: The open file itself, if it is not packed.
     """
 
     name: str
     chunks: Callable[[], Iterator[bytes]]
+    plain_file: IO[bytes] | None = None
 
 
 def members(file: IO[bytes], max_bytes: int | None = None) -> list[Member]:
     """List what a seekable file holds, going by its first bytes and not by its name.
 
+    An office document is a zip too, but counts as one file.
+
     Raises:
         UnreadableError: It is a damaged zip, or one that unpacks to more than the limit.
     """
-    size = file.seek(0, io.SEEK_END)
-    max_bytes = max_bytes or max(MAX_UNPACKED_BYTES, MAX_UNPACK_RATIO * size)
+    max_bytes = max_bytes or unpacked_limit(file)
     file.seek(0)
     magic = file.read(4)
-    if magic not in (b"PK\x03\x04", b"PK\x05\x06"):
-        return [Member("", partial(_read_stream, file, magic[:2] == b"\x1f\x8b", max_bytes))]
+    if magic in (b"PK\x03\x04", b"PK\x05\x06"):
+        held = zip_members(file, max_bytes)
+        if not any(member.name in ("[Content_Types].xml", "mimetype") for member in held):
+            return held
+    gzipped = magic[:2] == b"\x1f\x8b"
+    return [Member("", partial(_read_stream, file, gzipped, max_bytes), None if gzipped else file)]
+
+
+def unpacked_limit(file: IO[bytes]) -> int:
+    """Return the most bytes that a file may unpack to."""
+    return max(MAX_UNPACKED_BYTES, MAX_UNPACK_RATIO * file.seek(0, io.SEEK_END))
+
+
+def zip_members(file: IO[bytes], max_bytes: int) -> list[Member]:
+    """List the files in a zip. Raises UnreadableError."""
     with _naming_damage():
         archive = zipfile.ZipFile(file)
-    _check_size(sum(info.file_size for info in archive.infolist()), max_bytes)
+    check_size(sum(info.file_size for info in archive.infolist()), max_bytes)
     return [
         Member(info.filename, partial(_read_member, file, archive, info))
         for info in archive.infolist()
         if info.filename[-1:] != "/"
     ]
+
+
+@contextmanager
+def seekable(member: Member) -> Iterator[IO[bytes]]:
+    """Give a member as a file, which is a temporary copy if it is packed."""
+    if member.plain_file:
+        yield member.plain_file
+        return
+    with tempfile.TemporaryFile() as copy:
+        copy.writelines(member.chunks())
+        yield copy
+
+
+def read_whole(member: Member, max_bytes: int) -> bytes:
+    """Return a member's bytes. Raises UnreadableError as soon as they pass `max_bytes`."""
+    whole = bytearray()
+    for chunk in member.chunks():
+        whole += chunk
+        if len(whole) > max_bytes:
+            raise UnreadableError(f"is larger than the limit of {max_bytes // MIB:,} MiB")
+    return bytes(whole)
 
 
 def lines(
@@ -123,7 +161,8 @@ def _naming_damage() -> Iterator[None]:
         raise UnreadableError(f"is damaged or cut off ({error})") from error
 
 
-def _check_size(unpacked: int, max_bytes: int) -> None:
+def check_size(unpacked: int, max_bytes: int) -> None:
+    """Raise UnreadableError if what was unpacked is past its limit."""
     if unpacked > max_bytes:
         raise UnreadableError(f"unpacks to more than the limit of {max_bytes // MIB:,} MiB")
 
@@ -139,7 +178,7 @@ def _read_all(stream: IO[bytes] | io.BufferedIOBase, max_bytes: int) -> Iterator
     size = 0
     while chunk := stream.read(_chunk_bytes(size)):
         size += len(chunk)
-        _check_size(size, max_bytes)
+        check_size(size, max_bytes)
         yield chunk
 
 

@@ -40,6 +40,13 @@ def test_the_reprint_column_is_optional(labels):
 
 
 @pytest.mark.parametrize(
+    "story", ["café\xa0fire", "café\u202ffire", "café  fire\u200b", "cafe\u0301\u3000fire"]
+)
+def test_names_that_look_the_same_are_one_story(labels, story):
+    assert set(labels(f"url,story\na,café fire\nb,{story}").values()) == {Label("café fire", False)}
+
+
+@pytest.mark.parametrize(
     ("data", "cause"),
     [
         (f"{A}\t12\t0\n", "needs a header"),

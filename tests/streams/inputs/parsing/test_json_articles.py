@@ -2,6 +2,8 @@ import json
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from structlog.testing import capture_logs
 
 from newsvec.models.article import Article, stable_id
@@ -72,6 +74,40 @@ def test_ordinary_spellings_of_a_value_give_the_same_article(change):
 )
 def test_a_language_gets_gdelts_code(code, spellings):
     assert {language_code(spelling) for spelling in spellings.split()} == {code}
+
+
+@pytest.mark.parametrize(
+    ("text", "plain"),
+    [
+        ("Quill&#39;s caf&eacute; &amp; bar &#x2013; &#146;s", "Quill's café & bar – ’s"),
+        (
+            '<p>The <a href="/t?a=1&b">mayor</a>, <b>re</b>tired.</p><p>More</p>',
+            "The mayor, retired. More",
+        ),
+        ("&lt;p&gt;Caf&amp;eacute;&amp;nbsp;shuts&lt;/p&gt;", "Café shuts"),
+        ("One<br>two<!-- ad --><script>x()</script><style>p {}</style>", "One two"),
+        ('<img src="a.png" alt="a > b">Ferry', "Ferry"),
+        ('Cut off at <a href="https:', "Cut off at"),
+        ("Cut off.</p", "Cut off."),
+        ("<![CDATA[Ferry strike]]>", "Ferry strike"),
+        *[(text, text) for text in ("AT&T; R&D&copycats;", "1 < 2 > 0, x<y", "<속보> vector<int>")],
+    ],
+)
+def test_titles_and_leads_become_plain_text(text, plain):
+    article = article_from_json(BARE | {"title": text, "summary": text})
+    assert (article.title, article.text) == (plain, plain)
+
+
+@given(st.lists(st.sampled_from([*'<>/&;#"= \0\x01aé', "<p>", "</p>", "<!--", "&#xD800;", "<?"])))
+def test_any_markup_gives_one_line_of_valid_text(pieces):
+    title = article_from_json(BARE | {"title": "".join(pieces)}).title
+    assert title.encode().decode() == " ".join(title.split())
+    assert "<p>" not in title
+
+
+@pytest.mark.parametrize("tone", ["-1,5", "−1.5", "(1.5)", "1.5-", "－１．５"])
+def test_a_number_may_be_written_as_a_spreadsheet_shows_it(tone):
+    assert article_from_json(BARE | {"tone": tone}).tone == -1.5
 
 
 def test_ordinary_spellings_of_the_keys_give_the_same_article():
