@@ -4,7 +4,7 @@ import logging
 import os
 import time
 from collections.abc import Generator, Hashable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal, TypedDict, TypeVar, Unpack, overload
 
@@ -50,6 +50,8 @@ class Options(TypedDict, total=False):
 
     data: str | os.PathLike[str]
     kafka: str
+    url: str
+    token: str
     group: str
     follow: bool
     prefix: str
@@ -87,11 +89,13 @@ def subscribe(
     topic: str,
     *,
     data: str | os.PathLike[str] | None = None,
+    url: str | None = None,
+    token: str | None = None,
     group: str | None = None,
     follow: bool = True,
     **cluster: Any,
 ) -> Stream[Record]:
-    """Yield a topic's records, from Kafka (`kafka="HOST:PORT"`) or from a data folder (`data=`).
+    """Yield a topic's records, from a data folder (`data=`), Kafka (`kafka=`) or a server (`url=`).
 
     Repeats, and revisions older than one already yielded, are dropped. An article's vector in
     another space is no repeat.
@@ -104,6 +108,8 @@ def subscribe(
     Args:
         topic: One of `newsvec.streams.records.TOPICS`.
         data: The data folder.
+        url: Where a dashboard is served. A group's position is then kept on this machine.
+        token: That server's token, if it has one.
         group: Resume where this group stopped, rather than at the oldest record. A record counts as
             handled when the next is asked for. Give each process a group of its own.
         follow: Wait for new records. Otherwise stop at the present end.
@@ -116,8 +122,12 @@ def subscribe(
     if topic not in TOPICS:
         raise InputError(f"There is no topic {topic!r}. Choose from {', '.join(TOPICS)}.")
     settings = ClusterSettings(**cluster)
-    if (data is None) != bool(settings.kafka):
-        raise InputError("Give either kafka= or data=.")
+    if (data is not None) + bool(settings.kafka) + bool(url) != 1:
+        raise InputError("Give either kafka= or data= or url=.")
+    if url:
+        from newsvec.streams.remote import RemoteTopic  # its HTTP client is slow to import
+
+        return _new_records(topic, RemoteTopic(url, topic, token).values(group, follow=follow))
 
     def stream() -> Stream[Record]:
         with connect(FolderSettings(data=Path(data or "")), settings) as connection:
@@ -125,6 +135,14 @@ def subscribe(
             yield from read_records(topics, topic, group=group, follow=follow, audit=audit)
 
     return stream()
+
+
+def _new_records(topic: str, values: Stream[bytes]) -> Stream[Record]:
+    decode, seen = RecordDecoder(topic), Seen()
+    with closing(values):
+        for value in values:
+            if (record := decode(value)) and seen.is_new(record):
+                yield record
 
 
 def read_records(
@@ -140,7 +158,7 @@ def read_records(
     With `audit`, a reader that starts at the oldest record is told if the topic has lost any.
     """
     decode, seen = RecordDecoder(topic), Seen()
-    cursor = _Cursor(topics, topic, group)
+    cursor = Cursor(topics, topic, group)
     audited = [topic] if audit and (not cursor.position or cursor.rewound) else []
     try:
         with reporting_loss(topics, audited, follow=follow):
@@ -177,8 +195,8 @@ class Seen:
         return True
 
 
-class _Cursor:
-    """A group's bookmark, which is saved every second while it moves. With no group, nothing is.
+class Cursor:
+    """A reader's place, from a bookmark or from a group's, which is then saved every second.
 
     Attributes:
         rewound: The topic is not the one that the group had read, so it starts again.
@@ -187,17 +205,22 @@ class _Cursor:
         FellBehindError: Retention has removed records that the group had not read.
     """
 
-    def __init__(self, topics: Topics, topic: str, group: str | None) -> None:
+    def __init__(
+        self, topics: Topics, topic: str, group: str | None = None, bookmark: Bookmark | None = None
+    ) -> None:
         self._topics, self._topic, self._group = topics, topic, group
         self.position: Position = {}
         self.last: dict[int, tuple[int, int]] = {}
         self.rewound = False
         self._saved: Position = {}
         self._saved_at = time.monotonic()
-        if group:
-            self._removed = topics.removed(topic)
-            if bookmark := topics.load_bookmark(group, topic):
-                self._resume(bookmark)
+        self._removed = topics.removed(topic)
+        if bookmark := topics.load_bookmark(group, topic) if group else bookmark:
+            self._resume(bookmark)
+
+    @property
+    def bookmark(self) -> Bookmark:
+        return Bookmark(self.position, self.last, self._removed)
 
     def _resume(self, bookmark: Bookmark) -> None:
         lost = diverged(self._topics, self._topic, bookmark)
@@ -224,9 +247,8 @@ class _Cursor:
 
     def save(self) -> None:
         if self._group and self.position != self._saved:
-            bookmark = Bookmark(self.position, self.last, self._removed)
             try:
-                self._topics.save_bookmark(self._group, self._topic, bookmark)
+                self._topics.save_bookmark(self._group, self._topic, self.bookmark)
                 self._saved = self.position
             except UnavailableError as error:
                 log.warning("could not save the group's position", why=str(error))

@@ -1,10 +1,9 @@
 """The JSON routes for stories, articles, search and insights. Each is a thin call of `News`."""
 
-from collections.abc import AsyncIterator
 from typing import Annotated, Any
 
 import msgspec
-from fastapi import APIRouter, Body, Depends, Query, Request
+from fastapi import APIRouter, Body, Query
 from msgspec.structs import asdict
 
 from newsvec.errors import InputError
@@ -27,8 +26,8 @@ from newsvec.streams.inputs.parsing.articles import own_article
 from newsvec.streams.limits import MAX_NAME_CHARS
 from newsvec.web.dependencies import (
     ID_PATTERN,
+    ONE_AT_A_TIME,
     CurrentNews,
-    CurrentSite,
     Facets,
     Id,
     Limit,
@@ -201,16 +200,7 @@ def _with_cards(news: News, groups: list[StoryHits], filters: Filters) -> list[R
     return [Result(**asdict(group), story=cards[group.id]) for group in groups if group.id in cards]
 
 
-async def _lock_route(site: CurrentSite, request: Request) -> AsyncIterator[None]:
-    """Answer a slow route one request at a time. Those that wait hold none of the threads."""
-    async with site.locks[request.url.path]:
-        yield
-
-
-_ONE_AT_A_TIME = [Depends(_lock_route, scope="function")]
-
-
-@json_route(_insights, "/trends", dependencies=_ONE_AT_A_TIME)
+@json_route(_insights, "/trends", dependencies=ONE_AT_A_TIME)
 def list_trends(news: CurrentNews) -> TrendPage:
     """The names and themes that burst in the stream's last day, grouped into events."""
     found = news.trends()
@@ -218,7 +208,7 @@ def list_trends(news: CurrentNews) -> TrendPage:
     return TrendPage(**asdict(found), stories=cards)
 
 
-@json_route(_insights, "/topics", dependencies=_ONE_AT_A_TIME)
+@json_route(_insights, "/topics", dependencies=ONE_AT_A_TIME)
 def list_topics(news: CurrentNews) -> TopicList:
     """The window's topics. The first request after new slots takes a few seconds."""
     found = news.topics()
@@ -227,13 +217,13 @@ def list_topics(news: CurrentNews) -> TopicList:
     return found
 
 
-@json_route(_insights, "/map", dependencies=_ONE_AT_A_TIME)
+@json_route(_insights, "/map", dependencies=ONE_AT_A_TIME)
 def get_map(news: CurrentNews) -> NewsMap:
     """The window's largest stories on a plane. The first request after new slots is slow."""
     return news.map()
 
 
-@json_route(_insights, "/entities", dependencies=_ONE_AT_A_TIME)
+@json_route(_insights, "/entities", dependencies=ONE_AT_A_TIME)
 def get_entity(news: CurrentNews, name: Name) -> Entity:
     """A name's neighbours over the last periods and its stories, or names that may be meant."""
     found = news.entity(name)

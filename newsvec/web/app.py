@@ -10,11 +10,19 @@ from fastapi.staticfiles import StaticFiles
 
 from newsvec.errors import InputError, NewsvecError, NotFoundError
 from newsvec.settings import ServerSettings
-from newsvec.web import api, atom, health, live, openapi, pages, posting
+from newsvec.web import api, atom, embeddings, health, live, openapi, pages, posting, records
 from newsvec.web.dependencies import Site, refuse_ignored_parameters
 from newsvec.web.guard import Guard, token_of
 
-ROUTERS = [*api.ROUTERS, posting.router, live.router, atom.router, health.router]
+ROUTERS = [
+    *api.ROUTERS,
+    posting.router,
+    embeddings.router,
+    records.router,
+    live.router,
+    atom.router,
+    health.router,
+]
 
 MAX_BODY_BYTES = 256 * 1024
 
@@ -53,15 +61,23 @@ def create_app(site: Site, settings: ServerSettings) -> FastAPI:
     return app
 
 
-async def _explain(_: Request, error: NewsvecError) -> JSONResponse:
+async def _explain(request: Request, error: NewsvecError) -> JSONResponse:
     statuses = {NotFoundError: 404, InputError: 422, NewsvecError: 503}
     status = next(code for kind, code in statuses.items() if isinstance(error, kind))
-    return JSONResponse({"detail": str(error)}, status)
+    return _refusal(request, str(error), status)
 
 
-async def _explain_parameters(_: Request, error: RequestValidationError) -> JSONResponse:
+async def _explain_parameters(request: Request, error: RequestValidationError) -> JSONResponse:
     problems = (f"{_name(problem['loc'])}: {problem['msg']}." for problem in error.errors())
-    return JSONResponse({"detail": " ".join(problems)}, 422)
+    return _refusal(request, " ".join(problems), 422)
+
+
+def _refusal(request: Request, detail: str, status: int) -> JSONResponse:
+    """OpenAI's clients show only `error.message`, and know a wrong request as a 400."""
+    if not request.scope["path"].startswith(embeddings.router.prefix + "/"):
+        return JSONResponse({"detail": detail}, status)
+    body = {"detail": detail, "error": {"message": detail}}
+    return JSONResponse(body, 400 if status == 422 else status)
 
 
 def _name(location: tuple[str | int, ...]) -> str:

@@ -3,7 +3,7 @@
 import asyncio
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from typing import Annotated, Any
@@ -62,6 +62,15 @@ async def _news(request: Request) -> News:
 
 CurrentSite = Annotated[Site, Depends(_site)]
 CurrentNews = Annotated[News, Depends(_news)]
+
+
+async def _lock_route(site: CurrentSite, request: Request) -> AsyncIterator[None]:
+    """Answer a slow route one request at a time. Those that wait hold none of the threads."""
+    async with site.locks[request.url.path]:
+        yield
+
+
+ONE_AT_A_TIME = [Depends(_lock_route, scope="function")]
 
 
 def _values(description: str) -> Any:

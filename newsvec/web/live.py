@@ -75,7 +75,8 @@ class _Reader:
         return format_sse_event(event=name, id=self.id, data_str=msgspec.json.encode(data).decode())
 
 
-async def _count_stream(site: CurrentSite) -> AsyncIterator[None]:
+async def count_stream(site: CurrentSite) -> AsyncIterator[None]:
+    """Count a request that may stay open, and refuse it if there are too many."""
     if site.open_streams >= MAX_STREAMS:
         detail = f"{MAX_STREAMS} streams are open already. Close one, or try again later."
         raise HTTPException(429, detail, {"Retry-After": "30"})
@@ -86,7 +87,7 @@ async def _count_stream(site: CurrentSite) -> AsyncIterator[None]:
         site.open_streams -= 1
 
 
-@router.get("/api/stream", response_class=_EventStream, dependencies=[Depends(_count_stream)])
+@router.get("/api/stream", response_class=_EventStream, dependencies=[Depends(count_stream)])
 def stream(
     site: CurrentSite,
     filters: StoryFilters,

@@ -26,10 +26,11 @@ _TEXT = {"text/plain": {"schema": {"type": "string"}}}
 
 _RESPONSES: dict[int, dict[str, Any]] = {
     304: {"description": "Nothing has changed since the ETag in `If-None-Match`."},
-    400: {"description": "The body cannot be decoded.", "content": _JSON},
+    400: {"description": "The body cannot be decoded, or embedded.", "content": _JSON},
     401: {"description": "The server has a token, and it was not given.", "content": _JSON},
     403: {"description": "This host name, or this post, is not allowed.", "content": _JSON},
-    404: {"description": "The story or article is unknown, or too old.", "content": _JSON},
+    404: {"description": "The story, article or topic is unknown, or too old.", "content": _JSON},
+    410: {"description": "Retention has overtaken the cursor.", "content": _JSON},
     413: {"description": "The body is too large.", "content": _JSON | _TEXT},
     415: {"description": "The body is not declared to be JSON.", "content": _JSON},
     422: {"description": "A parameter or the body is wrong, or unknown.", "content": _JSON},
@@ -44,11 +45,13 @@ _RESPONSES: dict[int, dict[str, Any]] = {
     },
 }
 _PARTICULAR = {
+    "get /api/records/{topic}": [404, 410, 429],
     "get /api/search": [404],
     "get /api/stream": [429],
     "get /feed.atom": [304],
     "post /api/articles": [413, 415, 429],
     "post /api/embed": [400, 413],
+    "post /v1/embeddings": [400, 413],
 }
 
 _EVENT = {

@@ -219,4 +219,4 @@ def test_subscribing_loads_no_heavy_library(source):
 
 def test_its_keywords_are_the_settings_for_kafka():
     for_kafka = {field.name for field in dataclasses.fields(ClusterSettings)} - {"redis"}
-    assert Options.__optional_keys__ == for_kafka | {"data", "group", "follow"}
+    assert Options.__optional_keys__ == for_kafka | {"data", "url", "token", "group", "follow"}

@@ -16,6 +16,10 @@ include-path = "/api/stream"
 parameters = {{ follow = false }}
 
 [[operations]]
+include-path = "/api/records/{{topic}}"
+parameters = {{ wait = 0 }}
+
+[[operations]]
 include-path-regex = "[{{]id[}}]"
 parameters = {{ id = "{id}" }}
 """

@@ -6,14 +6,16 @@ from threading import Event
 import httpx
 import pytest
 
+import newsvec
 from newsvec.cli.inbox import submitting
 from newsvec.settings import FeedSettings, PipelineSettings, ServerSettings
+from newsvec.streams import remote
 from newsvec.streams.storage.cluster.kafka import Message
 from newsvec.web.server import serving
 from newsvec.workers.cluster.roles.ingest import PollingIngestRole
 from newsvec.workers.cluster.task import Task
 from tests.support.cluster import DOWNSTREAM, records_of
-from tests.support.roles import work
+from tests.support.roles import SLOTS, work
 from tests.support.services import wait_until
 
 pytestmark = pytest.mark.services
@@ -55,3 +57,16 @@ def test_posted_and_produced_articles_are_published_once_across_a_restart(cluste
     assert urls == [row(name)["url"] for name in ("bridge", "comet", "ferry")]
     [reject] = records_of(cluster.topics, "rejects")
     assert (reject["file"], reject["line"]) == (cluster.topics.brokers.name("submissions/0"), 1)
+
+
+def test_a_group_follows_every_partition_over_http(cluster, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+    monkeypatch.setattr(remote, "_PAGE_RECORDS", 30)
+    ids, port = [], 0
+    for slot in SLOTS[:2]:
+        work(cluster, ["ingest"], [slot])
+        with serving(cluster, ServerSettings(port=port)) as url:
+            port = httpx.URL(url).port
+            ids += [r.id for r in newsvec.subscribe("articles", url=url, group="g", follow=False)]
+    assert sorted(ids) == sorted(record["id"] for record in records_of(cluster.topics, "articles"))
+    assert len(ids) > 60
