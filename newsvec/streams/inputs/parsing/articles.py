@@ -4,10 +4,10 @@ import ast
 import json
 import re
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, date, datetime, time
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -61,7 +61,13 @@ OwnArticle = Article | Mapping[str, object] | str
 OwnArticles = OwnArticle | Iterable[OwnArticle] | Iterable[Any]
 """One of those, several, or a pandas, Polars or Arrow table with one in each row."""
 
-_NO_URL = "https://unpublished.invalid/"
+NO_URL = "https://unpublished.invalid/"
+NO_TIME = datetime(1900, 1, 1, tzinfo=UTC)
+
+T = TypeVar("T")
+
+_STAND_INS = {"url": NO_URL, "time": NO_TIME.isoformat()}
+_CONTENT = {"title", "text", "url", "persons", "organizations", "names", "locations", "themes"}
 _FIELDS = {key: (rank, field) for field, keys in KEYS.items() for rank, key in enumerate(keys)}
 
 
@@ -208,13 +214,18 @@ def own_articles(given: OwnArticles) -> list[Article]:
     Raises:
         InputError: One cannot be used; the message says which.
     """
+    return read_each(given, own_article)
+
+
+def read_each(given: OwnArticles, read: Callable[[object], T]) -> list[T]:
+    """Apply `read` to one article, or to each of several. Its errors then name their row."""
     rows = _rows_of(given)
     if rows is None:
-        return [own_article(given)]
+        return [read(given)]
     articles = []
     for place, row in enumerate(rows):
         try:
-            articles.append(own_article(row))
+            articles.append(read(row))
         except InputError as error:
             raise InputError(f"Row {place}: {error}") from error
     return articles
@@ -228,22 +239,45 @@ def own_article(given: object) -> Article:
     """
     if isinstance(given, Article):
         return given
-    values = {key: _plain(value) for key, value in _fields_of(given) if _is_known(key)}
+    article = partial_article(given)
+    if article is None:
+        raise InputError("The article is empty. Give it a title, text or names.")
+    if article.time == NO_TIME:
+        article.time = datetime.now(UTC)
+    return article
+
+
+def partial_article(given: object, *, dated: bool = True) -> Article | None:
+    """Like `own_article`, but leave `NO_URL` and `NO_TIME` in the gaps, and give None if empty.
+
+    Unless `dated`, a time is not read, so none can be wrong.
+    """
+    if isinstance(given, Article):
+        return given
+    items = _fields_of(given)
+    known = {key: field for key, _ in items if (field := _field_of(key))}
+    if items and _CONTENT.isdisjoint(known.values()):
+        keys = ", ".join(str(key) for key, _ in items)[:200]
+        raise InputError(f"The article is empty. It needs a title, text or names, and has: {keys}.")
+    values = {k: _plain(v) for k, v in items if k in known and (dated or known[k] != "time")}
     try:
-        article = article_from_json(values, url=_NO_URL, time=datetime.now(UTC).isoformat())
+        article = article_from_json(values, **_STAND_INS)
     except ValueError as error:
         raise InputError(f"The article cannot be read: {error}.") from error
     names = article.persons + article.organizations + article.names + article.locations
-    if not (article.title or article.text or names or article.themes or article.url != _NO_URL):
-        raise InputError("The article is empty. Give it a title, text or names.")
-    return article
+    says = article.title or article.text or names or article.themes or article.url != NO_URL
+    return article if says else None
 
 
 def _rows_of(given: Any) -> Iterable[object] | None:
     """Return the articles of a table or another collection, or None for one article alone."""
+    if getattr(given, "shape", ())[1:] == (1,):  # a table of one column, whatever its name
+        [name] = getattr(given, "column_names", getattr(given, "columns", [None]))
+        if not _field_of(name):
+            return list(np.asarray(given, object)[:, 0])
     if _is_pandas(given, "DataFrame"):
         return (dict(zip(given.columns, row, strict=True)) for row in given.to_numpy(object))
-    if _is_pandas(given, "Series") and any(map(_is_known, given.index)):
+    if _is_pandas(given, "Series") and any(map(_field_of, given.index)):
         return None  # a table's row, and not its column
     for method in ("to_dicts", "to_pylist"):  # Polars, and Arrow
         if hasattr(given, method):
@@ -252,7 +286,7 @@ def _rows_of(given: Any) -> Iterable[object] | None:
     return given if is_collection else None
 
 
-def _fields_of(given: Any) -> Iterable[tuple[str, object]]:
+def _fields_of(given: Any) -> list[tuple[str, object]]:
     if isinstance(given, Mapping) or _is_pandas(given, "Series"):
         return list(given.items())
     if hasattr(given, "_asdict"):  # as from `itertuples`
@@ -262,8 +296,10 @@ def _fields_of(given: Any) -> Iterable[tuple[str, object]]:
     raise InputError(f"An article is a headline or a mapping, not {type(given).__name__}.")
 
 
-def _is_known(key: object) -> bool:
-    return isinstance(key, str) and fields.key_of(key[:40]) in _FIELDS
+@lru_cache(maxsize=256)
+def _field_of(key: object) -> str | None:
+    known = _FIELDS.get(fields.key_of(key[:40])) if isinstance(key, str) else None
+    return known[1] if known else None
 
 
 def _is_pandas(value: object, kind: str) -> bool:
