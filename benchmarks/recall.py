@@ -42,9 +42,9 @@ def exact_pairs(window: Window, first: int, in_reach: Bools, search: Search) -> 
     find_pairs(window, first, in_reach, search)  # for the index, and for the suspected reprints
     table = window.table
     nearest = np.argsort(-cosines(table, first) * in_reach, axis=1)[:, :NEAREST]
-    repeats = window.index.repeats(table, first, in_reach)
+    repeats = window.index.repeats(table, range(first, len(window)), in_reach)
     candidates = np.hstack([np.where(in_reach[nearest], nearest, NO_ROW), repeats])
-    return closest_pairs(table, candidates, search)
+    return closest_pairs(table, first, candidates, search)
 
 
 @click.command(help=__doc__)

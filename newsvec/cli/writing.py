@@ -226,10 +226,11 @@ def local_runtime(
         from newsvec.streams.storage.parquet import ParquetParts
         from newsvec.workers.local.runtime import LocalRuntime
         from newsvec.workers.logs import configure_logs
-        from newsvec.workers.threads import rest_collector, share_heap
+        from newsvec.workers.threads import rest_collector, share_heap, share_interpreter
 
         configure_logs()
         share_heap()
+        share_interpreter()
         migrate(opened, stop)
         parts = ParquetParts(parquet) if parquet else None
         runtime = LocalRuntime(opened, settings, parts, inbox=inbox)

@@ -54,7 +54,7 @@ def unit_rows(rows: Floats) -> Floats:
     return cast(Floats, rows / np.maximum(lengths, np.float32(1e-12))[:, None])
 
 
-@kernel
+@lean_kernel
 def dot(one: Floats | Ints, other: Floats | Ints) -> np.float32:
     """Return the dot product of two vectors, without the cost of a call to BLAS."""
     total = np.float32(0)
@@ -63,13 +63,13 @@ def dot(one: Floats | Ints, other: Floats | Ints) -> np.float32:
     return total
 
 
-@kernel
+@lean_kernel
 def length_of(vector: Floats | Ints) -> np.float32:
     """Return a vector's length, which is never quite zero, so that it can be divided by."""
     return max(np.sqrt(dot(vector, vector)), np.float32(1e-12))
 
 
-@kernel
+@lean_kernel
 def cosine(one: Floats | Ints, other: Floats | Ints) -> np.float32:
     """Return the cosine of two vectors of one length, or 0 if either is all zeros."""
     return dot(one, other) / length_of(one) / length_of(other)
@@ -93,7 +93,7 @@ def look_up(keys: Ints, values: Ints) -> Ints:
     return places
 
 
-@kernel
+@lean_kernel
 def _look_up(keys: Ints, values: Ints, table: Ints, places: Ints) -> None:
     mask = len(table) - 1
     for place, key in enumerate(keys):
@@ -109,7 +109,7 @@ def _look_up(keys: Ints, values: Ints, table: Ints, places: Ints) -> None:
             at = (at + 1) & mask
 
 
-@kernel
+@lean_kernel
 def sort_falling(values: Ints, ordered: Ints) -> None:
     """Put a few hundred distinct `values` in `ordered`. Counting vectorises, so it beats a sort."""
     for value in values:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from newsvec.models.arrays import Floats, kernel
+from newsvec.models.arrays import Floats, kernel, lean_kernel
 
 _TILE = 128
 
@@ -57,7 +57,7 @@ def _apply_rows(network: Network, inputs: Floats, outputs: Floats) -> None:
                 outputs[start + row, output] = totals[output, row]
 
 
-@kernel
+@lean_kernel
 def _weigh(tile: Floats, weights: Floats, bias: np.float32, sums: Floats) -> None:
     """Set `sums` to `bias + weights @ tile`, four inputs a pass. The tile ends in rows of zeros."""
     last = len(weights) - 1

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from newsvec.models.arrays import Floats, Ints, kernel
+from newsvec.models.arrays import Floats, Ints, lean_kernel, prefetch
 
 WIDTH = 256
 SUBVECTOR = 4
@@ -35,7 +35,7 @@ class StaticTable(NamedTuple):
         return sums
 
 
-@kernel
+@lean_kernel
 def add_word(table: StaticTable, row: int, weight: np.float32, total: Floats) -> None:
     """Add a word's vector, times `weight`, to `total`."""
     scale = weight * table.lengths[row]
@@ -47,10 +47,20 @@ def add_word(table: StaticTable, row: int, weight: np.float32, total: Floats) ->
                 total[part * SUBVECTOR + at] += scale * codebooks[part, code, at]
 
 
-@kernel
+@lean_kernel
+def prefetch_word(table: StaticTable, row: int) -> None:
+    """Begin to load a word's vector."""
+    prefetch(table.codes, row * (WIDTH // SUBVECTOR))
+    prefetch(table.codes, (row + 1) * (WIDTH // SUBVECTOR) - 1)
+    prefetch(table.lengths, row)
+
+
+@lean_kernel
 def _pool(table: StaticTable, starts: Ints, pieces: Ints, weights: Floats, sums: Floats) -> None:
     for row in range(len(sums)):
         total = sums[row]
+        for term in range(starts[row], starts[row + 1]):
+            prefetch_word(table, pieces[term, 0])
         for term in range(starts[row], starts[row + 1]):
             for piece in range(pieces.shape[1]):
                 add_word(table, pieces[term, piece], weights[term, piece], total)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from newsvec.models.arrays import Floats, kernel
+from newsvec.models.arrays import Floats, lean_kernel, prefetch
 
 KEY, LEVEL = range(2)
 _WAYS = 4
@@ -19,7 +19,7 @@ def empty_tally(rows: int) -> Floats:
     return np.zeros((rows, 2))
 
 
-@kernel
+@lean_kernel
 def find_row(tally: Floats, key: int | np.integer) -> int:
     """Return the row of a uint32 key, or -1."""
     first = np.int64(key) * _WAYS & len(tally) - 1
@@ -29,7 +29,15 @@ def find_row(tally: Floats, key: int | np.integer) -> int:
     return -1
 
 
-@kernel
+@lean_kernel
+def prefetch_row(tally: Floats, key: int | np.integer) -> None:
+    """Begin to load the rows where a key may be."""
+    first = np.int64(key) * _WAYS & len(tally) - 1
+    prefetch(tally, 2 * first)
+    prefetch(tally, 2 * (first + _WAYS) - 1)
+
+
+@lean_kernel
 def claim_row(tally: Floats, key: int | np.integer) -> int:
     """Give a key that has no row the one with the lowest count, at a count of nothing."""
     lowest = first = int(np.int64(key) * _WAYS & len(tally) - 1)
@@ -40,13 +48,13 @@ def claim_row(tally: Floats, key: int | np.integer) -> int:
     return lowest
 
 
-@kernel
+@lean_kernel
 def count_at(tally: Floats, row: int, clock: float) -> float:
     """Return the faded count in a row, or 0 for row -1."""
     return float(np.exp2(tally[row, LEVEL] - _EMPTY - clock)) if row >= 0 else 0.0
 
 
-@kernel
+@lean_kernel
 def add_at(tally: Floats, row: int, amount: float, clock: float) -> float:
     """Add to the count in a row, and return the sum."""
     count = count_at(tally, row, clock) + amount
@@ -55,14 +63,14 @@ def add_at(tally: Floats, row: int, amount: float, clock: float) -> float:
     return count
 
 
-@kernel
+@lean_kernel
 def add_count(tally: Floats, key: int | np.integer, amount: float, clock: float) -> float:
     """Add to a key's count, and return the sum."""
     row = find_row(tally, key)
     return add_at(tally, row if row >= 0 else claim_row(tally, key), amount, clock)
 
 
-@kernel
+@lean_kernel
 def read_count(tally: Floats, key: int | np.integer, clock: float) -> float:
     """Return a key's faded count."""
     return count_at(tally, find_row(tally, key), clock)

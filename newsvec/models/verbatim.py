@@ -14,7 +14,7 @@ from newsvec.models.features.lexicon import RARITY, SALIENCE, mix
 from newsvec.models.features.terms import Entries, Kind, Terms
 from newsvec.models.features.tokenizer import NUMBER, TRANSLATED
 from newsvec.models.pretrained import Pretrained
-from newsvec.models.tally import add_count, empty_tally, read_count
+from newsvec.models.tally import add_count, empty_tally, prefetch_row, read_count
 
 WORDS_WIDTH = 640
 PLACES_A_TERM = 4
@@ -172,6 +172,9 @@ def _count(
     tally: Floats, site_tally: Floats, clock: float,
 ) -> None:  # fmt: skip
     for article, source in enumerate(sources):
+        for key in keys[starts[article] : starts[article + 1]]:
+            prefetch_row(site_tally, key ^ source)
+            prefetch_row(tally, key)
         add_count(tally, source, 1.0, clock)
         for key in keys[starts[article] : starts[article + 1]]:
             add_count(site_tally, key ^ source, 1.0, clock)

@@ -3,6 +3,7 @@
 import ctypes
 import gc
 import platform
+import sys
 from collections import deque
 from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 _M_ARENA_MAX = -8  # from malloc.h
+_SWITCH_SECONDS = 0.0005
 
 
 def ahead(items: Iterator[T], name: str, depth: int = 1) -> Generator[T, None, None]:
@@ -32,6 +34,11 @@ def rest_collector() -> None:
     """Collect garbage seldom: what is loaded stays, and a slot's objects form no cycles."""
     gc.freeze()
     gc.set_threshold(100_000)
+
+
+def share_interpreter() -> None:
+    """Have a thread that returns from a kernel wait briefly for the GIL, and not for 5 ms."""
+    sys.setswitchinterval(_SWITCH_SECONDS)
 
 
 def share_heap() -> None:

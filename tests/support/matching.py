@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from newsvec.models.arrays import unit_rows
 from newsvec.models.matching.matcher import WindowMatcher
 from newsvec.models.matching.rows import Rows
+from newsvec.models.matching.stories import Member
 from newsvec.models.matching.window import Window
 from newsvec.models.model import Features
 from newsvec.models.trainer import Trainer
@@ -37,6 +38,11 @@ def odd_articles(draw, surrogates=True):
 def report(title, time=START, **fields):
     """An article from a site that has run no other."""
     return article(title, f"site{next(_sites)}.example", time, **fields)
+
+
+def member(article, centrality, *, reprint=False):
+    terms = Features([article]).terms
+    return Member(article, terms.headlines[0], terms.publishers[0], reprint, centrality)
 
 
 def untrained():

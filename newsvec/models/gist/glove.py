@@ -13,11 +13,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from newsvec.models.arrays import Bools, Floats, Ints, kernel
+from newsvec.models.arrays import Bools, Floats, Ints, kernel, lean_kernel
 from newsvec.models.features.lexicon import mix
 from newsvec.models.features.terms import Terms
-from newsvec.models.static import WIDTH, StaticTable, add_word
-from newsvec.models.tally import add_at, add_count, claim_row, empty_tally, find_row
+from newsvec.models.static import WIDTH, StaticTable, add_word, prefetch_word
+from newsvec.models.tally import add_at, add_count, claim_row, empty_tally, find_row, prefetch_row
 from newsvec.models.verbatim import PLACES_A_TERM, Weights, hashed_place
 
 TERMS_AN_ARTICLE = 16
@@ -111,6 +111,7 @@ def _train(
     for article in np.flatnonzero(chosen):
         entries = leading.entries[article][leading.entries[article] >= 0]
         strengths = leading.strengths[article]
+        _prefetch(entries, keys, pieces, sources[article], table, vocabulary, cells)
         for i, entry in enumerate(entries):
             _context(keys[entry], pieces[entry], entry, weights, table, contexts[i])
             # A source's second use of a term counts a third, and all of its uses under three.
@@ -134,12 +135,26 @@ def _train(
     return loss / max(trained, 1), newcomers
 
 
+@lean_kernel
+def _prefetch(
+    entries: Ints, keys: Ints, pieces: Ints, source: int,
+    table: StaticTable, vocabulary: Vocabulary, cells: Floats,
+) -> None:  # fmt: skip
+    """Begin to load all that an article trains, which lies scattered in memory."""
+    for i, entry in enumerate(entries):
+        prefetch_word(table, pieces[entry, 0])
+        prefetch_row(vocabulary.tally, keys[entry])
+        prefetch_row(cells, keys[entry] ^ source)
+        for other in entries[: i + 1]:
+            prefetch_row(cells, _cell(keys[entry], keys[other]))
+
+
 @kernel
 def _cell(one: np.uint32, other: np.uint32) -> np.uint32:
     return np.uint32(mix(mix(np.uint64(min(one, other)), 1), max(one, other)) >> np.uint64(32))
 
 
-@kernel
+@lean_kernel
 def _context(
     key: np.uint32, pieces: Ints, entry: int, weights: Weights, table: StaticTable, context: Floats
 ) -> None:
@@ -153,10 +168,12 @@ def _context(
     squares = np.float32(1e-12)
     for at in range(WIDTH):
         squares += context[at] * context[at]
-    context *= 1 / np.sqrt(squares)
+    scale = 1 / np.sqrt(squares)
+    for at in range(WIDTH):
+        context[at] *= scale
 
 
-@kernel
+@lean_kernel
 def _descend(vector: Floats, contexts: Floats, counts: Floats, rate: float) -> float:
     """Take a step on each of a term's cells, and return the sum of their losses."""
     loss = 0.0
@@ -173,7 +190,7 @@ def _descend(vector: Floats, contexts: Floats, counts: Floats, rate: float) -> f
     return loss
 
 
-@kernel
+@lean_kernel
 def read_vector(vocabulary: Vocabulary, row: int, clock: float, vector: Floats) -> None:
     """Fill in a row's vector. It has faded since it was trained, as its counts have."""
     step = np.float32(vocabulary.steps[row, 0] * np.exp2(vocabulary.steps[row, 1] - clock))
@@ -181,7 +198,7 @@ def read_vector(vocabulary: Vocabulary, row: int, clock: float, vector: Floats) 
         vector[at] = step * np.float32(vocabulary.directions[row, at])
 
 
-@kernel
+@lean_kernel
 def _write_vector(vocabulary: Vocabulary, row: int, clock: float, vector: Floats) -> None:
     largest = np.int32(1 << 23)  # the bits of positive floats sort as integers, which vectorise
     for bits in vector.view(np.int32):

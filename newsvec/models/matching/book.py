@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from newsvec.models.article import Article
 from newsvec.models.match import Story
-from newsvec.models.matching.stories import StoryState
+from newsvec.models.matching.stories import Member, StoryState
 
 if TYPE_CHECKING:
     Brief = StoryState
@@ -77,15 +76,13 @@ class StoryBook:
         """Return the ids that stories have after their merges."""
         return [brief.id if (brief := self.glance(story)) else story for story in stories]
 
-    def join(
-        self, story: StoryState | None, article: Article, *, reprint: bool, centrality: float
-    ) -> StoryState:
+    def join(self, story: StoryState | None, member: Member) -> StoryState:
         """Add an article to a story, or to a new one that takes the article's id."""
         if story is None:
-            time = article.time.timestamp()
-            story = StoryState(int(article.id, 16), time, time)
+            time = member.article.time.timestamp()
+            story = StoryState(int(member.article.id, 16), time, time)
             self._in_use[story.id] = story
-        story.add(article, reprint=reprint, centrality=centrality)
+        story.add(member)
         self._changed[story.id] = story
         return story
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from newsvec.models.arrays import Bools, Ints, kernel, prefetch
+from newsvec.models.arrays import Bools, Ints, kernel, lean_kernel, prefetch
 from newsvec.models.matching.rows import FULL_WEIGHT, Table
 
 POSTINGS_AN_ARTICLE = 30_000
@@ -75,25 +75,26 @@ class Index:
         else:
             self.runs = [run for run in self.runs if run.first + run.size <= start]
 
-    def repeats(self, table: Table, first: int, in_reach: Bools) -> Ints:
-        """Return, for each fingerprint of the rows from `first` on, the first row that had it."""
-        found = np.full(table.fingerprints[first:].shape, NO_ROW)
+    def repeats(self, table: Table, queries: range, in_reach: Bools) -> Ints:
+        """Return, for each fingerprint of some rows, the first earlier row that had it."""
+        found = np.full((len(queries), table.fingerprints.shape[1]), NO_ROW)
         for run in self.runs:
-            _find_repeats(run, table.fingerprints, first, in_reach, found)
+            _find_repeats(run, table.fingerprints, queries.start, in_reach, found)
         return found
 
     def candidates(
-        self, table: Table, first: int, in_reach: Bools, strong: float = STRONG_WORDS
+        self, table: Table, queries: range, in_reach: Bools, strong: float = STRONG_WORDS
     ) -> Ints:
-        """Return, for each row from `first` on, the rows that share the most weight of words.
+        """Return, for each of some rows, the rows that share the most weight of words.
 
         Each may visit `POSTINGS_AN_ARTICLE` postings, shared among its terms by their weight and
         spent on the newest articles first. So a common word costs no more in a larger window.
         """
-        weights = table.weights[table.starts[first] :]
+        first = queries.start
+        weights = table.weights[table.starts[first] : table.starts[queries.stop]]
         budgets = (POSTINGS_AN_ARTICLE * (weights / FULL_WEIGHT) ** 2).astype(np.int64)
         budgets[weights < _LIGHTEST_INDEXED] = 0
-        heaps = np.zeros((len(table.ids) - first, _HEAPS[-1]), np.int64)
+        heaps = np.zeros((len(queries), _HEAPS[-1]), np.int64)
         for run in reversed(self.runs):
             _search(run, table, first, in_reach, int(strong * 4**_WEIGHT_BITS), budgets, heaps)
         _fill_up(heaps)
@@ -143,7 +144,7 @@ def _row_of(posting: np.uint64) -> np.uint32:
     return np.uint32(np.uint32(posting) >> np.uint32(_WEIGHT_BITS))
 
 
-@kernel
+@lean_kernel
 def _span_of(postings: Ints, start: int, end: int, key: np.int64) -> tuple[int, int]:
     """Return where a key's postings lie, between `start` and `end`.
 
@@ -158,12 +159,12 @@ def _span_of(postings: Ints, start: int, end: int, key: np.int64) -> tuple[int, 
     return start, end
 
 
-@kernel
+@lean_kernel
 def _count_below(postings: Ints, key: np.int64) -> int:
     return int(np.searchsorted(postings, np.uint64(key) << np.uint64(32)))
 
 
-@kernel
+@lean_kernel
 def _find_repeats(run: Run, prints: Ints, first: int, in_reach: Bools, found: Ints) -> None:
     for query, column in np.ndindex(found.shape):
         fingerprint = prints[first + query, column]
@@ -187,7 +188,7 @@ def _search(
 ) -> None:
     """Add one run's rows to the heaps, ranked by score and then by row."""
     run_first, size, postings, directory, shift = run
-    starts, reprint = table.starts[first:], table.reprint
+    starts, reprint = table.starts[first : first + len(heaps) + 1], table.reprint
     keys, weights = table.keys[starts[0] :], table.weights[starts[0] :]
     reached = np.zeros(size, np.bool_)
     reached[max(-run_first, 0) :] = in_reach[max(run_first, 0) : run_first + size]
@@ -229,7 +230,7 @@ def _search(
                         hopeless = max(min(strong, heaps[query, _HEAPS[2]] >> ROW_BITS), 1)
 
 
-@kernel
+@lean_kernel
 def _newest(
     postings: Ints, start: int, end: int, budget: int, reached: Bools, all_reached: np.bool_
 ) -> tuple[int, int]:
@@ -253,7 +254,7 @@ def _fill_up(heaps: Ints) -> None:
             heaps[query, at] *= heaps[query, at] != 1 << 62
 
 
-@kernel
+@lean_kernel
 def replace_least(heaps: Ints, row: int, root: int, size: int, value: np.int64) -> None:
     """Put `value` in place of the least of the heap `heaps[row, root : root + size]`."""
     at, child = 0, 1

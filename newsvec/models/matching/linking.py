@@ -10,13 +10,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from newsvec.models.arrays import Bools, Floats, Ints, dot, kernel, length_of, look_up
-from newsvec.models.article import Article
 from newsvec.models.matching import rules
 from newsvec.models.matching.book import StoryBook
 from newsvec.models.matching.clustering import LIKELY_LINK, Edges, Groups
 from newsvec.models.matching.pairs import Pairs, strongest
 from newsvec.models.matching.rows import DENSE_LENGTH, Table, in_bytes
-from newsvec.models.matching.stories import StoryState
+from newsvec.models.matching.stories import Member, StoryState
+from newsvec.models.model import Features
 
 _MOST_LINKS = 24
 _FAINTEST_LINK = 0.04
@@ -167,13 +167,14 @@ def _distinct_links(
 
 
 def assign(
-    articles: Sequence[Article], dense: Ints, reprint: Bools, graph: Graph, homes: Ints,
+    features: Features, dense: Ints, reprint: Bools, graph: Graph, homes: Ints,
     book: StoryBook, returned: Mapping[int, int],
 ) -> Ints:  # fmt: skip
     """Put articles into stories, as their groups' `homes` say, and return the stories' ids.
 
     `returned` gives the story that already counts an article, by its place. It stays there.
     """
+    articles, terms = features.articles, features.terms
     stories, merged = _merge_stories(graph, homes, book)
     homes = homes.copy()
     for follower in np.flatnonzero(graph.follows != np.arange(len(articles))):  # they may chain
@@ -182,23 +183,19 @@ def assign(
     heading = {at for at, story in updated.items() if story.is_headed_by(articles[at])}
     centralities = _centralities(dense, graph.groups.sums, homes).tolist()
     for at, story in updated.items():
-        if story.centroid:
-            centralities[at] = _centrality(np.frombuffer(story.centroid, np.int8), dense[at])
-
-    ids = []
-    for at, (article, home, is_reprint) in enumerate(
-        zip(articles, homes.tolist(), reprint.tolist(), strict=False)
-    ):
+        centre = np.frombuffer(story.centroid, np.int8) if story.centroid else dense[at].ravel()
+        centralities[at] = 0 if reprint[at] else _centrality(centre, dense[at])
+    columns = (terms.headlines, terms.publishers, reprint.tolist(), centralities)
+    members, ids = list(map(Member, articles, *columns)), []
+    for at, (member, home) in enumerate(zip(members, homes.tolist(), strict=False)):
         if at in returned:
             book.announce(returned[at])
             ids.append(returned[at])  # before any merge, which may yet be undone
         else:
-            stories[home] = story = book.join(
-                stories.get(home), article, reprint=is_reprint, centrality=centralities[at]
-            )
-            ids.append(story.id)
+            stories[home] = book.join(stories.get(home), member)
+            ids.append(stories[home].id)
     for at, story in updated.items():
-        story.update(articles[at], 0 if reprint[at] else centralities[at], heads=at in heading)
+        story.update(members[at], heads=at in heading)
     for home, centroid in _new_centroids(graph.groups, homes):
         stories[home].centroid = centroid.tobytes()
         if stories[home].merges and home not in merged:

@@ -80,7 +80,7 @@ class WindowMatcher:
         links = scorer.score(self._networks.scorer, measures, pairs)
         graph = linking.graph_of(table, pairs, measures, links, self.stories, new)
         table.stories[batch] = linking.assign(
-            features.articles, table.dense[batch], table.reprint[batch],
+            features, table.dense[batch], table.reprint[batch],
             graph, self.cluster(graph, density), self.stories, returned,
         )  # fmt: skip
         linking.note_rivals(graph, table.stories, self.stories)

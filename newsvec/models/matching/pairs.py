@@ -1,10 +1,12 @@
 """Finds each article's candidates, and measures how alike it and each of them are."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 
-from newsvec.models.arrays import Bools, Floats, Ints, kernel, prefetch, sort_falling
+from newsvec.models.arrays import Bools, Floats, Ints, kernel, lean_kernel, prefetch, sort_falling
 from newsvec.models.features.terms import PAGE_PRINT
 from newsvec.models.matching.index import NO_ROW, ROW_BITS, STRONG_WORDS
 from newsvec.models.matching.rows import DENSE_LENGTH, FULL_WEIGHT, GIST, MEANING, Table
@@ -17,6 +19,7 @@ _REPRINT_COSINE = 0.6
 _SAME_SITE_REPRINT_COSINE = 0.8
 _SAME_PAGE_REPRINT_COSINE = 0.4  # some sites tell articles apart by the fragment alone
 
+_QUERIES_A_TASK = 320
 _PLACE_BITS = 12  # for a candidate's place among its query's
 _BUCKET_SHIFT = 20  # a query's terms are looked up by the bits of their keys above this
 _AHEAD = 4  # how many candidates ahead memory is asked for
@@ -42,7 +45,7 @@ class Pairs(NamedTuple):
     """p pairs of a query and another article, by query and then by falling cosine.
 
     Attributes:
-        first: The first query's row in the window. The others follow it, to the window's end.
+        first: The first query's row in the window. The others follow it.
         query: Each pair's query, as a row of the window.
         other: The other's row. Within a batch, most pairs are there both ways round.
         cosine: Of their vectors, without the blur of hashing.
@@ -65,19 +68,34 @@ class Pairs(NamedTuple):
 
 
 def find_pairs(window: Window, first: int, in_reach: Bools, search: Search) -> Pairs:
-    """Pair the rows from `first` on with those that share their words, meaning or fingerprints."""
+    """Pair the rows from `first` on with those that share their words, meaning or fingerprints.
+
+    No query's pairs depend on another's, so the cores share the queries.
+    """
     table, index = window.table, window.index
     index.update(table, len(window))
-    repeats = index.repeats(table, first, in_reach)
+    batch = range(first, len(table.ids))
+    repeats = index.repeats(table, batch, in_reach)
     table.reprint[first:] = (repeats != NO_ROW).any(axis=1)  # a suspicion, which the pairs settle
-    by_words = index.candidates(table, first, in_reach, search.strong)
-    by_meaning = find_similar(table.signatures, first, in_reach, search.scanned)
-    return closest_pairs(table, np.hstack([by_words, by_meaning, repeats]), search)
+
+    def pairs_of(queries: range) -> Pairs:
+        by_words = index.candidates(table, queries, in_reach, search.strong)
+        by_meaning = find_similar(table.signatures, queries, in_reach, search.scanned)
+        repeated = repeats[queries.start - first : queries.stop - first]
+        candidates = np.hstack([by_words, by_meaning, repeated])
+        return closest_pairs(table, queries.start, candidates, search)
+
+    if len(batch) <= _QUERIES_A_TASK:
+        return pairs_of(batch)
+    tasks = (batch[at : at + _QUERIES_A_TASK] for at in range(0, len(batch), _QUERIES_A_TASK))
+    with ThreadPoolExecutor(os.cpu_count(), "pairs") as pool:
+        _, *columns = zip(*pool.map(pairs_of, tasks), strict=True)
+    return Pairs._make([first, *map(np.concatenate, columns)])
 
 
-def closest_pairs(table: Table, candidates: Ints, search: Search) -> Pairs:
-    """Compare each of the table's last rows with its row of `candidates`, and keep the closest."""
-    first, most = len(table.ids) - len(candidates), int(np.count_nonzero(candidates != NO_ROW))
+def closest_pairs(table: Table, first: int, candidates: Ints, search: Search) -> Pairs:
+    """Compare each row from `first` on with its row of `candidates`, and keep the closest."""
+    most = int(np.count_nonzero(candidates != NO_ROW))
     pairs, compared = (_empty(first, size, table) for size in (most, candidates.shape[1]))
     count = _closest_pairs(table, candidates, search, compared, pairs)
     return Pairs._make([first, *(column[:count] for column in pairs[1:])])
@@ -106,7 +124,7 @@ def _closest_pairs(
     ranked, ordered = np.empty((2, candidates.shape[1]), np.int64)
     kept_ids, kept = np.empty(candidates.shape[1], np.uint64), np.zeros(2, np.int64)
     buckets = np.zeros(1 << 32 - _BUCKET_SHIFT, np.int16)
-    for query in range(pairs.first, len(ids)):
+    for query in range(pairs.first, pairs.first + len(candidates)):
         size = 0
         for other in candidates[query - pairs.first]:
             compared.other[size] = other
@@ -199,7 +217,7 @@ def _reprint_cosine(fingerprint: int, same_site: bool) -> float:
     return _SAME_SITE_REPRINT_COSINE if same_site else _REPRINT_COSINE
 
 
-@kernel
+@lean_kernel
 def _ask_for(table: Table, row: int) -> None:
     """Begin to load what is compared of a row. A line of the cache is 64 bytes."""
     start, end = table.starts[row], table.starts[row + 1]
@@ -216,7 +234,7 @@ def _ask_for(table: Table, row: int) -> None:
     prefetch(table.ids, row)
 
 
-@kernel
+@lean_kernel
 def _copy_pair(pairs: Pairs, at: int, into: Pairs, place: int) -> None:
     into.other[place], into.cosine[place] = pairs.other[at], pairs.cosine[at]
     into.same_site[place], into.reprint[place] = pairs.same_site[at], pairs.reprint[at]

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 from xxhash import xxh32_intdigest
 
-from newsvec.models.arrays import Floats, Ints, kernel, length_of
+from newsvec.models.arrays import Floats, Ints, kernel, lean_kernel, length_of
 from newsvec.models.features.terms import Entries, Kind
 from newsvec.models.features.tokenizer import TRANSLATED
 from newsvec.models.model import Embedding, Features
@@ -186,7 +186,7 @@ def _compress(
     return weights, masses, translated, dense, lengths, signatures.view(np.uint64)
 
 
-@kernel
+@lean_kernel
 def in_bytes(vector: Floats, length: np.float32, values: Ints) -> None:
     """Fill int8 `values` with a vector, scaled so that `length` becomes `DENSE_LENGTH`."""
     scale, most = np.float32(DENSE_LENGTH) / length, np.float32(127)

@@ -6,7 +6,6 @@ two ended in one story, for the score that is published.
 """
 
 import numpy as np
-from scipy.special import expit
 
 from newsvec.models.arrays import Bools, Floats, kernel, prefetch
 from newsvec.models.features.terms import Kind
@@ -114,4 +113,5 @@ def note_stories(measures: Floats, same_story: Bools) -> None:
 
 def score(scorer: Network, measures: Floats, pairs: Pairs) -> Floats:
     """Return a probability for each pair. A reprint is certain."""
-    return np.where(pairs.reprint, np.float32(1), expit(scorer.apply(measures)[:, 0]))
+    odds = np.exp(scorer.apply(measures)[:, 0].clip(max=80))
+    return np.where(pairs.reprint, np.float32(1), odds / (1 + odds))

@@ -17,11 +17,12 @@ NEAREST = 12
 _MOST_BITS = 102  # of 256: a cosine of about 0.3
 
 
-def find_similar(signatures: Ints, first: int, in_reach: Bools, scanned: int = SCANNED) -> Ints:
-    """Return, for each row from `first` on, the `NEAREST` rows in meaning."""
-    start = max(first - scanned, 0)
-    heaps = np.zeros((len(signatures) - first, NEAREST), np.int64)
-    _scan(signatures[start:], start, first - start, in_reach[start:], scanned, heaps)
+def find_similar(signatures: Ints, queries: range, in_reach: Bools, scanned: int = SCANNED) -> Ints:
+    """Return, for each of some rows, the `NEAREST` rows in meaning."""
+    start = max(queries.start - scanned, 0)
+    near = slice(start, queries.stop + scanned // 2)
+    heaps = np.zeros((len(queries), NEAREST), np.int64)
+    _scan(signatures[near], start, queries.start - start, in_reach[near], scanned, heaps)
     return rows_in(heaps)
 
 

@@ -9,8 +9,7 @@ import numpy as np
 
 from newsvec.models.arrays import Floats, cosine
 from newsvec.models.article import Article
-from newsvec.models.features.headline import headline_of
-from newsvec.models.features.publisher import count_publishers, publisher_of
+from newsvec.models.features.publisher import count_publishers
 from newsvec.models.match import Story
 
 QUIET_SECONDS = 36 * 3600
@@ -22,6 +21,21 @@ _MOST_RIVALS = 16
 _STALENESS = 0.3
 _CLEARLY = 0.03
 _DRIFT = 0.05  # the fall in cosine that undoes a merge. A right merge nearly always rises.
+
+
+class Member(msgspec.Struct, gc=False):
+    """An article as a story counts it.
+
+    Attributes:
+        headline: Its title, without labels.
+        centrality: Its cosine with the story's centroid.
+    """
+
+    article: Article
+    headline: str
+    publisher: str
+    reprint: bool
+    centrality: float
 
 
 class Headline(msgspec.Struct, array_like=True, gc=False):
@@ -86,15 +100,15 @@ class StoryState(msgspec.Struct, array_like=True, gc=False):
     def is_open_at(self, time: float) -> bool:
         return self.first_seen - QUIET_SECONDS <= time <= self.closes_at
 
-    def add(self, article: Article, *, reprint: bool, centrality: float) -> None:
-        """Count an article, whose cosine with the story's centroid is `centrality`."""
+    def add(self, member: Member) -> None:
+        """Count an article."""
+        article, publisher = member.article, member.publisher
         time = article.time.timestamp()
         self.first_seen, self.last_seen = min(self.first_seen, time), max(self.last_seen, time)
-        self.reprints += reprint
+        self.reprints += member.reprint
         self.articles += 1
-        if reprint and self.articles > 1:
+        if member.reprint and self.articles > 1:
             return
-        publisher = publisher_of(article)
         self.sources[publisher] = self.sources.get(publisher, 0) + 1
         _count(self.entities, (*article.persons[:6], *article.organizations[:6]))
         _count(self.places, _own_places(article))
@@ -102,18 +116,18 @@ class StoryState(msgspec.Struct, array_like=True, gc=False):
         _count(self.languages, (article.language,) if article.language else ())
         if article.tone is not None:
             self.tone_sum, self.tones = self.tone_sum + article.tone, self.tones + 1
-        self.offer_headline(article, centrality)
+        self.offer_headline(member)
 
-    def offer_headline(self, article: Article, centrality: float) -> None:
+    def offer_headline(self, member: Member) -> None:
         """Take an article's headline for its language, if it is clearly better than the last.
 
         The last one stands for less the more of the story has come since, so a headline keeps up.
         """
         # Any article is the centre of a story of one or two, which says little for it.
-        centrality *= 1 - 0.3 / self.originals
+        article, centrality = member.article, member.centrality * (1 - 0.3 / self.originals)
         last = self.headlines.get(article.language)
         if article.title and (last is None or centrality > self._standing(last) + _CLEARLY):
-            taken = Headline(headline_of(article), centrality, self.originals, article.id)
+            taken = Headline(member.headline, centrality, self.originals, article.id)
             self.headlines[article.language] = taken
 
     def is_headed_by(self, article: Article) -> bool:
@@ -121,12 +135,12 @@ class StoryState(msgspec.Struct, array_like=True, gc=False):
         last = self.headlines.get(article.language)
         return last is None or last.article == article.id
 
-    def update(self, article: Article, centrality: float, *, heads: bool) -> None:
+    def update(self, member: Member, *, heads: bool) -> None:
         """Take in a new headline of an article that it counts. One that `heads` it still does."""
-        self.last_seen = max(self.last_seen, article.time.timestamp())
+        self.last_seen = max(self.last_seen, member.article.time.timestamp())
         if heads:
-            self.headlines.pop(article.language, None)
-        self.offer_headline(article, centrality)
+            self.headlines.pop(member.article.language, None)
+        self.offer_headline(member)
 
     def _standing(self, headline: Headline) -> float:
         return headline.centrality * (1 - _STALENESS * (1 - headline.originals / self.originals))

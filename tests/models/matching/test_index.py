@@ -24,7 +24,7 @@ def everything(window):
 
 
 def candidates(window, first):
-    found = window.index.candidates(window.table, first, everything(window))
+    found = window.index.candidates(window.table, range(first, len(window)), everything(window))
     return [set(rows) - {index.NO_ROW} for rows in found.tolist()]
 
 
@@ -61,6 +61,14 @@ def test_candidates_do_not_depend_on_how_the_window_is_split(batches, monkeypatc
     assert candidates(*whole) == candidates(*split)
 
 
+def test_pairs_do_not_depend_on_how_the_cores_share_the_queries(batches, monkeypatch):
+    window, first = window_of(batches)
+    search = Search(scanned=40)
+    together = find_pairs(window, first, everything(window), search)
+    monkeypatch.setattr("newsvec.models.matching.pairs._QUERIES_A_TASK", 7)
+    np.testing.assert_equal(find_pairs(window, first, everything(window), search), together)
+
+
 def test_only_rows_within_reach_give_candidates(batches):
     window, first = window_of(batches)
     reach = [batches[2].slots[0], batches[3].slots[0]]
@@ -75,4 +83,5 @@ def test_a_repeat_names_the_first_article_with_its_fingerprint(batches):
         same = (prints[:row] == prints[row]) & (prints[row] != 0)
         expected.append(np.where(same.any(axis=0), same.argmax(axis=0), -1))
     assert np.max(expected) >= 0
-    assert np.array_equal(window.index.repeats(window.table, first, everything(window)), expected)
+    found = window.index.repeats(window.table, range(first, len(window)), everything(window))
+    assert np.array_equal(found, expected)

@@ -12,7 +12,7 @@ def batches():
 
 
 def found(signatures, first, in_reach, *arguments):
-    rows = find_similar(signatures, first, in_reach, *arguments)
+    rows = find_similar(signatures, range(first, len(signatures)), in_reach, *arguments)
     return [set(each) - {-1} for each in rows.tolist()]
 
 

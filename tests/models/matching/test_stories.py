@@ -2,6 +2,7 @@ from datetime import timedelta
 
 from newsvec.models.matching.book import StoryBook
 from newsvec.models.matching.stories import QUIET_SECONDS
+from tests.support.matching import member
 from tests.support.news import START, article
 
 
@@ -9,7 +10,7 @@ def story_of(book, *articles, reprints=()):
     """The first article is the most central."""
     story = None
     for each in articles:
-        story = book.join(story, each, reprint=each in reprints, centrality=0.5 if story else 1)
+        story = book.join(story, member(each, 0.5 if story else 1, reprint=each in reprints))
     return story
 
 
@@ -29,7 +30,7 @@ def headlines(*reports):
     book, story, shown = StoryBook(), None, []
     for title, centrality, language in reports:
         each = article(title, language=language)
-        story = book.join(story, each, reprint=False, centrality=centrality)
+        story = book.join(story, member(each, centrality))
         shown.append(story.summary().headline)
     return shown
 
@@ -76,7 +77,7 @@ def test_a_story_leaves_with_its_newest_block_unless_an_older_one_still_has_it()
     book = StoryBook()
     story = story_of(book, *(article(f"Velm dam, part {n}") for n in range(5))).id
     for block in range(3):
-        book.join(book.find(story), article(f"Dam {block}"), reprint=False, centrality=0)
+        book.join(book.find(story), member(article(f"Dam {block}"), 0))
         book.commit(block)
     book.drop(0)
     assert book.find(story).articles == 8

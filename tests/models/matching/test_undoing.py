@@ -8,6 +8,7 @@ from newsvec.models.match import Merges
 from newsvec.models.matching import linking
 from newsvec.models.matching.book import StoryBook
 from newsvec.models.matching.clustering import Edges
+from newsvec.models.model import Features
 from tests.support.news import article
 
 FLOOD, CRUE, DAM = (1, 0, 0), (0.8, 0.6, 0), (0.6, -0.6, 0.53)
@@ -42,7 +43,7 @@ class Desk:
             totals[0] = totals[homes == 0].sum(axis=0)
         graph = linking.Graph(groups, Edges(*[none[:0]] * 6), stories, np.arange(count))
         named = linking.assign(
-            articles, dense[:count], none > 0, graph, homes, self.book, dict(returned)
+            Features(articles), dense[:count], none > 0, graph, homes, self.book, dict(returned)
         )
         changed, encoded = self.book.commit(len(self.filed))
         self.filed.append(encoded)
