@@ -1,4 +1,4 @@
-"""Joins the `vectors`, `matches` and `stories` topics into Parquet, one file a vector space."""
+"""Joins the topics into Parquet, with a row for each article and a file for each vector space."""
 
 import sqlite3
 from collections import defaultdict
@@ -16,7 +16,7 @@ import msgspec
 from newsvec.models.match import Merges
 from newsvec.query.history import merges_in
 from newsvec.streams.records import space_of
-from newsvec.streams.storage.parquet import ArticleWriter, Description, VectorRow
+from newsvec.streams.storage.parquet import ArticleWriter, Description, Naming, VectorRow
 from newsvec.streams.storage.topics import Topics
 
 T = TypeVar("T")
@@ -29,6 +29,11 @@ class _Matched(msgspec.Struct, gc=False):
     title: str
     source: str
     story: str
+    revision: int = 0
+
+
+class _Named(Naming, kw_only=True):
+    id: str
     revision: int = 0
 
 
@@ -55,6 +60,7 @@ def export_articles(
     """
     with closing(sqlite3.connect("")) as index:
         total = _index_matches(topics, index)
+        _index_names(topics, index)
         merges = merges_in(value for page in topics.read("stories") for value in page.values)
         index.commit()
         join = partial(_join, topics, index, merges, lambda done: progress(done, total))
@@ -128,15 +134,24 @@ def _index_spaces(topics: Topics, index: sqlite3.Connection) -> list[str]:
 
 def _index_matches(topics: Topics, index: sqlite3.Connection) -> int:
     index.execute("PRAGMA cache_size = -65536")
-    index.execute("CREATE TABLE matched (id PRIMARY KEY, title, source, story, revision, space)")
+    index.execute(
+        "CREATE TABLE matched (id PRIMARY KEY, title, source, story, revision, space, naming)"
+    )
     for matched in _pages(topics, "matches", _Matched):
         rows = map(msgspec.structs.astuple, matched)
         index.executemany(
-            """INSERT INTO matched VALUES (?1, ?2, ?3, ?4, ?5, NULL) ON CONFLICT DO UPDATE
+            """INSERT INTO matched VALUES (?1, ?2, ?3, ?4, ?5, NULL, '{}') ON CONFLICT DO UPDATE
                SET (title, source, story, revision) = (?2, ?3, ?4, ?5) WHERE revision < ?5""",
             rows,
         )
     return int(index.execute("SELECT count(*) FROM matched").fetchone()[0])
+
+
+def _index_names(topics: Topics, index: sqlite3.Connection) -> None:
+    encode = msgspec.json.Encoder().encode
+    for named in _pages(topics, "articles", _Named):
+        rows = ((encode(each), each.id, each.revision) for each in named)
+        index.executemany("UPDATE matched SET naming = ? WHERE (id, revision) = (?, ?)", rows)
 
 
 def _take(
@@ -150,10 +165,14 @@ def _take(
         """DELETE FROM matched WHERE rowid IN (
                SELECT matched.rowid FROM json_each(?) CROSS JOIN matched
                ON matched.id = key AND revision <= value AND coalesce(space = ?, TRUE))
-           RETURNING id, title, source, story""",
+           RETURNING id, title, source, story, naming""",
         (msgspec.json.encode(revisions).decode(), space),
     )
-    return {id: (title, source, merges.current(story)) for id, title, source, story in rows}
+    decode = msgspec.json.Decoder(Naming).decode
+    return {
+        id: (title, source, merges.current(story), decode(naming))
+        for id, title, source, story, naming in rows
+    }
 
 
 def _pages(topics: Topics, topic: str, kind: type[T]) -> Iterator[list[T]]:

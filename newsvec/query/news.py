@@ -453,3 +453,15 @@ class News:
     def export(self, path: Path, progress: Callable[[int, int], None]) -> dict[Path, int]:
         """Write every kept article to Parquet, a file for each space. Return their row counts."""
         return export_articles(self.connection.topics, path, progress)
+
+    def export_stories(self, path: Path) -> int:
+        """Write every kept story to Parquet, as it stands after merges. Count the rows."""
+        from newsvec.query.export_tables import export_stories
+
+        return export_stories(self.connection.topics, path)
+
+    def export_matches(self, path: Path) -> int:
+        """Write every kept match to Parquet, as a pair of articles. Count the rows."""
+        from newsvec.query.export_tables import export_matches
+
+        return export_matches(self.connection.topics, path)

@@ -1,4 +1,4 @@
-"""Articles with their vectors as Parquet, one row each."""
+"""Parquet files, and in them articles with their vectors, one row each."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from datetime import datetime
 from itertools import compress
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, Self, cast
 
 import msgspec
 import numpy as np
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from newsvec.errors import StorageError
 from newsvec.streams.records import (
+    ArticleRecord,
     MatchesRecord,
     Records,
     VectorRecord,
@@ -24,8 +25,19 @@ from newsvec.streams.storage.store import Changes, Store, pack
 
 CREDIT = "Made by newsvec. News metadata: the GDELT Project, https://www.gdeltproject.org/"
 
-Description = tuple[str, str, str]
-"""An article's title, source and story."""
+
+class Naming(msgspec.Struct, gc=False):
+    """The language and the lists of names of an `ArticleRecord`."""
+
+    language: str = ""
+    persons: tuple[str, ...] = ()
+    organizations: tuple[str, ...] = ()
+    locations: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()
+
+
+Description = tuple[str, str, str, Naming | ArticleRecord]
+"""An article's title, source and story, and its language and names."""
 
 
 class VectorRow(msgspec.Struct, gc=False):
@@ -44,35 +56,38 @@ class VectorRow(msgspec.Struct, gc=False):
 Vectors = Sequence[VectorRecord | VectorRow]
 
 
-class ArticleWriter:
-    """Writes a Parquet file that appears under its name only when it is whole."""
+class ParquetFile:
+    """Writes a file that appears under its name only when it is whole. `options` are pyarrow's."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, **options: Any) -> None:
+        self._path, self._options = path, options
         self._partial = path.with_name(f".{path.name}.partial")
         self._writer: Any = None
         self.rows = 0
 
-    def write(self, vectors: Vectors, described: Sequence[Description]) -> None:
-        """Add one row group."""
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error: object, *_: object) -> None:
+        try:
+            if error is None:
+                self.finish()
+        finally:
+            self.abandon()
+
+    def write_table(self, table: Any) -> None:
+        """Add one row group. A file needs at least one, which may be empty."""
         import pyarrow.parquet as pq
 
-        table = _table(vectors, described)
+        table = table.replace_schema_metadata({"credit": CREDIT, "newsvec.format": "1"})
         with _explained(self._path):
             self._writer = self._writer or pq.ParquetWriter(
-                self._partial,
-                table.schema,
-                compression="zstd",
-                use_dictionary=["source", "model"],
-                use_byte_stream_split=["vector.list.element"],  # smaller, and quicker to compress
-                write_statistics=["time"],
+                self._partial, table.schema, compression="zstd", **self._options
             )
             self._writer.write_table(table)
-        self.rows += len(vectors)
+        self.rows += len(table)
 
     def finish(self) -> None:
-        if self._writer is None:
-            self.write([], [])
         with _explained(self._path):
             self._writer.close()
             with self._partial.open("rb+") as file:
@@ -85,6 +100,27 @@ class ArticleWriter:
             if self._writer:
                 self._writer.close()
             self._partial.unlink()
+
+
+class ArticleWriter(ParquetFile):
+    """Writes articles with their vectors."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(
+            path,
+            use_dictionary=["source", "model", "language"],
+            use_byte_stream_split=["vector.list.element"],  # smaller, and quicker to compress
+            write_statistics=["time"],
+        )
+
+    def write(self, vectors: Vectors, described: Sequence[Description]) -> None:
+        """Add one row group."""
+        self.write_table(_table(vectors, described))
+
+    def finish(self) -> None:
+        if not self.rows:
+            self.write([], [])
+        super().finish()
 
 
 class ParquetParts:
@@ -119,7 +155,8 @@ class ParquetParts:
         matches = cast(Sequence[MatchesRecord], records["matches"])
         new = self._are_new(vectors) if vectors else []
         self._vectors += compress(vectors, new)
-        self._described += [(r.title, r.source, r.story) for r in compress(matches, new)]
+        pairs = zip(matches, cast(Sequence[ArticleRecord], records["articles"]), strict=True)
+        self._described += [(m.title, m.source, m.story, a) for m, a in compress(pairs, new)]
         taken = ("articles", "vectors", "matches")
         return {topic: batch for topic, batch in records.items() if topic not in taken}
 
@@ -172,14 +209,18 @@ def _table(vectors: Vectors, described: Sequence[Description]) -> Any:
     columns = {
         "id": text([record.id for record in vectors]),
         "url": text([record.url for record in vectors]),
-        "title": text([title for title, _, _ in described]),
-        "source": text([source for _, source, _ in described]),
+        "title": text([title for title, *_ in described]),
+        "source": text([source for _, source, *_ in described]),
         "time": pa.array([record.time for record in vectors], pa.timestamp("us", "UTC")),
-        "story": text([story for _, _, story in described]),
+        "story": text([story for _, _, story, _ in described]),
         "model": text([record.model for record in vectors]),
         "vector": pa.FixedSizeListArray.from_arrays(values, dim),
+        "language": text([naming.language for *_, naming in described]),
     }
-    return pa.table(columns, metadata={"credit": CREDIT, "newsvec.format": "1"})
+    for kind in Naming.__struct_fields__[1:]:
+        lists = [getattr(naming, kind) for *_, naming in described]
+        columns[kind] = pa.array(lists, pa.list_(pa.string()))
+    return pa.table(columns)
 
 
 @contextmanager
