@@ -32,7 +32,7 @@ def cosines(table: Table, first: int) -> Floats:
     weights = table.weights / FULL_WEIGHT * np.repeat(table.lengths[:, 0], table.sizes)
     columns = np.unique(table.keys, return_inverse=True)[1]
     words = csr_array((weights.astype(np.float32), columns, table.starts))
-    dense = table.dense[:, :2] * (table.lengths[:, 1:, None] / DENSE_LENGTH)
+    dense = table.dense * (table.lengths[:, 1:, None] / DENSE_LENGTH)
     dense = dense.reshape(len(dense), -1)
     return np.asarray(dense[first:] @ dense.T + (words @ words[first:].T).toarray().T)
 

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from datetime import UTC, datetime
-from itertools import chain, dropwhile
+from itertools import dropwhile
 
 import msgspec
 import numpy as np
@@ -17,7 +17,7 @@ from newsvec.models.article import Article, stable_id
 from newsvec.models.features.publisher import publisher_of
 from newsvec.models.match import Merges
 from newsvec.models.matching.matcher import Segment, WindowMatcher
-from newsvec.models.matching.rows import Link, Rows, decode_links
+from newsvec.models.matching.rows import Link, Rows, decode_links, directions
 from newsvec.models.matching.stories import StoryState
 from newsvec.models.model import Features
 from newsvec.models.pretrained import pretrained
@@ -140,7 +140,7 @@ class Migration:
         unmerged = (s for s in stories.values() if s.originals > 1 and s.merged_into is None)
         grown = {s.id: rows for s in unmerged if (rows := self._originals_of(s.id))}
         if members := list(grown.values()):
-            dense = self._matcher.window.table.dense[list(chain.from_iterable(members))]
+            dense = directions(self._matcher.window.table, np.concatenate(members))
             ends = np.cumsum([len(each) for each in members])
             for id, own in zip(grown, np.split(dense, ends[:-1]), strict=True):
                 stories[id].centroid = np.rint(own.mean(axis=0)).astype(np.int8).tobytes()

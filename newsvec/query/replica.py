@@ -168,7 +168,7 @@ class Replica:
     def _restored(self, segments: Iterable[Segment]) -> WindowMatcher:
         self._matching = self._stored_matching()
         matcher = WindowMatcher(*self._matching)
-        matcher.restore(segments)
+        matcher.restore(segments, state.read_progress(self._store).window)
         return matcher
 
     def _stored_matching(self) -> tuple[float, float, int]:

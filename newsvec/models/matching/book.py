@@ -24,7 +24,7 @@ else:
 """A `StoryState` of which only what sagas ask about is decoded, in a quarter of the time."""
 
 _LARGE = 4  # originals
-_MOST_DECODED = 4096
+_MOST_DECODED = 2048
 
 _decode = msgspec.msgpack.Decoder(StoryState).decode
 _decode_brief = msgspec.msgpack.Decoder(Brief).decode

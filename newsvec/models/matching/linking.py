@@ -14,7 +14,7 @@ from newsvec.models.matching import rules
 from newsvec.models.matching.book import StoryBook
 from newsvec.models.matching.clustering import LIKELY_LINK, Edges, Groups
 from newsvec.models.matching.pairs import Pairs, strongest
-from newsvec.models.matching.rows import DENSE_LENGTH, Table, in_bytes
+from newsvec.models.matching.rows import DENSE_LENGTH, Table, directions, in_bytes
 from newsvec.models.matching.stories import Member, StoryState
 from newsvec.models.model import Features
 
@@ -29,12 +29,14 @@ class Graph:
     """What is to be clustered for a batch of n articles.
 
     Attributes:
+        directions: Those of the articles.
         stories: The story of each group from n on: those that an article has a likely link to.
         follows: For each article, the group that it goes with whatever happens, or its own. A
             reprint follows its original and counts for nothing else, so syndication moves no story.
         conflicts: The place of an article, and the row of one that must be of another event.
     """
 
+    directions: Ints
     groups: Groups
     links: Edges
     stories: list[StoryState]
@@ -67,7 +69,7 @@ def graph_of(
 
     follows, originals = np.arange(count), len(linked) + np.flatnonzero(ends[len(linked) :] >= 0)
     follows[one[originals]] = ends[originals]
-    dense = np.concatenate([table.dense[pairs.first :], table.dense[likely[members]]])
+    dense = directions(table, np.concatenate([pairs.first + np.arange(count), likely[members]]))
     kept, strengths = _distinct_links(one[: len(linked)], ends, scores, count, len(dense))
     conflicts = rules.conflicts(of_links)
     links = Edges.of(one[kept], ends[kept], scores[kept], conflicts[kept])
@@ -77,7 +79,12 @@ def graph_of(
     against = np.flatnonzero(conflicts)
     groups = groups_of(dense, stories, time, strengths)
     return Graph(
-        groups, links, stories, follows, list(zip(one[against], other[against], strict=True))
+        dense[:count],
+        groups,
+        links,
+        stories,
+        follows,
+        list(zip(one[against], other[against], strict=True)),
     )
 
 
@@ -167,14 +174,14 @@ def _distinct_links(
 
 
 def assign(
-    features: Features, dense: Ints, reprint: Bools, graph: Graph, homes: Ints,
+    features: Features, reprint: Bools, graph: Graph, homes: Ints,
     book: StoryBook, returned: Mapping[int, int],
 ) -> Ints:  # fmt: skip
     """Put articles into stories, as their groups' `homes` say, and return the stories' ids.
 
     `returned` gives the story that already counts an article, by its place. It stays there.
     """
-    articles, terms = features.articles, features.terms
+    articles, terms, dense = features.articles, features.terms, graph.directions
     stories, merged = _merge_stories(graph, homes, book)
     homes = homes.copy()
     for follower in np.flatnonzero(graph.follows != np.arange(len(articles))):  # they may chain

@@ -80,14 +80,14 @@ class WindowMatcher:
         links = scorer.score(self._networks.scorer, measures, pairs)
         graph = linking.graph_of(table, pairs, measures, links, self.stories, new)
         table.stories[batch] = linking.assign(
-            features, table.dense[batch], table.reprint[batch],
+            features, table.reprint[batch],
             graph, self.cluster(graph, density), self.stories, returned,
         )  # fmt: skip
         linking.note_rivals(graph, table.stories, self.stories)
         new &= ~table.reprint[batch]
         same_story = self._in_one_story(pairs)
         may_vote = new[pairs.query - pairs.first] & ~same_story
-        update_sagas(self.stories, table, pairs, measures, may_vote)
+        update_sagas(self.stories, table, graph.directions, pairs, measures, may_vote)
 
         scorer.note_stories(measures, same_story)
         matches, joined = self._explain(
@@ -119,8 +119,12 @@ class WindowMatcher:
         best = np.flatnonzero((pairs.common > 0) | (pairs.parts[:, 1] > _LEAST_MEANING))[:limit]
         return pairs.other[best], pairs.cosine[best]
 
-    def restore(self, segments: Iterable[Segment]) -> None:
-        """Take in the segments that `add` returned and that have not expired, in order."""
+    def restore(self, segments: Iterable[Segment], articles: int = 0) -> None:
+        """Take in the segments that `add` returned and that have not expired, in order.
+
+        It is quicker if it is told about how many `articles` they hold.
+        """
+        self.window.expected = articles
         for segment in segments:
             self.window.add(segment.first, segment.rows)
             self.stories.file(block_of(segment.first), segment.stories)

@@ -227,7 +227,7 @@ def _ask_for(table: Table, row: int) -> None:
         prefetch(table.weights, term)
         prefetch(table.kinds, term)
     for at in range(0, 2 * WIDTH + 1, 64):
-        prefetch(table.dense, 3 * WIDTH * row + at)
+        prefetch(table.dense, 2 * WIDTH * row + at)
     prefetch(table.lengths, 3 * row)
     prefetch(table.fingerprints, 3 * row)
     prefetch(table.sites, row)

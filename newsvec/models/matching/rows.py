@@ -23,7 +23,7 @@ DENSE_LENGTH = 300
 """Hardly a coordinate of a unit vector passes 127 / 300."""
 
 MEANING, GIST, NAMES = range(3)
-"""The parts of `Rows.dense`."""
+"""The parts of `directions`. `Rows.dense` has the first two."""
 FULL_WEIGHT = 65535
 
 _KINDS = len(Kind)
@@ -47,10 +47,10 @@ class Rows(msgspec.Struct, kw_only=True):
         masses: The squared weights of each kind of term, summed: float32, (n, kinds).
         translated: The same for the terms that were translated: float32.
         countries: A bit for each of its first few countries, chosen by hash: uint64.
-        dense: The directions of its meaning, its gist and its hashed names, at a length of about
-            `DENSE_LENGTH`: int8, (n, 3, WIDTH).
+        dense: The directions of its meaning and its gist, at a length of about `DENSE_LENGTH`:
+            int8, (n, 2, WIDTH).
         lengths: Of the words, meaning and gist parts of its vector: float32, (n, 3).
-        signatures: The signs of the sum of the first two, as bits: uint64, (n, WIDTH / 64).
+        signatures: The signs of the sum of those two, as bits: uint64, (n, WIDTH / 64).
         fingerprints: See `Terms`.
         reprint: Whether it repeats an article that came before it.
         crowding: The mean cosine of its nearest neighbours when it came: float32.
@@ -142,6 +142,26 @@ def hex_ids(ids: Ints) -> list[str]:
 
 
 @kernel
+def directions(table: Table, rows: Ints) -> Ints:
+    """Return some rows' `dense` parts, and after them their hashed names: int8, (n, 3, WIDTH)."""
+    starts, keys, weights, kinds = table.starts, table.keys, table.weights, table.kinds
+    found, names = np.empty((len(rows), 3, WIDTH), np.int8), np.empty(WIDTH, np.float32)
+    for at, row in enumerate(rows):
+        for part in (MEANING, GIST):
+            for place in range(WIDTH):
+                found[at, part, place] = table.dense[row, part, place]
+        names[:] = 0
+        for term in range(starts[row], starts[row + 1]):
+            if kinds[term] == Kind.NAME.value or kinds[term] == Kind.PLACE.value:
+                for key in (keys[term], np.uint32(~keys[term])):  # eight places: none is large
+                    for which in range(PLACES_A_TERM):
+                        place, value = hashed_place(key, which)
+                        names[np.uint64(place % WIDTH)] += value * np.float32(weights[term])
+        in_bytes(names, length_of(names), found[at, NAMES])
+    return found
+
+
+@kernel
 def _gather(values: Ints, starts: Ints, rows: Ints) -> Ints:
     gathered, end = np.empty((starts[rows + 1] - starts[rows]).sum(), values.dtype), 0
     for row in rows:
@@ -157,29 +177,22 @@ def _compress(
     starts: Ints, entries: Entries, exact: Floats, meaning: Floats, gist: Floats
 ) -> tuple[Ints, Floats, Floats, Ints, Floats, Ints]:
     """Return the columns `weights`, `masses`, `translated`, `dense`, `lengths` and `signatures`."""
-    count, keys, kinds, traits = len(meaning), entries.keys, entries.kinds, entries.traits
+    count, kinds, traits = len(meaning), entries.kinds, entries.traits
     weights, translated = np.empty(len(exact), np.uint16), np.zeros(count, np.float32)
     masses, lengths = np.zeros((count, _KINDS), np.float32), np.empty((count, 3), np.float32)
-    dense = np.empty((count, 3, WIDTH), np.int8)
+    dense = np.empty((count, 2, WIDTH), np.int8)
     signatures = np.zeros((count, WIDTH // 8), np.uint8)
     for row in range(count):
-        names = np.zeros(WIDTH, np.float32)
         lengths[row, 0] = length_of(exact[starts[row] : starts[row + 1]])
         for entry in range(starts[row], starts[row + 1]):
             weight = exact[entry] / lengths[row, 0]
             weights[entry] = np.rint(min(weight, 1) * FULL_WEIGHT)
             masses[row, kinds[entry]] += weight**2
             translated[row] += weight**2 * (traits[entry] & TRANSLATED > 0)
-            if kinds[entry] == Kind.NAME.value or kinds[entry] == Kind.PLACE.value:
-                for key in (keys[entry], np.uint32(~keys[entry])):  # eight places: none is large
-                    for which in range(PLACES_A_TERM):
-                        place, value = hashed_place(key, which)
-                        names[place % WIDTH] += value * weight
         of_meaning, of_gist = length_of(meaning[row]), length_of(gist[row])
         lengths[row, 1], lengths[row, 2] = of_meaning, of_gist
         in_bytes(meaning[row], of_meaning, dense[row, MEANING])
         in_bytes(gist[row], of_gist, dense[row, GIST])
-        in_bytes(names, length_of(names), dense[row, NAMES])
         for at in range(WIDTH):
             is_up = meaning[row, at] / of_meaning + gist[row, at] / of_gist > 0
             signatures[row, at // 8] |= is_up << 7 - at % 8

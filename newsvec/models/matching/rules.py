@@ -15,7 +15,8 @@ def conflicts(measures: Floats) -> Bools:
     """
     of = dict(zip(PAIR_MEASURES, measures.T, strict=True))
     is_edition = (of["template"] > 0.4) & (of["hours"] > _EDITION_HOURS)
-    is_elsewhere = (of["swapped_countries"] > 0.5) | (of["swapped_places"] > 0.7)
+    # Countries alone do not settle it, since GDELT often puts one town in two of them.
+    is_elsewhere = of["swapped_places"] > np.where(of["swapped_countries"] > 0.5, 0.5, 0.7)
     return np.asarray(is_elsewhere | (is_edition & (of["swapped_numbers"] > 0.4)))
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from newsvec.models.arrays import Bools, Floats, Ints, cosine, kernel
 from newsvec.models.matching.book import StoryBook
 from newsvec.models.matching.pairs import Pairs
-from newsvec.models.matching.rows import NAMES, Table
+from newsvec.models.matching.rows import NAMES, Table, directions
 from newsvec.models.matching.scorer import PAIR_MEASURES
 from newsvec.models.matching.stories import StoryState
 from newsvec.models.static import WIDTH
@@ -27,19 +27,25 @@ _SHARED_NAMES = PAIR_MEASURES.index("shared_names")
 
 
 def update_sagas(
-    book: StoryBook, table: Table, pairs: Pairs, measures: Floats, may_vote: Bools
+    book: StoryBook, table: Table, own: Ints, pairs: Pairs, measures: Floats, may_vote: Bools
 ) -> None:
-    """Count the votes of a batch's pairs. Those that `may_vote` are new, and in two stories."""
+    """Count the votes of a batch, whose articles have the `directions` `own`.
+
+    The pairs that `may_vote` are of a new article and one in another story.
+    """
     places = _voting(table, pairs, measures, may_vote)
     query, other = pairs.query[places], pairs.other[places]
     others, firsts, which = np.unique(table.stories[other], return_index=True, return_inverse=True)
     briefs = list(map(book.glance, others.tolist()))
     known = [brief.saga_names or brief.centroid[-WIDTH:] if brief else b"" for brief in briefs]
-    names = table.dense[other[firsts], NAMES]
-    of_stories = np.frombuffer(b"".join(known), np.int8).reshape(-1, WIDTH)
-    names[np.array(list(map(bool, known)), np.bool_)] = of_stories
+    is_known, names = (
+        np.array(list(map(bool, known)), np.bool_),
+        np.empty((len(known), WIDTH), np.int8),
+    )
+    names[is_known] = np.frombuffer(b"".join(known), np.int8).reshape(-1, WIDTH)
+    names[~is_known] = directions(table, other[firsts[~is_known]])[:, NAMES]
 
-    agrees = _agreeing(table.dense, query, names, which)
+    agrees = _agreeing(own, query - pairs.first, names, which)
     sagas = {at: _saga_of(book, int(others[at])) for at in np.unique(which[agrees]).tolist()}
     votes = (table.stories[query], which, pairs.cosine[places])
     voters: dict[int, StoryState] = {}

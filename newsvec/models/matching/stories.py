@@ -60,7 +60,7 @@ class StoryState(msgspec.Struct, array_like=True, gc=False):
     Attributes:
         headlines: By language, which may be "".
         sources: How many articles each publisher ran that were not reprints.
-        centroid: The mean `Rows.dense` of its originals. To save memory, a story of one has
+        centroid: The mean `directions` of its originals. To save memory, a story of one has
             none until another article is linked to it.
         merges: The stories that were merged into it. Those that came with another have None.
         saga_votes: Its articles' votes for the few sagas that have most.

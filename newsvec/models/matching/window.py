@@ -16,10 +16,13 @@ BLOCK_ROWS = 16_384
 
 
 class Column:
-    """An array that grows at its end and shrinks at both, and seldom moves."""
+    """An array that grows at its end and shrinks at both, and seldom moves.
 
-    def __init__(self, like: NDArray[Any]) -> None:
-        self._store = np.empty((0, *like.shape[1:]), like.dtype)
+    It begins empty, with room for `times` the values of `like`. Unwritten room takes no memory.
+    """
+
+    def __init__(self, like: NDArray[Any], times: int) -> None:
+        self._store = np.empty((times * len(like), *like.shape[1:]), like.dtype)
         self._start = self._end = 0
 
     @property
@@ -29,7 +32,7 @@ class Column:
 
     def extend(self, values: NDArray[Any]) -> None:
         if self._end + len(values) > len(self._store):
-            size = 4 * (self._end - self._start + len(values))  # an unwritten page takes no memory
+            size = 4 * (self._end - self._start + len(values))
             self._move_to(np.empty((size, *values.shape[1:]), self._store.dtype))
         self._store[self._end : self._end + len(values)] = values
         self._end += len(values)
@@ -38,7 +41,7 @@ class Column:
         """Take out the values from `start` to `end`."""
         if start == 0:
             self._start += end
-            if 16 * self._start > self._end:
+            if 32 * self._start > self._end:
                 self._move_to(self._store)
         else:
             _copy(self.values[end:], self.values[start:])
@@ -67,6 +70,9 @@ class Window:
     """Articles in order of arrival, as the rows of one table. They leave a block at a time.
 
     An article's number counts through the whole stream. Its row falls as older ones leave.
+
+    Attributes:
+        expected: How many articles are about to be added to an empty window, if that is known.
     """
 
     def __init__(self, hours: float) -> None:
@@ -75,6 +81,7 @@ class Window:
         self._table: Table | None = None
         self.blocks: dict[int, Block] = {}
         self.index = Index()
+        self.expected = 0
 
     def __len__(self) -> int:
         return sum(block.size for block in self.blocks.values())
@@ -162,9 +169,10 @@ class Window:
     def _extend(self, rows: Rows) -> None:
         self._table, columns = None, self._columns
         if not columns:
-            columns |= {name: Column(getattr(rows, name)) for name in Rows.__struct_fields__}
+            times = 2 * self.expected // len(rows)
+            columns |= {name: Column(getattr(rows, name), times) for name in Rows.__struct_fields__}
             for name in set(STARTS.values()):
-                columns[name] = Column(zero := np.zeros(1, np.int64))
+                columns[name] = Column(zero := np.zeros(1, np.int64), 2 * self.expected)
                 columns[name].extend(zero)
         for name in Rows.__struct_fields__:
             columns[name].extend(getattr(rows, name))

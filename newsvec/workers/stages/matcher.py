@@ -39,7 +39,7 @@ class Matcher:
         )
         firsts = segment_firsts(store)
         self._segments = {block: list(some) for block, some in groupby(firsts, block_of)}
-        self._matcher.restore(read_segments(store, firsts))
+        self._matcher.restore(read_segments(store, firsts), self.progress.window)
         self._bursts = read_detector(store)
         self._changes: Changes = {}
 

@@ -41,9 +41,11 @@ class Desk:
         homes = np.array([row if row in returned else 0 for row in range(len(dense))])
         for totals in (groups.sums, groups.sizes):
             totals[0] = totals[homes == 0].sum(axis=0)
-        graph = linking.Graph(groups, Edges(*[none[:0]] * 6), stories, np.arange(count))
+        graph = linking.Graph(
+            dense[:count], groups, Edges(*[none[:0]] * 6), stories, np.arange(count)
+        )
         named = linking.assign(
-            Features(articles), dense[:count], none > 0, graph, homes, self.book, dict(returned)
+            Features(articles), none > 0, graph, homes, self.book, dict(returned)
         )
         changed, encoded = self.book.commit(len(self.filed))
         self.filed.append(encoded)

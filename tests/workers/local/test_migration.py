@@ -20,6 +20,7 @@ from newsvec.cli import main
 from newsvec.cli.writing import local_runtime
 from newsvec.models.matching import window
 from newsvec.models.matching.matcher import WindowMatcher
+from newsvec.models.matching.rows import directions
 from newsvec.models.pretrained import pretrained
 from newsvec.settings import FolderSettings, PipelineSettings
 from newsvec.streams.records import space_of
@@ -74,7 +75,7 @@ def window_of(data):
     with read_folder(data) as folder:
         matcher = WindowMatcher(72, 0.5, 25)
         matcher.restore(read_segments(folder.store, segment_firsts(folder.store)))
-    rows = matcher.window.copy(0, len(matcher.window))
+    rows = matcher.window.table
     return rows, {id: matcher.stories.find(id) for id in rows.stories.tolist()}
 
 
@@ -102,7 +103,11 @@ def test_the_window_is_embedded_as_the_new_model_would_have_and_keeps_its_storie
     grown = [story for story in stories.values() if story.originals > 1]
     assert grown
     for story in grown:
-        mean = rows.dense[(homes == story.id) & ~rows.reprint].mean(axis=0).ravel()
+        mean = (
+            directions(rows, np.flatnonzero((homes == story.id) & ~rows.reprint))
+            .mean(axis=0)
+            .ravel()
+        )
         assert np.abs(np.frombuffer(story.centroid, np.int8) - mean).max() <= 0.5
     assert everything(data) == records
     assert state_of(data, "ingest/", "settings/", "retention/") == untouched
@@ -129,7 +134,7 @@ def test_articles_whose_records_are_gone_stay_in_their_stories(tmp_path, other):
         a for a in ARTICLES if a.title and getattr(stories.get(int(a.id, 16)), "articles", 0) == 1
     ]
     publish(tmp_path, [slot(*map(copy_of, alone), time=SLOTS[-1].time)])
-    assert np.array_equal(window_of(tmp_path)[0].stories[: len(old)], old.stories)
+    assert np.array_equal(window_of(tmp_path)[0].stories[: len(old.ids)], old.stories)
     joined = [
         r["story"] == a.id for r, a in zip(published(tmp_path, "matches"), alone, strict=True)
     ]

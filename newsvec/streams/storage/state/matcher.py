@@ -73,7 +73,10 @@ def segment_firsts(store: Store) -> list[int]:
 
 def read_segments(store: Store, firsts: list[int]) -> Iterator[Segment]:
     """Read segments, one at a time."""
-    return (require(store, segment_key(first), Segment) for first in firsts)
+    for first in firsts:
+        segment = require(store, segment_key(first), Segment)
+        segment.rows.dense = segment.rows.dense[:, :2]  # some hold the hashed names too
+        yield segment
 
 
 def read_bare_segment(store: Store, first: int) -> BareSegment:
