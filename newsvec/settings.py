@@ -49,7 +49,7 @@ class ClusterSettings:
 
 @dataclass(frozen=True, kw_only=True)
 class FeedSettings:
-    """Which feed to follow, and from when."""
+    """Which feeds to follow, and from when."""
 
     feed: tuple[str, ...] = setting(
         (
@@ -60,10 +60,22 @@ class FeedSettings:
     )
     since: datetime | None = setting(
         None,
-        "Backfill from this time (UTC), or from 12h or 7d ago. A new deployment starts 3h back.",
+        "Backfill from this time (UTC), or from 12h or 7d ago. GDELT starts 3h back.",
     )
     translation: bool = setting(False, "Follow the translated feed as well.")
     poll_seconds: float = setting(30.0, "How often to look for a new slot.", min=0.01)
+    rss: tuple[str, ...] = setting(
+        (),
+        "Also follow the RSS or Atom feed at this URL, or those in this OPML file. Repeatable.",
+        secret=True,
+    )
+    rss_seconds: float | None = setting(
+        None,
+        "How often to read each RSS feed. By default, ten times --poll-seconds.",
+        min=0.01,
+        max=1800,
+    )
+    no_gdelt: bool = setting(False, "Follow only the feeds of --rss.")
     until_idle: bool = setting(False, "Exit once all that can be had now is published.")
 
 

@@ -12,6 +12,7 @@ from newsvec.cli.terminal import counted, print_json, printable, size, span
 
 if TYPE_CHECKING:
     from newsvec.query.status import Backlog, FeedHealth, Kept, Status
+    from newsvec.streams.inputs.rss.health import RssFeed
     from newsvec.streams.storage.connection import Connection
 
 _GAPS_SHOWN = 5
@@ -65,6 +66,9 @@ def _lines(status: "Status", *, is_cluster: bool) -> Iterator[tuple[str, str]]:
         yield "Lag", lag + verdict
     for each in status.feeds:
         yield "Feed", f"{each.feed}: {'; '.join(_findings(each))}"
+    for feed in sorted(status.rss, key=lambda feed: feed.state != "failing"):
+        title = f" ({feed.title})" if feed.title else ""
+        yield "RSS", f"{feed.name}{title}: {_rss_finding(feed)}"
     if status.batches_waiting:
         yield "Waiting", f"{counted(status.batches_waiting, 'slot')} taken in, but not yet matched"
     yield "Gaps", f"{counted(status.missing_slots, 'slot')} missing" if status.gaps else "none"
@@ -90,6 +94,15 @@ def _findings(feed: "FeedHealth") -> Iterator[str]:
         yield f"stale, with its last slot at {_clock(feed.last_slot)}"
     if feed.state in ("waiting", "live"):
         yield "live" if feed.last_slot else "no slot yet"
+
+
+def _rss_finding(feed: "RssFeed") -> str:
+    if feed.failing_since:
+        return f"failing since {_clock(feed.failing_since)}: {feed.cause}"
+    if not feed.read_at:
+        return "not read yet"
+    news = f"; last new one at {_clock(feed.last_new_at)}" if feed.last_new_at else ""
+    return f"{counted(feed.items, 'item')} at {_clock(feed.read_at)}{news}"
 
 
 def _clock(time: datetime) -> str:

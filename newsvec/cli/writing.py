@@ -63,7 +63,7 @@ def run(
     server: ServerSettings,
     parquet: Path | None,
 ) -> None:
-    """Follow GDELT's feed, and serve the dashboard.
+    """Follow GDELT's feed and any RSS feeds, and serve the dashboard.
 
     It goes on where it stopped, and fills in what it missed. Stop it with Ctrl-C or SIGTERM.
     With --until-idle and neither --host nor --port, it picks a free port.
@@ -105,7 +105,7 @@ def follow_feed(
         submitting(reader) as submit,
         serving(reader, server, runtime.heartbeat.healthy, submit) as url,
     ):
-        from newsvec.streams.inputs.gdelt.source import GdeltSource
+        from newsvec.streams.inputs.live import live_sources
 
         on_serving(url)
         with progress_bar("Catching up") as bar:
@@ -119,7 +119,7 @@ def follow_feed(
                     announce_disk(articles, parquet or folder.data)
                 bar(done, total)
 
-            runtime.run([GdeltSource(feed, progress)], stop=stop, on_slot=on_slot)
+            runtime.run(live_sources(feed, progress), stop=stop, on_slot=on_slot)
 
 
 @click.command()

@@ -7,6 +7,7 @@ import msgspec
 
 from newsvec.query.catalog.database import SLOT_SECONDS, Database, select
 from newsvec.streams.inputs.gdelt.ledger import FeedLedger, Ledger, Poll, Polls, Span
+from newsvec.streams.inputs.rss.health import RSS, RssFeed, RssReport
 from newsvec.streams.slot import SLOT_LENGTH, Feed, last_due, slot_of
 from newsvec.streams.storage import state
 from newsvec.streams.storage.connection import Connection
@@ -43,8 +44,10 @@ class FeedHealth(msgspec.Struct, kw_only=True):
     Attributes:
         state: The first that holds of `unreachable`, `stale`, `stopped` (nothing follows the feed),
             `waiting` (for its first slot) and `live`.
-        last_slot: The latest of its slots that was published.
-        unreachable_since: With `cause`, set if the last try to read its list failed.
+        last_slot: The latest of its slots that was published. For `rss`, which stands for all RSS
+            feeds, it is when one was last read: they may rightly be quiet for days.
+        unreachable_since: With `cause`, set if the last try to read its list, or every RSS feed,
+            failed.
         stopped_at: When it was last followed, if it no longer is.
     """
 
@@ -80,6 +83,7 @@ class Status(msgspec.Struct, kw_only=True):
         lag_seconds: The time since that slot's stamp.
         stale: The latest news of some feed is older than a live feed's, as in a backfill too.
         feeds: Those that are followed. There are none if all the news was replayed.
+        rss: The RSS and Atom feeds, one by one.
         updated_at: When a slot was last published, by the wall clock.
         batches_waiting: Taken in, but not yet matched. Only a cluster has any.
         missing_slots: How many slots never came, or are overdue. `gaps` lists the recent ones.
@@ -91,6 +95,7 @@ class Status(msgspec.Struct, kw_only=True):
     lag_seconds: float | None
     stale: bool
     feeds: list[FeedHealth]
+    rss: list[RssFeed]
     updated_at: datetime | None
     batches_waiting: int
     missing_slots: int
@@ -111,7 +116,9 @@ def read_status(store: Store, now: datetime | None = None, *, generated: bool = 
     batches = load(store, state.BATCHES, int) or 0
     progress = state.read_progress(store)
     ledger = load(store, state.LEDGER, Ledger) or Ledger()
-    polls = load(store, state.POLLS, Polls)
+    followed = load(store, state.FOLLOWED, list[str]) or ["gdelt"]
+    polls = load(store, state.POLLS, Polls) if "gdelt" in followed else Polls({}, now)
+    rss = load(store, state.RSS_REPORT, RssReport) if "rss" in followed else None
     news_time = now
     if generated and progress.last_slot and progress.updated_at:
         news_time = progress.last_slot + (now - progress.updated_at)
@@ -129,11 +136,15 @@ def read_status(store: Store, now: datetime | None = None, *, generated: bool = 
         feeds.append(_health(feed, last, poll, stopped_at, news_time))
         if polls and not stopped_at and (span := _overdue(feed, coverage, poll, news_time)):
             gaps.append(Gap(feed, span.start, span.end, span.slots, overdue=True))
+    if rss:
+        feeds.append(_rss_health(rss, now))
     return Status(
         last_slot=progress.last_slot,
         lag_seconds=_lag_seconds(progress.last_slot, now),
-        stale=_is_stale(progress.last_slot, news_time) or any(each.stale for each in feeds),
+        stale=any(each.stale for each in feeds)
+        or (not rss and _is_stale(progress.last_slot, news_time)),
         feeds=feeds,
+        rss=list(rss.feeds.values()) if rss else [],
         updated_at=progress.updated_at,
         batches_waiting=max(batches - progress.batch, 0),
         missing_slots=ledger.missing_slots + sum(gap.slots for gap in gaps if gap.overdue),
@@ -166,6 +177,14 @@ def _health(
         cause=poll.cause,
         stopped_at=stopped_at,
     )
+
+
+def _rss_health(report: RssReport, now: datetime) -> FeedHealth:
+    feeds = list(report.feeds.values())
+    failing = [each.failing_since for each in feeds if each.failing_since]
+    poll = Poll(None, max(failing), feeds[0].cause) if len(failing) == len(feeds) else Poll()
+    read_at = max((each.read_at for each in feeds if each.read_at), default=None)
+    return _health(RSS, read_at, poll, None if report.is_running(now) else report.at, now)
 
 
 def _overdue(feed: Feed, coverage: FeedLedger, poll: Poll, now: datetime) -> Span | None:

@@ -12,7 +12,11 @@ MAX_DOWNLOAD_BYTES = 128 * MIB
 MAX_FEED_TABLE_BYTES = 512 * MIB
 MAX_FEED_TABLE_ROWS = 200_000
 
-MAX_FEED_FILE_BYTES = 64 * MIB
+MAX_RSS_FEEDS = 5_000
+MAX_RSS_BYTES = 16 * MIB
+MAX_RSS_ITEMS = 10_000
+MAX_RSS_SECONDS = 30.0
+MAX_RSS_FILE_BYTES = 64 * MIB
 # A parsed tag takes far more memory than its text, so a document may have one for each so many
 # bytes of its limit.
 XML_BYTES_A_TAG = 16

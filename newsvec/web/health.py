@@ -59,8 +59,9 @@ def feed_status(news: News) -> FeedStatus:
     """
     status, catalog = news.status(), news.catalog
     catalog.keep_current()
-    # Slots fall overdue and news goes stale with no record being published.
-    lateness = f"{status.missing_slots}.{status.stale:d}"
+    # Slots fall overdue, news goes stale and RSS feeds fail with no record being published.
+    failing = sum(feed.state == "failing" for feed in status.rss)
+    lateness = f"{status.missing_slots}.{status.stale:d}.{failing}"
     return FeedStatus(
         **msgspec.structs.asdict(status),
         generated=news.generated,

@@ -13,6 +13,7 @@ from prometheus_client import Counter, Gauge, Histogram
 from newsvec.errors import StorageError, UnavailableError
 from newsvec.query.status import STALE_AFTER, Backlog, Status, read_backlog, read_status
 from newsvec.streams.inputs.gdelt.ledger import FEEDS
+from newsvec.streams.inputs.rss.health import RSS
 from newsvec.streams.records import SlotRecord
 from newsvec.streams.storage.connection import Connection
 from newsvec.streams.storage.store import Store
@@ -27,6 +28,7 @@ FEED_STALE = Gauge("newsvec_feed_stale", "1 while that age is beyond a live feed
 FEED_UNREACHABLE = Gauge(
     "newsvec_feed_unreachable", "1 while a feed's list cannot be read.", ["feed"]
 )
+RSS_FAILING = Gauge("newsvec_rss_failing", "RSS feeds whose last poll failed.")
 CONSUMER_LAG = Gauge("newsvec_consumer_lag", "Work that waits for a role.", ["role"])
 WORKERS = Gauge("newsvec_workers", "A role's copies in a cluster, standbys included.", ["role"])
 HOLDUP = Gauge("newsvec_holdup", "1 for the role that holds a cluster up.", ["role"])
@@ -81,7 +83,7 @@ def _show_feeds(status: Status) -> None:
     """A deployment that follows no feed reports on what was replayed, as the feed `files`."""
     last_slots = {each.feed: each.last_slot for each in status.feeds} or {"files": status.last_slot}
     unreachable = {each.feed for each in status.feeds if each.state == "unreachable"}
-    for feed in {*FEEDS, "files", *last_slots}:
+    for feed in {*FEEDS, RSS, "files", *last_slots}:
         if feed in last_slots:
             FEED_AGE.labels(feed).set_function(partial(_age, last_slots[feed]))
             FEED_STALE.labels(feed).set_function(partial(_is_stale, last_slots[feed]))
@@ -89,6 +91,7 @@ def _show_feeds(status: Status) -> None:
         else:
             for gauge in (FEED_AGE, FEED_STALE, FEED_UNREACHABLE):
                 gauge.remove(feed)
+    RSS_FAILING.set(sum(each.state == "failing" for each in status.rss))
     OUTAGE.labels("feed").set(bool(unreachable))
 
 

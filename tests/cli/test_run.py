@@ -14,6 +14,7 @@ from newsvec.errors import StorageError
 from newsvec.streams.inputs.generated.feed import serve, write_feed, write_slot
 from newsvec.streams.inputs.generated.world import World
 from newsvec.streams.slot import SLOT_LENGTH, slot_of
+from tests.support.feeds import FeedServer, item, rss
 from tests.support.news import NEWSVEC, START, everything, newsvec, published
 
 pytestmark = pytest.mark.slow
@@ -115,6 +116,29 @@ def test_an_unreachable_feed_points_to_the_demo_and_is_retried(tmp_path):
         assert process.poll() is None
         process.send_signal(signal.SIGINT)
         assert process.wait(60) == 0
+
+
+def test_rss_is_followed_beside_gdelt_and_then_alone(files, tmp_path):
+    data = tmp_path / "data"
+    write_slot(WORLD, START, files, light=True)
+    with serve(files) as gdelt, FeedServer() as server:
+        feed = server.add("/a", rss(item("old", START), item("undated")))
+        dead = server.url.replace("//", "//ada:hunter2@") + "/dead"
+        options = ("--data", data, "--until-idle", "--rss", feed, "--rss", dead)
+        first = newsvec("run", *options, "--feed", gdelt, "--since", START)
+        both = json.loads(newsvec("status", "--json", "--data", data).stdout)
+        server.add("/a", rss(item("undated"), item("new")))
+        newsvec("run", *options, "--no-gdelt")
+    assert [(f["feed"], f["stale"]) for f in both["feeds"]] == [("english", True), ("rss", False)]
+    ours = [r for r in published(data, "matches") if "//gazette.example/" in r["url"]]
+    assert [(r["title"], r["backfill"]) for r in ours] == [
+        *[("Headline old", True), ("Headline undated", False), ("Headline new", False)]
+    ]
+    status = newsvec("status", "--data", data).stdout
+    assert f"{feed} (Gazette): 2 items" in status
+    assert re.search(r"/dead: failing since .*: HTTP 404", status)
+    assert not re.search("english:|stale|overdue|hunter2", status)
+    assert "hunter2" not in first.stderr
 
 
 def test_the_demo_says_that_it_is_generated_and_prints_stories():

@@ -5,6 +5,7 @@ from prometheus_client import REGISTRY
 
 from newsvec.query.status import Gap, read_status
 from newsvec.streams.inputs.gdelt.ledger import Poll, Polls
+from newsvec.streams.inputs.rss.health import RssFeed, RssReport
 from newsvec.streams.slot import SLOT_LENGTH, slot_of
 from newsvec.streams.storage import state
 from newsvec.streams.storage.folder import write_folder
@@ -72,3 +73,22 @@ def test_a_living_feed_does_not_hide_a_dead_one_and_one_that_is_dropped_is_not_j
 
     assert not report(tmp_path, now, translation=Poll(fresh)).stale
     assert gauge("stale", "english") is None
+
+
+@pytest.mark.parametrize(("failing", "verdict"), [(1, "live"), (2, "unreachable")])
+def test_rss_alone_is_judged_by_its_answers_and_gdelt_is_left_out(tmp_path, failing, verdict):
+    follow(tmp_path, english=START, rss=START)
+    now = utc_now()
+    good, bad = (
+        RssFeed(name="a", read_at=now),
+        RssFeed(name="b", state="failing", failing_since=now),
+    )
+    feeds = {"a": bad if failing == 2 else good, "b": bad}
+    with write_folder(tmp_path) as folder:
+        saved = {state.FOLLOWED: ["rss"], state.RSS_REPORT: RssReport(feeds, now)}
+        folder.store.commit({key: pack(value) for key, value in saved.items()})
+    status = report(tmp_path, now, english=Poll(START))
+    assert [(each.feed, each.state) for each in status.feeds] == [("rss", verdict)]
+    assert (status.stale, status.gaps) == (False, [])
+    assert REGISTRY.get_sample_value("newsvec_rss_failing") == failing
+    assert REGISTRY.get_sample_value("newsvec_feed_stale", {"feed": "english"}) is None

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import timedelta
 from queue import SimpleQueue
 from threading import Event, Semaphore, Thread
 from typing import Any, NamedTuple
@@ -12,6 +13,12 @@ from newsvec.streams.slot import Slot
 
 Load = Callable[[str, Any], Any]
 """Takes a key and a type, and returns the value that was saved under the key, or None."""
+
+REPORT_SECONDS = 20.0
+"""How often a source that polls saves its health while nothing changes."""
+
+REPORT_SILENCE = timedelta(minutes=5)
+"""A source that has saved no report for so long counts as stopped, as when it was killed."""
 
 _SLOTS_AHEAD = 2
 _STOP_SECONDS = 5.0

@@ -65,8 +65,10 @@ def _role(
 ) -> Callable[[Task], Role[Any]]:
     """Import only the role that is needed, since each has its own heavy libraries."""
     if name == "ingest":
+        from newsvec.streams.inputs.live import live_sources
         from newsvec.workers.cluster.roles.ingest import PollingIngestRole
 
+        live_sources(feed)  # a standby too refuses bad settings now, and not when it takes over
         return partial(PollingIngestRole, settings=pipeline, feed=feed, done=stop)
     if name == "learner":
         from newsvec.workers.cluster.roles.learner import LearnerRole

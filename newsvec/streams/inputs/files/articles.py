@@ -21,7 +21,7 @@ from newsvec.streams.inputs.parsing.unpack import (
     read_whole,
     seekable,
 )
-from newsvec.streams.limits import MAX_FEED_FILE_BYTES, MAX_REJECT_CHARS
+from newsvec.streams.limits import MAX_REJECT_CHARS, MAX_RSS_FILE_BYTES
 from newsvec.streams.slot import Reject, slot_of
 
 Row = tuple[Line, Mapping[str, object] | ValueError]
@@ -129,7 +129,7 @@ def _parquet_rows(member: Member, name: str) -> Iterator[Row]:
 def _feed_rows(member: Member, name: str) -> Iterator[Row]:
     from newsvec.streams.inputs.parsing.syndication import read_feed
 
-    channel = read_feed(read_whole(member, MAX_FEED_FILE_BYTES), MAX_FEED_FILE_BYTES)
+    channel = read_feed(read_whole(member, MAX_RSS_FILE_BYTES), MAX_RSS_FILE_BYTES)
     return (_row(*item) for item in channel.items)
 
 

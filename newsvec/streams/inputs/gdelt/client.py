@@ -5,13 +5,13 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from importlib.metadata import version
 from time import monotonic
 from typing import TypeVar
 
 import httpx
 
 from newsvec.errors import InputError
+from newsvec.streams.inputs.http import REQUEST_ERRORS, USER_AGENT, cause_of, checking_environment
 
 SILENCE_SECONDS = 30.0
 CONNECT_SECONDS = 10.0
@@ -54,17 +54,12 @@ class FeedClient:
         self.address = str(self._base.copy_with(userinfo=b"", query=None))
         self._closed = threading.Event()
         self._quiet_until = 0.0
-        try:
+        with checking_environment():
             self._http = httpx.Client(
-                headers={"User-Agent": f"newsvec/{version('newsvec')}"},
+                headers={"User-Agent": USER_AGENT},
                 follow_redirects=True,
                 event_hooks={"request": [self._refuse_downgrade]},
             )
-        except (ImportError, OSError, ValueError, httpx.InvalidURL) as error:
-            raise InputError(
-                f"The proxy or certificate settings cannot be used ({type(error).__name__}). "
-                "Check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE; SOCKS needs httpx[socks]."
-            ) from error
 
     def get(self, name: str, max_bytes: int, *, small: bool = False) -> bytes:
         """Return a file's bytes, from one request. Raises a FetchError.
@@ -92,8 +87,8 @@ class FeedClient:
     def _naming_failure(self) -> Iterator[None]:
         try:
             yield
-        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
-            raise OutageError(_in_words(error)) from error
+        except REQUEST_ERRORS as error:
+            raise OutageError(cause_of(error)) from error
 
     def _refuse_downgrade(self, request: httpx.Request) -> None:
         if self._base.scheme == "https" and request.url.scheme != "https":
@@ -120,14 +115,6 @@ class FeedClient:
             if time.monotonic() - started > silence + size / MIN_BYTES_A_SECOND:
                 raise OutageError("the download is too slow")
         return b"".join(chunks)
-
-
-def _in_words(error: Exception) -> str:
-    """Return "connection refused" for "[Errno 111] Connection refused"."""
-    if isinstance(error, httpx.TimeoutException):
-        return "timed out"
-    words = re.sub(r"^\[Errno -?\d+\] (.)", lambda found: found[1].lower(), str(error))
-    return words.rstrip(".") or type(error).__name__
 
 
 def _folder_url(feed: str) -> httpx.URL:

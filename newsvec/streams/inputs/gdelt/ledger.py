@@ -6,17 +6,13 @@ from datetime import UTC, datetime, timedelta
 import msgspec
 from msgspec.structs import replace
 
+from newsvec.streams.inputs.source import REPORT_SILENCE
 from newsvec.streams.slot import SLOT_LENGTH, Feed, Slot, TableName
 
 FEEDS = ("english", "translation")
 ALL_TABLES: tuple[TableName, ...] = ("gkg", "mentions", "export")
 RETRY_FOR = timedelta(hours=48)
 _CLOSED_GAPS_KEPT = 100
-
-REPORT_SECONDS = 20.0
-"""How often a poller reports while nothing changes."""
-
-_SILENCE = timedelta(minutes=5)
 
 
 class Span(msgspec.Struct, frozen=True, array_like=True):
@@ -193,5 +189,5 @@ class Polls(msgspec.Struct):
     ended: bool = False
 
     def is_running(self, now: datetime) -> bool:
-        """Say whether the poller is still at work. One that was killed just falls silent."""
-        return not self.ended and now - self.at < _SILENCE
+        """Say whether the poller is still at work."""
+        return not self.ended and now - self.at < REPORT_SILENCE

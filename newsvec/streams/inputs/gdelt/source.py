@@ -28,7 +28,6 @@ from newsvec.streams.inputs.gdelt.download import (
 from newsvec.streams.inputs.gdelt.ledger import (
     ALL_TABLES,
     FEEDS,
-    REPORT_SECONDS,
     RETRY_FOR,
     FeedLedger,
     Ledger,
@@ -36,7 +35,7 @@ from newsvec.streams.inputs.gdelt.ledger import (
     Polls,
     Span,
 )
-from newsvec.streams.inputs.source import Context, Load, Source
+from newsvec.streams.inputs.source import REPORT_SECONDS, Context, Load, Source
 from newsvec.streams.slot import SLOT_LENGTH, Feed, Slot, TableName, slot_of
 
 log = structlog.get_logger()

@@ -2,7 +2,7 @@
 
 import { DAY, ago, clock, dayAndClock, fullTime, span } from "./format.js";
 
-const FEED_NAMES = { english: "The English feed", translation: "The translated feed" };
+const FEED_NAMES = { english: "The English feed", translation: "The translated feed", rss: "RSS" };
 
 const since = (time) => (Date.now() - Date.parse(time) < DAY ? clock(time) : dayAndClock(time));
 

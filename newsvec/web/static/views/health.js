@@ -1,6 +1,6 @@
 import { get } from "../js/api.js";
 import { slotChart } from "../js/charts.js";
-import { columns, facts, h, nodes, section } from "../js/dom.js";
+import { columns, facts, foreign, h, nodes, section } from "../js/dom.js";
 import { SLOT, ago, counted, dayAndClock, fullTime, number } from "../js/format.js";
 import { live } from "../js/live.js";
 import { later } from "../js/states.js";
@@ -52,6 +52,18 @@ const model = ({ model: version, learning }) =>
     ...(learning && { Period: learning.period, "Names and themes": number(learning.vocabulary) }),
   });
 
+function rssFeeds({ rss }) {
+  const finding = ({ state, cause, failing_since: since, read_at: read, items }) => {
+    if (state === "failing") return `Failing since ${dayAndClock(since)}: ${cause}`;
+    return read ? `${counted(items, "item")} at ${dayAndClock(read)}` : "Not read yet";
+  };
+  const label = ({ name, title }) => (title ? `${name} (${title})` : name);
+  const row = (feed) =>
+    h("li", null, h("div.rss", null, foreign(label(feed)), h("p.note", null, finding(feed))));
+  const failingFirst = rss.toSorted((a, b) => (b.state === "failing") - (a.state === "failing"));
+  return rss.length > 0 && section("RSS feeds", h("ul.rows", null, failingFirst.map(row)));
+}
+
 async function roles() {
   const { roles: all, advice } = await get("/api/backlog");
   const rows = all.map(({ role, workers, waiting }) => {
@@ -71,6 +83,7 @@ async function report(heading, age) {
     return [
       h("header.lead", null, heading, h("p.note", null, advice)),
       h("div.section", null, later(roles(), 0)),
+      rssFeeds(status),
       slots.length > 0 && section("Gaps in the last 24 hours of the feed", gapList(slots)),
     ];
   }
@@ -92,7 +105,10 @@ async function report(heading, age) {
       ),
       h("div.overview", null, totals, slotChart(slots, SLOTS_SHOWN), legend()),
       h("div.section", null, later(roles(), 0)),
-      section("Gaps in the last 24 hours of the feed", gapList(slots)),
+      rssFeeds(status),
+      // RSS feeds have no slot that could be missed.
+      (!status.rss.length || status.feeds.length > 1) &&
+        section("Gaps in the last 24 hours of the feed", gapList(slots)),
     ],
     [
       section("Model", model(status)),

@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 
 from newsvec.errors import UnavailableError
 from newsvec.settings import FeedSettings, PipelineSettings
-from newsvec.streams.inputs.gdelt.source import GdeltSource
+from newsvec.streams.inputs.live import live_sources
 from newsvec.streams.inputs.source import Intake, Position
 from newsvec.streams.slot import Slot
 from newsvec.streams.storage.cluster.kafka import KafkaTopics
@@ -75,7 +75,7 @@ class PollingIngestRole(IngestRole):
         if self._polling is None:
             # Only with the backlog taken in does the ledger say what is still to be fetched.
             if position >= self._backlog_end:
-                sources = [GdeltSource(self._feed), SubmissionsSource(self._task.topics)]
+                sources = [*live_sources(self._feed), SubmissionsSource(self._task.topics)]
                 intake = open_sources(sources, self._task.store, self._closed)
                 self._polling = ThreadPoolExecutor(1, "poller").submit(self._poll, intake)
         elif self._polling.done() and position >= self._polling.result():

@@ -1,0 +1,39 @@
+"""The sources that `run` and a cluster's ingest role follow."""
+
+from collections.abc import Callable, Iterator
+
+from newsvec.errors import InputError
+from newsvec.settings import FeedSettings
+from newsvec.streams.inputs.gdelt.source import GdeltSource
+from newsvec.streams.inputs.source import Context, Source
+
+
+def live_sources(
+    settings: FeedSettings, progress: Callable[[int, int], None] = lambda *_: None
+) -> list[Source]:
+    """Return the sources that the settings name. `progress` is told of GDELT's backlog.
+
+    Raises:
+        InputError: They name none, or an address or a list of feeds cannot be used.
+    """
+    sources: dict[str, Source] = {}
+    if settings.no_gdelt and not settings.rss:
+        raise InputError("With --no-gdelt there is nothing to follow. Name a feed with --rss.")
+    if not settings.no_gdelt:
+        sources["gdelt"] = GdeltSource(settings, progress)
+    if settings.rss:
+        from newsvec.streams.inputs.rss.source import RssSource
+
+        sources["rss"] = RssSource(settings)
+    return [*sources.values(), _Followed(list(sources))]
+
+
+class _Followed(Source):
+    """Saves the names of the sources, so that `status` leaves out those of earlier runs."""
+
+    def __init__(self, names: list[str]) -> None:
+        self._names = names
+
+    def slots(self, context: Context) -> Iterator[None]:
+        context.save("followed", self._names)
+        yield None

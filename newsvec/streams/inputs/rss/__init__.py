@@ -1,0 +1,1 @@
+"""Follows RSS and Atom feeds that the operator names."""

@@ -1,0 +1,51 @@
+"""How each RSS feed answers. The source saves this, and `status` reads it."""
+
+from datetime import datetime
+from typing import Literal
+
+import msgspec
+
+from newsvec.streams.inputs.source import REPORT_SILENCE
+from newsvec.streams.slot import Feed
+
+RSS: Feed = "rss"
+"""The feed, in the sense of a slot's, that all RSS and Atom feeds make together."""
+
+
+class RssFeed(msgspec.Struct, kw_only=True, frozen=True):
+    """One RSS or Atom feed.
+
+    Attributes:
+        name: Its address, without credentials, query or anything that looks like a key.
+        state: `waiting` for its first answer, `ok`, or `failing` if the last poll failed.
+        read_at: When a poll last worked, even if nothing had changed.
+        items: How many it listed then.
+        last_new_at: When it last had a new item.
+        failing_since: With `cause` and `retry_at`, set while it is `failing`.
+    """
+
+    name: str
+    title: str = ""
+    state: Literal["waiting", "ok", "failing"] = "waiting"
+    read_at: datetime | None = None
+    items: int = 0
+    last_new_at: datetime | None = None
+    failing_since: datetime | None = None
+    cause: str | None = None
+    retry_at: datetime | None = None
+
+
+class RssReport(msgspec.Struct):
+    """The feeds that are followed, by the keys of their addresses.
+
+    Attributes:
+        at: When this was reported.
+        ended: The source was stopping then.
+    """
+
+    feeds: dict[str, RssFeed]
+    at: datetime
+    ended: bool = False
+
+    def is_running(self, now: datetime) -> bool:
+        return not self.ended and now - self.at < REPORT_SILENCE
