@@ -60,7 +60,8 @@ class FeedSettings:
     )
     since: datetime | None = setting(
         None,
-        "Backfill from this time (UTC), or from 12h or 7d ago. GDELT starts 3h back.",
+        "Backfill from this time (UTC), or from 12h or 7d ago. A new deployment reads GDELT "
+        "from 3h back.",
     )
     translation: bool = setting(False, "Follow the translated feed as well.")
     poll_seconds: float = setting(30.0, "How often to look for a new slot.", min=0.01)

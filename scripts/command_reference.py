@@ -33,7 +33,9 @@ def option_table(options: list[click.Option]) -> Iterator[str]:
         meaning, _, stated = (option.help or "").partition("  [default: ")
         known = option.to_info_dict()["default"]
         known = "`, `".join(known) if option.multiple and known else known
-        default = stated.rstrip("]") or ("" if known is None or option.is_flag else f"`{known}`")
+        default = stated.rstrip("]") or (
+            "" if known in (None, ()) or option.is_flag else f"`{known}`"
+        )
         cells = f"`{option.opts[0]}{value.removesuffix(' RANGE')}`", default, meaning
         yield f"| {' | '.join(cell.replace('|', ', ') for cell in cells)} |"
     yield ""

@@ -81,7 +81,7 @@ def test_rss_alone_is_judged_by_its_answers_and_gdelt_is_left_out(tmp_path, fail
     now = utc_now()
     good, bad = (
         RssFeed(name="a", read_at=now),
-        RssFeed(name="b", state="failing", failing_since=now),
+        RssFeed(name="b", state="failing", failing_since=now, cause="HTTP 500"),
     )
     feeds = {"a": bad if failing == 2 else good, "b": bad}
     with write_folder(tmp_path) as folder:

@@ -14,12 +14,14 @@ _SIGN_OF_HTML = re.compile(
     | <(?:br|hr|p|li|div)\s?/?> | <!--""",
     re.IGNORECASE | re.VERBOSE,
 )
+_CUT_OFF_TAG = re.compile(r"(?:(?<!\S)<(?:a|p|img|div|span)(?: [a-z]{0,10})?|</)$")
 _INLINE = {
     *("a", "abbr", "b", "bdi", "big", "cite", "code", "em", "font", "i", "mark", "q", "s"),
     *("small", "span", "strong", "sub", "sup", "time", "u", "wbr"),
 }
 _UNSEEN = {"script", "style", "template"}
 _MOST_LAYERS = 3
+_MOST_TAGS = 2_000  # each stray end tag costs the parser a pass over all that are open
 
 
 def plain_text(text: str) -> str:
@@ -36,7 +38,7 @@ def plain_text(text: str) -> str:
         if "<![CDATA[" in text:
             text = text.replace("<![CDATA[", "").replace("]]>", "")
         text = _text_of_html(text) if _SIGN_OF_HTML.search(text) else decode_references(text)
-    return text
+    return _CUT_OFF_TAG.sub("", text) if "<" in text else text
 
 
 def decode_references(text: str) -> str:
@@ -53,7 +55,8 @@ def _text_of_html(text: str) -> str:
     from lxml import etree  # most input never needs it
 
     parser = etree.HTMLParser(target=_TextCollector(), encoding="utf-8")  # type: ignore[arg-type]
-    return str(etree.fromstring(b"<body>" + text.encode(), parser))
+    start = "<".join(text.split("<", _MOST_TAGS)[:_MOST_TAGS])
+    return str(etree.fromstring(b"<body>" + start.encode(), parser))
 
 
 class _TextCollector:

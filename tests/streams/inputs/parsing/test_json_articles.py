@@ -88,7 +88,7 @@ def test_a_language_gets_gdelts_code(code, spellings):
         ("One<br>two<!-- ad --><script>x()</script><style>p {}</style>", "One two"),
         ('<img src="a.png" alt="a > b">Ferry', "Ferry"),
         ('Cut off at <a href="https:', "Cut off at"),
-        ("Cut off.</p", "Cut off."),
+        *[(f"Cut off.{tag}", "Cut off.") for tag in ("</p", "</", " <a hr")],
         ("<![CDATA[Ferry strike]]>", "Ferry strike"),
         *[(text, text) for text in ("AT&T; R&D&copycats;", "1 < 2 > 0, x<y", "<속보> vector<int>")],
     ],
