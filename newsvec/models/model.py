@@ -35,7 +35,7 @@ the rest; and the words, of the verbatim route."""
 
 
 class Features:
-    """What the model reads in a batch of articles. No learning changes it, so it is found once."""
+    """A batch's articles with their terms, which are cut on first use and shared by all stages."""
 
     def __init__(self, articles: Sequence[Article], model: Pretrained | None = None) -> None:
         self.articles = articles
@@ -127,7 +127,10 @@ class Model:
 
 
 def substance(sizes: Ints) -> Floats:
-    """Return the most that articles of so many terms can share with others: a fifth, for one."""
+    """Return a cap on how alike an article can be to others, from its number of terms.
+
+    It is 0.2 for one term, 0.5 for three, and near 1 from ten on.
+    """
     return np.asarray(np.maximum(sizes**3 / (sizes**3 + 27), 0.2), np.float32)
 
 

@@ -13,7 +13,10 @@ from newsvec.streams.limits import MAX_EVENTS
 SLOT_LENGTH = timedelta(minutes=15)
 
 Feed = str
-"""A feed's name, in lower-case letters: GDELT's `english` or `translation`, `files`, or another."""
+"""A feed's name, in lower-case letters: GDELT's `english` or `translation`, `files`, or another.
+
+It names a stream of slots with a clock of its own. All RSS feeds together are one, `rss`.
+"""
 
 POSTED: Feed = "posted"
 """The feed of the articles that are sent to a running newsvec, over HTTP or Kafka."""

@@ -138,11 +138,11 @@ class WindowMatcher:
         return self.window.copy(first, len(self.window))
 
     def cluster(self, graph: linking.Graph, density: Density) -> Ints:
-        """Return the group in which each group of `graph` ends. Training listens here."""
+        """Return the group in which each group of `graph` ends. Training overrides this too."""
         return cluster(graph.groups, graph.links, density, self._linkage)
 
     def rescore(self, pairs: Pairs, measures: Floats) -> Floats:
-        """Return the scores that are published. Training listens here too."""
+        """Return the scores that are published. Training overrides this to collect examples."""
         return scorer.score(self._networks.scorer, measures, pairs)
 
     def _linkage(self, measures: Floats, edges: Edges, homes: Ints) -> Floats:

@@ -31,6 +31,7 @@ class Context:
     Attributes:
         stop: Set when the source should end. Wait on it instead of sleeping.
         save: Stores a value under a key, once the slots that were yielded before it are durable.
+            All sources share the keys with the ingest stage, so start yours with a name of its own.
             The value is anything that msgspec can encode, and must not be changed afterwards.
     """
 
