@@ -30,9 +30,11 @@ class FeedServer(ThreadingHTTPServer):
 
     request_queue_size = 256
 
-    def __init__(self, host="127.0.0.1"):
+    def __init__(self, host="127.0.0.1", tls=None):
         super().__init__((host, 0), _Handler)
-        self.url = f"http://{host}:{self.server_port}"
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://{host}:{self.server_port}"
         self.answers, self.requests, self.closed = {}, defaultdict(list), threading.Event()
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 

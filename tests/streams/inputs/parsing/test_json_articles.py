@@ -1,3 +1,4 @@
+import doctest
 import json
 from datetime import UTC, datetime, timedelta
 
@@ -7,6 +8,7 @@ from hypothesis import strategies as st
 from structlog.testing import capture_logs
 
 from newsvec.models.article import Article, stable_id
+from newsvec.streams.inputs.parsing import markup
 from newsvec.streams.inputs.parsing.articles import article_from_json
 from newsvec.streams.inputs.parsing.fields import language_code
 from tests.support.gdelt_rows import START, table, url_of
@@ -108,6 +110,10 @@ def test_any_markup_gives_one_line_of_valid_text(pieces):
 @pytest.mark.parametrize("tone", ["-1,5", "−1.5", "(1.5)", "1.5-", "－１．５"])
 def test_a_number_may_be_written_as_a_spreadsheet_shows_it(tone):
     assert article_from_json(BARE | {"tone": tone}).tone == -1.5
+
+
+def test_the_examples_of_plain_text_run():
+    assert tuple(doctest.testmod(markup)) == (0, 2)
 
 
 def test_ordinary_spellings_of_the_keys_give_the_same_article():

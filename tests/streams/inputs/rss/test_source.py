@@ -1,10 +1,12 @@
 import gzip
 import socket
+import ssl
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from itertools import count
 
 import pytest
+import trustme
 from structlog.testing import capture_logs
 
 from newsvec.errors import InputError, NewsvecError
@@ -233,6 +235,20 @@ def test_a_name_that_turns_private_after_its_check_is_sent_nothing(
     private = server.add("/private", rss(item(1))).replace("127.0.0.1", "localhost")
     assert follower.once(outside.add("/a", reply(302, Location=private))) == []
     assert ("private address" in follower.health[0].cause, server.requests) == (True, {})
+
+
+def test_tls_is_verified_and_never_left_for_plain_http(follower, server, tmp_path, monkeypatch):
+    authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(tls)
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    with FeedServer(tls=tls) as secure:
+        up = server.add("/up", reply(301, Location=secure.add("/a", rss(item(1)))))
+        down = secure.add("/down", reply(301, Location=server.add("/plain", rss(item(2)))))
+        assert follower.once(up) == []
+        assert "certificate verify failed" in follower.health[0].cause
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
+        assert keys(follower.once(up, down)) == ["1"]
+    assert "HTTPS to plain HTTP" in follower.health[1].cause
 
 
 def test_only_addresses_of_one_host_on_the_internet_are_public():
