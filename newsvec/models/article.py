@@ -23,6 +23,8 @@ class Article(msgspec.Struct, kw_only=True, gc=False):
         word_count: The length of the full text, when known.
         events: GDELT event ids. They never enter the article's vector.
         revision: 0 at first, and higher in an update: the same URL with a new headline.
+        derived_names: It came with no names, so newsvec found `names` and `locations` in its
+            headline and lead text. They never enter its vector.
     """
 
     id: str
@@ -43,6 +45,7 @@ class Article(msgspec.Struct, kw_only=True, gc=False):
     word_count: int | None = None
     events: tuple[int, ...] = ()
     revision: int = 0
+    derived_names: bool = False
 
 
 def stable_id(text: str) -> str:

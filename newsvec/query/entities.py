@@ -7,6 +7,7 @@ from typing import NamedTuple, cast
 import msgspec
 
 from newsvec.models.article import Article
+from newsvec.models.features.titles import without_title
 from newsvec.models.gist.periods import Calendar, Period
 from newsvec.models.insights.entities import Sample, neighbours
 from newsvec.models.insights.names import close_spellings, every_name, name_key, short_name
@@ -31,6 +32,7 @@ _SAMPLED_NAMING = 1000
 _SAMPLED_OTHERS = 3000
 _STORIES = 10
 _STORIES_FOR_SPELLINGS = 5000
+_DERIVED = b'"derived_names":true'  # such a name is found by one of its words, too
 
 
 class _Scan(NamedTuple):
@@ -59,7 +61,7 @@ class _Prefilter:
         for start in self._starts:
             if start in value and (start + b'"' in value or start + b"," in value):
                 return True
-        return False
+        return _DERIVED in value and any(start[1:] in value for start in self._starts)
 
 
 def look_up(connection: Connection, name: str) -> Entity:
@@ -68,6 +70,8 @@ def look_up(connection: Connection, name: str) -> Entity:
     periods = _periods(connection, history)
     scans = {label: _scan(history, batches, key, prefilter) for label, batches in periods.items()}
     naming = [article for scan in scans.values() for article in scan.naming.articles]
+    if not naming and without_title(name) != name:
+        return look_up(connection, without_title(name))
     if not naming:
         sample = [article for scan in scans.values() for article in scan.everything.articles]
         return Entity(name, False, [], [], close_spellings(name, _known_names(history, sample)))

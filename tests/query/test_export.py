@@ -74,7 +74,7 @@ def test_merges_that_loop_still_end():
 
 def test_no_articles_make_an_empty_table_and_a_bad_path_a_clear_error(tmp_path):
     publish(tmp_path, [])
-    assert exported(tmp_path).shape == (0, 13)
+    assert exported(tmp_path).shape == (0, 14)
     assert [each.shape for each in tables(tmp_path)] == [(0, 14), (0, 11)]
     with pytest.raises(StorageError, match="No such file"):
         export_articles(read_folder(tmp_path).topics, tmp_path / "no" / "x", lambda *_: None)

@@ -62,8 +62,8 @@ def items_of(articles: Sequence[Article]) -> Items:
     prose += [_lead(article.text) for article in articles if article.text]
     lists: list[Sequence[str]] = [article.persons[:6] for article in articles]
     lists += [article.organizations[:4] for article in articles]
-    lists += [tuple(map(_short_place, article.locations[:6])) for article in articles]
-    lists += [article.names[:14] for article in articles]
+    lists += [() if a.derived_names else [*map(_short_place, a.locations[:6])] for a in articles]
+    lists += [() if article.derived_names else article.names[:14] for article in articles]
     lists += [article.themes[:16] for article in articles]
     places: dict[str, int] = defaultdict(count(len(prose)).__next__)
     listed = map(places.__getitem__, chain.from_iterable(lists))

@@ -78,7 +78,19 @@ def every_name(article: Article) -> dict[str, str]:
     """Return all that an article can be found by, by `name_key`."""
     places = article.locations
     names = (*article.persons, *article.organizations, *article.names, *places)
-    return {name_key(name): name for name in (*names, *map(short_name, places))}
+    whole = {name_key(name): name for name in (*names, *map(short_name, places))}
+    return {name_key(word): name for word, name in short_forms(article).items()} | whole
+
+
+def short_forms(article: Article) -> dict[str, str]:
+    """Return the words that derived names are also found by, each with the name that it shows.
+
+    "Macron" finds "Emmanuel Macron" and shows it. "Google" finds "Google Pixel", and stays itself.
+    """
+    longer = (
+        [name.split() for name in article.names if " " in name] if article.derived_names else ()
+    )
+    return {w[0]: w[0] for w in longer} | {w[-1]: " ".join(w) for w in longer}
 
 
 def is_variant(key: str, other: str) -> bool:

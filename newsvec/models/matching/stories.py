@@ -110,7 +110,8 @@ class StoryState(msgspec.Struct, array_like=True, gc=False):
         if member.reprint and self.articles > 1:
             return
         self.sources[publisher] = self.sources.get(publisher, 0) + 1
-        _count(self.entities, (*article.persons[:6], *article.organizations[:6]))
+        typed = (*article.persons[:6], *article.organizations[:6])
+        _count(self.entities, article.names[:8] if article.derived_names else typed)
         _count(self.places, _own_places(article))
         _count(self.countries, article.countries[:3])
         _count(self.languages, (article.language,) if article.language else ())

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import get_args
 
 from newsvec.errors import InputError
+from newsvec.models.features.titles import without_title
 from newsvec.query.catalog.database import Database
 from newsvec.query.catalog.tokens import EVERY_STORY, Facet, query_tokens, tag, theme_prefix
 from newsvec.query.codes import ambiguity, country_codes
@@ -92,7 +93,7 @@ def _stored(facet: Facet, value: str, occurs: Callable[[Facet, str], bool]) -> l
         if code := language_code(value):
             return [code]
         raise InputError(f"There is no language {value[:40]!r}. Give it as fra, fr or French.")
-    return [value]
+    return list(dict.fromkeys([value, without_title(value)]))
 
 
 def _sites(value: str) -> list[str]:

@@ -14,7 +14,7 @@ from Stemmer import Stemmer
 
 from newsvec.models.article import Article
 from newsvec.models.features.publisher import publisher_of
-from newsvec.models.insights.names import theme_name
+from newsvec.models.insights.names import short_forms, theme_name
 
 Facet = Literal["entity", "theme", "source", "country", "language"]
 
@@ -80,7 +80,7 @@ def tokens_of(article: Article) -> str:
     """Return an article's tokens, with spaces between them. Some may repeat."""
     names = {*article.persons, *article.organizations, *article.names, *article.locations}
     # A place is found by "Kano" as well as by "Kano, Kano, Nigeria".
-    names.update([place.partition(",")[0] for place in article.locations])
+    names.update([place.partition(",")[0] for place in article.locations], short_forms(article))
     return " ".join(
         [
             EVERY_STORY,

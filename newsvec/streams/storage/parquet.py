@@ -34,6 +34,7 @@ class Naming(msgspec.Struct, gc=False):
     organizations: tuple[str, ...] = ()
     locations: tuple[str, ...] = ()
     names: tuple[str, ...] = ()
+    derived_names: bool = False
 
 
 Description = tuple[str, str, str, Naming | ArticleRecord]
@@ -217,9 +218,10 @@ def _table(vectors: Vectors, described: Sequence[Description]) -> Any:
         "vector": pa.FixedSizeListArray.from_arrays(values, dim),
         "language": text([naming.language for *_, naming in described]),
     }
-    for kind in Naming.__struct_fields__[1:]:
+    for kind in Naming.__struct_fields__[1:-1]:
         lists = [getattr(naming, kind) for *_, naming in described]
         columns[kind] = pa.array(lists, pa.list_(pa.string()))
+    columns["derived_names"] = pa.array([n.derived_names for *_, n in described], pa.bool_())
     return pa.table(columns)
 
 

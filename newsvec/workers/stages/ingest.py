@@ -1,4 +1,4 @@
-"""Ingest: keeps what is new in each slot, and numbers it."""
+"""Ingest: keeps what is new in each slot, finds names for what has none, and numbers it."""
 
 import re
 import threading
@@ -13,6 +13,7 @@ from xxhash import xxh3_64_intdigest
 
 from newsvec.models.article import Article, stable_id
 from newsvec.models.features.publisher import credited
+from newsvec.models.naming import Namer, Shard
 from newsvec.settings import PipelineSettings
 from newsvec.streams.inputs.gdelt.ledger import Ledger
 from newsvec.streams.inputs.source import Intake, Position, Source
@@ -21,7 +22,7 @@ from newsvec.streams.slot import Batch, Event, Mention, Reject, Slot
 from newsvec.streams.storage import state
 from newsvec.streams.storage.state.clocks import Clocks
 from newsvec.streams.storage.state.seen import SeenIds
-from newsvec.streams.storage.store import Changes, Store, load, pack
+from newsvec.streams.storage.store import Changes, Store, load, pack, require
 from newsvec.workers.stages import Clock, utc_now
 
 BACKFILL_AGE = timedelta(hours=1)
@@ -38,6 +39,8 @@ class Ingest:
         self.settings = settings
         self._clocks = load(store, state.CLOCKS, Clocks) or Clocks()
         self._seen = SeenIds(store, state.SEEN, "english" if self.ledger.feeds else "files")
+        shards = {int(key.removeprefix(state.SURNAMES)): key for key in store.keys(state.SURNAMES)}
+        self._namer = Namer({number: require(store, key, Shard) for number, key in shards.items()})
         self._saved = self._position()
         self._clock = clock
 
@@ -62,7 +65,7 @@ class Ingest:
         memory_seconds = self.settings.retention_days * 86_400
         first = iter(self._seen.add(ids, ingest_time, memory_seconds).tolist())
         urls, titles, new_events, new_rejects, links = (list(islice(first, len(h))) for h in hashes)
-        articles = self._new_or_updated(articles, urls, titles)
+        articles = self._namer.named(self._new_or_updated(articles, urls, titles))
         events = list(compress(slot.events, new_events))
         rejects = list(compress(slot.rejects, new_rejects))
         carried = {(article.id, article.events) for article in articles if article.events}
@@ -101,7 +104,10 @@ class Ingest:
 
     def changes(self) -> Changes:
         saved, self._saved = self._saved, self._position()
-        return self._seen.changes() | ({} if saved == self._saved else self._saved)
+        surnames = {
+            f"{state.SURNAMES}{n}": pack(shard) for n, shard in self._namer.changes().items()
+        }
+        return self._seen.changes() | surnames | ({} if saved == self._saved else self._saved)
 
     def _position(self) -> Changes:
         return {

@@ -34,6 +34,7 @@ KEYS = {
     "organizations": ("organizations", "organisations", "orgs", "organization", "organisation"),
     "names": ("names",),
     "locations": ("locations", "places", "location"),
+    "derived_names": ("derivednames",),
     "countries": ("countries",),
     "themes": ("themes", "theme"),
     "tone": ("tone",),
@@ -123,6 +124,8 @@ def article_from_json(mapping: Mapping[str, object], **defaults: str) -> Article
         text=prose("text", limits.MAX_TEXT_CHARS),
         language=language_code(text("language", 40)),
     )
+    if str(values.get("derived_names")).strip().lower() in ("true", "1", "1.0"):
+        values = {f: value for f, value in values.items() if f not in ("names", "locations")}
     for field in _NAME_LISTS:
         if field in values:
             names = (" ".join(name.split()) for name in _items(values[field], field))
