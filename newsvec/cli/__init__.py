@@ -13,6 +13,7 @@ from newsvec.cli import (
     demo,
     evaluate,
     export,
+    forget,
     queries,
     read,
     reembed,
@@ -49,6 +50,7 @@ main.add_command(demo.demo)
 main.add_command(writing.run)
 main.add_command(writing.replay)
 main.add_command(reembed.reembed)
+main.add_command(forget.forget)
 main.add_command(read.read)
 main.add_command(export.export)
 main.add_command(export.export_entities)

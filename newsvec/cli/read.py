@@ -12,7 +12,17 @@ if TYPE_CHECKING:
     from newsvec.streams.records import Record
     from newsvec.streams.storage.connection import Connection
 
-TOPIC_NAMES = ("articles", "events", "vectors", "matches", "stories", "bursts", "slots", "rejects")
+TOPIC_NAMES = (
+    "articles",
+    "events",
+    "vectors",
+    "matches",
+    "stories",
+    "bursts",
+    "slots",
+    "rejects",
+    "removals",
+)
 
 
 @click.command()
@@ -72,5 +82,7 @@ def in_words(record: "Record") -> list[str]:
         case records.SlotRecord():
             articles = counted(record.counts["articles"], "article")
             return [f"{record.slot:%d %b %H:%M}  {record.feed} slot {record.status}, {articles}"]
+        case records.RemovalRecord():
+            return [f"{record.published_at:%d %b %H:%M}  article {record.id} was forgotten"]
         case records.RejectRecord():
             return [f"{record.file}, line {record.line}: {record.reason}"]

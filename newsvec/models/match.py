@@ -6,6 +6,8 @@ from typing import Generic, Literal, TypeVar
 
 import msgspec
 
+from newsvec.models.article import Article
+
 Id = TypeVar("Id", str, int)
 
 
@@ -67,6 +69,40 @@ class Story(msgspec.Struct, kw_only=True, gc=False):
     merged_into: str | None = None
 
 
+class Removal(msgspec.Struct, kw_only=True, gc=False):
+    """An article that was forgotten. It is named only by hashes.
+
+    Attributes:
+        id: The article's id.
+        page: The id that the variants of its URL share.
+        headlines: The ids, made as a URL's is, of its headlines that no other kept article has.
+        names: For each story that counted it, the ids of the names that it alone brought there.
+        stories: Those that it leaves with no article, and that are gone with it.
+        rejects: The ids of the rejects that quote its URL.
+    """
+
+    id: str
+    page: str
+    headlines: tuple[str, ...] = ()
+    names: dict[str, tuple[str, ...]] = {}
+    stories: tuple[str, ...] = ()
+    rejects: tuple[str, ...] = ()
+
+
+class Forgetting(Removal, kw_only=True):
+    """A removal, with what the matcher needs to take the article out of its story, where known.
+
+    Attributes:
+        story: The story that it joined, before any merge.
+        heir: An article that stays in the story, and can give it a headline.
+    """
+
+    article: Article | None = None
+    story: str | None = None
+    reprint: bool = False
+    heir: Article | None = None
+
+
 def merge_path(story: Id, merges: Mapping[Id, Id]) -> list[Id]:
     """Return a story, the one that `merges` says it was merged into, and so on to the end."""
     path = [story]
@@ -108,6 +144,10 @@ class Merges(Generic[Id]):
     def current(self, story: Id) -> Id:
         """Return the story that a story is now part of."""
         return after_merges(story, self._targets)
+
+    def path(self, story: Id) -> list[Id]:
+        """Return a story, the one that it was merged into, and so on."""
+        return merge_path(story, self._targets)
 
     def family(self, story: Id) -> list[Id]:
         """Return a story and all that are part of it, directly or by way of others."""

@@ -52,6 +52,7 @@ class Cache:
             return make(None)
         progress = state.read_progress(self.store)
         path, space = self.folder / f"{name}.v{VERSION}", space_of(progress.model or "")
+        key += f"/{len(state.read_forgotten(self.store).articles)}"  # a removal outdates all
         entry: _Entry[T] | None = None
         with suppress(OSError, StorageError, msgspec.DecodeError):
             entry = unpack(path.read_bytes(), _Entry[kind], name)  # type: ignore[valid-type]

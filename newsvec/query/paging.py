@@ -8,7 +8,7 @@ import msgspec
 from newsvec.errors import InputError, StorageError
 from newsvec.streams.limits import MIB
 from newsvec.streams.storage.store import pack, unpack
-from newsvec.streams.storage.topics import Bookmark, Position, Topics, fingerprint
+from newsvec.streams.storage.topics import Bookmark, Position, RedactedPage, Topics, fingerprint
 from newsvec.streams.subscriber import Cursor
 
 END = "end"
@@ -45,7 +45,7 @@ def read_page(topics: Topics, topic: str, cursor: str, limit: int) -> RecordPage
     for page in topics.read(topic, place.position):
         first, at = page.position[page.partition] - len(page.values), page.partition
         values = page.values[: limit - len(taken)]
-        if values:
+        if values and not isinstance(page, RedactedPage):
             place.last[at] = first + len(values) - 1, fingerprint(values[-1])
         place.move(page.position | {at: first + len(values)})
         taken += values

@@ -66,6 +66,8 @@ class Replica:
         """Catch up with the store, reading only what is new."""
         with self._lock:
             _retried(self._catch_up)
+            if self._matcher:
+                self._matcher.window.hide(state.read_forgotten(self._store).articles)
 
     def _catch_up(self) -> None:
         space, unmigrated = learned_space(self._store), None
@@ -117,7 +119,9 @@ class Replica:
         with self._lock:
             window, ids = self._window().window, np.array([int(article_id, 16)], np.uint64)
             row = window.holding(ids, len(window)).get(0) if window else None
-            return [] if row is None else self._closest(window.copy(row, row + 1), limit)
+            if row is None or not window.visible()[row]:
+                return []
+            return self._closest(window.copy(row, row + 1), limit)
 
     def entity_vectors(self, period: str | None) -> EntityVectors:
         learning = require(self._store, state.LEARNING, state.Learning)
@@ -169,6 +173,7 @@ class Replica:
         self._matching = self._stored_matching()
         matcher = WindowMatcher(*self._matching)
         matcher.restore(segments, state.read_progress(self._store).window)
+        matcher.window.hide(state.read_forgotten(self._store).articles)
         return matcher
 
     def _stored_matching(self) -> tuple[float, float, int]:

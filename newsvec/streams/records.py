@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import msgspec
 
 from newsvec.models.article import Article
-from newsvec.models.match import Burst, Match, Story
+from newsvec.models.match import Burst, Match, Removal, Story
 from newsvec.streams.slot import Event, Feed, Reject
 
 if TYPE_CHECKING:
@@ -155,6 +155,12 @@ class RejectRecord(Reject, Envelope, kw_only=True):
     id: str
 
 
+class RemovalRecord(Removal, Envelope, kw_only=True):
+    """An article that was forgotten. A subscriber should delete all that it holds of it."""
+
+    revision: int
+
+
 Record = (
     ArticleRecord
     | EventRecord
@@ -164,6 +170,7 @@ Record = (
     | BurstRecord
     | SlotRecord
     | RejectRecord
+    | RemovalRecord
 )
 
 Records = dict[str, Sequence[Record]]
@@ -178,6 +185,7 @@ TOPICS: dict[str, type[Record]] = {
     "bursts": BurstRecord,
     "slots": SlotRecord,
     "rejects": RejectRecord,
+    "removals": RemovalRecord,
 }
 
 

@@ -8,6 +8,7 @@ from typing import Literal, Self
 import msgspec
 
 from newsvec.models.article import Article
+from newsvec.models.match import Forgetting
 from newsvec.streams.limits import MAX_EVENTS
 
 SLOT_LENGTH = timedelta(minutes=15)
@@ -81,6 +82,7 @@ class Slot(msgspec.Struct, kw_only=True):
         lacking: The feed's tables that are still to come for this slot.
         listed: The newest slot that the feed listed when this one was fetched.
         mentions: Those whose article is not in `articles`. The others are in `Article.events`.
+        forgettings: The articles to remove, in a slot that has nothing else.
     """
 
     feed: Feed
@@ -94,6 +96,7 @@ class Slot(msgspec.Struct, kw_only=True):
     events: list[Event] = []
     mentions: list[Mention] = []
     rejects: list[Reject] = []
+    forgettings: list[Forgetting] = []
 
     def add(self, item: Item) -> None:
         """Put an item in the list for its kind."""

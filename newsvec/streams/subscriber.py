@@ -21,6 +21,7 @@ from newsvec.streams.records import (
     MatchesRecord,
     Record,
     RejectRecord,
+    RemovalRecord,
     SlotRecord,
     StoryRecord,
     VectorRecord,
@@ -31,6 +32,7 @@ from newsvec.streams.storage.topics import (
     Bookmark,
     Position,
     RecordDecoder,
+    RedactedPage,
     Topics,
     diverged,
     fell_behind,
@@ -83,6 +85,8 @@ def subscribe(topic: Literal["bursts"], **options: Unpack[Options]) -> Stream[Bu
 def subscribe(topic: Literal["slots"], **options: Unpack[Options]) -> Stream[SlotRecord]: ...
 @overload
 def subscribe(topic: Literal["rejects"], **options: Unpack[Options]) -> Stream[RejectRecord]: ...
+@overload
+def subscribe(topic: Literal["removals"], **options: Unpack[Options]) -> Stream[RemovalRecord]: ...
 @overload
 def subscribe(topic: str, **options: Unpack[Options]) -> Stream[Record]: ...
 def subscribe(
@@ -162,12 +166,14 @@ def read_records(
     audited = [topic] if audit and (not cursor.position or cursor.rewound) else []
     try:
         with reporting_loss(topics, audited, follow=follow):
-            for values, position, partition in topics.read(topic, cursor.position, follow=follow):
+            for page in topics.read(topic, cursor.position, follow=follow):
+                values, position, partition = page
                 for offset, value in enumerate(values, position[partition] - len(values)):
                     if (record := decode(value)) and seen.is_new(record):
                         cursor.move(position | {partition: offset})
                         yield record
-                    cursor.last[partition] = offset, fingerprint(value)
+                    if not isinstance(page, RedactedPage):
+                        cursor.last[partition] = offset, fingerprint(value)
                 cursor.move(position)
     finally:
         cursor.save()

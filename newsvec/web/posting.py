@@ -13,6 +13,7 @@ from newsvec.models.article import Article
 from newsvec.streams.inputs.parsing.posted import read_posted, rows_of
 from newsvec.streams.limits import MIB
 from newsvec.streams.slot import POSTED, Reject, slots_of
+from newsvec.streams.storage.state import read_forgotten
 from newsvec.web.dependencies import CurrentSite
 from newsvec.web.openapi import json_route
 
@@ -115,7 +116,13 @@ def post_articles(
         raise InputError("The body is empty. Send a JSON array of articles, or JSON Lines.")
     if len(rows) > MAX_POST_ARTICLES:
         raise HTTPException(413, f"Post at most {MAX_POST_ARTICLES:,} articles at a time.")
-    read = read_posted(rows, "", datetime.now(UTC))
+    forgotten = read_forgotten(site.news.connection.store)
+    read = [
+        Reject(file="", line=line, reason="the URL was forgotten", text="")
+        if isinstance(each, Article) and forgotten.has(each.url)
+        else each
+        for (line, _), each in zip(rows, read_posted(rows, "", datetime.now(UTC)), strict=True)
+    ]
     articles = [each for each in read if isinstance(each, Article)]
     slots = slots_of(POSTED, articles, live=True)
     request.app.state.post_rate.charge(max(len(rows), SLOT_COST * max(len(slots), 1)))

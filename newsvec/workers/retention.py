@@ -80,7 +80,9 @@ class Retention:
         ingest_time = batch.ingest_time or IngestTime(
             "files" if batch.feed == "files" else "english", 0, _wall_time(end)
         )
-        self._keep(KeptBatch(batch.number, ingest_time), receipt)
+        # Removals never expire, since what they take out may outlive their batch.
+        offsets = {topic: ends for topic, ends in receipt.offsets.items() if topic != "removals"}
+        self._keep(KeptBatch(batch.number, ingest_time), Receipt(receipt.counts, offsets))
 
     def add_to(self, batch: KeptBatch, receipt: Receipt) -> None:
         """Make further records expire with a batch, from the next time the store is loaded."""

@@ -5,11 +5,12 @@ import pytest
 from jsonschema import Draft202012Validator
 from msgspec.structs import replace
 
+from newsvec.models.match import Forgetting
 from newsvec.streams.records import TOPICS
 from newsvec.streams.slot import Reject
 from scripts.schemas import schema_of
 from tests.support.insights import news_with_a_burst
-from tests.support.news import generated_slots, publish, published
+from tests.support.news import generated_slots, publish, published, slot
 
 SCHEMAS = Path(__file__).parents[2] / "schemas"
 
@@ -23,6 +24,7 @@ def folder(tmp_path_factory):
     path, [first] = tmp_path_factory.mktemp("data"), generated_slots(1)
     reject = Reject(file="a.csv", line=3, reason="too short", text="x")
     publish(path, [*news_with_a_burst(), replace(first, rejects=[reject])])
+    publish(path, [slot(forgettings=[Forgetting(id="0" * 16, page="1" * 16)])])
     return path
 
 

@@ -177,7 +177,7 @@ def test_messages_that_are_no_records_are_skipped(source, caplog):
 
 @ON_KAFKA
 def test_the_plain_example_needs_no_newsvec(source):
-    example = Path(__file__).parents[3] / "examples/plain_consumer.py"
+    example = Path(__file__).parents[2] / "examples/plain_consumer.py"
     assert "import newsvec" not in example.read_text()
     source.topics.publish({"vectors": vectors("aab")})
     command = [sys.executable, example, *source.where.values()]

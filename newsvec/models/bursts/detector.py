@@ -80,6 +80,12 @@ class BurstDetector:
         )
         return list({burst.id: burst for burst in map(self._continue_or_open, events)}.values())
 
+    def forget(self, headlines: set[str]) -> None:
+        """Drop the headlines with these ids. Such a burst takes another if it goes on."""
+        for each in self.state.open:
+            if stable_id(each.burst.headline) in headlines:
+                each.burst = replace(each.burst, headline="")
+
     def _continue_or_open(self, event: OpenBurst) -> Burst:
         """Continue an open burst that has the event's top term or half its terms, or open one."""
         for known in self.state.open:
@@ -161,6 +167,7 @@ def _continued(before: Burst, now: Burst) -> Burst:
     return replace(
         peak,
         id=before.id,
+        headline=peak.headline or other.headline,
         names=_distinct(peak.names + other.names, _MOST_NAMES),
         themes=_distinct(peak.themes + other.themes, _MOST_THEMES),
         stories=_distinct(peak.stories + other.stories, _MOST_STORIES),

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from newsvec.models.match import Story
+from newsvec.models.match import Forgetting, Story
 from newsvec.models.matching.stories import Member, StoryState
 
 if TYPE_CHECKING:
@@ -99,6 +99,14 @@ class StoryBook:
         kept.absorb(gone)
         self._changed |= {gone.id: gone, kept.id: kept}
         return kept
+
+    def remove(self, story: int, forgetting: Forgetting, reprint: bool) -> None:
+        """Take an article out of the story that it joined, and those that that is part of."""
+        if state := self._state(story):
+            state.remove(forgetting, reprint)
+            self._changed[state.id] = state
+            if state.merged_into is not None:
+                self.remove(state.merged_into, forgetting, reprint)
 
     def undo_merges(self, story: StoryState) -> None:
         """Give back their articles to the stories that a changed one has drifted from."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from newsvec.models.arrays import Bools, Floats, Ints, look_up
 from newsvec.models.features.terms import Terms
-from newsvec.models.match import Match, Story
+from newsvec.models.match import Forgetting, Match, Story
 from newsvec.models.matching import linking, scorer
 from newsvec.models.matching.book import StoryBook
 from newsvec.models.matching.clustering import Edges, cluster
@@ -103,7 +103,7 @@ class WindowMatcher:
         density, kept = density_of(self.window.table), len(self.window)
         with self.window.visited_by(query):
             table = self.window.table
-            pairs = find_pairs(self.window, kept, np.arange(len(table.ids)) < kept, Search())
+            pairs = find_pairs(self.window, kept, self._before(kept), Search())
             note_neighbourhoods(table, pairs)
             scores = scorer.score(
                 self._networks.scorer, scorer.measure(table, pairs, density), pairs
@@ -115,9 +115,25 @@ class WindowMatcher:
         kept = len(self.window)
         with self.window.visited_by(query):
             search = Search(strong=0.0, scanned=2 * kept + 2, least_cosine=0.0, most=kept)
-            pairs = find_pairs(self.window, kept, np.arange(kept + 1) < kept, search)
+            pairs = find_pairs(self.window, kept, self._before(kept), search)
         best = np.flatnonzero((pairs.common > 0) | (pairs.parts[:, 1] > _LEAST_MEANING))[:limit]
         return pairs.other[best], pairs.cosine[best]
+
+    def forget(self, forgettings: list[Forgetting]) -> tuple[list[Story], dict[int, bytes]]:
+        """Hide articles, and take them out of their stories. Return those as `StoryBook.commit`."""
+        window = self.window
+        window.hide(each.id for each in forgettings)
+        if not window.blocks:
+            return [], {}
+        ids = np.array([int(each.id, 16) for each in forgettings], np.uint64)
+        table, rows = window.table, window.holding(ids, len(window))
+        for place, each in enumerate(forgettings):
+            if (row := rows.get(place)) is not None:
+                self.stories.remove(int(table.stories[row]), each, bool(table.reprint[row]))
+            elif each.story:  # a story can outlive its first rows
+                self.stories.remove(int(each.story, 16), each, each.reprint)
+        changed, encoded = self.stories.commit(next(reversed(window.blocks)))
+        return [story for story in changed if story.articles > 0], encoded
 
     def restore(self, segments: Iterable[Segment], articles: int = 0) -> None:
         """Take in the segments that `add` returned and that have not expired, in order.
@@ -147,6 +163,12 @@ class WindowMatcher:
 
     def _linkage(self, measures: Floats, edges: Edges, homes: Ints) -> Floats:
         return self._networks.linker.apply(measures)[:, 0]
+
+    def _before(self, row: int) -> Bools:
+        """Say which rows come before one, and are not hidden."""
+        visible = self.window.visible()
+        visible[row:] = False
+        return visible
 
     def _admit(self, number: int, rows: Rows) -> Pairs:
         """Add a batch to the window, find its pairs, and note in its rows what they show."""

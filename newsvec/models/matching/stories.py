@@ -8,9 +8,10 @@ import msgspec
 import numpy as np
 
 from newsvec.models.arrays import Floats, cosine
-from newsvec.models.article import Article
-from newsvec.models.features.publisher import count_publishers
-from newsvec.models.match import Story
+from newsvec.models.article import Article, stable_id
+from newsvec.models.features.headline import headline_of
+from newsvec.models.features.publisher import count_publishers, publisher_of
+from newsvec.models.match import Forgetting, Story
 
 QUIET_SECONDS = 36 * 3600
 LONGEST_SECONDS = 7 * 24 * 3600
@@ -143,6 +144,26 @@ class StoryState(msgspec.Struct, array_like=True, gc=False):
             self.headlines.pop(member.article.language, None)
         self.offer_headline(member)
 
+    def remove(self, forgetting: Forgetting, reprint: bool) -> None:
+        """Take out an article, with its headlines. The heir stands in where one is then lacking."""
+        own = StoryState(self.id, 0, 0, articles=1, reprints=min(reprint, self.reprints))
+        if forgetting.article and not reprint:
+            own = _story_of(forgetting.article)
+        self._add_totals(own, -1)
+        self.headlines = {
+            code: each
+            for code, each in self.headlines.items()
+            if each.article != forgetting.id and stable_id(each.text) not in forgetting.headlines
+        }
+        if self.articles < 1:
+            self.centroid = b""  # so that a merge is never undone for it
+        elif forgetting.heir and self.merged_into is None:
+            heir = _story_of(forgetting.heir)
+            self.headlines = heir.headlines | self.headlines
+            if not self.sources:  # only reprints are left, and one now counts as the original
+                heir.articles, heir.reprints = 0, -min(self.reprints, 1)
+                self._add_totals(heir, 1)
+
     def _standing(self, headline: Headline) -> float:
         return headline.centrality * (1 - _STALENESS * (1 - headline.originals / self.originals))
 
@@ -223,6 +244,13 @@ class StoryState(msgspec.Struct, array_like=True, gc=False):
             tone=round(self.tone_sum / self.tones, 2) if self.tones else None,
             merged_into=None if self.merged_into is None else f"{self.merged_into:016x}",
         )
+
+
+def _story_of(article: Article) -> StoryState:
+    """Return a story of one original, whose headline any other would replace."""
+    story = StoryState(0, 0, 0)
+    story.add(Member(article, headline_of(article), publisher_of(article), False, 0))
+    return story
 
 
 def _own_places(article: Article) -> list[str]:

@@ -1,6 +1,6 @@
 """The recent articles, which new ones are matched against."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -82,6 +82,7 @@ class Window:
         self.blocks: dict[int, Block] = {}
         self.index = Index()
         self.expected = 0
+        self._hidden = np.empty(0, np.uint64)
 
     def __len__(self) -> int:
         return sum(block.size for block in self.blocks.values())
@@ -101,7 +102,16 @@ class Window:
     def in_reach(self, slot: int) -> Bools:
         """Say which rows a slot matches. One that comes late looks both ways."""
         slots = self.table.slots
-        return np.asarray((slot - self._seconds <= slots) & (slots <= slot + self._seconds))
+        return self.visible() & (slot - self._seconds <= slots) & (slots <= slot + self._seconds)
+
+    def hide(self, ids: Iterable[str]) -> None:
+        """Put articles out of every reach. Their rows leave with their blocks."""
+        self._hidden = np.union1d(self._hidden, np.array([int(id, 16) for id in ids], np.uint64))
+
+    def visible(self) -> Bools:
+        """Say which rows are not hidden."""
+        ids = self.table.ids
+        return look_up(self._hidden, ids) < 0 if len(self._hidden) else np.ones(len(ids), np.bool_)
 
     def numbers(self, rows: Ints) -> Ints:
         """Return the numbers of the articles in some rows."""

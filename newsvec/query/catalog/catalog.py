@@ -21,7 +21,7 @@ from newsvec.query.catalog.pruning import prune, stream_time
 from newsvec.query.catalog.search_index import index_pending
 from newsvec.streams.storage import state
 from newsvec.streams.storage.store import Store
-from newsvec.streams.storage.topics import Position, Topics
+from newsvec.streams.storage.topics import Position, RedactedPage, Topics
 
 _RECORDS_A_STEP = 5000
 _POLL_SECONDS = 0.5
@@ -225,7 +225,8 @@ def _ends_with(topics: Topics, topic: str, position: Position, last: bytes) -> b
     """Say whether `last` is still just before `position`, as it is not after a restore."""
     try:
         pages = topics.read(topic, {at: max(offset - 1, 0) for at, offset in position.items()})
-        return any(last in page.values for page in islice(pages, len(position)))
+        firsts = islice(pages, len(position))
+        return any(last in page.values or isinstance(page, RedactedPage) for page in firsts)
     except FellBehindError:
         return True  # Retention has taken it, which is no sign of other data.
     except LostRecordsError:

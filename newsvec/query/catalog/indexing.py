@@ -13,6 +13,7 @@ from newsvec.models.match import Match
 from newsvec.query.catalog.database import Database, as_json, insert, select
 from newsvec.query.catalog.merges import follow_merges, follow_sagas
 from newsvec.query.catalog.profile import reported_at
+from newsvec.query.catalog.removals import apply_removals
 from newsvec.query.catalog.stories import Rank, rank
 from newsvec.query.catalog.tokens import tokens_of
 from newsvec.streams.records import (
@@ -158,5 +159,6 @@ INDEXERS: dict[str, Callable[[Database, list[bytes]], None]] = {
     "events": _add_events,
     "stories": _add_stories,
     "slots": _add_slots,
+    "removals": apply_removals,
 }
 """For each topic that the catalog follows, the function that indexes a page of it."""

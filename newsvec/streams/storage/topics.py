@@ -27,6 +27,10 @@ class Page(NamedTuple):
     partition: int = 0
 
 
+class RedactedPage(Page):
+    """A page whose records were changed or taken out by a removal, and so have no fingerprints."""
+
+
 class Receipt(msgspec.Struct):
     """How many messages each topic took, and the offset after the last in each partition."""
 
@@ -70,6 +74,7 @@ class Topics(Protocol):
     ) -> Iterator[Page]:
         """Read from `start`, or from the oldest record kept, to the present end.
 
+        Forgotten articles are taken out, so a page may be empty.
         With `follow` it never ends, and yields an empty page a few times a second while it waits.
 
         Raises:

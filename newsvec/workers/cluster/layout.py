@@ -23,7 +23,14 @@ SUBMISSIONS = "submissions"
 
 # Kafka gives a partition to one member of a group, so one partition makes one active copy.
 _WORK_PARTITIONS = {"inbox": 1, "batches": 1, "chunks": 12, "embedded": 1}
-_RECORD_PARTITIONS = {"articles": 4, "vectors": 4, "matches": 4, "events": 1, "rejects": 1}
+_RECORD_PARTITIONS = {
+    "articles": 4,
+    "vectors": 4,
+    "matches": 4,
+    "events": 1,
+    "rejects": 1,
+    "removals": 1,
+}
 _REVISED = ("stories", "bursts", "slots")
 _SETTINGS = "settings"
 

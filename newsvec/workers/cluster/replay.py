@@ -29,7 +29,8 @@ def replay_into(
         LostRecordsError: Kafka has lost published records. What was new is still ingested.
     """
     prepare(cluster, settings)
-    local, end, articles, rejects = _LocalIngest(cluster, settings), 0, 0, 0
+    local, articles, rejects = _LocalIngest(cluster, settings), 0, 0
+    end = cluster.topics.end("inbox")[0]
     for slot in slots:
         end = retry_outages(partial(send_to_inbox, cluster.topics, slot))
         articles, rejects = articles + len(slot.articles), rejects + len(slot.rejects)

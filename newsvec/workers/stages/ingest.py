@@ -13,11 +13,12 @@ from xxhash import xxh3_64_intdigest
 
 from newsvec.models.article import Article, stable_id
 from newsvec.models.features.publisher import credited
+from newsvec.models.match import Removal
 from newsvec.models.naming import Namer, Shard
 from newsvec.settings import PipelineSettings
 from newsvec.streams.inputs.gdelt.ledger import Ledger
 from newsvec.streams.inputs.source import Intake, Position, Source
-from newsvec.streams.records import ArticleRecord, EventRecord, Records, RejectRecord
+from newsvec.streams.records import ArticleRecord, EventRecord, Records, RejectRecord, RemovalRecord
 from newsvec.streams.slot import Batch, Event, Mention, Reject, Slot
 from newsvec.streams.storage import state
 from newsvec.streams.storage.state.clocks import Clocks
@@ -41,12 +42,15 @@ class Ingest:
         self._seen = SeenIds(store, state.SEEN, "english" if self.ledger.feeds else "files")
         shards = {int(key.removeprefix(state.SURNAMES)): key for key in store.keys(state.SURNAMES)}
         self._namer = Namer({number: require(store, key, Shard) for number, key in shards.items()})
+        self._forgotten = state.read_forgotten(store)
+        self._unsaved: Changes = {}
         self._saved = self._position()
         self._clock = clock
 
     def admit(self, slot: Slot) -> Batch | None:
         """Return what is new in a slot, or None if nothing is. GDELT's slots enter the ledger."""
         now = self._clock()
+        slot = self._after_forgetting(slot)
         noted = slot.live and self.ledger.note(slot, now)
         ingest_time = self._clocks.advance(slot, now)
         self._seen.forget(lambda born: self._clocks.has_expired(born, self.settings, now))
@@ -75,13 +79,26 @@ class Ingest:
             if (article, events_of_it) not in carried
             for event in events_of_it
         ]
-        if not (noted or articles or events or mentions or rejects):
+        if not (noted or articles or events or mentions or rejects or slot.forgettings):
             return None
         self.batches += 1
         fields = {name: getattr(slot, name) for name in Slot.__struct_fields__}
         fields.update(articles=articles, events=events, mentions=mentions, rejects=rejects)
         fields.update(ingest_time=ingest_time, clocks=dict(self._clocks.seconds))
         return Batch(**fields, number=self.batches, backfill=now - slot.time > BACKFILL_AGE)
+
+    def _after_forgetting(self, slot: Slot) -> Slot:
+        """Note a slot's new forgettings, and return it without the articles that are forgotten."""
+        forgotten = self._forgotten
+        if new := [each for each in slot.forgettings if each.id not in forgotten.articles]:
+            forgotten.articles |= {each.id: self.batches + 1 for each in new}
+            forgotten.pages |= {each.page for each in new}
+            self._unsaved[state.FORGOTTEN] = pack(forgotten)
+        if not forgotten.pages:
+            return slot
+        articles = [each for each in slot.articles if not forgotten.has(each.url)]
+        mentions = [each for each in slot.mentions if not forgotten.has(each.url)]
+        return replace(slot, articles=articles, mentions=mentions, forgettings=new)
 
     def _not_of_format_1(self, articles: list[Article]) -> list[Article]:
         """Format 1 remembered bare ids. With no headline on record, those can have no update."""
@@ -107,7 +124,8 @@ class Ingest:
         surnames = {
             f"{state.SURNAMES}{n}": pack(shard) for n, shard in self._namer.changes().items()
         }
-        return self._seen.changes() | surnames | ({} if saved == self._saved else self._saved)
+        unsaved, self._unsaved = self._unsaved | surnames, {}
+        return self._seen.changes() | unsaved | ({} if saved == self._saved else self._saved)
 
     def _position(self) -> Changes:
         return {
@@ -128,7 +146,7 @@ def source_changes(position: Position) -> Changes:
 
 
 def ingest_records(batch: Batch, now: datetime) -> Records:
-    """Return a batch's records for `articles`, `events` and `rejects`."""
+    """Return a batch's records for `articles`, `events`, `rejects` and `removals`."""
     mentions: dict[int, list[str]] = defaultdict(list)
     for mention in batch.mentions:
         mentions[mention.event].append(mention.article)
@@ -150,6 +168,15 @@ def ingest_records(batch: Batch, now: datetime) -> Records:
             for event in events.values()
         ],
         "rejects": [reject_record(r, now, backfill=batch.backfill) for r in batch.rejects],
+        "removals": [
+            RemovalRecord(
+                **{name: getattr(each, name) for name in Removal.__struct_fields__},
+                revision=batch.number,
+                published_at=now,
+                backfill=False,
+            )
+            for each in batch.forgettings
+        ],
     }
 
 

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from msgspec.structs import asdict
 
-from newsvec.models.match import Burst
+from newsvec.models.match import Burst, Story
 from newsvec.models.matching.matcher import Outcome, WindowMatcher
 from newsvec.models.matching.window import block_of
 from newsvec.models.model import Embedding, Features
@@ -40,6 +40,9 @@ class Matcher:
         firsts = segment_firsts(store)
         self._segments = {block: list(some) for block, some in groupby(firsts, block_of)}
         self._matcher.restore(read_segments(store, firsts), self.progress.window)
+        self._last_segment = next(read_segments(store, firsts[-1:]), None)
+        forgotten = state.read_forgotten(store).articles  # ingest may be ahead
+        self._matcher.window.hide(id for id in forgotten if forgotten[id] <= self.progress.batch)
         self._bursts = read_detector(store)
         self._changes: Changes = {}
 
@@ -52,15 +55,26 @@ class Matcher:
             stories = outcome.segment.rows.stories
             bursts = self._bursts.add(batch.feed, batch.time, features, ~outcome.new, stories)
             records = _records(batch, outcome, bursts, self._clock())
+        if batch.forgettings:
+            records["stories"] = _story_records(batch, self._forget(batch), self._clock())
         self._advance(batch, embedding.model, records)
         return records
+
+    def _forget(self, batch: Batch) -> list[Story]:
+        """Return the stories that change. With no rows of their own, they join the last segment."""
+        self._bursts.forget({id for each in batch.forgettings for id in each.headlines})
+        stories, encoded = self._matcher.forget(batch.forgettings)
+        if self._last_segment and encoded:
+            self._last_segment.stories |= encoded
+            self._changes[segment_key(self._last_segment.first)] = pack(self._last_segment)
+        return stories
 
     def changes(self) -> Changes:
         changes, self._changes = self._changes, {}
         return changes and changes | detector_changes(self._bursts)
 
     def _save(self, outcome: Outcome) -> None:
-        first = outcome.segment.first
+        self._last_segment, first = outcome.segment, outcome.segment.first
         self._segments.setdefault(block_of(first), []).append(first)
         self._changes[segment_key(first)] = pack(outcome.segment)
         kept = self._matcher.window.blocks
@@ -103,12 +117,7 @@ def _records(batch: Batch, outcome: Outcome, bursts: list[Burst], now: datetime)
             )
             for article, story, reprint, matches, joined in verdicts
         ],
-        "stories": [
-            StoryRecord(
-                **asdict(story), revision=batch.number, published_at=now, backfill=batch.backfill
-            )
-            for story in outcome.stories
-        ],
+        "stories": _story_records(batch, outcome.stories, now),
         "bursts": [
             BurstRecord(
                 **asdict(burst), revision=batch.number, published_at=now, backfill=batch.backfill
@@ -118,12 +127,21 @@ def _records(batch: Batch, outcome: Outcome, bursts: list[Burst], now: datetime)
     }
 
 
+def _story_records(batch: Batch, stories: list[Story], now: datetime) -> list[StoryRecord]:
+    number, backfill = batch.number, batch.backfill
+    return [
+        StoryRecord(**asdict(story), revision=number, published_at=now, backfill=backfill)
+        for story in stories
+    ]
+
+
 def record_counts(batch: Batch, records: Records) -> dict[str, int]:
     """Return how many records a batch adds to each topic, given those that the matcher made."""
     events = {event.id for event in batch.events} | {mention.event for mention in batch.mentions}
     counts = dict.fromkeys(("articles", "vectors", "matches"), len(batch.articles))
     changed = {topic: len(records[topic]) for topic in ("stories", "bursts")}
-    return counts | {"events": len(events), **changed, "rejects": len(batch.rejects)}
+    counts |= {"events": len(events), **changed, "rejects": len(batch.rejects)}
+    return counts | ({"removals": len(batch.forgettings)} if batch.forgettings else {})
 
 
 def slot_record(

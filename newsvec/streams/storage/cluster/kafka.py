@@ -18,6 +18,7 @@ from newsvec.settings import ClusterSettings
 from newsvec.streams.records import TOPICS, Record, Records, RejectRecord
 from newsvec.streams.storage.cluster.admin import Admin
 from newsvec.streams.storage.cluster.brokers import Brokers, unless_refused
+from newsvec.streams.storage.removals import RemovalFilter
 from newsvec.streams.storage.store import pack, unpack
 from newsvec.streams.storage.topics import (
     Bookmark,
@@ -54,6 +55,7 @@ class KafkaTopics:
     def __init__(self, settings: ClusterSettings) -> None:
         self.brokers = Brokers(settings)
         self.admin = Admin(self.brokers)
+        self._removals = RemovalFilter(self, self._end_of_removals)
         self._lock = threading.Lock()
         self._producers: dict[str | None, KafkaProducer] = {}  # by compression
 
@@ -107,6 +109,9 @@ class KafkaTopics:
     def read(
         self, topic: str, start: Position | None = None, *, follow: bool = False
     ) -> Iterator[Page]:
+        return self._removals.apply(topic, self._read(topic, start, follow))
+
+    def _read(self, topic: str, start: Position | None, follow: bool) -> Iterator[Page]:
         position, end = self.start(topic) | (start or {}), self.end(topic)
         is_record = RecordDecoder(topic) if topic in TOPICS else lambda _: True
         for partition, messages in self._fetch(topic, position, None if follow else end):
@@ -121,6 +126,12 @@ class KafkaTopics:
             elif position[partition] <= messages[-1].offset:
                 position = position | {partition: messages[-1].offset + 1}
                 yield Page([], position, partition)
+
+    def _end_of_removals(self) -> Position:
+        with unless_refused("read 'removals', so forgotten articles may be among these records"):
+            if self.admin.exists("removals"):
+                return self.end("removals")
+        return {}
 
     def fingerprints(self, topic: str, offsets: Position) -> dict[int, int]:
         if not offsets:

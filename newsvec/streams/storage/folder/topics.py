@@ -10,6 +10,7 @@ import zstandard
 from newsvec.errors import LostRecordsError, StorageError
 from newsvec.streams.records import Record, Records
 from newsvec.streams.storage.folder.database import Database
+from newsvec.streams.storage.removals import RemovalFilter
 from newsvec.streams.storage.store import pack, unpack
 from newsvec.streams.storage.topics import (
     Bookmark,
@@ -47,6 +48,7 @@ class SqliteTopics:
 
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._removals = RemovalFilter(self, lambda: self.end("removals"))
         self._encoder = msgspec.json.Encoder()
         self._compressor = zstandard.ZstdCompressor(level=1, write_checksum=True)
 
@@ -69,6 +71,9 @@ class SqliteTopics:
     def read(
         self, topic: str, start: Position | None = None, *, follow: bool = False
     ) -> Iterator[Page]:
+        return self._removals.apply(topic, self._read(topic, start, follow))
+
+    def _read(self, topic: str, start: Position | None, follow: bool) -> Iterator[Page]:
         oldest, removed = self._oldest(topic), self.removed(topic)[0]
         offset, end = start[0] if start else oldest, self.end(topic)[0]
         if offset < oldest:

@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from newsvec.models.features.urls import page_key
 from newsvec.models.gist.report import GistReport
 from newsvec.settings import PipelineSettings, declared
 from newsvec.streams.storage.store import Changes, Store, load, pack
@@ -22,6 +23,7 @@ CLOCKS = "ingest/clocks"
 BATCHES = "ingest/batches"
 SEEN = "ingest/seen/"
 SURNAMES = "ingest/surnames/"
+FORGOTTEN = "ingest/forgotten"
 LEARNING = "learner/learning"
 MODEL = "learner/model/"
 TRAINING = "learner/training/"
@@ -75,6 +77,27 @@ class Progress(msgspec.Struct, kw_only=True):
     max_matches: int = 0
     updated_at: datetime | None = None
     first_updated_at: datetime | None = None
+
+
+class Forgotten(msgspec.Struct):
+    """The articles that were forgotten, for good.
+
+    Attributes:
+        articles: By id, the batch that removed each.
+        pages: The `page_key` of each.
+    """
+
+    articles: dict[str, int] = {}
+    pages: set[str] = set()
+
+    def has(self, url: str) -> bool:
+        """Say whether a URL, or a variant of it, was forgotten."""
+        return bool(self.pages) and page_key(url) in self.pages
+
+
+def read_forgotten(store: Store) -> Forgotten:
+    """Return the articles that were forgotten."""
+    return load(store, FORGOTTEN, Forgotten) or Forgotten()
 
 
 def read_progress(store: Store) -> Progress:
