@@ -2,10 +2,9 @@
 
 import dataclasses
 import functools
-import re
 from collections.abc import Callable
 from contextlib import closing
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Literal, get_args, get_origin
@@ -22,8 +21,6 @@ from newsvec.settings import (
 
 Command = Callable[..., None]
 
-_AGE = re.compile(r"([0-9]{1,4}) ?(h|hours?|d|days?)")
-
 
 class Time(click.ParamType):
     """A time, spelled in any way that a replayed file may spell it, or as an age such as 7d."""
@@ -31,13 +28,10 @@ class Time(click.ParamType):
     name = "time"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        from newsvec.streams.inputs.parsing.times import parse_time
+        from newsvec.streams.inputs.parsing.times import parse_time_or_age
 
-        if age := _AGE.fullmatch(str(value).strip().lower()):
-            unit = timedelta(days=1) if age[2].startswith("d") else timedelta(hours=1)
-            return datetime.now(UTC) - int(age[1]) * unit
         try:
-            return parse_time(value)
+            return parse_time_or_age(value)
         except ValueError as error:
             self.fail(str(error), param, ctx)
 

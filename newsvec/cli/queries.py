@@ -1,7 +1,7 @@
 """`newsvec search`, `trends`, `topics`, `map` and `entity`, and how their answers are printed."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -25,14 +25,21 @@ _BARS = "▁▂▃▄▅▆▇█"
 @click.command()
 @click.argument("text", nargs=-1, required=True)
 @option("--limit", type=click.IntRange(min=1), default=10, help="The most stories to show.")
+@click.option("--since", metavar="TIME", help="Only stories with news from this day or time on.")
+@click.option("--until", metavar="TIME", help="Only stories that had begun by this day or time.")
+@option("--min-sources", type=click.IntRange(1, 10**6), default=1, help="The fewest sources.")
 @json_option
 @queried
-def search(text: tuple[str, ...], limit: int, as_json: bool, news: "News") -> None:
-    """Show the articles closest to TEXT, grouped by story. TEXT may be an article's URL."""
+def search(text: tuple[str, ...], limit: int, as_json: bool, news: "News", **wanted: Any) -> None:
+    """Show the articles closest to TEXT, grouped by story. TEXT may be an article's URL.
+
+    TEXT may hold "a phrase", OR and -exclusions, all within single quotes. With those, --since or
+    --until, older stories that have the words are found too.
+    """
     import msgspec
 
     query = click.format_filename(" ".join(text).strip())  # replaces bytes that are not UTF-8
-    groups = news.search_stories(query)[:limit]
+    groups = news.search_stories(query, filters=news.filters(**wanted))[:limit]
     if as_json:
         print_json(msgspec.json.encode({"stories": groups}))
     elif groups:

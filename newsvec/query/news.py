@@ -16,6 +16,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
+from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
@@ -34,9 +35,11 @@ from newsvec.query.catalog import articles, profile, stories
 from newsvec.query.catalog.articles import ArticleDetail, ArticlePage, ReportPage, TitledMatch
 from newsvec.query.catalog.catalog import Catalog
 from newsvec.query.catalog.database import Database
-from newsvec.query.catalog.filters import Filters, facet_occurs, parse_filters
+from newsvec.query.catalog.filters import Filters, facet_occurs, parse_filters, parse_span
 from newsvec.query.catalog.stories import Change, Saga, Sort, StoryCard, StoryPage
-from newsvec.query.catalog.tokens import Facet
+from newsvec.query.catalog.syntax import parse_query
+from newsvec.query.catalog.timeline import Timeline, timeline
+from newsvec.query.catalog.tokens import Facet, without_dots
 from newsvec.query.export import export_articles
 from newsvec.query.history import History, read_trends
 from newsvec.query.results import Hit
@@ -67,9 +70,13 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 MAX_QUERY_CHARS = 2000
+ID_PATTERN = "^[0-9a-f]{16}$"
+ID_ADVICE = "An id is 16 characters, from 0 to 9 and a to f"
 
 _MOST_HITS = 200
 _HITS_FOR_ENTITIES = 50
+_STORIES_BY_WORDS = 30
+_HEADLINES_SCORED = 10
 _STALE_SECONDS = 60  # so that a backfill, with a slot a second, does not refit the topics as often
 _URL = re.compile(r"(https?://|www\.[^/\s]+/)\S+", re.IGNORECASE)
 
@@ -243,19 +250,54 @@ class News:
 
     def similar(self, article_id: str, limit: int = 50) -> list[Hit]:
         """Return the articles closest to one in the window, or none if it is not there."""
+        if not re.fullmatch(ID_PATTERN, article_id):
+            raise InputError(f"That is no article's id. {ID_ADVICE}.")
         return [hit for hit in self._window().similar(article_id, limit) if hit.id != article_id]
 
-    def search_stories(self, query: str = "", like: str | None = None) -> list[results.StoryHits]:
+    def search_stories(
+        self, query: str = "", like: str | None = None, filters: Filters | None = None
+    ) -> list[results.StoryHits]:
         """Search by words, by an article's URL or by its id (`like`), and group the hits by story.
+
+        Words with a phrase or an operator must be met as a filter too. With those, or with dates,
+        the largest stories that have the words are added, however old they are.
 
         >>> news.search_stories("Pellam mayor")[0].articles[0].title
         'Pellam elects Orla Venn as its mayor'
         """
         if not like and not 0 < len(query) <= MAX_QUERY_CHARS:
             raise InputError(f"Give from 1 to {MAX_QUERY_CHARS:,} characters to search for.")
+        filters = filters or Filters()
         if like := like or (self.id_at(query) if is_url(query) else None):
-            return self._by_story(self.similar(like, _MOST_HITS))
-        return self._by_story(self.search(query, _MOST_HITS))
+            return self._passing(self._by_story(self.similar(like, _MOST_HITS)), filters)
+        parsed, worded = parse_query(query), replace(filters, texts=[query])
+        if not (parsed.is_plain or parsed.wanted):
+            raise InputError("Give a word to search for, beside those to leave out.")
+        subject = without_dots(query if parsed.is_plain else parsed.subject)
+        close = self._by_story(self.search(subject, _MOST_HITS))
+        found = self._passing(close, filters if parsed.is_plain else worded)
+        if filters.since or filters.until or not parsed.is_plain:
+            largest = self.stories(worded, "largest", _STORIES_BY_WORDS).stories
+            known = {group.id for group in found}
+            found += self._scored(subject, [s.id for s in largest if s.id not in known])
+        return sorted(found, key=lambda group: -group.score)
+
+    def _passing(self, found: list[results.StoryHits], filters: Filters) -> list[results.StoryHits]:
+        if not filters:  # which needs no catalog
+            return found
+        passing = self.stories_by_id([group.id for group in found], filters)
+        return [group for group in found if group.id in passing]
+
+    def _scored(self, text: str, ids: list[str]) -> list[results.StoryHits]:
+        """Return stories, which may be older than the window, with headlines scored for a text."""
+        early = [each for id in ids for each in self._ask(articles.earliest, id, _HEADLINES_SCORED)]
+        vectors = self.embed([text, *(each.title or each.url for each in early)])
+        scores = (vectors[1:] @ vectors[0]).clip(0, 1).tolist()
+        hits = [
+            Hit(each.id, each.url, each.story, round(score, 3))
+            for each, score in zip(early, scores, strict=True)
+        ]
+        return self._by_story(sorted(hits, key=lambda hit: -hit.score))
 
     def related_stories(self, id: str) -> list[results.StoryHits]:
         """Return the other stories that are close to a story's first and latest articles."""
@@ -316,8 +358,15 @@ class News:
 
     # Stories
 
-    def filters(self, **given: Sequence[str]) -> Filters:
-        """Parse filters, under the names that the HTTP API takes.
+    def filters(
+        self,
+        *,
+        since: date | str | None = None,
+        until: date | str | None = None,
+        min_sources: int = 1,
+        **given: Sequence[str],
+    ) -> Filters:
+        """Parse filters, under the names that the HTTP API takes. Each is one value or several.
 
         >>> page = news.stories(news.filters(q=["flooding"], not_country=["Germany"]))
         >>> [(story.headline, story.sources) for story in page.stories]
@@ -328,7 +377,11 @@ class News:
             is_fictional = self.generated and facet == "country" and len(value) == 2
             return is_fictional or self._ask(facet_occurs, facet, value)
 
-        return parse_filters(given, occurs)
+        start, end = parse_span(since, until)
+        lists = {name: [each] if isinstance(each, str) else each for name, each in given.items()}
+        return replace(
+            parse_filters(lists, occurs), since=start, until=end, min_sources=min_sources
+        )
 
     def stories(
         self,
@@ -340,6 +393,10 @@ class News:
     ) -> StoryPage:
         """Return a page of the stories that pass, with at most `per_saga` of each saga."""
         return self._ask(stories.list_stories, filters or Filters(), sort, limit, after, per_saga)
+
+    def coverage(self, filters: Filters | None = None) -> Timeline:
+        """Return how many articles the stories that pass had in each step of time."""
+        return self._ask(timeline, filters or Filters())
 
     def stories_by_id(
         self, ids: Sequence[str], filters: Filters | None = None

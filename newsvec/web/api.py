@@ -9,10 +9,10 @@ from msgspec.structs import asdict
 from newsvec.errors import InputError
 from newsvec.models.match import Story
 from newsvec.query.catalog.articles import ArticleDetail, ArticlePage, ReportPage, TitledMatch
-from newsvec.query.catalog.filters import Filters
 from newsvec.query.catalog.profile import StoryDetail
 from newsvec.query.catalog.stories import Saga, Sort, StoryCard, StoryPage
-from newsvec.query.news import MAX_QUERY_CHARS, News, is_url
+from newsvec.query.catalog.timeline import Timeline
+from newsvec.query.news import ID_PATTERN, MAX_QUERY_CHARS, News, is_url
 from newsvec.query.results import (
     ArticleEntities,
     Entity,
@@ -25,12 +25,12 @@ from newsvec.query.results import (
 from newsvec.streams.inputs.parsing.articles import own_article
 from newsvec.streams.limits import MAX_NAME_CHARS
 from newsvec.web.dependencies import (
-    ID_PATTERN,
     ONE_AT_A_TIME,
     CurrentNews,
     Facets,
     Id,
     Limit,
+    MinSources,
     Offset,
     StoryFilters,
 )
@@ -49,9 +49,6 @@ After = Annotated[
 ]
 PerSaga = Annotated[
     int | None, Query(ge=1, le=100, description="List only the first so many of each saga.")
-]
-MinSources = Annotated[
-    int, Query(ge=1, le=1_000_000, description="List only stories with so many sources.")
 ]
 Name = Annotated[str, Query(min_length=1, max_length=MAX_NAME_CHARS, description="A whole name.")]
 
@@ -113,6 +110,12 @@ def list_stories(
     return news.stories(filters, sort, limit, after, per_saga)
 
 
+@json_route(_stories, "/coverage")
+def get_coverage(news: CurrentNews, filters: StoryFilters) -> Timeline:
+    """How many articles the stories that pass the filters had in each step of time."""
+    return news.coverage(filters)
+
+
 @json_route(_stories, "/stories/{id}")
 def get_story(news: CurrentNews, id: Id) -> StoryDetail:
     """One story. The id of a story that was merged gives the story that it became."""
@@ -171,14 +174,14 @@ def search(
         raise InputError("Give either q, with words or an article's URL, or like, with its id.")
     like = news.id_at(q) if is_url(q) else like
     article = news.headline(like) if like else None
-    found, end = _with_cards(news, news.search_stories(q, like), facets), offset + limit
+    found, end = _with_cards(news, news.search_stories(q, like, facets)), offset + limit
     return ResultPage(found[offset:end], end if end < len(found) else None, article, facets.notes)
 
 
 @json_route(_search, "/stories/{id}/related")
 def list_related_stories(news: CurrentNews, id: Id, limit: Limit = 5) -> ResultPage:
     """Other stories that are close to this one's first and latest articles."""
-    return ResultPage(_with_cards(news, news.related_stories(id), Filters())[:limit], None, None)
+    return ResultPage(_with_cards(news, news.related_stories(id))[:limit], None, None)
 
 
 @json_route(_search, "/embed", "POST")
@@ -194,9 +197,9 @@ def embed(
     return Embedded(model, vector.tolist(), news.with_headlines(matches))
 
 
-def _with_cards(news: News, groups: list[StoryHits], filters: Filters) -> list[Result]:
-    """Add each story's card, and drop those that do not pass or that the catalog lacks."""
-    cards = news.stories_by_id([group.id for group in groups], filters)
+def _with_cards(news: News, groups: list[StoryHits]) -> list[Result]:
+    """Add each story's card, and drop those that the catalog lacks."""
+    cards = news.stories_by_id([group.id for group in groups])
     return [Result(**asdict(group), story=cards[group.id]) for group in groups if group.id in cards]
 
 

@@ -9,6 +9,7 @@ from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from newsvec.errors import InputError, NewsvecError, NotFoundError
+from newsvec.query.news import ID_ADVICE, ID_PATTERN
 from newsvec.settings import ServerSettings
 from newsvec.web import api, atom, embeddings, health, live, openapi, pages, posting, records
 from newsvec.web.dependencies import Site, refuse_ignored_parameters
@@ -68,7 +69,7 @@ async def _explain(request: Request, error: NewsvecError) -> JSONResponse:
 
 
 async def _explain_parameters(request: Request, error: RequestValidationError) -> JSONResponse:
-    problems = (f"{_name(problem['loc'])}: {problem['msg']}." for problem in error.errors())
+    problems = (f"{_name(problem['loc'])}: {_in_words(problem)}." for problem in error.errors())
     return _refusal(request, " ".join(problems), 422)
 
 
@@ -78,6 +79,14 @@ def _refusal(request: Request, detail: str, status: int) -> JSONResponse:
         return JSONResponse({"detail": detail}, status)
     body = {"detail": detail, "error": {"message": detail}}
     return JSONResponse(body, 400 if status == 422 else status)
+
+
+def _in_words(problem: dict[str, Any]) -> str:
+    """Return pydantic's message, unless that would show a regular expression."""
+    if problem["type"] != "string_pattern_mismatch":
+        return str(problem["msg"])
+    is_id = problem["ctx"]["pattern"] == ID_PATTERN
+    return ID_ADVICE if is_id else "Give it just as an earlier answer did"
 
 
 def _name(location: tuple[str | int, ...]) -> str:

@@ -61,7 +61,7 @@ def atom_feed(
 ) -> Response:
     """The stories that pass the filters, for a feed reader. An entry keeps its id as it grows."""
     # A reader sees only what the feed holds when it polls, so a watchlist holds all that it can.
-    is_watchlist = bool(filters.expression())
+    is_watchlist = bool(filters)
     sort = sort or ("newest" if is_watchlist else "rising")
     limit = limit or (MAX_ENTRIES if is_watchlist else _UNFILTERED_ENTRIES)
     per_saga = None if is_watchlist else _UNFILTERED_PER_SAGA

@@ -14,21 +14,24 @@ from pydantic import StringConstraints
 from newsvec.errors import InputError
 from newsvec.models.features.urls import is_tracking_tag
 from newsvec.query.catalog.filters import Filters
-from newsvec.query.news import News
+from newsvec.query.news import ID_PATTERN, News
 from newsvec.streams.slot import Slot
 
 MAX_PAGE = 100
 MAX_VALUES = 50
-ID_PATTERN = "^[0-9a-f]{16}$"
 
 Id = Annotated[str, Path(pattern=ID_PATTERN, description="Sixteen hex digits.")]
 Limit = Annotated[int, Query(ge=1, le=MAX_PAGE, description="The most items on the page.")]
 Offset = Annotated[int, Query(ge=0, le=1_000_000, description="The `next` of the page before.")]
+MinSources = Annotated[
+    int, Query(ge=1, le=1_000_000, description="Keep only stories with so many sources.")
+]
 _Words = Annotated[str, StringConstraints(max_length=300)]
 
 Submit = Callable[[Sequence[Slot]], object]
 
 PROBES = ("/healthz", "/metrics")  # monitors add parameters of their own
+_TIME = "Write `2024-03-05`, `2024-03-05T14:30:00Z`, or an age such as `7d`."
 _OTHER_NAMES = {"query": "q", "search": "q", "text": "q", "lang": "language", "site": "source"}
 
 
@@ -89,6 +92,10 @@ def _facets(
     not_source: Annotated[list[str], _values("Leave out stories that this site ran.")],
     not_country: Annotated[list[str], _values("Leave out stories that name this country.")],
     not_language: Annotated[list[str], _values("Leave out stories told in this language.")],
+    not_q: Annotated[list[_Words], _values("Leave out stories that have these words.")],
+    since: Annotated[str | None, Query(description=f"The start of a span. {_TIME}")] = None,
+    until: Annotated[str | None, Query(description=f"Its end, or its last day. {_TIME}")] = None,
+    min_sources: MinSources = 1,
 ) -> Filters:
     return news.filters(
         entity=entity,
@@ -101,6 +108,10 @@ def _facets(
         not_source=not_source,
         not_country=not_country,
         not_language=not_language,
+        not_q=not_q,
+        since=since,
+        until=until,
+        min_sources=min_sources,
     )
 
 
@@ -110,7 +121,7 @@ Facets = Annotated[Filters, Depends(_facets)]
 async def _filters(
     news: CurrentNews,
     facets: Facets,
-    q: Annotated[list[_Words], _values("Words that must all occur in headlines or names.")],
+    q: Annotated[list[_Words], _values('Words in headlines or names, with "a phrase", OR, -not.')],
 ) -> Filters:
     return replace(facets, texts=news.filters(q=q).texts)
 

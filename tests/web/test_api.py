@@ -54,6 +54,10 @@ def test_following_next_gives_every_story_once(old_news, sort):
         *(({"theme": flood}, 1) for flood in ("Flood", "FLOOD")),
         ({"q": "Pellam", "utm_source": ["mail", "chat"], "fbclid": "7"}, 1),
         ({"entity": ""}, 5),
+        ({"q": '"Marrowby harbour" OR Pellam -mayor'}, 1),
+        ({"not_q": ["harbour floods", "mayor"], "since": "", "until": "2026-03-02"}, 3),
+        ({"min_sources": 2, "since": "2026-03-02T22:00Z"}, 1),
+        *((span, 0) for span in ({"since": "2026-03-03"}, {"until": "2026-03-02T22:00Z"})),
         ({"entity": '"\0*'}, 0),
     ],
 )
@@ -63,6 +67,28 @@ def test_the_list_and_the_atom_feed_take_the_same_filters(old_news, query, count
     feed = ElementTree.fromstring(old_news.client.get("/feed.atom", params=query).content)
     assert [entry.text[-16:] for entry in feed.findall("entry/id", ATOM)] == listed
     assert len(listed) == count
+
+
+def test_coverage_takes_the_filters(old_news):
+    assert old_news.get("/api/coverage")["articles"] == [8]
+    day = old_news.get("/api/coverage", q="harbour", since="2026-03-02", until="2026-03-02")
+    assert (day["step_minutes"], day["articles"]) == (15, [*[0] * 88, 4, *[0] * 7])
+
+
+def test_search_can_leave_out_the_stories_that_have_the_words(old_news, flood):
+    def found(**query):
+        return [story["id"] for story in old_news.get("/api/search", **query)["stories"]]
+
+    assert found(q="harbour floods")[0] == flood["id"]
+    assert flood["id"] not in found(q="harbour floods", not_q="harbour floods")
+    assert flood["id"] not in found(q="harbour -river")
+    assert found(q='"Marrowby harbour"') == found(q="harbour", min_sources=2) == [flood["id"]]
+
+
+@pytest.mark.parametrize("path", ["articles/x", "stories/12/articles", "search?like=x"])
+def test_a_bad_id_is_explained_in_words(old_news, path):
+    refusal = old_news.client.get(f"/api/{path}").json()["detail"]
+    assert refusal.endswith(": An id is 16 characters, from 0 to 9 and a to f.")
 
 
 def test_a_code_of_two_meanings_is_fips_and_every_answer_names_the_country(old_news):
@@ -239,8 +265,8 @@ def test_a_callers_article_may_use_any_key_that_a_file_may(old_news):
         ("/api/stories?q=" + "x" * 301, 422, "q:"),
         ("/api/stories?lang=fr", 422, "Did you mean 'language'?"),
         ("/feed.atom?query=police", 422, "Did you mean 'q'?"),
-        ("/feed.atom?not_q=police", 422, "no parameter 'not_q'"),
-        ("/api/stream?since=2023-07-02", 422, "no parameter 'since'"),
+        ("/feed.atom?until=soon", 422, "until: 'soon' is not a time"),
+        ("/api/stream?sort=newest", 422, "no parameter 'sort'"),
         ("/api/articles?source=one.example", 422, "takes limit, after"),
         ("/api/trends?country=GM", 422, "takes none"),
         ("/api/stories?sort=newest&sort=largest", 422, "only once"),

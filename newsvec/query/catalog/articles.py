@@ -149,6 +149,13 @@ def list_articles(db: Database, limit: int, after: int | None) -> ArticlePage:
     return ArticlePage(list(page.values()), rows[limit - 1][0] if len(rows) > limit else None)
 
 
+def earliest(db: Database, story: str, limit: int) -> list[Headline]:
+    """Return a story's first articles that are not reprints."""
+    query = """SELECT json_quote(id) item FROM members WHERE story = :story AND NOT reprint
+               ORDER BY time, n LIMIT :limit"""
+    return list(headlines(db, select(db, str, query, {"story": story, "limit": limit})).values())
+
+
 def first_and_last(db: Database, story: str) -> set[str]:
     """Return the ids of a story's earliest and latest articles."""
     query = "SELECT id FROM members WHERE story = ? ORDER BY time {0}, n {0} LIMIT 1"

@@ -18,9 +18,17 @@ from newsvec.streams.slot import SLOT_LENGTH
 T = TypeVar("T")
 Database = sqlite3.Connection
 
-VERSION = 9
+VERSION = 10
 SLOT_SECONDS = int(SLOT_LENGTH.total_seconds())
 _ROWS_A_STATEMENT = 1000
+
+# Each holds all that a list tests but tokens, so that a long walk along it reads no rows.
+_ORDERS = "".join(
+    f"""CREATE INDEX IF NOT EXISTS stories_{sort}
+        ON stories ({sort}, n, first_seen, last_seen, sources, merged_into)
+        WHERE merged_into IS NULL;"""
+    for sort in ("rising", "largest", "newest")
+)
 
 # Times are seconds since 1970. `record` is the record as it was published.
 _SCHEMA = f"""
@@ -49,12 +57,10 @@ CREATE INDEX IF NOT EXISTS members_time ON members (time);
 -- `named_target` and `named_saga` are the record's `merged_into` and `saga`. The columns of those
 -- names are where they lead: see merges.py.
 CREATE TABLE IF NOT EXISTS stories (
-    n INTEGER PRIMARY KEY, id TEXT UNIQUE, revision INT, merged_into TEXT, saga TEXT, last_seen INT,
-    weight REAL, heat REAL, rising REAL, largest REAL, newest REAL, named_target TEXT,
-    named_saga TEXT, record BLOB);
-CREATE INDEX IF NOT EXISTS stories_rising ON stories (rising) WHERE merged_into IS NULL;
-CREATE INDEX IF NOT EXISTS stories_largest ON stories (largest) WHERE merged_into IS NULL;
-CREATE INDEX IF NOT EXISTS stories_newest ON stories (newest) WHERE merged_into IS NULL;
+    n INTEGER PRIMARY KEY, id TEXT UNIQUE, revision INT, merged_into TEXT, saga TEXT,
+    first_seen INT, last_seen INT, sources INT, weight REAL, heat REAL, rising REAL, largest REAL,
+    newest REAL, named_target TEXT, named_saga TEXT, record BLOB);
+{_ORDERS}
 CREATE INDEX IF NOT EXISTS stories_merged ON stories (merged_into) WHERE merged_into IS NOT NULL;
 CREATE INDEX IF NOT EXISTS stories_target ON stories (named_target) WHERE named_target IS NOT NULL;
 CREATE INDEX IF NOT EXISTS stories_named_saga ON stories (named_saga) WHERE named_saga IS NOT NULL;

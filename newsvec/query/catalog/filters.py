@@ -1,15 +1,23 @@
 """Story filters: parsed from what users write, and compiled to full-text queries."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 from typing import get_args
 
 from newsvec.errors import InputError
 from newsvec.models.features.titles import without_title
 from newsvec.query.catalog.database import Database
-from newsvec.query.catalog.tokens import EVERY_STORY, Facet, query_tokens, tag, theme_prefix
+from newsvec.query.catalog.syntax import Term, parse_query
+from newsvec.query.catalog.tokens import EVERY_STORY, Facet, query_tokens, tag, theme_name_tag
 from newsvec.query.codes import ambiguity, country_codes
 from newsvec.streams.inputs.parsing.fields import language_code, site_of
+from newsvec.streams.inputs.parsing.times import parse_time_or_age
+
+_NO_STORY = '"__"'
+_TIME_OF_DAY = re.compile(r":|\dT\d|\d{9}|\d ?[ap]\.?m\b", re.IGNORECASE)
+_LOST_PLUS = re.compile(r"(:\d\d(?:\.\d+)?) (\d\d:?\d\d)$")  # in a URL, a bare + is a space
 
 
 @dataclass(frozen=True)
@@ -17,40 +25,41 @@ class Filters:
     """Which stories to keep. A story has a word or a value when any of its articles does.
 
     Attributes:
-        texts: Queries, of which the story must have all the words of one, in headlines or names.
+        texts: Queries, of which the story must meet one, in its headlines and names.
         include: For each facet, values of which the story must have at least one. A theme in
             capitals is a code; any other is a code or a name.
         exclude: For each facet, values of which it must have none.
         notes: A sentence for each value that had two readings, saying which was taken.
+        not_texts: Queries, of which it must meet none.
+        since: Its last article must be from then or later.
+        until: Its first article must be from before then.
+        min_sources: The fewest independent sources that it may have.
     """
 
     texts: list[str] = field(default_factory=list)
     include: Mapping[Facet, Sequence[str]] = field(default_factory=dict)
     exclude: Mapping[Facet, Sequence[str]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    not_texts: list[str] = field(default_factory=list)
+    since: datetime | None = None
+    until: datetime | None = None
+    min_sources: int = 1
+
+    def __bool__(self) -> bool:
+        """Say whether any story could fail."""
+        return bool(self.expression() or self.since or self.until or self.min_sources > 1)
 
     def expression(self) -> str | None:
-        """Return the FTS5 query, or None when every story passes."""
-        wanted = [_any_of(map(_all_words, self.texts))] if self.texts else []
-        wanted += _any_value(self.include)
-        if unwanted := _any_value(self.exclude):
-            return f"({' AND '.join(wanted) or _quoted(EVERY_STORY)}) NOT {_any_of(unwanted)}"
-        return " AND ".join(wanted) or None
-
-    def condition(self, column: str) -> tuple[str, dict[str, str]]:
-        """Return SQL that is true where `column` is the `n` of a story that passes, and its values.
-
-        The `+` keeps SQLite on the index that gives the order, where it can stop early.
-        """
-        if (expression := self.expression()) is None:
-            return "1", {}
-        return f"+{column} IN (SELECT rowid FROM search_index(:tokens))", {"tokens": expression}
+        """Return the FTS5 query for the words and values, or None if there are none."""
+        wanted = [_any_of(map(_query, self.texts))] if self.texts else []
+        unwanted = [*map(_query, self.not_texts), *_any_value(self.exclude)]
+        return _all_but(wanted + _any_value(self.include), unwanted)
 
 
 def parse_filters(
     given: Mapping[str, Sequence[str]], occurs: Callable[[Facet, str], bool]
 ) -> Filters:
-    """Normalise filters as users write them: `q`, each `Facet`, and each with `not_` before it.
+    """Normalise filters as users write them: `q` and each `Facet`, with or without `not_`.
 
     Args:
         given: The values of each filter.
@@ -71,10 +80,34 @@ def parse_filters(
         }
 
     notes = list(dict.fromkeys(filter(None, map(ambiguity, countries))))
-    filters = Filters(values.pop("q", []), by_facet(""), by_facet("not_"), notes)
+    texts, not_texts = values.pop("q", []), values.pop("not_q", [])
+    filters = Filters(texts, by_facet(""), by_facet("not_"), notes, not_texts)
     if values:
         raise InputError(f"There is no filter {min(values)!r}.")
     return filters
+
+
+def parse_span(since: object, until: object) -> tuple[datetime | None, datetime | None]:
+    """Read `since` and `until`, each a time, an age or None. A day in `until` is included whole.
+
+    Raises:
+        InputError: One is no time, or they are in the wrong order.
+    """
+    start, end = _time("since", since), _time("until", until)
+    if end and end.time() == datetime.min.time() and not _TIME_OF_DAY.search(str(until)):
+        end = min(end, datetime(9999, 12, 30, tzinfo=UTC)) + timedelta(days=1)
+    if start and end and start >= end:
+        raise InputError("since must be earlier than until.")
+    return start, end
+
+
+def _time(name: str, value: object) -> datetime | None:
+    if value is None or not (text := str(value).strip()):
+        return None
+    try:
+        return parse_time_or_age(_LOST_PLUS.sub(r"\1+\2", text))
+    except ValueError as error:
+        raise InputError(f"{name}: {error}.") from None
 
 
 def _stored(facet: Facet, value: str, occurs: Callable[[Facet, str], bool]) -> list[str]:
@@ -114,9 +147,23 @@ def facet_occurs(db: Database, facet: Facet, value: str) -> bool:
     )
 
 
-def _all_words(text: str) -> str:
-    each = [_any_of(map(_quoted, tokens)) for tokens in query_tokens(text)]
-    return f"({' AND '.join(each)})" if each else '""'  # only punctuation, which no story has
+def _query(text: str) -> str:
+    """Return the FTS5 query for a user's. Only tokens go into it, and they hold no syntax."""
+    query = parse_query(text)
+    case_counts = not (query.is_plain and text.isupper() and " " in text)
+
+    def all_tokens(term: Term) -> str:
+        tokens = query_tokens(term, case_counts=case_counts)
+        return f"({' AND '.join(_any_of(map(_quoted, each)) for each in tokens) or _NO_STORY})"
+
+    wanted = [_any_of(map(all_tokens, terms)) for terms in query.wanted]
+    return f"({_all_but(wanted, list(map(all_tokens, query.unwanted))) or _NO_STORY})"
+
+
+def _all_but(wanted: list[str], unwanted: list[str]) -> str | None:
+    if unwanted:
+        return f"({' AND '.join(wanted) or _quoted(EVERY_STORY)}) NOT {_any_of(unwanted)}"
+    return " AND ".join(wanted) or None
 
 
 def _any_value(values: Mapping[Facet, Sequence[str]]) -> list[str]:
@@ -126,7 +173,7 @@ def _any_value(values: Mapping[Facet, Sequence[str]]) -> list[str]:
 def _value(facet: Facet, value: str) -> str:
     exact = _quoted(tag(facet, value))
     if facet == "theme" and not value.isupper():
-        return f"{exact} OR {_quoted(theme_prefix(value))}*"
+        return f"{exact} OR {_quoted(theme_name_tag(value))}"
     return exact
 
 

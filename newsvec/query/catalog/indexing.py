@@ -121,10 +121,10 @@ def _add_stories(db: Database, values: list[bytes]) -> None:
     for s, value in records:
         if s.revision > revisions.get(s.id, -1):
             revisions[s.id], ranks[s.id] = s.revision, rank(s, ranks.get(s.id))
-            ranking = _seconds(s.last_seen), *ranks[s.id]
+            ranking = _seconds(s.first_seen), _seconds(s.last_seen), s.sources, *ranks[s.id]
             rows[s.id] = (s.id, s.merged_into, s.saga, s.saga, s.revision, *ranking, value)
     columns = (
-        "named_target, named_saga, saga, revision, last_seen, "
+        "named_target, named_saga, saga, revision, first_seen, last_seen, sources, "
         "weight, heat, rising, largest, newest, record"
     )
     insert(

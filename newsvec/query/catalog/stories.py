@@ -11,8 +11,10 @@ import msgspec
 from newsvec.errors import NotFoundError
 from newsvec.models.insights.names import Label, place_label, short_name
 from newsvec.models.match import Story
+from newsvec.query.catalog import selection
 from newsvec.query.catalog.database import SLOT_SECONDS, Database, as_json, select
 from newsvec.query.catalog.filters import Filters
+from newsvec.query.catalog.selection import Condition
 from newsvec.streams.records import StoryRecord
 from newsvec.streams.slot import SLOT_LENGTH
 
@@ -21,6 +23,8 @@ Sort = Literal["rising", "largest", "newest"]
 _HALF_LIFE_SECONDS = 3600
 
 _COVERAGE_SLOTS = 7 * 96
+
+_STORIES_TRIED = 300
 
 _SAGA_STORIES = "stories WHERE saga = :saga AND merged_into IS NULL"
 
@@ -118,29 +122,71 @@ def list_stories(
 
     With `per_saga`, only so many of each saga's stories are listed: those that come first.
     """
-    passes, values = filters.condition("n")
-    if per_saga:
-        passes += f""" AND (saga IS NULL OR NOT EXISTS (
-            SELECT 1 FROM stories ahead INDEXED BY stories_saga
-            WHERE saga = stories.saga AND merged_into IS NULL AND {passes}
-                AND ({sort}, n) > (stories.{sort}, stories.n)
-            LIMIT 1 OFFSET {per_saga - 1:d}))"""
     key, _, n = (after or "inf_0").partition("_")
-    # SQLite's JSON rounds numbers to 15 digits, so the cursor's key is fetched apart.
-    rows = select(
-        db,
-        tuple[int, str],
-        f"""SELECT json_array(n, id) item FROM stories INDEXED BY stories_{sort}
-            WHERE merged_into IS NULL AND ({sort}, n) < (:key, :n) AND {passes}
-            ORDER BY {sort} DESC, n DESC LIMIT :limit""",
-        {**values, "key": float(key), "n": int(n), "limit": limit + 1},
-    )
+    start = float(key), int(n)
+    if sort == "newest" and filters.until:
+        start = min(start, (filters.until.timestamp() + 1, 0))
+    rows = _page(db, filters, _Order(sort, start, limit + 1, per_saga))
     stories = list(cards(db, [id for _, id in rows[:limit]]).values())
     if len(rows) <= limit:
         return StoryPage(stories, None, filters.notes)
+    # SQLite's JSON rounds numbers to 15 digits, so the cursor's key is fetched apart.
     last, _ = rows[limit - 1]
     [(last_key,)] = db.execute(f"SELECT {sort} FROM stories WHERE n = ?", [last])
     return StoryPage(stories, f"{last_key:.20f}_{last}", filters.notes)
+
+
+class _Order(NamedTuple):
+    sort: Sort
+    after: tuple[float, int]
+    limit: int
+    per_saga: int | None
+
+    def rows(self, db: Database, passes: Condition, *, walk: bool = True) -> list[tuple[int, str]]:
+        """Return stories' rows and ids. To `walk` is to follow the order's index, and not sort."""
+        sort, test = self.sort, passes.sql
+        if self.per_saga:
+            test += f""" AND (saga IS NULL OR NOT EXISTS (
+                SELECT 1 FROM stories ahead INDEXED BY stories_saga
+                WHERE saga = stories.saga AND merged_into IS NULL
+                    AND ({sort}, n) > (stories.{sort}, stories.n) AND {passes.sql}
+                LIMIT 1 OFFSET {self.per_saga - 1:d}))"""
+        return select(
+            db,
+            tuple[int, str],
+            f"""SELECT json_array(n, id) item
+                FROM stories {f"INDEXED BY stories_{sort}" if walk else "NOT INDEXED"}
+                WHERE merged_into IS NULL AND ({sort}, n) < (:key, :n) AND {test}
+                ORDER BY {sort} DESC, n DESC LIMIT :limit""",
+            {**passes.values, "key": self.after[0], "n": self.after[1], "limit": self.limit},
+        )
+
+    def first(self, db: Database, count: int, filters: Filters) -> Condition | None:
+        """Return a test of the next `count` stories one by one, or None if there are fewer."""
+        sort, (within, values) = self.sort, selection.by_columns(filters)
+        last = db.execute(
+            f"""SELECT {sort}, n FROM stories INDEXED BY stories_{sort}
+                WHERE merged_into IS NULL AND ({sort}, n) < (:key, :n) AND {within}
+                ORDER BY {sort} DESC, n DESC LIMIT 1 OFFSET :count - 1""",
+            {**values, "key": self.after[0], "n": self.after[1], "count": count},
+        ).fetchone()
+        if last is None:
+            return None
+        passes, values = selection.one_by_one(filters)
+        floor = {"last_key": last[0], "last_n": last[1]}
+        return Condition(f"({sort}, n) >= (:last_key, :last_n) AND {passes}", values | floor)
+
+
+def _page(db: Database, filters: Filters, order: _Order) -> list[tuple[int, str]]:
+    """Sort a few matches. Where there are many, the first stories in order may well fill a page."""
+    if few := selection.among_few_matches(db, filters):
+        return order.rows(db, few, walk=False)
+    if filters.expression() and order.limit < _STORIES_TRIED:
+        first = order.first(db, _STORIES_TRIED, filters)
+        rows = order.rows(db, first or selection.one_by_one(filters))
+        if len(rows) == order.limit or not first:
+            return rows
+    return order.rows(db, selection.among_all_matches(filters))
 
 
 def current_cards(
@@ -167,7 +213,7 @@ def card(db: Database, id: str) -> StoryCard:
 
 def cards(db: Database, ids: Sequence[str], filters: Filters | None = None) -> dict[str, StoryCard]:
     """Return those of the stories that are known and pass `filters`, in the order of `ids`."""
-    passes, values = (filters or Filters()).condition("n")
+    passes, values = selection.one_by_one(filters or Filters())
     stories = select(
         db,
         tuple[str | None, int, StoryCard],
@@ -223,7 +269,9 @@ def changes(
 
     Merged stories are among them. A story that changed several times comes once.
     """
-    passes, values = filters.condition("changes.n")
+    passes, values = selection.among_all_matches(
+        filters, lowest="SELECT min(+n) FROM changes WHERE number > :after"
+    )
     rows = select(
         db,
         tuple[int, str],

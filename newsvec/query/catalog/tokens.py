@@ -1,12 +1,14 @@
 """Turns articles and queries into the tokens of the full-text index: words, and facets' tags.
 
 A word is indexed as it is written, and again by its English stem. Names and abbreviations have no
-stem, so that "Hamas" is not "Hama" and "AIDS" is not "aid".
+stem, so that "Hamas" is not "Hama" and "AIDS" is not "aid". Each pair of neighbouring words is a
+token too, which is how phrases are found in an index that keeps no positions.
 """
 
 import re
 import unicodedata
 from functools import lru_cache
+from itertools import pairwise
 from typing import Literal
 
 from anyascii import anyascii
@@ -15,6 +17,7 @@ from Stemmer import Stemmer
 from newsvec.models.article import Article
 from newsvec.models.features.publisher import publisher_of
 from newsvec.models.insights.names import short_forms, theme_name
+from newsvec.query.catalog.syntax import Term
 
 Facet = Literal["entity", "theme", "source", "country", "language"]
 
@@ -29,9 +32,11 @@ _OTHER_LATIN = re.compile("[\u00e6-\u024f]")  # letters such as ø and ł, which
 # Thai to Myanmar, Khmer, kana and Han. `\w` leaves out the vowel signs of Indic scripts too.
 _UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc\u3400-\u9fff"
 _RUNS = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0970-\u0dff])+)")
+_IS_UNSPACED = re.compile(f"[{_UNSPACED}]").match
 _WORD_BYTES = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
 
-_DOTTED_OR_PLURAL = re.compile(r"\b[A-Z](?:(?:\.[A-Z])+|[A-Z]{1,3}s)\b")
+_PLURAL = re.compile(r"\b([A-Z]{2,4})s\b")
+_DOTTED = re.compile(r"(?<![\w.])[A-Za-z](?:\.[A-Za-z])+\b(?:\.(?!\w))?")
 _ABBREVIATION = re.compile(r"\b[A-Z]{2,4}\b")
 # Nobody looks for these, so in capitals they are abbreviations, and no other word has their stem.
 _FUNCTION_WORDS = {
@@ -58,22 +63,20 @@ def _joined(value: str) -> str:
 
 @lru_cache(1 << 16)
 def tag(facet: Facet, value: str) -> str:
-    """Return the token for a value: "Jean-Luc Roy" is `_e_jean_luc_roy`.
-
-    A theme's starts with its name, so that one prefix finds all the codes that are shown alike:
-    TAX_FNCACT_POLICE is `_t_police=tax_fncact_police`.
-    """
-    value = _joined(value)
+    """Return the token for a value: "Jean-Luc Roy" is `_e_jean_luc_roy`."""
     if facet == "entity":
-        value = "_".join(map(spelling, value.split("_")))
-    elif facet == "theme":
-        return theme_prefix(theme_name(value.upper())) + value
-    return f"_{facet[0]}_{value}"
+        return "_e_" + "_".join(map(spelling, _joined(without_dots(value)).split("_")))
+    return f"_{facet[0]}_{_joined(value)}"
 
 
-def theme_prefix(name: str) -> str:
-    """Return how the tags of all themes with this name start."""
-    return f"_t_{_joined(name)}="
+def theme_name_tag(name: str) -> str:
+    """Return the token that all themes with this name have beside their own."""
+    return f"_n_{_joined(name)}"
+
+
+@lru_cache(1 << 16)
+def _theme_tokens(code: str) -> str:
+    return f"{tag('theme', code)} {theme_name_tag(theme_name(_joined(code).upper()))}"
 
 
 def tokens_of(article: Article) -> str:
@@ -88,9 +91,9 @@ def tokens_of(article: Article) -> str:
             tag("source", publisher_of(article)),
             tag("language", article.language),
             *[tag("country", country) for country in article.countries],
-            *[tag("theme", theme) for theme in article.themes],
+            *map(_theme_tokens, article.themes),
             *[tag("entity", name) for name in names],
-            *_word_tokens(article),
+            *_word_tokens(article, names),
         ]
     )
 
@@ -120,7 +123,7 @@ def words(text: str) -> list[str]:
     return found
 
 
-def _word_tokens(article: Article) -> list[str]:
+def _word_tokens(article: Article, names: set[str]) -> list[str]:
     """Return the tokens for the words of an article's headline and names."""
     headline = _plain_abbreviations(article.title or article.url)
     text = " ".join((headline, *article.organizations, *article.names))
@@ -133,21 +136,49 @@ def _word_tokens(article: Article) -> list[str]:
         *[_forms(word)[0] for word in unstemmed],
         *[token for word in stemmed for token in _forms(word)],
         *map(_in_capitals, short & _FUNCTION_WORDS),
+        *_pairs(headline),
+        *[pair for name in names for pair in _pairs_of_name(name)],
     ]
 
 
-def query_tokens(query: str) -> list[tuple[str, ...]]:
-    """Return, for each word of a query, the tokens of which a story must have one."""
-    query = _plain_abbreviations(query)
-    is_phrase_in_capitals = query.isupper() and " " in query
-    short = set() if is_phrase_in_capitals else _abbreviations(query)
-    distinct = dict.fromkeys(words(query))
-    return [_abbreviated(word) if word in short else _forms(word) for word in distinct]
+def _pairs(text: str) -> list[str]:
+    """Return a token for each two neighbouring words. Unspaced scripts have theirs in `words`."""
+    found = map(_spelled, words(text))
+    return [f"{one}_{other}" for one, other in pairwise(found) if one and other]
+
+
+@lru_cache(1 << 16)
+def _pairs_of_name(name: str) -> list[str]:
+    return _pairs(_plain_abbreviations(name))
+
+
+@lru_cache(1 << 17)
+def _spelled(word: str) -> str:
+    return "" if _IS_UNSPACED(word) else _forms(word)[0]
+
+
+def query_tokens(term: Term, *, case_counts: bool = True) -> list[tuple[str, ...]]:
+    """Return what a story needs to have a term: a token of each tuple.
+
+    Without `case_counts`, capitals are no sign of an abbreviation.
+    """
+    undotted = _plain_abbreviations(term.text)
+    short = _abbreviations(undotted) if case_counts else set()
+    distinct = dict.fromkeys(words(undotted))
+    if not term.is_phrase:
+        return [_abbreviated(word) if word in short else _forms(word) for word in distinct]
+    exact = [_abbreviated(word) if word in short else _forms(word)[:1] for word in distinct]
+    return exact + [(pair,) for pair in _pairs(undotted)]
 
 
 def _plain_abbreviations(text: str) -> str:
     """Return "US" for "U.S.", and "EV" for "EVs"."""
-    return _DOTTED_OR_PLURAL.sub(lambda found: found[0].replace(".", "").removesuffix("s"), text)
+    return _PLURAL.sub(r"\1", without_dots(text))
+
+
+def without_dots(text: str) -> str:
+    """Return "US" for "U.S." and "u.s"."""
+    return _DOTTED.sub(lambda found: found[0].replace(".", "").upper(), text)
 
 
 def _abbreviations(text: str) -> set[str]:

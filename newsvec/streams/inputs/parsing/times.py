@@ -13,6 +13,7 @@ _NUMBER = re.compile(r"(\d+)(\.\d*)?", re.ASCII)
 # A stamp that a spreadsheet shows as a number: with all of its digits, and with too few.
 _FORMATTED = re.compile(r"\d\d(?:[,.'\s]\d{3}){4}|\d[.,]\d{13}[eE]\+?13")
 _ROUNDED = re.compile(r"\d[.,]\d{1,12}e\+?\d+", re.IGNORECASE)
+_AGE = re.compile(r"([0-9]{1,4}) ?(h|hours?|d|days?)")
 _DOTTED_DATE = re.compile(r"\d\d?\.\d\d?\.\d{4}")
 _YEAR_FIRST = re.compile(r"\d{4}")
 # dateutil reads "GMT+2" as POSIX does, two hours behind. Everyone else means two hours ahead.
@@ -53,6 +54,14 @@ def parse_time(value: object) -> datetime:
     if time < _EARLIEST:
         raise ValueError(f"the time {text[:60]!r} is before {_EARLIEST.year}")
     return time
+
+
+def parse_time_or_age(value: object) -> datetime:
+    """Like `parse_time`, but also take an age such as 12h or 7d, back from the present."""
+    if age := _AGE.fullmatch(str(value).strip().lower()):
+        unit = timedelta(days=1) if age[2].startswith("d") else timedelta(hours=1)
+        return datetime.now(UTC) - int(age[1]) * unit
+    return parse_time(value)
 
 
 def parse_past_time(value: object) -> datetime:
