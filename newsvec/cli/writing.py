@@ -98,28 +98,29 @@ def follow_feed(
     from newsvec.web.server import serving
     from newsvec.workers.health import stop_on_signal
 
-    with (
-        stop_on_signal() as stop,
-        local_runtime(folder, pipeline, parquet, generated=generated, stop=stop) as runtime,
-        read_folder(folder.data) as reader,
-        submitting(reader) as submit,
-        serving(reader, server, runtime.heartbeat.healthy, submit) as url,
-    ):
+    announced = False
+
+    def progress(done: int, total: int) -> None:
+        nonlocal announced
+        if not announced:
+            announced = True
+            articles = (total - done) * _ARTICLES_A_SLOT[feed.translation]
+            announce_disk(articles, parquet or folder.data)
+        bar(done, total)
+
+    with stop_on_signal() as stop:
         from newsvec.streams.inputs.live import live_sources
 
-        on_serving(url)
-        with progress_bar("Catching up") as bar:
-            announced = False
-
-            def progress(done: int, total: int) -> None:
-                nonlocal announced
-                if not announced:
-                    announced = True
-                    articles = (total - done) * _ARTICLES_A_SLOT[feed.translation]
-                    announce_disk(articles, parquet or folder.data)
-                bar(done, total)
-
-            runtime.run(live_sources(feed, progress), stop=stop, on_slot=on_slot)
+        sources = live_sources(feed, progress)  # it refuses bad settings before a folder is made
+        with (
+            local_runtime(folder, pipeline, parquet, generated=generated, stop=stop) as runtime,
+            read_folder(folder.data) as reader,
+            submitting(reader) as submit,
+            serving(reader, server, runtime.heartbeat.healthy, submit) as url,
+        ):
+            on_serving(url)
+            with progress_bar("Catching up") as bar:
+                runtime.run(sources, stop=stop, on_slot=on_slot)
 
 
 @click.command()

@@ -141,6 +141,15 @@ def test_rss_is_followed_beside_gdelt_and_then_alone(files, tmp_path):
     assert "hunter2" not in first.stderr
 
 
+def test_with_nothing_to_follow_no_folder_is_made(tmp_path):
+    refused = newsvec("run", "--no-gdelt", "--data", tmp_path / "data", check=False)
+    assert (refused.returncode, "--rss" in refused.stderr, list(tmp_path.iterdir())) == (
+        1,
+        True,
+        [],
+    )
+
+
 def test_the_demo_says_that_it_is_generated_and_prints_stories():
     with running("demo") as process:
         line_with(process.stderr, "generated")
