@@ -148,7 +148,8 @@ class Namer:
             if stems != last:
                 names.append(full[stems])
             elif bits & IS_PLACE:
-                locations.setdefault(stems, written.replace(".", ""))
+                place = written.replace(".", "")  # "US" for "U.S.", and "Paris" for a dateline
+                locations.setdefault(stems, place.title() if len(place) > 3 else place)
             else:
                 word = written.replace(".", "")
                 if last not in full:

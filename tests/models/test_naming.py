@@ -32,6 +32,7 @@ def names_after(earlier, title, **fields):
         ("Shares in the Bank of England fall sharply", ["Bank of England"], []),
         ("Sen. Bernie Sanders backs Conan O'Brien again", ["Bernie Sanders", "Conan O'Brien"], []),
         ("Biden's iPhone is a good Black Friday deal", ["Biden", "iPhone", "Black Friday"], []),
+        ("PARIS: Flights to New York are cancelled", ["New York"], ["Paris"]),
         ("Floods close the harbour in November - Harbour Gazette", [], []),
         ("大坝决堤", [], []),
     ],

@@ -18,7 +18,7 @@ from newsvec.models.features.tokenizer import ACRONYM, CAPITAL, NUMBER, Words, t
 _BEFORE_TITLES = "former prime vice deputy foreign"
 _PARTICLES = "al bin da de del der di du el la le van von"
 _NEVER_ALONE = """
-    ai tv pc ev gb suv ipo pro max plus ultra jr inc ltd corp co st rs ii iii
+    ai tv pc ev gb suv ipo pro max plus ultra jr inc ltd corp co st rs ii iii new
     afghan african american arab argentine asian australian belgian brazilian british canadian
     catholic chinese christian cuban czech danish democrat democratic dutch egyptian english
     european finnish french german greek hungarian indian indonesian iranian iraqi irish islamic
@@ -39,7 +39,7 @@ _A, _Z = map(ord, "AZ")
 _MOST_WORDS, _MOST_LETTERS = 5, 80
 _KNOWN_SHARE = 0.6  # of a word, for the prior of its longest known part to count
 # Of the prior that a word is a proper noun. It is about 0.2 for "Court", and 0.7 for "House".
-_POSSIBLE, _LIKELY, _SURE = 0.15, 0.5, 0.8
+_UNLIKELY, _POSSIBLE, _LIKELY, _SURE = 0.05, 0.15, 0.5, 0.8
 
 Mention = tuple[int, str, int, int, int]
 """A name's text, by its place; the name as it is written; the hash of its words' stems, which most
@@ -171,7 +171,7 @@ def _read_capitals(
         cues.marked[word] = cues.capital[word] and is_certain and cues.gap[word] != _STOP
         size = words.spans[word, 1] - words.spans[word, 0]
         if words.traits[word] & ACRONYM and size < 5 and not is_shouted:
-            if cues.marked[word] or cues.proper[word] > _POSSIBLE / 2:
+            if cues.marked[word] or cues.proper[word] > _UNLIKELY:
                 cues.proper[word] = 1
         elif cues.role[word] == _WORD and size > 1 and _is_light(words, priors, word):
             cues.proper[word], cues.marked[word] = 0, False
@@ -214,14 +214,14 @@ def _last_word(first: int, end: int, cues: _Cues) -> int:
 
 @lean_kernel
 def _is_name(first: int, last: int, is_certain: bool, spans: Ints, cues: _Cues) -> bool:
-    """Say whether a run of words is a name, and not a label such as "Read Full Article"."""
+    """Say whether a run of words is likely enough to be a name. One word alone needs more."""
     likeliest = 0.0
     for word in range(first, last + 1):
         likeliest = max(likeliest, cues.proper[word])
     if first < last:
         is_short = last - first < _MOST_WORDS and spans[last, 1] - spans[first, 0] <= _MOST_LETTERS
-        return bool(is_short and likeliest >= _POSSIBLE)
-    least = _POSSIBLE / 3 if cues.marked[first] else _LIKELY + 0.1 if is_certain else _SURE
+        return bool(is_short and likeliest >= _UNLIKELY)
+    least = _UNLIKELY if cues.marked[first] else _LIKELY + 0.1 if is_certain else _SURE
     return bool(
         cues.role[first] == _WORD and spans[first, 1] - spans[first, 0] > 1 and likeliest >= least
     )
