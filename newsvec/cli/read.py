@@ -19,6 +19,7 @@ TOPIC_NAMES = (
     "matches",
     "stories",
     "bursts",
+    "alerts",
     "slots",
     "rejects",
     "removals",
@@ -71,6 +72,9 @@ def in_words(record: "Record") -> list[str]:
         case records.BurstRecord():
             terms = "; ".join((record.names + record.themes)[:4])
             return [f"{record.last_seen:%d %b %H:%M}  {terms}  ({record.sources:,} sources)"]
+        case records.AlertRecord():
+            what = f"{record.reason}, {counted(record.sources, 'source')}"
+            return [f"{record.time:%d %b %H:%M}  {record.watch}: {record.headline}  ({what})"]
         case records.ArticleRecord():
             return [f"{record.time:%d %b %H:%M}  {record.title or record.url}  ({record.source})"]
         case records.VectorRecord():

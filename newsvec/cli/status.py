@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from newsvec.cli.alerts import delivery_lines
 from newsvec.cli.options import connected, json_option
 from newsvec.cli.terminal import counted, print_json, printable, size, span
 
@@ -82,6 +83,8 @@ def _lines(status: "Status", *, is_cluster: bool) -> Iterator[tuple[str, str]]:
     if learning := status.learning:
         yield "Model", f"{learning.space}-{learning.version}, in the period {learning.period}"
         yield "", f"{learning.vocabulary:,} terms; GloVe loss {learning.loss:.3f}"
+    if status.alerts:
+        yield from zip(chain(["Alerts"], repeat("")), delivery_lines(status.alerts), strict=False)
 
 
 def _findings(feed: "FeedHealth") -> Iterator[str]:

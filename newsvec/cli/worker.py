@@ -2,11 +2,12 @@
 
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from threading import Event
 
 import click
 
-from newsvec.cli.options import free_port_by_default, settings
+from newsvec.cli.options import free_port_by_default, settings, watchlists_option
 from newsvec.cli.serve import announce_dashboard
 from newsvec.settings import ClusterSettings, FeedSettings, PipelineSettings, ServerSettings
 
@@ -18,18 +19,20 @@ ROLES = ("ingest", "learner", "embedder", "matcher", "dashboard")
 @settings(
     cluster=ClusterSettings, feed=FeedSettings, pipeline=PipelineSettings, server=ServerSettings
 )
+@watchlists_option
 def worker(
     role: str,
     cluster: ClusterSettings,
     feed: FeedSettings,
     pipeline: PipelineSettings,
     server: ServerSettings,
+    watchlists: Path | None,
 ) -> None:
     """Run one role of a cluster, on Kafka and Redis, until SIGTERM or Ctrl-C.
 
     Further embedders and dashboards share the work. A second ingest, learner or matcher stands by.
-    Only ingest uses the feed's options. Every role serves /metrics and /healthz; with neither
-    --host nor --port, all but the dashboard pick a free port.
+    Only ingest uses the feed's options, and only the matcher --watchlists. Every role serves
+    /metrics and /healthz; with neither --host nor --port, all but the dashboard pick a free port.
     """
     from newsvec.workers.health import stop_on_signal
 
@@ -41,7 +44,9 @@ def worker(
         if role == "dashboard":
             _serve_dashboard(cluster, pipeline, server, stop)
         else:
-            run_worker(role, cluster, pipeline, feed, free_port_by_default(server), stop)
+            run_worker(
+                role, cluster, pipeline, feed, free_port_by_default(server), stop, watchlists
+            )
 
 
 def _serve_dashboard(

@@ -4,14 +4,15 @@ import shlex
 import shutil
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING
 
 import click
 
-from newsvec.cli.options import free_port_by_default, option, settings
+from newsvec.cli.alerts import read_watchlists, showing_alerts
+from newsvec.cli.options import free_port_by_default, option, settings, watchlists_option
 from newsvec.cli.serve import announce_dashboard
 from newsvec.cli.terminal import counted, note, progress_bar, size
 from newsvec.errors import InputError
@@ -56,12 +57,14 @@ _BYTES_A_GKG_ROW = 12_500
     feed=FeedSettings, folder=FolderSettings, pipeline=PipelineSettings, server=ServerSettings
 )
 @parquet_option
+@watchlists_option
 def run(
     feed: FeedSettings,
     folder: FolderSettings,
     pipeline: PipelineSettings,
     server: ServerSettings,
     parquet: Path | None,
+    watchlists: Path | None,
 ) -> None:
     """Follow GDELT's feed and any RSS feeds, and serve the dashboard.
 
@@ -78,7 +81,7 @@ def run(
     if feed.until_idle:
         server = free_port_by_default(server)
     with reported(folder) as totals:
-        follow_feed(feed, folder, pipeline, server, on_slot, parquet=parquet)
+        follow_feed(feed, folder, pipeline, server, on_slot, parquet=parquet, watchlists=watchlists)
 
 
 def follow_feed(
@@ -90,6 +93,7 @@ def follow_feed(
     *,
     on_serving: Callable[[str], None] = announce_dashboard,
     parquet: Path | None = None,
+    watchlists: Path | None = None,
     generated: bool = False,
 ) -> None:
     """Run the pipeline on a feed until it is stopped or, if the settings say so, idle."""
@@ -113,7 +117,15 @@ def follow_feed(
 
         sources = live_sources(feed, progress)  # it refuses bad settings before a folder is made
         with (
-            local_runtime(folder, pipeline, parquet, generated=generated, stop=stop) as runtime,
+            local_runtime(
+                folder,
+                pipeline,
+                parquet,
+                generated=generated,
+                stop=stop,
+                watchlists=watchlists,
+                sends=True,
+            ) as runtime,
             read_folder(folder.data) as reader,
             submitting(reader) as submit,
             serving(reader, server, runtime.heartbeat.healthy, submit) as url,
@@ -127,12 +139,14 @@ def follow_feed(
 @click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 @settings(folder=FolderSettings, pipeline=PipelineSettings, cluster=ClusterSettings)
 @parquet_option
+@watchlists_option
 def replay(
     paths: tuple[Path, ...],
     folder: FolderSettings,
     pipeline: PipelineSettings,
     cluster: ClusterSettings,
     parquet: Path | None,
+    watchlists: Path | None,
 ) -> None:
     """Run files through the pipeline in time order, then exit.
 
@@ -143,9 +157,16 @@ def replay(
 
     If newsvec is running on the data folder, the files go to it. With --kafka and --redis they go
     to a cluster, whose workers carry on after this exits.
+
+    With --watchlists it prints the alerts that the files raise, and sends none.
     """
     from newsvec.streams.storage.folder.inbox import is_drained
 
+    if watchlists and (cluster.kafka or cluster.redis or is_drained(folder.data)):
+        raise InputError(
+            "A running newsvec or a cluster has its own --watchlists. Leave that out, or try it "
+            "on another --data."
+        )
     if cluster.kafka or cluster.redis:
         if parquet:
             raise InputError("--parquet is for one machine. From a cluster, use `newsvec export`.")
@@ -161,7 +182,8 @@ def replay(
         return
     with (
         file_source(paths) as files,
-        local_runtime(folder, pipeline, parquet) as runtime,
+        local_runtime(folder, pipeline, parquet, watchlists=watchlists) as runtime,
+        showing_alerts(folder.data) if watchlists else nullcontext(),
         reported(folder) as totals,
     ):
         announce_disk(estimated_articles(paths), parquet or folder.data)
@@ -214,11 +236,14 @@ def local_runtime(
     *,
     generated: bool = False,
     stop: Event | None = None,
+    watchlists: Path | None = None,
+    sends: bool = False,
 ) -> Iterator["LocalRuntime"]:
     """Take the data folder as its writer, and restore the stages from it."""
     from newsvec.streams.storage.folder import mark_generated, write_folder
     from newsvec.streams.storage.folder.inbox import draining
 
+    watched = read_watchlists(watchlists, sends=sends)
     with write_folder(folder.data) as opened, draining(folder.data) as inbox:
         if generated:
             mark_generated(folder.data)
@@ -234,7 +259,7 @@ def local_runtime(
         share_interpreter()
         migrate(opened, stop)
         parts = ParquetParts(parquet) if parquet else None
-        runtime = LocalRuntime(opened, settings, parts, inbox=inbox)
+        runtime = LocalRuntime(opened, settings, parts, inbox=inbox, watchlists=watched)
         if parts and (others := parts.spaces() - {runtime.pipeline.learner.model.space}):
             note(
                 f"{parquet} holds vectors of another space ({', '.join(sorted(others))}), which "

@@ -12,6 +12,7 @@ from newsvec.streams.slot import SLOT_LENGTH, Feed, last_due, slot_of
 from newsvec.streams.storage import state
 from newsvec.streams.storage.connection import Connection
 from newsvec.streams.storage.state import stored_settings
+from newsvec.streams.storage.state.alerts import Delivery, read_delivery
 from newsvec.streams.storage.state.checkpoints import INPUTS, read_checkpoint
 from newsvec.streams.storage.store import Store, load
 
@@ -89,6 +90,7 @@ class Status(msgspec.Struct, kw_only=True):
         missing_slots: How many slots never came, or are overdue. `gaps` lists the recent ones.
         counts: The records published since the start, by topic, whether or not they are kept.
         window: The articles that new ones can be matched with.
+        alerts: How the sending of alerts goes, if there are watchlists.
     """
 
     last_slot: datetime | None
@@ -105,6 +107,7 @@ class Status(msgspec.Struct, kw_only=True):
     window: int
     model: str | None
     learning: state.Learning | None
+    alerts: Delivery | None
 
 
 def read_status(store: Store, now: datetime | None = None, *, generated: bool = False) -> Status:
@@ -154,6 +157,7 @@ def read_status(store: Store, now: datetime | None = None, *, generated: bool = 
         window=progress.window,
         model=progress.model,
         learning=load(store, state.LEARNING, state.Learning),
+        alerts=read_delivery(store),
     )
 
 

@@ -129,6 +129,28 @@ class BurstRecord(Burst, Envelope, kw_only=True):
     revision: int
 
 
+class AlertRecord(Envelope, kw_only=True):
+    """A story that a watch asks for: once as `new`, and as `growing` when its sources jump.
+
+    Attributes:
+        watch: The watch's name.
+        story: The story's id at the time. So are `saga` and `sources` of that time.
+        url: The story's first article that is about the watch's subject.
+        time: The slot that raised the alert.
+    """
+
+    id: str
+    watch: str
+    story: str
+    saga: str | None
+    reason: Literal["new", "growing"]
+    headline: str
+    url: str
+    sources: int
+    time: datetime
+    revision: int
+
+
 class SlotRecord(Envelope, kw_only=True):
     """The last record of a slot. A slot that is filled late gets a higher `revision`.
 
@@ -168,6 +190,7 @@ Record = (
     | MatchesRecord
     | StoryRecord
     | BurstRecord
+    | AlertRecord
     | SlotRecord
     | RejectRecord
     | RemovalRecord
@@ -183,6 +206,7 @@ TOPICS: dict[str, type[Record]] = {
     "matches": MatchesRecord,
     "stories": StoryRecord,
     "bursts": BurstRecord,
+    "alerts": AlertRecord,
     "slots": SlotRecord,
     "rejects": RejectRecord,
     "removals": RemovalRecord,

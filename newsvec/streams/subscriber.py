@@ -15,6 +15,7 @@ from newsvec.errors import InputError, LostRecordsError, StorageError, Unavailab
 from newsvec.settings import ClusterSettings, FolderSettings
 from newsvec.streams.records import (
     TOPICS,
+    AlertRecord,
     ArticleRecord,
     BurstRecord,
     EventRecord,
@@ -81,6 +82,8 @@ def subscribe(topic: Literal["matches"], **options: Unpack[Options]) -> Stream[M
 def subscribe(topic: Literal["stories"], **options: Unpack[Options]) -> Stream[StoryRecord]: ...
 @overload
 def subscribe(topic: Literal["bursts"], **options: Unpack[Options]) -> Stream[BurstRecord]: ...
+@overload
+def subscribe(topic: Literal["alerts"], **options: Unpack[Options]) -> Stream[AlertRecord]: ...
 @overload
 def subscribe(topic: Literal["slots"], **options: Unpack[Options]) -> Stream[SlotRecord]: ...
 @overload

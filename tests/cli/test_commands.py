@@ -70,7 +70,7 @@ def test_read_prints_each_topic_as_json_lines(data):
 
 
 def test_every_record_can_be_put_in_words_that_cannot_steer_a_terminal(data):
-    for topic in TOPICS.keys() - {"bursts", "removals"}:  # see test_insights.py and test_forget.py
+    for topic in TOPICS.keys() - {"bursts", "alerts", "removals"}:  # which have tests of their own
         records = list(subscribe(topic, data=data, follow=False))
         assert records
         assert all(printable(line).isprintable() for r in records for line in in_words(r))

@@ -5,6 +5,7 @@ import pytest
 from jsonschema import Draft202012Validator
 from msgspec.structs import replace
 
+from newsvec.alerts.watchlists import Watchlists
 from newsvec.models.match import Forgetting
 from newsvec.streams.records import TOPICS
 from newsvec.streams.slot import Reject
@@ -23,7 +24,9 @@ def shipped(topic):
 def folder(tmp_path_factory):
     path, [first] = tmp_path_factory.mktemp("data"), generated_slots(1)
     reject = Reject(file="a.csv", line=3, reason="too short", text="x")
-    publish(path, [*news_with_a_burst(), replace(first, rejects=[reject])])
+    (path / "watch.toml").write_text('[[watch]]\nname = "Marrowby"')
+    runtime = {"watchlists": Watchlists(path / "watch.toml", sends=False)}
+    publish(path, [*news_with_a_burst(), replace(first, rejects=[reject])], runtime=runtime)
     publish(path, [slot(forgettings=[Forgetting(id="0" * 16, page="1" * 16)])])
     return path
 

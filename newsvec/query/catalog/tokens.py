@@ -123,6 +123,12 @@ def words(text: str) -> list[str]:
     return found
 
 
+def written_words(text: str) -> list[str]:
+    """Split text in order, and keep its case. Unspaced scripts give characters."""
+    runs = _RUNS.findall(unicodedata.normalize("NFKC", text))
+    return [each for run, word in runs for each in ([word] if word else run)]
+
+
 def _word_tokens(article: Article, names: set[str]) -> list[str]:
     """Return the tokens for the words of an article's headline and names."""
     headline = _plain_abbreviations(article.title or article.url)

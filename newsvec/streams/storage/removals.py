@@ -113,6 +113,13 @@ class Removals:
     def burst(self, value: bytes) -> bytes | None:
         return self._reworded(value, _headed(value), ("names", "themes"), {})
 
+    def alert(self, value: bytes) -> bytes | None:
+        record = msgspec.json.decode(value)
+        gone = {"url": ""} if self.has_page(record["url"]) else {}
+        if record["revision"] < self._headlines.get(stable_id(record["headline"]), 0):
+            gone["headline"] = record["watch"]
+        return msgspec.json.encode(record | gone) if gone else value
+
     def _reworded(
         self, value: bytes, seen: _Headed, lists: tuple[str, ...], names: dict[str, int]
     ) -> bytes:
@@ -148,6 +155,7 @@ _REDACTIONS: dict[str, Callable[[Removals, bytes], bytes | None]] = {
     "events": Removals.event,
     "stories": Removals.story,
     "bursts": Removals.burst,
+    "alerts": Removals.alert,
     "rejects": Removals.reject,
 }
 

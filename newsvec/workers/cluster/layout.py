@@ -28,6 +28,7 @@ _RECORD_PARTITIONS = {
     "vectors": 4,
     "matches": 4,
     "events": 1,
+    "alerts": 1,
     "rejects": 1,
     "removals": 1,
 }

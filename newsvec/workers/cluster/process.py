@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import structlog
@@ -36,10 +37,11 @@ def run_worker(
     feed: FeedSettings,
     server: ServerSettings,
     stop: threading.Event,
+    watchlists: Path | None = None,
 ) -> None:
     """Run one of the roles in `INPUTS` until `stop` is set. A bug ends it by raising."""
     with Cluster(servers) as cluster:
-        worker = Worker(cluster, name, _role(name, pipeline, feed, stop), stop)
+        worker = Worker(cluster, name, _role(name, pipeline, feed, stop, watchlists), stop)
         rest_collector()
         with (
             serve_probes(server, worker.heartbeat) as port,
@@ -61,7 +63,11 @@ def run_worker(
 
 
 def _role(
-    name: str, pipeline: PipelineSettings, feed: FeedSettings, stop: threading.Event
+    name: str,
+    pipeline: PipelineSettings,
+    feed: FeedSettings,
+    stop: threading.Event,
+    watchlists: Path | None,
 ) -> Callable[[Task], Role[Any]]:
     """Import only the role that is needed, since each has its own heavy libraries."""
     if name == "ingest":
@@ -78,9 +84,11 @@ def _role(
         from newsvec.workers.cluster.roles.embedder import EmbedderRole
 
         return EmbedderRole
+    from newsvec.alerts.watchlists import Watchlists
     from newsvec.workers.cluster.roles.matcher import MatcherRole
 
-    return partial(MatcherRole, settings=pipeline)
+    watched = Watchlists(watchlists, sends=True) if watchlists else None
+    return partial(MatcherRole, settings=pipeline, watchlists=watched)
 
 
 def _exit_after_grace(worker: Worker) -> None:

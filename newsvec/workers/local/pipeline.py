@@ -9,6 +9,7 @@ from threading import Event
 
 from threadpoolctl import threadpool_limits
 
+from newsvec.alerts.watchlists import Watchlists
 from newsvec.errors import NewsvecError
 from newsvec.models.model import Embedding, Features
 from newsvec.settings import PipelineSettings
@@ -54,10 +55,16 @@ class Checkpoint:
 class Pipeline:
     """The stages, restored from a store. They only read it."""
 
-    def __init__(self, store: Store, settings: PipelineSettings, clock: Clock = utc_now) -> None:
+    def __init__(
+        self,
+        store: Store,
+        settings: PipelineSettings,
+        clock: Clock = utc_now,
+        watchlists: Watchlists | None = None,
+    ) -> None:
         self._store, self._clock = store, clock
         with ThreadPoolExecutor(1) as pool:
-            matcher = pool.submit(Matcher, store, settings, clock)
+            matcher = pool.submit(Matcher, store, settings, clock, watchlists)
             self.ingest = Ingest(store, settings, clock)
             self.learner = Learner(store, settings, clock)
             self.matcher = matcher.result()

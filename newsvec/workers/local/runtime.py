@@ -10,6 +10,8 @@ from contextlib import closing
 from itertools import chain
 from threading import Event
 
+from newsvec.alerts.courier import delivering
+from newsvec.alerts.watchlists import Watchlists
 from newsvec.settings import PipelineSettings
 from newsvec.streams.inputs.source import Source
 from newsvec.streams.records import SlotRecord
@@ -34,6 +36,7 @@ class LocalRuntime:
         settings: Those that are given are stored. The others are taken from the folder.
         parts: Takes the articles' records instead of the topics, for a long backfill.
         inbox: The folder's inbox, which is then drained beside any other sources.
+        watchlists: Raise alerts, which are sent while it runs if their addresses were read.
     """
 
     def __init__(
@@ -43,14 +46,16 @@ class LocalRuntime:
         parts: ParquetParts | None = None,
         clock: Clock = utc_now,
         inbox: Inbox | None = None,
+        watchlists: Watchlists | None = None,
     ) -> None:
         self._inbox = inbox
+        self._watchlists = watchlists
         self._folder = folder
         self._settings = stored_settings(folder.store, settings)
         self._parts = parts
         self._clock = clock
         migrate_folder(folder)
-        self.pipeline = Pipeline(folder.store, self._settings, clock)
+        self.pipeline = Pipeline(folder.store, self._settings, clock, watchlists)
         self._retention = Retention(folder.store, folder.topics)
         folder.store.commit(settings_changes(folder.store, settings))
         if parts:
@@ -70,7 +75,10 @@ class LocalRuntime:
         Setting `stop` asks the sources to end.
         """
         sources = [*sources, InboxSource(self._inbox)] if self._inbox else sources
-        with closing(self.pipeline.run(sources, stop)) as items:
+        with (
+            delivering(self._folder.store, self._watchlists),
+            closing(self.pipeline.run(sources, stop)) as items,
+        ):
             for first in items:
                 with self._folder.database.transaction():
                     published, checkpoint = self._write_to_checkpoint(chain([first], items))

@@ -1,10 +1,13 @@
 """Matcher: publishes each article's matches and story, and then the end of its slot."""
 
 from datetime import datetime
-from itertools import groupby
+from itertools import compress, groupby
 
 from msgspec.structs import asdict
 
+from newsvec.alerts.followed import FollowedStories
+from newsvec.alerts.watcher import Watcher
+from newsvec.alerts.watchlists import Watchlists
 from newsvec.models.match import Burst, Story
 from newsvec.models.matching.matcher import Outcome, WindowMatcher
 from newsvec.models.matching.window import block_of
@@ -24,11 +27,19 @@ from newsvec.streams.storage.store import Changes, Store, pack
 from newsvec.streams.storage.topics import Position
 from newsvec.workers.stages import Clock, utc_now
 
+_STORY_TOPICS: tuple[str, ...] = ("stories", "bursts", "alerts")
+
 
 class Matcher:
     """Holds the window, its stories, and the history that bursts are told from."""
 
-    def __init__(self, store: Store, settings: PipelineSettings, clock: Clock = utc_now) -> None:
+    def __init__(
+        self,
+        store: Store,
+        settings: PipelineSettings,
+        clock: Clock = utc_now,
+        watchlists: Watchlists | None = None,
+    ) -> None:
         self._clock = clock
         self.progress = state.read_progress(store)
         self.progress.window_hours = settings.window_hours
@@ -44,10 +55,12 @@ class Matcher:
         forgotten = state.read_forgotten(store).articles  # ingest may be ahead
         self._matcher.window.hide(id for id in forgotten if forgotten[id] <= self.progress.batch)
         self._bursts = read_detector(store)
+        self._followed = FollowedStories(store, self._matcher.stories.__contains__)
+        self._watcher = Watcher(store, watchlists, self._followed, clock()) if watchlists else None
         self._changes: Changes = {}
 
     def match(self, batch: Batch, features: Features, embedding: Embedding) -> Records:
-        """Match the next batch, whole, and return its `matches`, `stories` and `bursts`."""
+        """Match the next batch, whole, and return its matches, stories, bursts and alerts."""
         records: Records = {"matches": [], "stories": [], "bursts": []}
         if batch.articles:
             outcome = self._matcher.add(features, embedding, batch.time)
@@ -55,6 +68,12 @@ class Matcher:
             stories = outcome.segment.rows.stories
             bursts = self._bursts.add(batch.feed, batch.time, features, ~outcome.new, stories)
             records = _records(batch, outcome, bursts, self._clock())
+            if self._watcher:
+                rows = zip(batch.articles, features.terms.headlines, stories.tolist(), strict=True)
+                originals = compress(rows, outcome.new.tolist())
+                records["alerts"] = self._watcher.add(
+                    batch, originals, outcome.stories, bursts, self._clock()
+                )
         if batch.forgettings:
             records["stories"] = _story_records(batch, self._forget(batch), self._clock())
         self._advance(batch, embedding.model, records)
@@ -63,6 +82,7 @@ class Matcher:
     def _forget(self, batch: Batch) -> list[Story]:
         """Return the stories that change. With no rows of their own, they join the last segment."""
         self._bursts.forget({id for each in batch.forgettings for id in each.headlines})
+        self._followed.forget(batch.forgettings)
         stories, encoded = self._matcher.forget(batch.forgettings)
         if self._last_segment and encoded:
             self._last_segment.stories |= encoded
@@ -71,6 +91,9 @@ class Matcher:
 
     def changes(self) -> Changes:
         changes, self._changes = self._changes, {}
+        if changes and self._watcher:
+            changes |= self._watcher.changes()
+        changes |= self._followed.changes(self.progress.batch)
         return changes and changes | detector_changes(self._bursts)
 
     def _save(self, outcome: Outcome) -> None:
@@ -139,7 +162,7 @@ def record_counts(batch: Batch, records: Records) -> dict[str, int]:
     """Return how many records a batch adds to each topic, given those that the matcher made."""
     events = {event.id for event in batch.events} | {mention.event for mention in batch.mentions}
     counts = dict.fromkeys(("articles", "vectors", "matches"), len(batch.articles))
-    changed = {topic: len(records[topic]) for topic in ("stories", "bursts")}
+    changed = {topic: len(records[topic]) for topic in _STORY_TOPICS if topic in records}
     counts |= {"events": len(events), **changed, "rejects": len(batch.rejects)}
     return counts | ({"removals": len(batch.forgettings)} if batch.forgettings else {})
 

@@ -13,6 +13,7 @@ import { problems, verdict } from "./verdict.js";
 const SECTIONS = [
   ["stories", "Stories", "/"],
   ["trends", "Trends", "/trends"],
+  ["alerts", "Alerts", "/alerts"],
   ["topics", "Topics", "/topics"],
   ["entity", "Entities", "/entity"],
   ["map", "Map", "/map"],

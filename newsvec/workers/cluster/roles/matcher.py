@@ -3,11 +3,14 @@
 import math
 import time
 from collections import defaultdict
+from contextlib import ExitStack
 from functools import partial
 
 import numpy as np
 from msgspec.structs import replace
 
+from newsvec.alerts.courier import delivering
+from newsvec.alerts.watchlists import Watchlists
 from newsvec.errors import StorageError
 from newsvec.models.model import Embedding, Features
 from newsvec.settings import PipelineSettings
@@ -35,13 +38,22 @@ class MatcherRole(Role[Embedded]):
 
     kind = Embedded
 
-    def __init__(self, task: Task, settings: PipelineSettings) -> None:
+    def __init__(
+        self, task: Task, settings: PipelineSettings, watchlists: Watchlists | None = None
+    ) -> None:
         self._task = task
         await_migration(task)
-        self._matcher = Matcher(task.store, load_settings(task.cluster, settings))
+        self._matcher = Matcher(
+            task.store, load_settings(task.cluster, settings), watchlists=watchlists
+        )
         self._retention = Retention(task.store, task.topics)
         self._work_trimmed_at = -math.inf
         self._buffered: dict[int, dict[int, Payload[Embedded]]] = defaultdict(dict)
+        self._courier = ExitStack()
+        self._courier.enter_context(delivering(task.store, watchlists))
+
+    def close(self) -> None:
+        self._courier.close()
 
     def handle(self, payload: Payload[Embedded]) -> None:
         chunk = payload.value.chunk
