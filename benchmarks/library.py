@@ -77,6 +77,9 @@ def figures(data: LabelledSet) -> dict[str, float]:
     def clustered(selections: list[list[Article]]) -> float:
         return fmean(story_figure(data, s, newsvec.cluster(titles(s))) for s in selections)
 
+    def selected(count: int, size: int) -> float:
+        return clustered([largest_stories(data, day, count, size) for day in days])
+
     def embedded(embed: Callable[[list[str]], np.ndarray]) -> float:
         return fmean(pair_figure(data, day, embed(titles(day))) for day in days)
 
@@ -84,9 +87,9 @@ def figures(data: LabelledSet) -> dict[str, float]:
     return {
         "B³, whole articles of all days": story_figure(data, whole, newsvec.cluster(whole)),
         "B³, a day's titles": clustered(days),
-        "B³, 20 titles of 15 events": clustered([largest_stories(data, d, 15, 20) for d in days]),
-        "B³, 60 titles of one event": clustered([largest_stories(data, d, 1, 60) for d in days]),
-        "B³, 3 titles of 4 events": clustered([largest_stories(data, d, 4, 3) for d in days]),
+        "B³, up to 20 titles each of 15 events": selected(15, 20),
+        "B³, up to 60 titles of one event": selected(1, 60),
+        "B³, up to 3 titles each of 4 events": selected(4, 3),
         "PR-AUC, a day's titles": embedded(newsvec.embed),
         "PR-AUC, with `learn=True`": embedded(lambda each: newsvec.embed(each, learn=True)),
     }
@@ -108,7 +111,7 @@ def cost(call: str, headlines: Sequence[str]) -> str:
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--size", "sizes", type=int, multiple=True, default=(100, 10_000, 200_000))
 def main(folder: Path, sizes: tuple[int, ...]) -> None:
-    """Print the two tables."""
+    """Print the table of quality, and that of cost."""
     sets = [figures(draws_of(name, folder, seeds=1)[0]) for name in NAMES]
     print_table(("", *NAMES), [(row, *(f"{s[row]:.2f}" for s in sets)) for row in sets[0]])
     headlines = pd.read_parquet(folder / "training/rss-2023-titles.parquet").title.tolist()

@@ -7,6 +7,8 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from newsvec.models.article import Article
+from newsvec.models.naming import Namer
 from newsvec.settings import PipelineSettings
 from newsvec.streams.inputs.files.source import FileSource
 from newsvec.streams.inputs.generated.feed import write_slot
@@ -25,6 +27,7 @@ def warm_up() -> None:
         for source in (GeneratedSource(world, first), FileSource([Path(folder)])):
             for _ in pipeline.run([source]):
                 pass
+    Namer({}).named([Article(id="", url="", time=last, title="It lists no names")])
 
 
 if __name__ == "__main__":
