@@ -86,7 +86,7 @@ class Workbench:
             world = World(self.seed, size, rhythm=0)
             times = [TIMED_START + (first + n) * SLOT_LENGTH for n in range(slots)]
             with ProcessPoolExecutor() as pool:
-                list(pool.map(partial(_write, world, partial_path), times, chunksize=4))
+                list(pool.map(partial(_write, world, partial_path, times[-1]), times, chunksize=4))
             partial_path.rename(path)
         return path
 
@@ -98,6 +98,14 @@ class Workbench:
             feed = self.feed(-slots, slots)
             timed("replay", feed, "--data", partial_path, "--window-hours", slots / 4)
             partial_path.rename(path)
+        return path
+
+    def bare_index(self) -> Path:
+        """Return the index that the bare pipeline makes of the same history."""
+        path = self.folder / f"bare-{self.seed}"
+        if not path.exists():
+            feed = self.feed(-HISTORY_SLOTS, HISTORY_SLOTS)
+            timed_python("-m", "benchmarks.bare", feed, path, "--save")
         return path
 
     def scratch(self, copy_of: Path | None = None) -> Path:
@@ -128,8 +136,8 @@ def with_workbench(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-def _write(world: World, folder: Path, time: datetime) -> None:
-    write_slot(world, time, folder, light=time < TIMED_START, listed=False)
+def _write(world: World, folder: Path, last: datetime, time: datetime) -> None:
+    write_slot(world, time, folder, light=time < TIMED_START, listed=time == last)
 
 
 def _fresh(path: Path) -> Path:

@@ -1,8 +1,10 @@
-"""Times `newsvec replay` beside MiniLM, on generated GDELT files, in one run.
+"""Times newsvec beside the bare pipeline and MiniLM, in turns, on generated GDELT files.
 
-python -m benchmarks.speed [--seed N]
+python -m benchmarks.speed [--seed N] [--stream FILE]...
 """
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -10,22 +12,33 @@ import click
 
 from benchmarks import peers
 from benchmarks.harness import (
-    ARTICLES_A_SLOT,
     TIMED_SLOTS,
+    TIMED_START,
     Timing,
     Workbench,
     print_table,
     timed,
+    timed_python,
     with_workbench,
 )
 from newsvec.streams.inputs.files.source import read_slots
+from newsvec.streams.inputs.generated import serve
+
+BARE = "Polars, a static embedding and USearch"
 
 _PEER_SAMPLE = 2000
 
 
-def replay(bench: Workbench, history: Path | None) -> Timing:
-    """Time the 48 slots, into a fresh copy of `history` or an empty folder."""
-    return timed("replay", bench.feed(0, TIMED_SLOTS), "--data", bench.scratch(history))
+def replay(bench: Workbench, path: Path, history: Path | None = None) -> Timing:
+    """Time a replay into a fresh copy of `history`, or into an empty folder."""
+    return timed("replay", path, "--data", bench.scratch(history))
+
+
+def backfill(bench: Workbench, feed: Path, history: Path) -> Timing:
+    """Time `run` as it fetches the same files from loopback, and serves the dashboard."""
+    with serve(feed) as url:
+        options = "--feed", url, "--since", TIMED_START.isoformat(), "--until-idle"
+        return timed("run", *options, "--data", bench.scratch(history))
 
 
 def restart(bench: Workbench) -> Timing:
@@ -36,42 +49,49 @@ def restart(bench: Workbench) -> Timing:
 
 @click.command(help=__doc__)
 @click.option("--runs", default=3, show_default=True, help="The median of this many is reported.")
+@click.option(
+    "--stream",
+    "streams",
+    multiple=True,
+    type=click.Path(exists=True, path_type=Path),
+    help="Also replay this file of real news, into an empty folder.",
+)
 @with_workbench
-def main(bench: Workbench, runs: int) -> None:
+def main(bench: Workbench, runs: int, streams: tuple[Path, ...]) -> None:
     """Print the table."""
-    articles = [each for slot in read_slots([bench.feed(0, TIMED_SLOTS)]) for each in slot.articles]
-    sample = articles[:: len(articles) // _PEER_SAMPLE]
-    history, on_torch, on_onnx = bench.history(), peers.on_torch(), peers.on_onnx()
-    # A machine's speed drifts, so the peers take turns with newsvec.
-    full, by_torch, empty, by_onnx = zip(
-        *(
-            (
-                replay(bench, history),
-                peers.articles_a_second(on_torch, sample),
-                replay(bench, None),
-                peers.articles_a_second(on_onnx, sample),
-            )
-            for _ in range(runs)
-        ),
-        strict=True,
-    )
-    timings = {"after 72 hours of history": full, "into an empty folder": empty}
-    torch, onnx = median(by_torch), median(by_onnx)
-    ready = median(restart(bench).seconds for _ in range(runs))
+    feed, history = bench.feed(0, TIMED_SLOTS), bench.history()
+    articles = [each for slot in read_slots([feed]) for each in slot.articles]
+    commands: dict[str, Callable[[], Timing]] = {
+        "`replay`, after 72 hours of history": partial(replay, bench, feed, history),
+        BARE: partial(timed_python, "-m", "benchmarks.bare", feed, bench.bare_index()),
+        "`run`'s backfill, after the same history": partial(backfill, bench, feed, history),
+        "`replay`, into an empty folder": partial(replay, bench, feed),
+    }
+    sizes = dict.fromkeys(commands, len(articles))
+    for path in streams:
+        commands[name := f"`replay` of {path.name}"] = partial(replay, bench, path)
+        sizes[name] = sum(len(slot.articles) for slot in read_slots([path]))
+    sample, count = articles[:: len(articles) // _PEER_SAMPLE], len(articles)
+    encoders = {"sentence-transformers": peers.on_torch(), "ONNX Runtime": peers.on_onnx()}
 
-    rows = []
+    # A machine's speed drifts, so all take turns.
+    timings: dict[str, list[Timing]] = {name: [] for name in commands}
+    rates: dict[str, list[float]] = {name: [] for name in encoders}
+    for _ in range(runs):
+        for name, command in commands.items():
+            timings[name].append(command())
+        for name, encode in encoders.items():
+            rates[name].append(peers.articles_a_second(encode, sample))
+
+    rows, bare = [], count / median(timing.seconds for timing in timings[BARE])
     for name, each in timings.items():
-        rate = len(articles) / median(timing.seconds for timing in each)
-        spread = f"{min(t.seconds for t in each):.1f} to {max(t.seconds for t in each):.1f}"
-        peak = f"{max(timing.peak_bytes for timing in each) / 1e9:.2f} GB"
-        figures = f"{rate:,.0f}", f"{rate / torch:.1f}", f"{rate / onnx:.1f}", spread, peak
-        rows.append((f"`replay`, {name}", *figures))
-    rows.append(("MiniLM, sentence-transformers", f"{torch:,.0f}", "1", "", "", ""))
-    rows.append(("MiniLM, ONNX Runtime", f"{onnx:,.0f}", "", "1", "", ""))
-    print_table(("", "Articles a second", "× MiniLM", "× ONNX", "Seconds", "Peak memory"), rows)
-    seconds = median(timing.seconds for timing in timings["after 72 hours of history"])
-    slots = ready / (seconds * ARTICLES_A_SLOT / len(articles))
-    print(f"\nA restart with a full window takes {ready:.1f} s, the time of {slots:.1f} slots.")
+        seconds, peak = [t.seconds for t in each], max(t.peak_bytes for t in each)
+        rate, spread = sizes[name] / median(seconds), f"{min(seconds):.1f} to {max(seconds):.1f}"
+        rows.append((name, f"{rate:,.0f}", f"{rate / bare:.2f}", spread, f"{peak / 1e9:.2f} GB"))
+    for name, rate in zip(rates, map(median, rates.values()), strict=True):
+        rows.append((f"MiniLM, on {name}", f"{rate:,.0f}", f"{rate / bare:.2f}", "", ""))
+    print_table(("", "Articles a second", "× the bare pipeline", "Seconds", "Peak memory"), rows)
+    print(f"\nA restart with a full window takes {restart(bench).seconds:.1f} s.")
 
 
 if __name__ == "__main__":
