@@ -39,10 +39,12 @@ class GistLearner:
         self._half_life = HALF_LIFE_SECONDS[period]
         self._cells = arrays["cells"] if arrays else empty_tally(glove.CELLS)
         self.loss, self._latest = map(float, arrays.get("last", (0, np.inf)))
+        self._newest = float(arrays.get("newest", [-np.inf])[0])
 
     def arrays(self) -> Arrays:
         """Return the state that only training needs, without copying. The space has the rest."""
         own = {"cells": self._cells, "last": np.array([self.loss, self._latest])}
+        own["newest"] = np.array([self._newest])
         return own | nested(calendar=self.calendar.arrays())
 
     def learn(
@@ -67,9 +69,15 @@ class GistLearner:
         return terms, cells
 
     def _advance_clock(self, now: float) -> None:
-        """A late slot leaves the clock alone. One from long ago is where it goes on from."""
-        if now > self._latest:
-            passed = min((now - self._latest) / self._half_life, _LONGEST_GAP)
+        """A late slot leaves the clock alone. One from long ago is where it goes on from.
+
+        When the stream then comes back, only the time since its newest slot has passed.
+        """
+        is_leap = now - self._latest > LATE_DAYS * _DAY
+        since = max(self._latest, self._newest) if is_leap else self._latest
+        self._newest = max(self._newest, now)
+        if now > since:
+            passed = min((now - since) / self._half_life, _LONGEST_GAP)
             self.space.clock += passed
             self.space.articles *= 0.5**passed
         if not 0 <= self._latest - now <= LATE_DAYS * _DAY:

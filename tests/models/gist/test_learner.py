@@ -122,3 +122,11 @@ def test_bounds_hold_and_a_flood_of_names_evicts_the_rare_ones(monkeypatch):
     assert counts(trainer)["word:talvik"] == before
     assert "word:quillan" in counts(trainer)
     assert sum(name.startswith("person:n0x") for name in counts(trainer)) < 900
+
+
+def test_old_articles_among_the_new_do_not_age_what_was_learned():
+    trainer = untrained()
+    for hour in range(4):
+        learn(trainer, [report("Velm dam opens", START + timedelta(hours=hour))])
+        learn(trainer, [report("Ferry runs aground", START - timedelta(days=30 * (hour + 1)))])
+    assert trainer.model.gist.clock == pytest.approx(3 / 12)
