@@ -2,6 +2,7 @@
 
 import base64
 import re
+from functools import lru_cache
 from urllib.parse import unquote
 
 from newsvec.models.article import stable_id
@@ -41,6 +42,7 @@ _IN_PATH = re.compile(r"(?:amp|[cv])/(?:s/)?([\w-]+\.[\w.-]+/.*)|web/\d+\w*/(htt
 _GOOGLE_TOKEN = re.compile(r"/(?:articles|read)/([\w-]{20,})", re.ASCII)
 _IN_TOKEN = re.compile(rb'\x08\x13"([\x80-\xff]?[\x00-\x7f])(?=https?://)')
 _MOST_WRAPPINGS = 3
+_aggregator_in = lru_cache(4096)(_AGGREGATOR.match)  # each URL of a batch is asked about thrice
 
 
 def is_tracking_tag(parameter: str) -> bool:
@@ -50,18 +52,18 @@ def is_tracking_tag(parameter: str) -> bool:
 
 def is_aggregator(url: str) -> bool:
     """Say whether a URL is at a service that links to, or carries, other publishers' articles."""
-    return bool(_AGGREGATOR.match(url))
+    return bool(_aggregator_in(url))
 
 
 def is_google_news(url: str) -> bool:
     """Say whether a URL is at Google News, which ends each title with the outlet's name."""
-    return bool((aggregator := _AGGREGATOR.match(url)) and aggregator["google"])
+    return bool((aggregator := _aggregator_in(url)) and aggregator["google"])
 
 
 def unwrapped(url: str) -> str:
     """Return the URL that an aggregator's link holds, or else `url`. Nothing is fetched."""
     for _ in range(_MOST_WRAPPINGS):
-        if not (aggregator := _AGGREGATOR.match(url)):
+        if not (aggregator := _aggregator_in(url)):
             break
         if inner := _IN_PATH.match(url, aggregator.end()):
             url = inner[2] or f"https://{inner[1]}"

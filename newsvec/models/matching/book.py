@@ -34,7 +34,7 @@ _encode = msgspec.msgpack.Encoder().encode
 class StoryBook:
     """Holds stories, and notes which a batch changes.
 
-    Most are never touched again, so they are kept encoded; the large ones that changed last stay
+    Most are never touched again, so they are kept encoded; the large ones that were used last stay
     decoded too. Each version of a story is filed with the block of the window that was open when
     it changed, and leaves with it.
     """
@@ -119,8 +119,9 @@ class StoryBook:
         """File the stories that changed. Return them as they are published, and encoded."""
         changed, self._changed = self._changed, {}
         encoded = {id: _encode(story) for id, story in changed.items()}
+        large = {id: story for id, story in self._in_use.items() if story.originals >= _LARGE}
         self.file(block, encoded)
-        self._decoded |= {id: story for id, story in changed.items() if story.originals >= _LARGE}
+        self._decoded |= large
         while len(self._decoded) > _MOST_DECODED:
             self._decoded.popitem(last=False)
         return [story.summary() for story in changed.values()], encoded

@@ -29,7 +29,7 @@ class Graph:
     """What is to be clustered for a batch of n articles.
 
     Attributes:
-        directions: Those of the articles.
+        directions: Those of the articles, and then the stories' centroids.
         stories: The story of each group from n on: those that an article has a likely link to.
         follows: For each article, the group that it goes with whatever happens, or its own. A
             reprint follows its original and counts for nothing else, so syndication moves no story.
@@ -79,7 +79,7 @@ def graph_of(
     against = np.flatnonzero(conflicts)
     groups = groups_of(dense, stories, time, strengths)
     return Graph(
-        dense[:count],
+        dense,
         groups,
         links,
         stories,
@@ -148,10 +148,9 @@ def groups_of(dense: Ints, stories: Sequence[StoryState], time: float, strengths
     sizes, times = np.ones(len(dense), np.float32), np.full(len(dense), time)
     sizes[first:] = [story.originals for story in stories]
     times[first:] = [story.last_seen for story in stories]
-    for group, story in enumerate(stories, first):
-        story.centroid = story.centroid or dense[group].tobytes()
+    known = [group for group, story in enumerate(stories, first) if story.centroid]
     centroids = np.frombuffer(b"".join([story.centroid for story in stories]), np.int8)
-    dense[first:] = centroids.reshape(-1, *dense.shape[1:])
+    dense[known] = centroids.reshape(-1, *dense.shape[1:])
     sums = dense.astype(np.float32)
     sums *= (sizes / np.float32(DENSE_LENGTH))[:, None, None]
     return Groups(sums, sizes, times, np.arange(len(dense)) >= first, strengths)
@@ -188,7 +187,7 @@ def assign(
         homes[follower] = homes[graph.follows[follower]]
     updated = {at: book.announce(id) for at, id in returned.items() if articles[at].revision}
     heading = {at for at, story in updated.items() if story.is_headed_by(articles[at])}
-    centralities = _centralities(dense, graph.groups.sums, homes).tolist()
+    centralities = _centralities(dense[: len(articles)], graph.groups.sums, homes).tolist()
     for at, story in updated.items():
         centre = np.frombuffer(story.centroid, np.int8) if story.centroid else dense[at].ravel()
         centralities[at] = 0 if reprint[at] else _centrality(centre, dense[at])
@@ -214,11 +213,13 @@ def _merge_stories(
     graph: Graph, homes: Ints, book: StoryBook
 ) -> tuple[dict[int, StoryState], set[int]]:
     """Merge the stories that share a home. Return each home's story, and the homes that merged."""
-    stories: dict[int, StoryState] = {}
-    merged = set()
-    for home, story in zip(homes[len(graph.follows) :].tolist(), graph.stories, strict=True):
-        if home in stories:
-            merged.add(home)
+    first, stories = len(graph.follows), dict[int, StoryState]()
+    merged = set(np.flatnonzero(np.bincount(homes[first:]) > 1).tolist())
+    for group, (home, story) in enumerate(
+        zip(homes[first:].tolist(), graph.stories, strict=True), first
+    ):
+        if home in merged:  # the centroids say later whether to undo it
+            story.centroid = graph.directions[group].tobytes()
         stories[home] = book.merge(stories[home], story) if home in stories else story
     return stories, merged
 

@@ -62,7 +62,7 @@ class StoryState(msgspec.Struct, array_like=True, gc=False):
         headlines: By language, which may be "".
         sources: How many articles each publisher ran that were not reprints.
         centroid: The mean `directions` of its originals. To save memory, a story of one has
-            none until another article is linked to it.
+            none unless it was merged.
         merges: The stories that were merged into it. Those that came with another have None.
         saga_votes: Its articles' votes for the few sagas that have most.
         saga_names: The names part of the centroid of the story that began its saga.

@@ -41,9 +41,7 @@ class Desk:
         homes = np.array([row if row in returned else 0 for row in range(len(dense))])
         for totals in (groups.sums, groups.sizes):
             totals[0] = totals[homes == 0].sum(axis=0)
-        graph = linking.Graph(
-            dense[:count], groups, Edges(*[none[:0]] * 6), stories, np.arange(count)
-        )
+        graph = linking.Graph(dense, groups, Edges(*[none[:0]] * 6), stories, np.arange(count))
         named = linking.assign(
             Features(articles), none > 0, graph, homes, self.book, dict(returned)
         )
