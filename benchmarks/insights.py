@@ -26,8 +26,7 @@ from benchmarks.harness import print_table, timed
 from newsvec.models.article import Article
 from newsvec.models.bursts.detector import BurstDetector, DetectorState
 from newsvec.models.insights.names import entities_of, every_name, is_variant, name_key, short_name
-from newsvec.models.insights.topics import TopicModel
-from newsvec.models.insights.vocabulary import Vocabulary
+from newsvec.models.insights.topics import TopicModel, subject_vectors
 from newsvec.models.model import Features
 from newsvec.query.history import without_reprints
 from newsvec.query.news import News
@@ -104,13 +103,17 @@ def topic_recovery(seed: int, size: int) -> tuple[int, int, float]:
 
     A topic is found if most of its articles are in topics where it is the majority.
     """
-    generated = [g for t in times(96)[::8] for g in World(seed, size).slot(t) if not g.reprint]
-    sample = [each.article for each in generated]
-    found, truth = TopicModel(sample, Vocabulary(sample)).sample, [g.topic for g in generated]
+    moments, world = times(96)[::8], World(seed, size)
+    generated = [each for moment in moments for each in world.slot(moment) if not each.reprint]
+    with deployment() as (runtime, connection, _):
+        runtime.run([GeneratedSource(world, moments)])
+        features = Features([each.article for each in generated])
+        vectors = subject_vectors(News(connection).model.embed(features))
+    found, truth = TopicModel(vectors).assign(vectors)[0], [each.topic for each in generated]
     pairs, sizes = Counter(zip(truth, found, strict=True)), Counter(found)
     held: Counter[str] = Counter()
     for (planted, topic), count in pairs.items():
-        held[planted] += count if topic >= 0 and 2 * count > sizes[topic] else 0
+        held[planted] += count if topic and 2 * count > sizes[topic] else 0
     wanted = Counter(each.topic for each in generated if not each.template)
     recovered = sum(2 * held[planted] > count for planted, count in wanted.items())
     return recovered, len(wanted), float(normalized_mutual_info_score(truth, found))

@@ -157,11 +157,11 @@ def _topic_lines(found: "TopicList") -> Iterator[str]:
 
 
 def _map_lines(found: "NewsMap") -> Iterator[str]:
-    """Show each dense region, largest first."""
+    """Show each region, largest first."""
     if not found.stories:
         yield "There are too few stories yet to draw a map of."
         return
-    yield f"{len(found.stories):,} stories, with {counted(len(found.regions), 'dense region')}"
+    yield f"{len(found.stories):,} stories, with {counted(len(found.regions), 'region')}"
     for number, region in sorted(enumerate(found.regions), key=lambda each: -each[1].stories):
         yield ""
         yield f"{region.label} ({region.stories:,} stories)"

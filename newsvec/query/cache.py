@@ -18,7 +18,7 @@ from newsvec.streams.storage.store import Store, pack, unpack
 
 T = TypeVar("T")
 
-VERSION = 3
+VERSION = 4
 
 
 class _Entry(msgspec.Struct, Generic[T]):

@@ -9,7 +9,7 @@ import msgspec
 from newsvec.models.article import Article
 from newsvec.models.features.titles import without_title
 from newsvec.models.gist.periods import Calendar, Period
-from newsvec.models.insights.entities import Sample, neighbours
+from newsvec.models.insights.entities import Sample, neighbours, seldom_in
 from newsvec.models.insights.names import close_spellings, every_name, name_key, short_name
 from newsvec.models.match import Story
 from newsvec.query.history import (
@@ -18,7 +18,6 @@ from newsvec.query.history import (
     article_count,
     merges_in,
     newest,
-    without_reprints,
 )
 from newsvec.query.results import Entity, EntityPeriod
 from newsvec.streams.records import SlotRecord
@@ -46,6 +45,7 @@ class _Scan(NamedTuple):
 class _Member(msgspec.Struct, gc=False):
     id: str
     story: str
+    reprint: bool
 
 
 class _Prefilter:
@@ -76,25 +76,32 @@ def look_up(connection: Connection, name: str) -> Entity:
         sample = [article for scan in scans.values() for article in scan.everything.articles]
         return Entity(name, False, [], [], close_spellings(name, _known_names(history, sample)))
     [(written, _)] = Counter(every_name(article)[key] for article in naming).most_common(1)
-    scanned = {batch.revision for batches in periods.values() for batch in batches}
+    read, window = [batch for batches in periods.values() for batch in batches], history.window()
+    scanned = {batch.revision for batch in read}
     rest = _scan(
-        history, [b for b in history.window() if b.revision not in scanned], key, prefilter
+        history, [batch for batch in window if batch.revision not in scanned], key, prefilter
     )
-    stories = _stories(history, rest.ids.union(*(s.ids for s in scans.values())), key, prefilter)
-    summaries = [_summarise(label, key, scan) for label, scan in scans.items()]
-    _compare([summary for summary in summaries if summary.articles])
+    ids = rest.ids.union(*(scan.ids for scan in scans.values()))
+    matched = map(msgspec.json.Decoder(_Member).decode, history.records("matches", read + window))
+    members = [member for member in matched if member.id in ids]
+    stories = _stories(history, {member.story for member in members}, key, prefilter)
+    reprints = {member.id for member in members if member.reprint}
+    summaries = [_summarise(label, key, scan, reprints) for label, scan in scans.items()]
+    named = [summary for summary in summaries if summary.articles]
+    for later, earlier in pairwise(named):
+        now, then = (scans[each.period].naming.articles for each in (later, earlier))
+        later.gained = seldom_in(then, _only_of(later, earlier), now)
+        later.lost = seldom_in(now, _only_of(earlier, later), then)
     return Entity(written, True, summaries, stories, [])
 
 
-def _stories(history: History, articles: set[str], key: str, prefilter: _Prefilter) -> list[Story]:
-    """Return the largest stories that hold one of `articles`, or whose record lists the entity.
+def _stories(history: History, joined: set[str], key: str, prefilter: _Prefilter) -> list[Story]:
+    """Return the largest stories that one of `joined` is part of, or that list the entity.
 
     A record lists only a story's commonest names, but covers articles that have left the window.
     """
-    window, decode = history.window(), msgspec.json.Decoder(_Member).decode
-    merges = merges_in(history.records("stories", window))
-    members = map(decode, history.records("matches", window))
-    ids = {merges.current(member.story) for member in members if member.id in articles}
+    merges = merges_in(history.records("stories", history.window()))
+    ids = set(map(merges.current, joined))
 
     def lists_it(value: bytes) -> bool:
         story = msgspec.json.decode(value, type=Story)
@@ -136,19 +143,17 @@ def _scan(history: History, batches: list[SlotRecord], key: str, prefilter: _Pre
     return _Scan(Sample(naming.articles(), len(ids)), sample, ids)
 
 
-def _summarise(period: str, key: str, scan: _Scan) -> EntityPeriod:
-    naming = Sample(without_reprints(scan.naming.articles), scan.naming.total)
+def _summarise(period: str, key: str, scan: _Scan, reprints: set[str]) -> EntityPeriod:
+    naming = Sample([a for a in scan.naming.articles if a.id not in reprints], scan.naming.total)
     found = neighbours(key, naming, scan.everything)
     read, articles = scan.everything.total, naming.total
     return EntityPeriod(period=period, read=read, articles=articles, neighbours=found)
 
 
-def _compare(periods: list[EntityPeriod]) -> None:
-    """Fill in the neighbours that were gained and lost from each period to the next."""
-    for later, earlier in pairwise(periods):
-        now, then = ({name_key(n.name): n.name for n in p.neighbours} for p in (later, earlier))
-        later.gained = [name for key, name in now.items() if key not in then]
-        later.lost = [name for key, name in then.items() if key not in now]
+def _only_of(period: EntityPeriod, other: EntityPeriod) -> list[str]:
+    """Return the neighbours that one period has and another lacks."""
+    others = {name_key(each.name) for each in other.neighbours}
+    return [each.name for each in period.neighbours if name_key(each.name) not in others]
 
 
 def _known_names(history: History, sample: list[Article]) -> list[str]:

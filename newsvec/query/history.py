@@ -130,16 +130,21 @@ class History:
         """
         decode, merges = msgspec.json.Decoder(_StoryState).decode, Merges[str]()
         kept: dict[str, tuple[int, int, bytes, str]] = {}
+        fewest = 0  # sources, below which a story cannot be among them
         for page in self.pages("stories", self.window()):
             for value, story in zip(page, map(decode, page), strict=True):
+                is_small = story.sources < fewest and not story.merged_into
+                if is_small and story.id not in kept and story.id not in merges:
+                    continue
                 if not merges.note(story.id, story.merged_into, story.revision):
                     continue
                 if not story.merged_into and wanted(story.id, value):
                     kept[story.id] = story.sources, story.articles, value, story.id
                 else:
                     kept.pop(story.id, None)
-            if len(kept) > 16 * limit:  # A story that grows later comes back in.
+            if len(kept) > 4 * limit:  # A story that grows later comes back in.
                 kept = {each[3]: each for each in sorted(kept.values())[-2 * limit :]}
+                fewest = min(kept.values())[0]
         return decoded(Story, (each[2] for each in heapq.nlargest(limit, kept.values())))
 
 
@@ -147,7 +152,8 @@ def merges_in(stories: Iterable[bytes]) -> Merges[str]:
     """Return the merges that are in force after some records of `stories`."""
     merges = Merges[str]()
     for story in map(msgspec.json.Decoder(_StoryState).decode, stories):
-        merges.note(story.id, story.merged_into, story.revision)
+        if story.merged_into or story.id in merges:
+            merges.note(story.id, story.merged_into, story.revision)
     return merges
 
 

@@ -440,15 +440,23 @@ class News:
         """Return the window's topics."""
         return self._fitted_topics(self._cache()).topics
 
+    def topic_stories(self, id: int, limit: int = 30, offset: int = 0) -> results.TopicStories:
+        """Return a page of a topic's stories, which are among the window's largest."""
+        fitted, end = self._fitted_topics(self._cache()), offset + limit
+        if (members := fitted.members.get(id)) is None:
+            raise NotFoundError("That topic has left the news.")
+        found = [fitted.stories[at] for at in members[offset:end]]
+        return results.TopicStories(found, end if end < len(members) else None)
+
     def map(self) -> results.NewsMap:
         """Return the window's largest stories on a plane."""
 
         def make(before: results.NewsMap | None) -> results.NewsMap:
-            from newsvec.query.topics import draw_map
+            from newsvec.query.map import draw_map
 
             # The map is cached as current, so the topics that it is drawn from must not be stale.
             fitted = self._fitted_topics(replace(self._cache(), stale_seconds=0))
-            return draw_map(fitted, self.embed, before)
+            return draw_map(fitted, before)
 
         return self._cache().get("map", results.NewsMap, make)
 
@@ -485,7 +493,8 @@ class News:
         def make(before: results.FittedTopics | None) -> results.FittedTopics:
             from newsvec.query.topics import fit_topics
 
-            return fit_topics(History(self.connection), before.factors if before else None)
+            history, centres = History(self.connection), before.centres if before else None
+            return fit_topics(history, lambda features: self.model.embed(features), centres)
 
         return cache.get("topics", results.FittedTopics, make)
 

@@ -105,6 +105,7 @@ class Topic(msgspec.Struct, kw_only=True):
         share: Of the sampled articles.
         shares: The same in each step of time, or null where no article was sampled.
         stories: Its leading ones, by their independent sources and how well they fit.
+        story_count: How many of the window's largest stories it has in all.
     """
 
     id: int
@@ -114,6 +115,7 @@ class Topic(msgspec.Struct, kw_only=True):
     shares: list[float | None]
     entities: list[str]
     stories: list[Story]
+    story_count: int
 
 
 class TopicList(msgspec.Struct, kw_only=True):
@@ -136,17 +138,24 @@ class FittedTopics(msgspec.Struct):
     """The topics, with the inputs of the next fit and of the map.
 
     Attributes:
-        factors: The warm start for the next fit.
+        centres: The warm start for the next fit.
         stories: The window's largest stories.
-        first_articles: For each of them, its first article.
-        cosines: For each of them, its cosine with each topic.
+        vectors: For each of them, its subject vector.
+        members: By topic id, the places of its stories in `stories`, leading ones first.
     """
 
     topics: TopicList
-    factors: tuple[list[str], np.ndarray] | None
+    centres: np.ndarray | None = None
+    stories: list[Story] = []
+    vectors: np.ndarray | None = None
+    members: dict[int, list[int]] = {}
+
+
+class TopicStories(msgspec.Struct):
+    """Some of a topic's stories, leading ones first. Pass `next` as `offset` for more."""
+
     stories: list[Story]
-    first_articles: list[Article]
-    cosines: np.ndarray
+    next: int | None
 
 
 class EntityPeriod(msgspec.Struct, kw_only=True):
@@ -155,8 +164,8 @@ class EntityPeriod(msgspec.Struct, kw_only=True):
     Attributes:
         articles: How many of those `read` have it.
         neighbours: The steady ones, nearest first.
-        gained: The neighbours that it did not have in the last earlier period that names it.
-        lost: Those that it had then, and no longer has.
+        gained: The neighbours that its articles seldom had in the period before that names it.
+        lost: Those that it had then, and that its articles now seldom have.
     """
 
     period: str
@@ -192,7 +201,7 @@ class ArticleEntities(msgspec.Struct):
 
 
 class Point(msgspec.Struct):
-    """A story on the map. `region` is an index of `regions`, or null where stories are sparse."""
+    """A story on the map. `region` is an index of `regions`, or null if it is in no topic."""
 
     id: str
     headline: str
@@ -205,12 +214,13 @@ class Point(msgspec.Struct):
 
 
 class Region(msgspec.Struct):
-    """A dense part of the map, with its middle and its number of stories."""
+    """A topic's part of the map, with its middle and its number of stories."""
 
     label: str
     x: float
     y: float
     stories: int
+    topic: int
 
 
 class NewsMap(msgspec.Struct):

@@ -1,4 +1,4 @@
-"""Fits the topics to a sample of the window, and draws the map of its largest stories."""
+"""Fits the topics to a sample of the window, and sorts its largest stories into them."""
 
 import math
 from collections import Counter
@@ -9,67 +9,84 @@ import numpy as np
 from msgspec.structs import replace
 from threadpoolctl import threadpool_limits
 
-from newsvec.models.arrays import Floats, Ints, unit_rows
+from newsvec.models.arrays import Floats, Ints
 from newsvec.models.article import Article
 from newsvec.models.features.publisher import publisher_of
-from newsvec.models.insights.layout import FEWEST_POINTS, lay_out, regions
+from newsvec.models.insights.labels import Mark, Vocabulary, labels_of
 from newsvec.models.insights.names import entities_of
-from newsvec.models.insights.topics import FEWEST_ARTICLES, Factors, TopicModel, centres_of
-from newsvec.models.insights.vocabulary import Vocabulary, phrase
+from newsvec.models.insights.topics import FEWEST_ARTICLES, TopicModel, subject_vectors, with_sagas
 from newsvec.models.match import Story
-from newsvec.models.model import PARTS
+from newsvec.models.model import Embedding, Features
 from newsvec.query.history import History, Sampler, decoded, has_id, without_reprints
-from newsvec.query.results import FittedTopics, NewsMap, Point, Region, Topic, TopicList
+from newsvec.query.results import FittedTopics, Topic, TopicList
 from newsvec.streams.slot import SLOT_LENGTH, slot_of
 
-Embed = Callable[[list[Article]], Floats]
-
-_SAMPLED_ARTICLES = 4000
+_SAMPLED_ARTICLES = 3000
 _STORIES = 1000
 _MOST_STEPS = 24
 _SHOWN = 10
 
-_TOPIC_WEIGHT = 0.8
 
-
-def fit_topics(history: History, before: Factors | None) -> FittedTopics:
-    """Fit the window's topics, with the last fit's factors as a warm start."""
+def fit_topics(
+    history: History, embed: Callable[[Features], Embedding], before: Floats | None
+) -> FittedTopics:
+    """Fit the window's topics, starting from the last fit's centres."""
     stories = history.largest_stories(_STORIES)
     sample, first_articles = _read(history, stories)
-    as_of = max((batch.slot for batch in history.batches), default=None)
-    vocabulary = Vocabulary(sample)
-    if len(sample) < FEWEST_ARTICLES or not vocabulary.terms:
-        nothing = TopicList(as_of=as_of, sampled=len(sample))
-        return FittedTopics(nothing, before, stories, first_articles, np.zeros((len(stories), 0)))
-    with threadpool_limits(1, "blas"):
-        model = TopicModel(sample, vocabulary, before)
-        of_story, cosines = model.assign(first_articles)
-    # A story that is only just in a topic is a poor example of it, however large.
-    relevance = cosines**2 * np.sqrt([story.sources for story in stories])[:, None]
-    start, slots_a_step, steps = _steps(sample)
-    overall = Counter(name for article in sample for name in entities_of(article).values())
-    topics = []
-    for place, number in enumerate(model.numbers):
-        members, terms = model.sample == place, vocabulary.label(model.centres[place], _SHOWN)
-        ranked = np.argsort(-relevance[:, place], kind="stable")
-        topic = Topic(
-            id=number,
-            label=phrase(terms[:3]),
-            terms=terms,
-            share=round(float(members.mean()), 4),
-            shares=_shares(steps, steps[members]),
-            entities=_typical_entities([sample[at] for at in np.flatnonzero(members)], overall),
-            stories=[stories[at] for at in ranked[of_story[ranked] == place][:_SHOWN]],
-        )
-        topics.append(topic)
     found = TopicList(
-        as_of=as_of,
-        sampled=len(sample),
-        start=start,
-        step_minutes=slots_a_step * SLOT_LENGTH.seconds // 60,
-        topics=sorted(topics, key=lambda topic: -topic.share),
+        as_of=max((b.slot for b in history.batches), default=None), sampled=len(sample)
     )
-    return FittedTopics(found, model.factors, stories, first_articles, cosines)
+    if len(sample) < FEWEST_ARTICLES:
+        return FittedTopics(found, before)
+    features, sampled = Features(sample + first_articles), len(sample)
+    sizes = np.sqrt([story.sources for story in stories])
+    with threadpool_limits(1, "blas"):
+        vectors = subject_vectors(embed(features))
+        vectors[sampled:] = with_sagas(vectors[sampled:], [s.saga or s.id for s in stories], sizes)
+        model = TopicModel(vectors, before)
+        topic_of, fits = model.assign(vectors)
+        is_english = np.array([each.language in ("", "eng") for each in features.articles])
+        vocabulary = Vocabulary(features.terms, vectors, is_english)
+        ids = [id for id, _ in Counter(topic_of[:sampled].tolist()).most_common() if id]
+        marks = {id: own for id in ids if (own := vocabulary.marks(topic_of == id, _SHOWN))}
+    found.start, slots_a_step, steps = _steps(sample)
+    found.step_minutes = slots_a_step * SLOT_LENGTH.seconds // 60
+    overall = Counter(name for article in sample for name in entities_of(article).values())
+    terms, members = [[mark.text for mark in own] for own in marks.values()], {}
+    for id, label, own_terms in zip(marks, labels_of(terms), terms, strict=True):
+        articles = np.flatnonzero(topic_of[:sampled] == id)
+        # A story that is only just in a topic is a poor example of it, however large.
+        relevance = (fits**2 * _label_weights(marks[id], len(fits)))[sampled:] * sizes
+        members[id] = _leading(np.flatnonzero(topic_of[sampled:] == id), relevance, stories)
+        topic = Topic(
+            id=id,
+            label=label,
+            terms=own_terms,
+            share=round(len(articles) / sampled, 4),
+            shares=_shares(steps, steps[articles]),
+            entities=_typical_entities([sample[at] for at in articles], overall),
+            stories=[stories[at] for at in members[id][:_SHOWN]],
+            story_count=len(members[id]),
+        )
+        found.topics.append(topic)
+    return FittedTopics(
+        found, model.centres, stories, vectors[sampled:].astype(np.float16), members
+    )
+
+
+def _label_weights(marks: Sequence[Mark], count: int) -> Floats:
+    """Weigh each article by how much of a topic's label it has, so that its stories bear it out."""
+    return 1.0 + np.bincount(np.concatenate([mark.articles for mark in marks[:3]]), None, count)
+
+
+def _leading(members: Ints, relevance: Floats, stories: Sequence[Story]) -> list[int]:
+    """Order a topic's stories. Each counts for less the more of its saga stand before it."""
+    before: Counter[str] = Counter()
+    merits = {}
+    for at in sorted(members.tolist(), key=lambda at: -relevance[at]):
+        before[saga := stories[at].saga or stories[at].id] += 1
+        merits[at] = relevance[at] / before[saga]
+    return sorted(merits, key=lambda at: -merits[at])
 
 
 def _read(history: History, stories: Sequence[Story]) -> tuple[list[Article], list[Article]]:
@@ -87,7 +104,8 @@ def _read(history: History, stories: Sequence[Story]) -> tuple[list[Article], li
 def _first_article(story: Story, first: Article | None) -> Article:
     """Return a story's first article, or what its record says if that has left the window."""
     if first:
-        return replace(first, title=story.headline or first.title)
+        language = "eng" if "eng" in story.headlines else first.language
+        return replace(first, title=story.headline or first.title, language=language)
     stand_in = Article(id=story.id, url="", time=story.first_seen, title=story.headline)
     return replace(stand_in, names=story.entities, locations=story.places)
 
@@ -114,51 +132,3 @@ def _typical_entities(articles: Sequence[Article], overall: Counter[str]) -> lis
     sites = Counter(name for name, _ in set(mentions))
     repeated = [name for name in counts if counts[name] > 1]
     return sorted(repeated, key=lambda name: -sites[name] * counts[name] / overall[name])[:_SHOWN]
-
-
-def draw_map(fitted: FittedTopics, embed: Embed, before: NewsMap | None) -> NewsMap:
-    """Place the stories, each near where it was `before`, and name the dense regions."""
-    if len(fitted.stories) < FEWEST_POINTS:
-        return NewsMap(fitted.topics.as_of, [], [])
-    previous = {point.id: (point.x, point.y) for point in before.stories} if before else {}
-    start = np.array([previous.get(story.id, (np.nan, np.nan)) for story in fitted.stories])
-    with threadpool_limits(1):  # the pipeline may need the other cores
-        places = lay_out(_vectors(fitted, embed), start).astype(np.float64)
-    region_of = regions(places)
-    points = [
-        Point(
-            s.id,
-            s.headline,
-            s.sources,
-            s.last_seen,
-            x,
-            y,
-            region if region >= 0 else None,
-            s.headlines,
-        )
-        for s, (x, y), region in zip(
-            fitted.stories, places.round(2).tolist(), region_of.tolist(), strict=True
-        )
-    ]
-    return NewsMap(fitted.topics.as_of, points, _labelled_regions(fitted, places, region_of))
-
-
-def _vectors(fitted: FittedTopics, embed: Embed) -> Floats:
-    """Concatenate each story's `meaning` vector and its cosines with the topics.
-
-    The rest of a published vector is rare words, which set any two stories equally far apart.
-    """
-    meaning = embed(fitted.first_articles)[:, slice(*PARTS["meaning"])]
-    cosines = _TOPIC_WEIGHT * unit_rows(fitted.cosines**3)
-    return unit_rows(np.hstack([unit_rows(meaning), cosines]))
-
-
-def _labelled_regions(fitted: FittedTopics, places: Floats, region_of: Ints) -> list[Region]:
-    vocabulary = Vocabulary(fitted.first_articles)
-    centres = centres_of(vocabulary.sample, region_of, np.arange(region_of.max() + 1))
-    named = []
-    for region, centre in enumerate(centres):
-        own = places[region_of == region]
-        x, y = np.median(own, axis=0).round(2).tolist()
-        named.append(Region(phrase(vocabulary.label(centre, 2)), x, y, len(own)))
-    return named

@@ -20,6 +20,7 @@ from newsvec.query.results import (
     NewsMap,
     StoryHits,
     TopicList,
+    TopicStories,
     Trends,
 )
 from newsvec.streams.inputs.parsing.articles import own_article
@@ -217,6 +218,16 @@ def list_topics(news: CurrentNews) -> TopicList:
     found = news.topics()
     for topic in found.topics:
         topic.stories = _as_cards(news, topic.stories)
+    return found
+
+
+@json_route(_insights, "/topics/{id}/stories", dependencies=ONE_AT_A_TIME)
+def list_topic_stories(
+    news: CurrentNews, id: int, limit: Limit = 30, offset: Offset = 0
+) -> TopicStories:
+    """A topic's stories among the window's 1,000 largest, leading ones first."""
+    found = news.topic_stories(id, limit, offset)
+    found.stories = _as_cards(news, found.stories)
     return found
 
 

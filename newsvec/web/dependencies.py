@@ -69,7 +69,7 @@ CurrentNews = Annotated[News, Depends(_news)]
 
 async def _lock_route(site: CurrentSite, request: Request) -> AsyncIterator[None]:
     """Answer a slow route one request at a time. Those that wait hold none of the threads."""
-    async with site.locks[request.url.path]:
+    async with site.locks[request.scope["route"].path]:
         yield
 
 

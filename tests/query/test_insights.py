@@ -3,7 +3,7 @@ from datetime import timedelta
 
 import pytest
 
-from newsvec.errors import InputError
+from newsvec.errors import InputError, NotFoundError
 from newsvec.query.cache import Cache
 from newsvec.query.history import History, Sampler
 from newsvec.query.news import News
@@ -76,6 +76,29 @@ def test_an_entity_has_neighbours_by_period_their_changes_and_its_stories(connec
     assert all("Orla Venn" in each.entities for each in found.stories)
 
 
+@pytest.mark.parametrize(("before", "after"), [(40, 8), (8, 40)])
+def test_a_name_that_most_articles_have_in_both_periods_is_neither_lost_nor_new(
+    tmp_path, before, after
+):
+    """One site's few articles make no neighbour steady, which is no sign that it has gone."""
+
+    def day(count, time):
+        sites = [f"site{n * (count > 8)}.example" for n in range(count)]
+        own = [
+            article(
+                f"Report {time:%d}x{n}", site, time, persons=("Orla Venn", "Ines Dray")[: n + 1]
+            )
+            for n, site in enumerate(sites)
+        ]
+        return slot(*own, *reports(60, time, "other", "Calm returns to Dunmere"))
+
+    publish(tmp_path, [day(before, START), day(after, START + timedelta(days=1))])
+    with opened(tmp_path) as connection:
+        now, then = entity(connection, "Orla Venn").periods
+    assert {len(now.neighbours), len(then.neighbours)} == {0, 1}
+    assert (now.lost, now.gained) == ([], [])
+
+
 def test_a_story_is_a_names_when_any_of_its_articles_has_it_even_through_a_merge(tmp_path):
     first, other = article("Riots spread"), article("A fifth night", "two.example")
     naming = article("Visit put off", "three.example", persons=("Orla Venn",))
@@ -114,6 +137,23 @@ def test_topics_have_shares_over_time_entities_and_stories(connection):
     assert max(wave.shares[3:9]) < 0.15 < 0.35 < min(wave.shares[9:])
     assert "Marrowby" in wave.stories[0].headline
     assert 0.8 < sum(topic.share for topic in found.topics) <= 1.001
+
+
+def test_all_of_a_topics_stories_can_be_paged_through_and_are_its_region_of_the_map(connection):
+    news = News(connection)
+    topic = max(news.topics().topics, key=lambda each: each.story_count)
+    first, rest = news.topic_stories(topic.id, 10), news.topic_stories(topic.id, 1000, 10)
+    assert (first.stories, first.next, rest.next) == (topic.stories, 10, None)
+    drawn = news.map()
+    [number] = [n for n, region in enumerate(drawn.regions) if region.topic == topic.id]
+    assert (drawn.regions[number].label, drawn.regions[number].stories) == (
+        topic.label,
+        topic.story_count,
+    )
+    on_map = {point.id for point in drawn.stories if point.region == number}
+    assert on_map == {each.id for each in first.stories + rest.stories}
+    with pytest.raises(NotFoundError):
+        news.topic_stories(999)
 
 
 @pytest.mark.parametrize(

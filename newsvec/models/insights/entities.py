@@ -7,7 +7,7 @@ because each resample takes only milliseconds.
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -26,6 +26,9 @@ RESAMPLES = 200
 _LEAST_STEADINESS = 0.5
 _MOST_CANDIDATES = 400
 _FEWEST_SITES = 10
+
+_SELDOM = 0.25  # of the share that a name had
+_FEWEST_EXPECTED = 3  # with fewer, chance alone often gives none
 
 _PRIOR_WEIGHT = 0.1  # so that a few distant articles do not look unanimous
 
@@ -107,6 +110,28 @@ def _beyond_chance(seen: Floats, expected: Floats) -> np.ndarray:
     seen = np.maximum(seen, expected)
     surprise = seen * np.log(seen / expected) - (seen - expected)
     return np.asarray(surprise > math.log(20 * len(expected)))
+
+
+def seldom_in(
+    articles: Sequence[Article], names: Iterable[str], others: Sequence[Article]
+) -> list[str]:
+    """Return those of the names that `articles` have far more seldom than `others` do.
+
+    That a name is no steady neighbour does not show this: a few articles make none steady.
+    """
+    own, theirs = (
+        ["|".join(f" {k} " for k in every_name(a)) for a in each] for each in (articles, others)
+    )
+
+    def is_seldom(name: str) -> bool:
+        key = f" {name_key(name)} "
+        expected = len(own) * sum(key in listed for listed in theirs) / len(theirs)
+        return (
+            expected >= _FEWEST_EXPECTED
+            and sum(key in listed for listed in own) < _SELDOM * expected
+        )
+
+    return list(filter(is_seldom, names))
 
 
 class Suggestion(msgspec.Struct):

@@ -1,11 +1,10 @@
-"""Lays vectors out on a plane with t-SNE, and finds its dense regions with HDBSCAN."""
+"""Lays vectors out on a plane with t-SNE."""
 
 import numpy as np
 from scipy.linalg import orthogonal_procrustes
-from sklearn.cluster import HDBSCAN
 from sklearn.manifold import TSNE
 
-from newsvec.models.arrays import Bools, Floats, Ints
+from newsvec.models.arrays import Bools, Floats
 
 FEWEST_POINTS = 8
 
@@ -45,10 +44,3 @@ def _aligned(places: Floats, before: Floats, known: Bools) -> Floats:
     places, centre = places - places[known].mean(axis=0), before[known].mean(axis=0)
     rotation, _ = orthogonal_procrustes(places[known], before[known] - centre)
     return np.asarray(places @ rotation + centre)
-
-
-def regions(places: Floats) -> Ints:
-    """Return each point's region, numbered from 0, or -1 where the points are sparse."""
-    smallest = max(4, len(places) // 50)
-    finder = HDBSCAN(smallest, min(smallest, 6), max_cluster_size=len(places) // 4, copy=True)
-    return np.asarray(finder.fit_predict(places))

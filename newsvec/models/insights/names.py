@@ -51,6 +51,7 @@ class Label(msgspec.Struct):
     text: str
 
 
+@lru_cache(1 << 15)
 def name_key(name: str) -> str:
     """Return what two spellings of one name have in common."""
     return " ".join(name.lower().split())

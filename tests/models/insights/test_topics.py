@@ -2,12 +2,14 @@ import numpy as np
 import pytest
 
 from benchmarks import insights as measured
-from newsvec.models.insights.layout import lay_out, regions
+from newsvec.models.arrays import unit_rows
+from newsvec.models.insights.labels import Vocabulary, labels_of
+from newsvec.models.insights.layout import lay_out
 from newsvec.models.insights.names import place_label, theme_label, theme_name
-from newsvec.models.insights.topics import TopicModel
-from newsvec.models.insights.vocabulary import Vocabulary, bag_of
+from newsvec.models.insights.topics import TopicModel, with_sagas
+from newsvec.models.model import Features
 from tests.support.insights import reports
-from tests.support.news import article, generated_slots
+from tests.support.news import article
 
 
 @pytest.mark.slow
@@ -17,18 +19,29 @@ def test_planted_topics_are_recovered():
     assert information > 0.75
 
 
-@pytest.mark.slow
-def test_most_articles_keep_their_topics_number_when_the_sample_moves_on():
-    news = [each for slot in generated_slots(10, size=150) for each in slot.articles]
-    old, new = news[:1200], news[200:][::-1]
-    first = TopicModel(old, Vocabulary(old))
+def planted(groups, width=64, noise=0.1):
+    vectors = np.eye(width)[groups] + np.random.default_rng(0).normal(
+        0, noise, (len(groups), width)
+    )
+    return unit_rows(vectors.astype(np.float32))
 
-    def numbers(model):
-        return np.array([*model.numbers, 0])[model.assign(news[200:1200]).topics]
 
-    resumed, afresh = (TopicModel(new, Vocabulary(new), start) for start in (first.factors, None))
-    assert (numbers(first) == numbers(resumed)).mean() > 0.6
-    assert (numbers(first) == numbers(afresh)).mean() < 0.3
+def test_a_subject_is_one_topic_which_keeps_its_number_when_the_sample_moves_on():
+    groups = np.arange(700) % 7
+    vectors = planted(groups)
+    first = TopicModel(vectors[:500])
+    topics = first.assign(vectors)[0]
+    assert len(set(zip(groups, topics, strict=True))) == len(set(topics) - {0}) == 7
+    resumed, afresh = (TopicModel(vectors[:199:-1], start) for start in (first.centres, None))
+    assert (resumed.assign(vectors)[0] == topics).mean() > 0.8
+    assert (afresh.assign(vectors)[0] == topics).mean() < 0.5
+
+
+def test_a_story_that_fits_no_topic_by_itself_follows_its_saga():
+    model = TopicModel(planted(np.arange(300) % 3))
+    stories, sizes = planted([0, 9, 9], noise=0), np.array([4.0, 1, 1])
+    [lead, follower, alone], _ = model.assign(with_sagas(stories, ["a", "a", "b"], sizes))
+    assert (follower, alone) == (lead, 0) != (0, 0)
 
 
 @pytest.mark.parametrize(
@@ -53,23 +66,54 @@ def test_every_theme_and_place_has_a_label():
     assert list(map(place_label, places)) == ["Kano, Nigeria", "Nigeria", "Singapore", ""]
 
 
-def test_the_words_of_other_languages_make_no_topic():
-    french = article("Le musée rouvre", language="fra", persons=("Ines Dray",))
-    assert list(bag_of(french)) == ["ines dray"]
+def marks(own, others=()):
+    """The terms that mark `own`, each of which reports another event."""
+    terms = Features([*own, *others]).terms
+    english = np.array([each.language in ("", "eng") for each in (*own, *others)])
+    vocabulary = Vocabulary(terms, np.eye(len(terms), 256, dtype=np.float32), english)
+    return [mark.text for mark in vocabulary.marks(np.arange(len(terms)) < len(own), 10)]
 
 
-def test_labels_prefer_whole_names_and_words_that_say_something():
-    sample = reports(
-        4, title="Sri Lanka goes to elections, election near", locations=("Sri Lanka",)
+def headlines(*titles, **fields):
+    return [article(title, f"s{n}.example", **fields) for n, title in enumerate(titles)]
+
+
+def test_terms_are_whole_names_and_telling_words_as_a_sentence_would_write_them():
+    found = marks(
+        headlines(
+            "Elections Are Near In Sri Lanka",
+            "Sri Lanka goes to its elections",
+            "Why elections matter to all of Sri Lanka",
+            "The talk goes on about elections",
+        )
     )
-    vocabulary = Vocabulary(sample)
-    weights = np.array([0 if term == "report" else 1.0 for term in vocabulary.terms])
-    assert {term[:8] for term in vocabulary.label(weights, 2)} == {"Sri Lank", "election"}
+    assert set(found[:2]) == {"Sri Lanka", "elections"}
+    assert not {"Sri", "Lanka", "to"} & set(found)
 
 
-def test_one_sites_boilerplate_is_no_term():
-    sample = reports(40) + [article(f"Item {n}", persons=("Staff Writer",)) for n in range(9)]
-    assert "staff writer" not in Vocabulary(sample).terms
+def test_a_term_is_written_in_english_if_any_headline_has_it_so():
+    french = ("La police arrête un homme", "Une femme appelle la police")
+    storms = headlines("Tempête sur la côte ouest", "La tempête ferme les écoles", language="fra")
+    found = marks([*storms, article("A storm hits the town")], headlines(*french, language="fra"))
+    assert found[0] == "storm"
+
+
+def test_one_sites_boilerplate_marks_nothing():
+    own = [article(f"Item {n}", persons=("Staff Writer",)) for n in range(9)]
+    assert marks(own, reports(40)) == []
+
+
+def test_no_two_labels_are_the_same():
+    terms = [
+        ["record", "billion", "sales", "cars"],
+        ["billion", "record", "sales", "films"],
+        ["iPhone"],
+    ]
+    assert list(labels_of(terms)) == [
+        "Record, billion, sales",
+        "Billion, record, sales, films",
+        "iPhone",
+    ]
 
 
 def test_the_map_keeps_groups_apart_and_stays_put_when_points_come_and_go():
@@ -80,5 +124,5 @@ def test_the_map_keeps_groups_apart_and_stays_put_when_points_come_and_go():
     after = lay_out(vectors[30:], np.vstack([before[30:], np.full((30, 2), np.nan)]))
     moved = np.linalg.norm(after[:120] - before[30:], axis=1)
     assert np.median(moved) < 0.04 * np.ptp(before, axis=0).max()
-    found = regions(after)
-    assert len(set(zip(groups[30:], found, strict=True))) == len(set(found)) == 6
+    distances = np.linalg.norm(after[:, None] - after, axis=2)
+    assert (groups[30:][np.argsort(distances)[:, 1:6]] == groups[30:, None]).all()
