@@ -149,7 +149,7 @@ def _topic_lines(found: "TopicList") -> Iterator[str]:
         yield ""
         yield f"{topic.share:.0%}  {topic.label}"
         if len(topic.shares) > 1:
-            top = max(filter(None, topic.shares))
+            top = max(filter(None, topic.shares), default=1)
             bars = (" " if s is None else _BARS[round(7 * s / top)] for s in topic.shares)
             yield f"  Share     {''.join(bars)}  (peak {top:.0%})"
         yield from _listed("Entities", topic.entities[:6])

@@ -103,7 +103,7 @@ class Topic(msgspec.Struct, kw_only=True):
         id: It mostly stays the same while the topic lasts, and may then go to another.
         terms: The themes, entities and headline words that mark it, strongest first.
         share: Of the sampled articles.
-        shares: The same in each step of time, or null where no article was sampled.
+        shares: The same in each step of time, or null where too few articles were sampled.
         stories: Its leading ones, by their independent sources and how well they fit.
         story_count: How many of the window's largest stories it has in all.
     """

@@ -120,9 +120,11 @@ def _steps(sample: Sequence[Article]) -> tuple[datetime, int, Ints]:
 
 
 def _shares(steps: Ints, own: Ints) -> list[float | None]:
-    totals = np.bincount(steps).tolist()
-    counts = np.bincount(own, minlength=len(totals)).tolist()
-    return [round(n / total, 4) if total else None for n, total in zip(counts, totals, strict=True)]
+    """A step with far fewer articles than the others has no share, as chance would rule it."""
+    totals = np.bincount(steps)
+    shares = (np.bincount(own, minlength=len(totals)) / totals.clip(1)).round(4).tolist()
+    fewest = np.median(totals[totals > 0]) / 5
+    return [share if total > fewest else None for share, total in zip(shares, totals, strict=True)]
 
 
 def _typical_entities(articles: Sequence[Article], overall: Counter[str]) -> list[str]:

@@ -22,7 +22,7 @@ _SAME_EVENT = 0.65  # the cosine of two articles
 _SYNONYMS = 0.7  # the cosine of two terms
 _WHOLE_SHARE = 0.5  # of a word's articles, for a phrase to stand for it
 _PHRASE_WEIGHT = 0.5
-_FOREIGN_WEIGHT = 0.6
+_FOREIGN_WEIGHT = 0.4
 _TELLING_LENGTH = 1.1
 _WORD = re.compile(r"\w+")
 _PLAIN_PHRASE = re.compile(r"\w+(?:['\u2019]s)?[ -]\w+")
@@ -72,13 +72,12 @@ class Vocabulary:
             return []
         vectors, specificity = self._meanings(self._entries[[use[0] for use in uses]])
         closeness = (vectors @ self._vectors[members].mean(axis=0)).clip(0.01)
-        english = [
-            1 if self._is_english[self._owners[use]].any() else _FOREIGN_WEIGHT for use in uses
+        found = [
+            Mark(self._text(u), v, self._owners[u]) for u, v in zip(uses, vectors, strict=True)
         ]
-        merits = scores[best] * specificity * np.sqrt(closeness) * english
-        ranked = np.argsort(-merits, kind="stable")
-        found = [Mark(self._text(uses[at]), vectors[at], self._owners[uses[at]]) for at in ranked]
-        found = [mark for mark in found if len(mark.text) > 1]
+        weights = [_FOREIGN_WEIGHT if self._is_foreign_word(mark) else 1 for mark in found]
+        merits = scores[best] * specificity * np.sqrt(closeness) * weights
+        found = [found[at] for at in np.argsort(-merits, kind="stable") if len(found[at].text) > 1]
         chosen: list[Mark] = []
         for mark in found:
             if len(chosen) == count:
@@ -87,6 +86,10 @@ class Vocabulary:
             if not any(_say_the_same(whole, other) for other in chosen):
                 chosen.append(whole)
         return chosen
+
+    def _is_foreign_word(self, mark: Mark) -> bool:
+        """A feed may give a wrong language, so one English article shows nothing."""
+        return mark.text.islower() and self._is_english[mark.articles].sum() < 2
 
     def _scores(self, own: Ints, members: Bools) -> Floats:
         """Score every term. An event that many articles report counts little more than one."""
