@@ -20,6 +20,7 @@ from newsvec.query.history import (
     newest,
 )
 from newsvec.query.results import Entity, EntityPeriod
+from newsvec.query.suggestions import known_names
 from newsvec.streams.records import SlotRecord
 from newsvec.streams.storage import state
 from newsvec.streams.storage.connection import Connection
@@ -30,7 +31,6 @@ _ARTICLES_A_PERIOD = 120_000
 _SAMPLED_NAMING = 1000
 _SAMPLED_OTHERS = 3000
 _STORIES = 10
-_STORIES_FOR_SPELLINGS = 5000
 _DERIVED = b'"derived_names":true'  # such a name is found by one of its words, too
 
 
@@ -74,7 +74,7 @@ def look_up(connection: Connection, name: str) -> Entity:
         return look_up(connection, without_title(name))
     if not naming:
         sample = [article for scan in scans.values() for article in scan.everything.articles]
-        return Entity(name, False, [], [], close_spellings(name, _known_names(history, sample)))
+        return Entity(name, False, [], [], close_spellings(name, known_names(history, sample)))
     [(written, _)] = Counter(every_name(article)[key] for article in naming).most_common(1)
     read, window = [batch for batches in periods.values() for batch in batches], history.window()
     scanned = {batch.revision for batch in read}
@@ -154,13 +154,3 @@ def _only_of(period: EntityPeriod, other: EntityPeriod) -> list[str]:
     """Return the neighbours that one period has and another lacks."""
     others = {name_key(each.name) for each in other.neighbours}
     return [each.name for each in period.neighbours if name_key(each.name) not in others]
-
-
-def _known_names(history: History, sample: list[Article]) -> list[str]:
-    """Return the names of a sample and of the larger stories, commonest first."""
-    names = [name for article in sample for name in every_name(article).values()]
-    names += [name for s in history.largest_stories(_STORIES_FOR_SPELLINGS) for name in s.entities]
-    distinct: dict[str, str] = {}
-    for name, _ in Counter(name for name in names if "," not in name).most_common():
-        distinct.setdefault(name_key(name), name)
-    return list(distinct.values())

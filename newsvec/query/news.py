@@ -44,6 +44,7 @@ from newsvec.query.export import export_articles
 from newsvec.query.history import History, read_trends
 from newsvec.query.results import Hit
 from newsvec.query.status import Backlog, SlotCount, Status
+from newsvec.query.suggestions import known_values, suggested
 from newsvec.settings import ClusterSettings
 from newsvec.streams.inputs.parsing.articles import (
     OwnArticle,
@@ -478,6 +479,16 @@ class News:
 
         # Names share 256 files, however many are asked for.
         return self._cache().get(f"entity-{stable_id(name)[:2]}", results.Entity, make, name)
+
+    def suggestions(self, facet: Facet, text: str = "") -> list[str]:
+        """Return the values of a filter that `text` may be the start or a misspelling of.
+
+        >>> news.suggestions("entity", "ven")
+        ['Orla Venn']
+        """
+        kind, cache = dict[str, list[str]], self._cache()
+        values = cache.get("values", kind, lambda _: known_values(History(self.connection)))
+        return suggested(text, values[facet])
 
     def article_entities(self, id: str) -> results.ArticleEntities:
         """Return the entities that an article names, and others that it probably concerns."""

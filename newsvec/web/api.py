@@ -12,6 +12,7 @@ from newsvec.query.catalog.articles import ArticleDetail, ArticlePage, ReportPag
 from newsvec.query.catalog.profile import StoryDetail
 from newsvec.query.catalog.stories import Saga, Sort, StoryCard, StoryPage
 from newsvec.query.catalog.timeline import Timeline
+from newsvec.query.catalog.tokens import Facet
 from newsvec.query.news import ID_PATTERN, MAX_QUERY_CHARS, News, is_url
 from newsvec.query.results import (
     ArticleEntities,
@@ -90,6 +91,12 @@ class Embedded(msgspec.Struct):
     model: str
     vector: list[float]
     matches: list[TitledMatch]
+
+
+class Suggestions(msgspec.Struct):
+    """Values that a filter takes, the commonest first."""
+
+    values: list[str]
 
 
 class TrendPage(Trends):
@@ -183,6 +190,16 @@ def search(
 def list_related_stories(news: CurrentNews, id: Id, limit: Limit = 5) -> ResultPage:
     """Other stories that are close to this one's first and latest articles."""
     return ResultPage(_with_cards(news, news.related_stories(id))[:limit], None, None)
+
+
+@json_route(_search, "/suggestions", dependencies=ONE_AT_A_TIME)
+def list_suggestions(
+    news: CurrentNews,
+    facet: Facet,
+    text: Annotated[str, Query(max_length=MAX_NAME_CHARS, description="What was typed.")] = "",
+) -> Suggestions:
+    """The window's values of a filter that some text may be the start or a misspelling of."""
+    return Suggestions(news.suggestions(facet, text))
 
 
 @json_route(_search, "/embed", "POST")

@@ -94,6 +94,12 @@ class Served:
     def get(self, path, **query):
         return self.client.get(path, params=query).raise_for_status().json()
 
+    def caught_up(self):
+        """Return once the server has read all that is published, and has stories."""
+        while self.get("/api/status")["behind"] or not self.get("/api/stories")["stories"]:
+            time.sleep(0.05)
+        return self
+
     def wait_for(self, articles):
         """Return once the server has read all that is published, which is this many articles."""
         for _ in range(1200):

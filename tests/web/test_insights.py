@@ -1,6 +1,5 @@
 import re
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -19,19 +18,13 @@ UNNAMED = article("Wave wrecks Marrowby harbour", "late.example", BREAKS_AT)
 HOSTILE = "<img src=x onerror=window.hacked=1>"
 
 
-def caught_up(served):
-    while served.get("/api/status")["behind"] or not served.get("/api/stories")["stories"]:
-        time.sleep(0.05)
-    return served
-
-
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
     slots = news_with_a_burst()
     slots[9].articles.append(UNNAMED)
     slots[10].articles += reports(50, slots[10].time, "evil", MARKUP, persons=(HOSTILE,))
     with Served(tmp_path_factory.mktemp("insights") / "data", *slots) as served:
-        yield caught_up(served)
+        yield served.caught_up()
 
 
 def test_the_api_gives_each_insight(served):
@@ -45,6 +38,23 @@ def test_the_api_gives_each_insight(served):
     drawn = served.get("/api/map")
     assert {point["region"] for point in drawn["stories"]} >= set(range(len(drawn["regions"])))
     assert served.get("/api/map") == drawn
+
+
+@pytest.mark.parametrize(
+    ("facet", "text", "first"),
+    [
+        ("entity", "QUILL", "Tomas Quill"),
+        ("entity", "Tomas Qill", "Tomas Quill"),
+        ("theme", "tsu", "Tsunami"),
+        ("source", "evil1", "evil1"),
+        ("country", "new z", "New Zealand"),
+        ("language", "", "English"),
+    ],
+)
+def test_a_filters_values_are_suggested_as_the_filter_takes_them(served, facet, text, first):
+    value = served.get("/api/suggestions", facet=facet, text=text)["values"][0]
+    assert value.startswith(first)
+    assert served.get("/api/stories", **{facet: value})["stories"] or facet == "country"
 
 
 @pytest.mark.parametrize(
@@ -124,7 +134,7 @@ def test_the_map_picks_out_a_region_and_a_click_opens_a_story(page, served):
     page.goto(served.url + "map")
     page.locator(".regions summary").first.click()
     expect(page.locator(".map a.faded").first).to_be_attached()
-    top = page.locator(".map a").last  # nothing is drawn over it
+    top = page.locator(".map svg a").last
     story = top.get_attribute("href")
     top.hover()
     expect(page.locator(".map figcaption")).to_have_text(top.get_attribute("aria-label"))

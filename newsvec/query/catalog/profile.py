@@ -110,12 +110,14 @@ class Profile(msgspec.Struct):
 
     Attributes:
         first: The first publishers to have it, in order.
+        tied: All those that are tied for first, if several are.
         countries: The FIPS 10-4 codes of the countries that its articles name.
         published_in: The ISO 3166-1 codes of its sites' countries, where their domains tell.
         theme_labels: Those of `themes` that are informative, one for each name.
     """
 
     first: list[FirstReport]
+    tied: list[FirstReport]
     sources: list[Count]
     languages: list[Count]
     countries: list[Count]
@@ -152,8 +154,11 @@ def story_detail(db: Database, id: str) -> StoryDetail:
     sources = _publishers(articles)
     themes = _commonest(theme for a in articles for theme in a.themes)
     codes = {theme_label(each.value): each.value for each in themes if theme_name(each.value)}
+    first = _first_reports(articles)
+    tied = _tied_for_first(first) if first else []
     profile = Profile(
-        first=_first_reports(articles)[:_MOST_VALUES],
+        first=first[:_MOST_VALUES],
+        tied=tied if len(tied) > 1 else [],
         sources=_commonest(sources),
         languages=_commonest(a.language for a in articles),
         countries=_commonest(country for a in articles for country in a.countries),
