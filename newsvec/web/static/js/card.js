@@ -76,17 +76,11 @@ export const card = (story, query, ...more) =>
     figures(story),
   );
 
-/** Stories in a narrow column. */
-export const briefs = (stories) =>
+/** A story in a narrow column, as an item of `ul.briefs`. */
+export const brief = (story) =>
   h(
-    "ul.briefs",
-    null,
-    stories.map((story) =>
-      h(
-        "li",
-        null,
-        h("a", { href: `/story/${story.id}`, dir: "auto" }, headlineOf(story)),
-        h("p.meta", null, foreign(counted(story.sources, "source")), ageOf(story.last_seen)),
-      ),
-    ),
+    "li",
+    { "data-story": story.id },
+    h("a", { href: `/story/${story.id}`, dir: "auto" }, headlineOf(story)),
+    h("p.meta", null, foreign(counted(story.sources, "source")), ageOf(story.last_seen)),
   );

@@ -6,18 +6,21 @@ const SPARK_BARS = 24;
 const SPARK_SPANS = [6 * HOUR, 12 * HOUR, DAY, 3 * DAY, 7 * DAY];
 
 /**
- * Draw `bars`, each `{ value, kind, title }`. One of the kind "missing" is a gap, drawn full height.
+ * Draw `bars`, each `{ value, kind, title, href }`. The kind "missing" is a gap, drawn full height.
  * `floor` is the least value that reaches the top, so that one article does not look like many.
  * `stub` is the height of an empty bar, in percent.
  */
 export function barChart(bars, label, { floor = 1, stub = 2 }) {
   const top = Math.max(floor, ...bars.map(({ value }) => value));
-  const rects = bars.map(({ value, kind, title }, x) => {
+  const rects = bars.map(({ value, kind, title, href }, x) => {
     const height =
       kind === "missing" ? 100 : Math.max((100 * value) / top, stub * (value ? 2.5 : 1));
     const shape = { x: x + 0.14, width: 0.72, y: 100 - height, height };
     const look = { "data-kind": kind ?? (value ? "complete" : "unread") };
-    return svg("rect", { ...shape, ...look }, title && svg("title", null, title));
+    const [bar, tip] = [svg("rect", { ...shape, ...look }), title && svg("title", null, title)];
+    if (!href) return svg("g", null, tip, bar);
+    const column = svg("path", { d: `M${x} 0h1v100h-1z` }); // so that a low bar can be clicked
+    return svg("a", { href, tabindex: -1 }, tip, column, bar);
   });
   const frame = { viewBox: `0 0 ${bars.length} 100`, preserveAspectRatio: "none" };
   return svg("svg.bars", { ...frame, role: "img", "aria-label": label }, rects);
@@ -44,13 +47,14 @@ export function sparkline(story) {
   return h("div.spark", null, chart, h("span", { "aria-hidden": true }, span(length)));
 }
 
-function figure(bars, label, floor) {
+/** A chart of `bars` that each have a `time`, with a caption and an axis. */
+export function timeChart(bars, label, floor, format = number) {
   const peak = Math.max(...bars.map(({ value }) => value));
   const ticks = [bars[0], bars[bars.length >> 1], bars.at(-1)];
   return h(
     "figure.chart",
     null,
-    h("figcaption", null, h("span", null, label), h("span", null, `Peak ${number(peak)}`)),
+    h("figcaption", null, h("span", null, label), h("span", null, `Peak ${format(peak)}`)),
     barChart(bars, label, { floor }),
     h(
       "div.axis",
@@ -69,7 +73,7 @@ export function timeline(story) {
     ...bin,
     title: `${dayAndClock(bin.time)}: ${counted(bin.value, "article")}`,
   }));
-  return figure(bars, `Articles every ${span(width)}`, 3);
+  return timeChart(bars, `Articles every ${span(width)}`, 3);
 }
 
 const SLOT_NOTES = { missing: "missing", partial: "one feed missing", unread: "not read" };
@@ -84,7 +88,7 @@ export function slotChart(slots, count) {
     const title = `${dayAndClock(time)}: ${notes.join(", ") || "no articles"}`;
     return { time, value: articles, kind: status, title };
   });
-  return figure(bars, "Articles a slot");
+  return timeChart(bars, "Articles a slot");
 }
 
 /** Rows of `{ label, value }`, each with a bar for its share of `total`. */

@@ -16,6 +16,7 @@ const DATE = { day: "numeric", month: "short" };
 export const clock = formatter(CLOCK);
 export const day = formatter({ weekday: "long", day: "numeric", month: "long" });
 export const dayAndClock = formatter({ ...DATE, ...CLOCK });
+const utcDate = formatter({ ...DATE, year: "numeric", timeZone: "UTC" });
 export const fullTime = formatter({ ...DATE, ...CLOCK, year: "numeric", timeZoneName: "short" });
 
 export const number = (value) => value.toLocaleString("en");
@@ -29,6 +30,27 @@ export function span(ms) {
   if (ms < 2 * DAY) return `${Math.floor(ms / HOUR)} h`;
   if (ms < 730 * DAY) return `${Math.floor(ms / DAY)} days`;
   return `${Math.floor(ms / (365.25 * DAY))} years`;
+}
+
+/** The same to the minute, or to the hour beyond two days, where "1 h" for 1 h 45 would mislead. */
+export function exactSpan(ms) {
+  if (ms < MINUTE) return `${Math.floor(ms / 1000)} s`;
+  const [large, small] = ms < 2 * DAY ? [HOUR, MINUTE] : [DAY, HOUR];
+  const rest = ms % large;
+  return [ms >= large && span(ms - rest), rest >= small && span(rest)].filter(Boolean).join(" ");
+}
+
+/** Write the start or the `end` of one of the reader's days, as `since` and `until` take it. */
+export function boundOfDay(text, end) {
+  const midnight = new Date(`${text}T00:00`);
+  if (end) midnight.setDate(midnight.getDate() + 1);
+  return midnight.getTimezoneOffset() ? midnight.toISOString().replace(".000", "") : text;
+}
+
+/** Show a value of `since` or `until`. One with no zone is in UTC, and an age stays as it is. */
+export function boundText(text) {
+  if (/^\d{4}-\d\d-\d\d$/.test(text)) return utcDate(text);
+  return /^\d{4}-.*(Z|:\d\d[+-][\d:]+)$/.test(text) && Date.parse(text) ? fullTime(text) : text;
 }
 
 export const ago = (ms) => (ms < MINUTE ? "just now" : `${span(ms)} ago`);

@@ -4,6 +4,7 @@ import { get } from "./api.js";
 import { card, figures } from "./card.js";
 import { h } from "./dom.js";
 import { counted } from "./format.js";
+import { redraw } from "./place.js";
 import { moreButton } from "./states.js";
 
 const READING_MS = 30_000;
@@ -32,7 +33,7 @@ export async function storyList(query, size, whenEmpty, perSaga) {
     offer.hidden = true;
     more.hidden = next == null;
     const cards = stories.map((story) => card(story, query));
-    list.replaceChildren(...(cards.length ? cards : [whenEmpty()]));
+    redraw(list, cards.length ? cards : whenEmpty());
   }
 
   function accept() {
@@ -82,5 +83,5 @@ export async function storyList(query, size, whenEmpty, perSaga) {
   }
 
   draw(await fetchPage({ limit: size }));
-  return { element, update, stories: () => stories };
+  return { element, update };
 }

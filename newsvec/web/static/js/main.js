@@ -5,6 +5,7 @@ import { h, nodes } from "./dom.js";
 import { withCountryCodes } from "./filters.js";
 import { number } from "./format.js";
 import { live, start as connect } from "./live.js";
+import { firstInSight } from "./place.js";
 import { currentView, navigate, start as route } from "./router.js";
 import { loading } from "./states.js";
 import { problems, verdict } from "./verdict.js";
@@ -68,7 +69,7 @@ function drawStatus() {
 function moveAmongStories(step) {
   const links = [...document.querySelectorAll(".card .headline a")];
   const at = links.findIndex((link) => link.closest(".card").contains(document.activeElement));
-  links[Math.max(at + step, 0)]?.focus();
+  (at < 0 ? (firstInSight(links) ?? links[0]) : links[at + step])?.focus();
 }
 
 const KEYS = {
@@ -92,7 +93,7 @@ byId("search").addEventListener("submit", (event) => {
   byId("view").focus({ preventScroll: true });
 });
 
-addEventListener("navigated", drawNavigation);
+for (const type of ["navigated", "drawn"]) addEventListener(type, drawNavigation);
 live.addEventListener("change", drawStatus);
 drawNavigation();
 byId("view").replaceChildren(loading());

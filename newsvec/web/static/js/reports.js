@@ -4,9 +4,11 @@ import { get } from "./api.js";
 import { foreign, h, outLink } from "./dom.js";
 import { counted, percent, timeOf } from "./format.js";
 import { languageName } from "./names.js";
+import { redraw } from "./place.js";
 import { moreButton } from "./states.js";
 
 const PAGE = 25;
+const MAX_PAGE = 100;
 const EVIDENCE_SHOWN = 5;
 
 export const titleOf = (article) => outLink(article.url, article.title || article.url);
@@ -66,43 +68,34 @@ const report = (article, isAlone) =>
     article.reprints.length > 0 && reprints(article.reprints),
   );
 
-/** The articles of a story, earliest first. New ones wait behind the button at the end. */
+/** The articles of a story, earliest first, with a button for more. */
 export async function reportList(storyId) {
   const list = h("ol.reports");
-  const more = moreButton("Later articles", load);
-  const fetchFrom = (offset, limit) => get(`/api/stories/${storyId}/articles`, { offset, limit });
-  const shown = new Set();
-  let offset = 0;
-  let known = 0;
+  const more = moreButton("Later articles", () => draw(list.childElementCount + PAGE));
+  let latest;
 
-  async function load() {
-    const page = await fetchFrom(offset, PAGE);
-    if (page.total < known) return restart();
-    known = page.total;
-    offset += page.articles.length;
-    const added = page.articles.filter(({ id }) => !shown.has(id) && shown.add(id));
-    list.append(...added.map((article) => report(article, page.total === 1)));
-    if (page.next != null || shown.size >= page.total) return page.next;
-    return restart(); // A merge has put articles among those already shown.
-  }
-
-  function restart() {
-    offset = known = 0;
-    shown.clear();
-    list.replaceChildren();
-    return load();
+  /** Draw the first `count` afresh: any may have a new reprint, or a merge may come between. */
+  async function draw(count) {
+    const [articles, own] = [new Map(), (latest = Symbol())];
+    let page = { next: 0 };
+    while (page.next != null && page.next < count) {
+      const query = { offset: page.next, limit: Math.min(count - page.next, MAX_PAGE) };
+      page = await get(`/api/stories/${storyId}/articles`, query);
+      for (const article of page.articles) articles.set(article.id, article);
+    }
+    if (own !== latest) return page.next;
+    const reports = [...articles.values()].map((article) => report(article, page.total === 1));
+    redraw(list, reports);
+    more.hidden = page.next == null;
+    return page.next;
   }
 
   /** `id` is the story that the page now shows. A merge, or its undoing, can change that. */
-  async function update(id) {
-    const moved = id !== storyId;
+  function update(id) {
     storyId = id;
-    const { total } = await fetchFrom(0, 1);
-    if (moved || total < known) await restart();
-    else known = total;
-    more.hidden = known <= shown.size;
+    return draw(list.childElementCount + (more.hidden ? PAGE : 0));
   }
 
-  more.hidden = (await load()) == null;
+  await draw(PAGE);
   return { element: [list, more], update };
 }

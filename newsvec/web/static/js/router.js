@@ -2,13 +2,14 @@
 //
 // A view's default export takes `{ path, query }`, the rest of the path as a list and the
 // URLSearchParams. It returns `{ title, content, update }`. If there is an `update`, it is called
-// whenever the server has news while the view is shown.
+// whenever the server has news while the view is shown, and should draw with `redraw` of place.js.
 
 import { refusal, unreachable } from "./api.js";
 import { nodes } from "./dom.js";
 import { refreshAges } from "./format.js";
 import { live } from "./live.js";
-import { failure, loading } from "./states.js";
+import { currentPlace, loadAsFarAs, returnTo } from "./place.js";
+import { failure, loading, settled } from "./states.js";
 
 const KEPT_VIEWS = 12;
 const SLOW_MS = 150;
@@ -45,31 +46,67 @@ async function build() {
   try {
     const { default: render } = await viewModule();
     const path = location.pathname.split("/").slice(2).map(decodeURIComponent);
-    return { ...(await render({ path, query: new URLSearchParams(location.search) })), version };
+    const view = await render({ path, query: new URLSearchParams(location.search) });
+    return Object.assign(view, { version });
   } catch (error) {
     if (!error.status) console.error(error);
-    return { title: "Not available", content: failure(error), failed: true, version };
+    return { title: "Not available", content: failure(error, show), failed: true, version };
   }
 }
+
+// Each history entry's place is kept for as long as the tab is, so that a reload finds it too.
+// A browser may refuse storage, which costs only that.
+function savePlace() {
+  if (!shown || shown.failed) return;
+  shown.place = currentPlace();
+  try {
+    sessionStorage.setItem(`place ${shown.key}`, JSON.stringify(shown.place));
+  } catch {}
+}
+
+function savedPlace(key) {
+  try {
+    return JSON.parse(sessionStorage.getItem(`place ${key}`));
+  } catch {
+    return null;
+  }
+}
+
+/** Bring a view that was drawn afresh to where its reader was. */
+async function resume(view, place) {
+  for (const wait of [null, settled]) {
+    const scroll = scrollY;
+    await wait?.();
+    if (shown !== view || scrollY !== scroll) return; // The reader has moved on.
+    await loadAsFarAs(place);
+    if (shown === view) returnTo(place);
+  }
+}
+
+const drawTitle = () => shown && (document.title = `${shown.title} · newsvec`);
 
 async function show() {
   if (!history.state) history.replaceState({ key: Math.random() }, "");
   const { key } = (wanted = history.state);
-  if (shown) shown.scroll = scrollY;
+  savePlace();
   shown = null;
   dispatchEvent(new Event("navigated"));
   const slow = setTimeout(() => main.replaceChildren(loading()), SLOW_MS);
-  const view = kept.get(key) ?? (await build());
+  const view = kept.get(key) ?? Object.assign(await build(), { key });
   clearTimeout(slow);
   if (wanted.key !== key) return;
   if (!view.failed) kept.set(key, view);
   if (kept.size > KEPT_VIEWS) kept.delete(kept.keys().next().value);
   const fromContent = main.contains(document.activeElement);
   shown = view;
-  document.title = `${view.title} · newsvec`;
+  drawTitle();
   main.replaceChildren(...nodes(view.content));
   if (fromContent) main.focus({ preventScroll: true });
-  scrollTo(0, view.scroll ?? 0);
+  dispatchEvent(new Event("drawn"));
+  scrollTo(0, 0);
+  const saved = !view.failed && savedPlace(key);
+  if (view.place) returnTo(view.place);
+  else if (saved) await resume(view, saved);
   update();
 }
 
@@ -83,6 +120,7 @@ async function update() {
     await (view.failed ? show() : view.update?.());
     view.version = version;
     refreshAges();
+    drawTitle();
   } catch (error) {
     console.warn("The view will be updated later.", error);
   }
@@ -107,6 +145,7 @@ export function start() {
   history.scrollRestoration = "manual";
   document.addEventListener("click", followLink);
   addEventListener("popstate", show);
+  addEventListener("pagehide", savePlace);
   live.addEventListener("change", () => {
     // A server that comes back may have restarted, and counts its versions afresh.
     if (!live.connected) for (const view of nodes(shown, [...kept.values()])) view.version = null;

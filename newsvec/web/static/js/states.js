@@ -12,39 +12,67 @@ export const loading = (rows = 6) =>
 export const empty = (title, ...advice) =>
   h("div.empty", null, h("h2", null, title), h("p", null, advice));
 
-export function failure(error) {
+/** Say why something is missing. If it may yet come, a button calls `retry`. */
+export function failure(error, retry) {
   const home = h("a", { href: "/" }, "See the current stories");
   if (error.status === 404) return empty("Nothing here", error.message, " ", home);
-  const reason = error.status ? error.message : "The page has a fault. Reload it to try again.";
+  const reason = error.status ? error.message : "The page has a fault.";
+  const again = h("button", { type: "button", onclick: () => retry() }, "Try again");
   return h(
     "div.empty.failed",
     null,
     h("h2", null, "This could not be loaded"),
     h("p", null, reason),
+    h("p.buttons", null, error.status === 422 ? home : again),
   );
 }
 
-/** Stand in for slow content, so that the rest of a page need not wait for it. */
-export function later(promise, rows = 2) {
-  const box = h("div", null, loading(rows));
-  promise.catch(failure).then((content) => box.replaceChildren(...nodes(content)));
+const awaited = new Set();
+
+/** Resolve once all the content of `later` has come. */
+export const settled = () => Promise.all(awaited);
+
+/** Stand in for what `load` returns, so that the rest of a page need not wait for it. */
+export function later(load, rows = 2) {
+  const box = h("div");
+  function fill() {
+    box.replaceChildren(loading(rows));
+    const filled = load()
+      .catch((error) => failure(error, fill))
+      .then((content) => {
+        box.replaceChildren(...nodes(content));
+        awaited.delete(filled);
+      });
+    awaited.add(filled);
+  }
+  fill();
   return box;
 }
 
-/** A button that calls `load` for another page. It goes away when that returns no `next`. */
+/**
+ * A button under a list, which calls `load` for another page and goes away when that returns no
+ * `next`. Its `loadMore` does the same, and says whether that worked.
+ */
 export function moreButton(label, load) {
-  const button = h("button.more", { type: "button" }, label);
+  const button = h("button.more", { type: "button", onclick: loadMore }, label);
   let busy = false;
-  button.addEventListener("click", async () => {
-    if (busy) return;
+  async function loadMore() {
+    if (busy) return false;
     busy = true;
+    const [list, hadFocus] = [button.previousElementSibling, button.matches(":focus")];
+    const links = () => list.querySelectorAll(".headline a, .briefs a");
+    const before = links().length;
     try {
       button.hidden = (await load()) == null;
       button.textContent = label;
+      if (hadFocus) links()[before]?.focus({ preventScroll: true }); // where reading goes on
+      return true;
     } catch {
       button.textContent = "That failed. Try again";
+      return false;
+    } finally {
+      busy = false;
     }
-    busy = false;
-  });
-  return button;
+  }
+  return Object.assign(button, { loadMore });
 }

@@ -1,4 +1,4 @@
-import { get } from "../js/api.js";
+import { get, refusal } from "../js/api.js";
 import { foreign, h, section } from "../js/dom.js";
 import { counted, timeOf } from "../js/format.js";
 import { entityLink, entityTags, heading, ranking } from "../js/insights.js";
@@ -18,7 +18,8 @@ function suggestions(suggested) {
 }
 
 export default async function render({ path: [id = ""] }) {
-  const path = `/api/articles/${encodeURIComponent(id)}`;
+  if (!/^[0-9a-f]{16}$/.test(id)) throw refusal("There is no such article.", 404);
+  const path = `/api/articles/${id}`;
   const [article, { named, suggested }] = await Promise.all([get(path), get(`${path}/entities`)]);
   const meta = [
     foreign(article.publisher),

@@ -5,9 +5,18 @@ import { counted, number, percent } from "../js/format.js";
 import { entityLink, entityTags, heading, jsonButton, meter } from "../js/insights.js";
 import { navigate } from "../js/router.js";
 import { empty } from "../js/states.js";
+import { fieldHelp } from "../js/suggestions.js";
 
 const NAMES_OFFERED = 40;
 const EARLIER_SHOWN = 8;
+const STORIES_SHOWN = 10;
+
+const cards = (stories) =>
+  h(
+    "div",
+    null,
+    stories.map((story) => card(story)),
+  );
 
 function lookUp(name = "") {
   const field = h("input", {
@@ -21,7 +30,9 @@ function lookUp(name = "") {
     event.preventDefault();
     navigate(address("/entity", { name: field.value.trim() }));
   };
-  return h("form.editor", { onsubmit: submit }, field, h("button.primary", null, "Look up"));
+  const { elements } = fieldHelp(field, () => "entity");
+  const button = h("button.primary", null, "Look up");
+  return h("form.editor", { onsubmit: submit }, field, button, elements);
 }
 
 async function start() {
@@ -37,17 +48,24 @@ async function start() {
   );
 }
 
-const unknown = ({ name, suggestions }) =>
-  h(
+/** A name may stand in headlines though no article's list of names has it. */
+async function unknown({ name, suggestions }) {
+  const words = { q: `"${name.replaceAll('"', "")}"`, sort: "largest" };
+  const { stories, next } = await get("/api/stories", words, { limit: STORIES_SHOWN });
+  const meta = [h("a", { href: "/entity" }, "Entities")];
+  const unlisted = "No recent article has it in a list of names, so it has no neighbours.";
+  const all = h("p.buttons", null, h("a.button", { href: address("/", words) }, "All of them"));
+  return h(
     "div.narrow",
     null,
-    heading(
-      [h("a", { href: "/entity" }, "Entities")],
-      ["No recent article names “", foreign(name), "”"],
-    ),
+    stories.length
+      ? heading(meta, name, unlisted)
+      : heading(meta, ["No recent article names “", foreign(name), "”"]),
     lookUp(name),
     suggestions.length > 0 && section("Did you mean", entityTags(suggestions)),
+    stories.length > 0 && section("Stories with these words", cards(stories), next && all),
   );
+}
 
 function neighbourTable({ articles, neighbours, gained, lost }) {
   const none = articles
@@ -95,15 +113,8 @@ function profile({ name, periods, stories }) {
     h("a.button", { href: address("/", { entity: name }) }, "All its stories"),
     h("a.button", { href: address("/feed.atom", { entity: name }) }, "Atom"),
   );
-  const cards = stories.length
-    ? [
-        h(
-          "div",
-          null,
-          stories.map((story) => card(story)),
-        ),
-        all,
-      ]
+  const own = stories.length
+    ? [cards(stories), all]
     : empty("No current story", "None in the window is about it.");
   const about =
     "Closeness is how much two names keep to the same articles. Steadiness is how often a neighbour stays when the sites are drawn again at random. Those under half are hidden.";
@@ -111,7 +122,7 @@ function profile({ name, periods, stories }) {
     [
       heading(meta, name),
       section(`Neighbours in ${lead.period}`, neighbourTable(lead)),
-      section("Stories", cards),
+      section("Stories", own),
     ],
     [
       lookUp(),
@@ -129,5 +140,5 @@ export default async function render({ query }) {
   const name = query.get("name")?.trim();
   if (!name) return { title: "Entities", content: await start() };
   const entity = await get("/api/entities", { name });
-  return { title: entity.name, content: entity.found ? profile(entity) : unknown(entity) };
+  return { title: entity.name, content: entity.found ? profile(entity) : await unknown(entity) };
 }

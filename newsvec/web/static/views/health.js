@@ -1,8 +1,9 @@
 import { get } from "../js/api.js";
 import { slotChart } from "../js/charts.js";
-import { columns, facts, foreign, h, nodes, section } from "../js/dom.js";
+import { columns, facts, foreign, h, section } from "../js/dom.js";
 import { SLOT, ago, counted, dayAndClock, fullTime, number } from "../js/format.js";
 import { live } from "../js/live.js";
+import { redraw } from "../js/place.js";
 import { later } from "../js/states.js";
 import { verdict } from "../js/verdict.js";
 
@@ -82,7 +83,7 @@ async function report(heading, age) {
     const advice = "No slot has been read yet. More will show here once one has.";
     return [
       h("header.lead", null, heading, h("p.note", null, advice)),
-      h("div.section", null, later(roles(), 0)),
+      h("div.section", null, later(roles, 0)),
       rssFeeds(status),
       slots.length > 0 && section("Gaps in the last 24 hours of the feed", gapList(slots)),
     ];
@@ -104,7 +105,7 @@ async function report(heading, age) {
         heading,
       ),
       h("div.overview", null, totals, slotChart(slots, SLOTS_SHOWN), legend()),
-      h("div.section", null, later(roles(), 0)),
+      h("div.section", null, later(roles, 0)),
       rssFeeds(status),
       // RSS feeds have no slot that could be missed.
       (!status.rss.length || status.feeds.length > 1) &&
@@ -136,7 +137,7 @@ export default async function render() {
   };
   live.addEventListener("change", drawState);
   drawState();
-  const update = async () => content.replaceChildren(...nodes(await report(heading, age)));
+  const update = async () => redraw(content, await report(heading, age));
   await update();
   return { title: "Feed health", content, update };
 }

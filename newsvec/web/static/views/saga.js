@@ -4,6 +4,7 @@ import { get, refusal } from "../js/api.js";
 import { figures, headline, headlineOf } from "../js/card.js";
 import { columns, facts, h, section } from "../js/dom.js";
 import { clock, day, dayAndClock, fullTime, number, timeOf } from "../js/format.js";
+import { redraw } from "../js/place.js";
 import { moreButton } from "../js/states.js";
 
 const PAGE = 50;
@@ -66,7 +67,7 @@ export default async function render({ path: [id = ""], query }) {
   async function load() {
     const page = await fetchFrom(offset, PAGE);
     for (const story of page.stories) stories.set(story.id, story);
-    list.replaceChildren(...days([...stories.values()]));
+    redraw(list, days([...stories.values()]));
     offset += page.stories.length;
     return page.next;
   }

@@ -1,7 +1,8 @@
 import { address, get } from "../js/api.js";
 import { card, headlineOf } from "../js/card.js";
+import { coverageChart } from "../js/coverage.js";
 import { foreign, h, outLink, section } from "../js/dom.js";
-import { filterControls, withCountryCodes } from "../js/filters.js";
+import { filterControls, withoutMistakes } from "../js/filters.js";
 import { percent, timeOf } from "../js/format.js";
 import { storyList } from "../js/list.js";
 import { likeLink, titleOf } from "../js/reports.js";
@@ -33,8 +34,9 @@ function hits({ story, articles }) {
   );
 }
 
-/** Draw the closest stories from `first`, the first page, but for those in `seen`. */
-function closest(query, first, seen) {
+/** Draw the closest stories from `first`, the first page. */
+function closest(query, first, none) {
+  const seen = new Set();
   const list = h("div.cards");
   let next;
   const add = (page) => {
@@ -47,7 +49,7 @@ function closest(query, first, seen) {
   const more = moreButton("More stories", async () => add(await search(query, next)));
   more.hidden = add(first) == null;
   if (list.childElementCount || next != null) return [list, more];
-  return h("p.note.gap", null, seen.size ? "No other story is close." : "No article is close.");
+  return h("p.note.gap", null, none);
 }
 
 const search = (query, offset) => get("/api/search", query, { limit: CLOSE_PAGE, offset });
@@ -63,10 +65,10 @@ function page(kicker, title, filters, ...content) {
   );
 }
 
-async function byArticle(query) {
+async function byArticle(query, mistake) {
   const found = await search(query);
   const { article } = found;
-  const filters = filterControls(query, () => found.stories.map((r) => r.story), { words: false });
+  const filters = filterControls(query, { words: false, mistake });
   const story = h("span", null, h("a", { href: `/story/${article.story}` }, "Open its story"));
   const title = [
     h("h1", { dir: "auto" }, titleOf(article)),
@@ -78,38 +80,44 @@ async function byArticle(query) {
       story,
     ),
   ];
-  const results = section("Closest articles", closest(query, found, new Set()));
+  const results = section("Closest articles", closest(query, found, "No article is close."));
   return { title: "More like this", content: page("More like this", title, filters, results) };
 }
 
-async function byWords(query, words) {
+async function byWords(query, words, mistake) {
   const none = () => h("p.note.gap", null, "No story has all of these words.");
   const largest = new URLSearchParams(query);
   largest.set("sort", "largest");
   largest.set("q", words.slice(0, MAX_WORDS_CHARS));
-  const list = await storyList(largest, WORD_PAGE, none);
-  const seen = new Set(list.stories().map(({ id }) => id));
-  const filters = filterControls(query, list.stories, { words: false });
+  const [list, coverage] = await Promise.all([
+    storyList(largest, WORD_PAGE, none),
+    coverageChart(query, largest),
+  ]);
+  const others = new URLSearchParams([...query, ["not_q", largest.get("q")]]);
+  const close = async () => closest(others, await search(others), "No other story is close.");
+  const filters = filterControls(query, { words: false, mistake });
   const watch = h("a", { href: address("/", largest, { sort: null }) }, "Watch these words live");
   const title = [h("h1", { dir: "auto" }, words), h("p.meta", null, watch)];
   const content = page(
     "Search",
     title,
     filters,
+    coverage.element,
     section("With all these words", list.element),
-    section("Close in meaning", later(search(query).then((first) => closest(query, first, seen)))),
+    section("Close in meaning", later(close)),
   );
   return { title: words, content };
 }
 
-export default function render({ query: typed }) {
-  const query = withCountryCodes(typed);
+function draw(query, mistake) {
   const words = query.get("q")?.trim() ?? "";
   if (query.has("like") || /^(https?:\/\/|www\.[^/\s]+\/)\S+$/i.test(words))
-    return byArticle(query);
-  if (words) return byWords(query, words);
+    return byArticle(query, mistake);
+  if (words) return byWords(query, words, mistake);
   return {
     title: "Search",
     content: empty("Search the news", "Type words above, or paste an article’s URL."),
   };
 }
+
+export default ({ query }) => withoutMistakes(query, draw, ["q", "like"]);

@@ -1,7 +1,8 @@
 import { address, get } from "../js/api.js";
 import { slotChart } from "../js/charts.js";
+import { coverageChart } from "../js/coverage.js";
 import { columns, facts, h, section } from "../js/dom.js";
-import { filterControls, isFiltered, withCountryCodes } from "../js/filters.js";
+import { filterControls, isFiltered, withoutMistakes } from "../js/filters.js";
 import { dayAndClock, number } from "../js/format.js";
 import { storyList } from "../js/list.js";
 import { live } from "../js/live.js";
@@ -59,26 +60,29 @@ function following(query) {
   );
 }
 
-export default async function render({ query: typed }) {
-  const query = withCountryCodes(typed);
+async function draw(query, mistake) {
   const sort = query.get("sort") ?? "rising";
   const feed = h("div");
   const drawFeed = async () => feed.replaceChildren(...(await feedSummary()));
   // Whoever asks for a subject wants all of its stories.
   const perSaga = query.has("q") || query.has("entity") ? null : PER_SAGA;
   const listing = storyList(query, PAGE, () => noStories(query), perSaga);
-  const [list] = await Promise.all([listing, drawFeed()]);
-  const filters = filterControls(query, list.stories);
+  const charting = isFiltered(query) ? coverageChart(query) : null;
+  const [list, coverage] = await Promise.all([listing, charting, drawFeed()]);
+  const filters = filterControls(query, { mistake });
   const title = `${SORTS[sort]} stories`;
   const main = [
     h("h1.unseen", null, title),
     h("div.toolbar", null, sortTabs(query, sort), filters.button),
     filters.panel,
+    coverage?.element,
     list.element,
   ];
   return {
     title,
     content: columns(main, h("div.sticky", null, section("The feed", feed), following(query))),
-    update: () => Promise.all([list.update(), drawFeed()]),
+    update: () => Promise.all([list.update(), coverage?.update(), drawFeed()]),
   };
 }
+
+export default ({ query }) => withoutMistakes(query, draw);

@@ -1,10 +1,11 @@
 import { get, refusal } from "../js/api.js";
-import { briefs, entitiesOf, headlineOf, placeOf, sagaLink } from "../js/card.js";
+import { brief, entitiesOf, headlineOf, placeOf, sagaLink } from "../js/card.js";
 import { shares, timeline } from "../js/charts.js";
 import { columns, facts, foreign, h, nodes, outLink, section } from "../js/dom.js";
 import { filterLink } from "../js/filters.js";
-import { ageOf, counted, dayAndClock, number, span, toneOf } from "../js/format.js";
+import { ageOf, counted, dayAndClock, exactSpan, number, toneOf } from "../js/format.js";
 import { regionName } from "../js/names.js";
+import { redraw } from "../js/place.js";
 import { reportList } from "../js/reports.js";
 import { later } from "../js/states.js";
 
@@ -35,24 +36,39 @@ function overview(story) {
     "First seen": dayAndClock(story.first_seen),
   });
   totals.classList.add("large");
-  return [totals, timeline(story)];
+  return h("div.overview", null, totals, timeline(story));
 }
 
-function firstToReport({ first }) {
-  const start = Date.parse(first[0]?.time);
-  const rows = first.slice(0, ROWS_SHOWN).map(({ source, time, url }) => {
-    const delay = Date.parse(time) - start;
-    const when = delay ? `+${span(delay)}` : dayAndClock(time);
-    return h("li", null, outLink(url, foreign(source)), h("span", null, when));
-  });
-  const tied = first.length > 1 && first[1].time === first[0].time;
+const siteRow = ({ source, url }, ...rest) => h("li", null, outLink(url, foreign(source)), rest);
+
+/** The first sites and their delays. Of many that are tied, the rest are folded away. */
+function firstToReport({ first, tied }) {
+  if (!first.length) return null;
+  const start = Date.parse(first[0].time);
+  const leaders = tied.length > 1 ? tied : first.slice(0, 1);
+  const behind = first.filter(({ source }) => !leaders.some((site) => site.source === source));
+  const lead = (site) =>
+    siteRow(site, h("span", null, tied.length > 1 ? "tied" : dayAndClock(site.time)));
+  const follow = (site) =>
+    siteRow(site, h("span", null, `+${exactSpan(Date.parse(site.time) - start)}`));
+  const rows = [...leaders.map(lead), ...behind.map(follow)];
+  const rest = rows.slice(ROWS_SHOWN);
   const notes = nodes(
-    first.slice(0, ROWS_SHOWN).some((site) => site.by_page) &&
-      "Times are those that the pages give, or else when they were found.",
-    tied && "Sites with the same time are tied.",
+    tied.length > 1 && `${number(tied.length)} sites are tied for first, at ${dayAndClock(start)}.`,
+    first.some((site) => site.by_page) && "Times are the pages’ own, or else when they were found.",
   );
-  const note = notes.length > 0 && h("p.note", null, notes.join(" "));
-  return rows.length > 0 && section("Who had it first", h("ol.rows", null, rows), note);
+  return section(
+    "Who had it first",
+    notes.length > 0 && h("p.note", null, notes.join(" ")),
+    h("ol.rows.first", null, rows.slice(0, ROWS_SHOWN)),
+    rest.length > 0 &&
+      h(
+        "details.fold",
+        null,
+        h("summary", null, counted(rest.length, "more site")),
+        h("ol.rows.first", null, rest),
+      ),
+  );
 }
 
 function spread(title, facet, counts, story) {
@@ -110,12 +126,15 @@ function events(coded) {
 async function related(story) {
   const { stories } = await get(`/api/stories/${story.id}/related`);
   if (!stories.length) return h("p.note", null, "No other story is close to this one.");
-  return briefs(stories.map((result) => result.story));
+  return h(
+    "ul.briefs",
+    null,
+    stories.map((result) => brief(result.story)),
+  );
 }
 
 const profile = (story) =>
   nodes(
-    firstToReport(story.profile),
     spread("Languages", "language", story.profile.languages, story),
     publishedIn(story),
     spread("Countries named", "country", story.profile.countries, story),
@@ -126,21 +145,30 @@ const profile = (story) =>
 export default async function render({ path: [id = ""] }) {
   if (!/^[0-9a-f]{16}$/.test(id)) throw refusal("There is no such story.", 404);
   const fetchStory = () => get(`/api/stories/${encodeURIComponent(id)}`);
-  const story = await fetchStory();
+  let story = await fetchStory();
   const reports = await reportList(story.id);
-  const figures = h("div.overview", null, overview(story));
-  const summary = h("div", null, profile(story));
-  const side = [summary, section("Related stories", later(related(story)))];
-  const head = h("div", null, heading(story));
+  const [top, summary] = [h("div"), h("div")];
+  function draw() {
+    redraw(top, heading(story), overview(story), firstToReport(story.profile));
+    redraw(summary, profile(story));
+  }
+  draw();
+  const side = [
+    summary,
+    section(
+      "Related stories",
+      later(() => related(story)),
+    ),
+  ];
   return {
-    title: headlineOf(story),
-    content: columns([head, figures, section("Articles, earliest first", reports.element)], side),
+    get title() {
+      return headlineOf(story);
+    },
+    content: columns([top, section("Articles, earliest first", reports.element)], side),
     async update() {
-      const latest = await fetchStory();
-      await reports.update(latest.id);
-      figures.replaceChildren(...overview(latest));
-      if (!summary.matches(":hover, :focus-within")) summary.replaceChildren(...profile(latest));
-      if (!head.matches(":hover, :focus-within")) head.replaceChildren(heading(latest));
+      story = await fetchStory();
+      await reports.update(story.id);
+      draw();
     },
   };
 }

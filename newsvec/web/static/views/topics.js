@@ -1,13 +1,14 @@
-import { get } from "../js/api.js";
+import { get, refusal } from "../js/api.js";
 import { card, headlineOf } from "../js/card.js";
-import { barChart } from "../js/charts.js";
+import { barChart, timeChart } from "../js/charts.js";
 import { columns, foreign, h, section } from "../js/dom.js";
 import { MINUTE, counted, dayAndClock, fullTime, percent, span } from "../js/format.js";
 import { entityLink, entityTags, heading, ranking } from "../js/insights.js";
-import { empty } from "../js/states.js";
+import { empty, moreButton } from "../js/states.js";
 
 const STORIES_SHOWN = 2;
 const ENTITIES_SHOWN = 3;
+const PAGE = 20;
 const FEWEST_STEPS = 3;
 
 const topicLink = (topic) => h("a", { href: `/topics/${topic.id}` }, foreign(topic.label));
@@ -15,7 +16,7 @@ const topicLink = (topic) => h("a", { href: `/topics/${topic.id}` }, foreign(top
 const barsOf = ({ shares }, { start, step_minutes }) =>
   shares.map((share, i) => {
     const time = Date.parse(start) + i * step_minutes * MINUTE;
-    const title = `${dayAndClock(time)}: ${share == null ? "no articles" : percent(share)}`;
+    const title = `${dayAndClock(time)}: ${share == null ? "too few articles" : percent(share)}`;
     return { time, value: share ?? 0, title };
   });
 
@@ -63,37 +64,33 @@ function overview(list) {
 }
 
 function history(topic, list) {
-  const chart = shareChart(topic, list);
-  if (!chart) return null;
-  const bars = barsOf(topic, list);
-  const caption = [
-    `Share of articles every ${span(list.step_minutes * MINUTE)}`,
-    `Peak ${percent(Math.max(...topic.shares))}`,
-  ];
-  const ticks = [bars[0], bars[bars.length >> 1], bars.at(-1)].map(({ time }) => dayAndClock(time));
-  const spread = (texts) => texts.map((text) => h("span", null, text));
-  return h(
-    "div.overview",
-    null,
-    h(
-      "figure.chart",
-      null,
-      h("figcaption", null, spread(caption)),
-      chart,
-      h("div.axis", null, spread(ticks)),
-    ),
-  );
+  if (topic.shares.length < FEWEST_STEPS) return null;
+  const label = `Share of articles every ${span(list.step_minutes * MINUTE)}`;
+  return h("div.overview", null, timeChart(barsOf(topic, list), label, 0.01, percent));
+}
+
+function storiesOf(topic) {
+  if (!topic.story_count) return h("p.note", null, "None of the larger stories is in this topic.");
+  const [list, shown] = [h("div"), new Set()];
+  const add = (stories) =>
+    list.append(...stories.filter(({ id }) => !shown.has(id) && shown.add(id)).map((s) => card(s)));
+  add(topic.stories);
+  let offset = topic.stories.length;
+  const more = moreButton("More stories", async () => {
+    const page = await get(`/api/topics/${topic.id}/stories`, { offset, limit: PAGE });
+    add(page.stories);
+    return (offset = page.next);
+  });
+  more.hidden = offset >= topic.story_count;
+  return [list, more];
 }
 
 function detail(topic, list) {
-  const meta = [h("a", { href: "/topics" }, "Topics"), `${percent(topic.share)} of articles`];
-  const stories = topic.stories.length
-    ? h(
-        "div",
-        null,
-        topic.stories.map((story) => card(story)),
-      )
-    : h("p.note", null, "None of the larger stories is in this topic.");
+  const meta = [
+    h("a", { href: "/topics" }, "Topics"),
+    `${percent(topic.share)} of articles`,
+    counted(topic.story_count, "leading story", "leading stories"),
+  ];
   const others = list.topics.map((each) => ({
     label: topicLink(each),
     share: each.share / list.topics[0].share,
@@ -104,7 +101,7 @@ function detail(topic, list) {
     [
       heading(meta, topic.label, topic.terms.join(" · ")),
       history(topic, list),
-      section("Leading stories", stories),
+      section("Leading stories", storiesOf(topic)),
     ],
     [
       entities.length > 0 && section("Leading entities", h("ul.entities", null, entities)),
@@ -120,6 +117,6 @@ export default async function render({ path: [id] }) {
     return { title: "Topics", content: list.topics.length ? overview(list) : none };
   }
   const topic = list.topics.find((each) => String(each.id) === id);
-  if (!topic) throw Object.assign(new Error("That topic has left the news."), { status: 404 });
+  if (!topic) throw refusal("That topic has left the news.", 404);
   return { title: topic.label, content: detail(topic, list) };
 }

@@ -4,6 +4,7 @@ import { columns, h, nodes, section } from "../js/dom.js";
 import { filterLink } from "../js/filters.js";
 import { clock, counted, dayAndClock, fullTime, number } from "../js/format.js";
 import { entityLink, heading, jsonButton, tags } from "../js/insights.js";
+import { redraw } from "../js/place.js";
 import { empty } from "../js/states.js";
 
 const NAMES_SHOWN = 8;
@@ -86,7 +87,7 @@ export default async function render() {
   async function update() {
     const trends = await get("/api/trends");
     const meta = [trends.as_of && `As of ${fullTime(trends.as_of)}`];
-    main.replaceChildren(...nodes(heading(meta, "Trends"), lists(trends)));
+    redraw(main, heading(meta, "Trends"), lists(trends));
   }
   await update();
   const about = section(
