@@ -13,7 +13,7 @@ from newsvec.models.features.urls import page_key, unwrapped
 from newsvec.models.match import Forgetting
 from newsvec.query.history import merges_in
 from newsvec.streams.inputs.parsing.fields import article_id, checked_url, site_of
-from newsvec.streams.records import RejectRecord
+from newsvec.streams.records import MatchesRecord, RejectRecord
 from newsvec.streams.storage.topics import Topics
 
 T = TypeVar("T")
@@ -57,9 +57,9 @@ class _Scan:
         self._pages = set(map(page_key, given.values()))
         # Every variant of a URL has the end of its site's name, which is quicker to look for.
         self._sites = {".".join(site_of(unwrapped(url)).split(".")[-2:]) for url in given.values()}
-        self._placed = {
-            each.id: each for each, _ in self._read("matches", _Member) if self._is(each)
-        }
+        decode = msgspec.json.Decoder(MatchesRecord).decode
+        matched = self._read("matches", _Titled)
+        self._placed = {each.id: decode(value) for each, value in matched if self._is(each)}
         self._merges = merges_in(value for page in topics.read("stories") for value in page.values)
         self._others = self._other_members()
         self.revisions: dict[str, list[Article]] = defaultdict(list)
@@ -122,17 +122,20 @@ class _Scan:
             kept = _names_in(self._staying[each.id] for each in others if each.id in self._staying)
             own = tuple(sorted(map(stable_id, _names_in(revisions) - kept)))
             plan.names = {story: own for story in path if story in staying and own}
-            plan.heir = self._heir(others, first.language if first else "")
+            plan.heir = self._heir(member, first.language if first else "", others)
         return plan
 
-    def _heir(self, members: list[_Member], language: str) -> Article | None:
-        """Choose the earliest article that is in a language and is no reprint, or the next best."""
-        ranked = [
-            ((article.language != language, member.reprint, article.time, article.id), article)
-            for member in members
-            if (article := self._staying.get(member.id)) and article.title
-        ]
-        return min(ranked, key=lambda pair: pair[0])[1] if ranked else None
+    def _heir(self, gone: MatchesRecord, language: str, members: list[_Member]) -> Article | None:
+        """Choose an original in the same language: the best match, or else the nearest in time."""
+        scores = {match.id: match.score for match in gone.matches}
+
+        def rank(member: _Member) -> tuple[object, ...]:
+            article = self._staying[member.id]
+            closeness = -scores.get(member.id, 0), abs(article.time - gone.time), member.id
+            return article.language != language, member.reprint, *closeness
+
+        titled = [m for m in members if m.id in self._staying and self._staying[m.id].title]
+        return self._staying[min(titled, key=rank).id] if titled else None
 
 
 def _names_in(articles: Iterable[Article]) -> set[str]:
