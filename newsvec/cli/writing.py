@@ -131,8 +131,19 @@ def follow_feed(
             serving(reader, server, runtime.heartbeat.healthy, submit) as url,
         ):
             on_serving(url)
+            if not feed.until_idle:
+                _load_kernels()
             with progress_bar("Catching up") as bar:
                 runtime.run(sources, stop=stop, on_slot=on_slot)
+
+
+def _load_kernels() -> None:
+    """Match a few headlines in memory, so that the first post need not wait for that code."""
+    from newsvec.library.stream import Stream
+
+    stream = Stream(progress=False)
+    for title in ("Floods close the port of Lagos", "Port of Lagos is shut by floods"):
+        stream.add([{"title": f"{title}{end}", "language": "en"} for end in ("", " again")])
 
 
 @click.command()

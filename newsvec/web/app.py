@@ -3,7 +3,7 @@
 from importlib.metadata import version
 from typing import Any
 
-from fastapi import Depends, FastAPI, Request
+from fastapi import Depends, FastAPI, HTTPException, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
@@ -61,7 +61,11 @@ def create_app(site: Site, settings: ServerSettings) -> FastAPI:
         docs_url=None,  # FastAPI's own pages load their scripts from another host.
         redoc_url=None,
         max_body_size=MAX_BODY_BYTES,
-        exception_handlers={NewsvecError: _explain, RequestValidationError: _explain_parameters},
+        exception_handlers={
+            NewsvecError: _explain,
+            RequestValidationError: _explain_parameters,
+            405: _explain_method,
+        },
     )
     app.state.site, app.state.token = site, token_of(settings)
     app.state.public, app.state.post_rate = settings.public, posting.RateLimit()
@@ -83,6 +87,13 @@ async def _explain(request: Request, error: NewsvecError) -> JSONResponse:
 async def _explain_parameters(request: Request, error: RequestValidationError) -> JSONResponse:
     problems = (f"{_name(problem['loc'])}: {_in_words(problem)}." for problem in error.errors())
     return _refusal(request, " ".join(problems), 422)
+
+
+async def _explain_method(request: Request, error: HTTPException) -> JSONResponse:
+    """Starlette names the methods of only one of a path's routes."""
+    methods = request.app.openapi()["paths"].get(request.scope["path"], ())
+    headers = {"Allow": ", ".join(methods).upper()} if len(methods) > 1 else error.headers
+    return JSONResponse({"detail": error.detail}, 405, headers)
 
 
 def _refusal(request: Request, detail: str, status: int) -> JSONResponse:

@@ -38,7 +38,7 @@ async def theme(code: str) -> str:
 async def dashboard(request: Request, path: str) -> FileResponse:
     """Any path that starts with the name of a file in static/views."""
     first = path.partition("/")[0]
-    if first == "api":
+    if first in ("api", "v1"):
         if methods := request.app.openapi()["paths"].get(f"/{path}"):
             allowed = ", ".join(methods).upper()
             raise HTTPException(405, f"Send this request with {allowed}.", {"Allow": allowed})

@@ -8,7 +8,7 @@ from typing import Annotated
 import msgspec
 from fastapi import APIRouter, Depends, HTTPException, Request
 
-from newsvec.errors import InputError, StorageError
+from newsvec.errors import StorageError
 from newsvec.models.article import Article
 from newsvec.streams.inputs.parsing.posted import read_posted, rows_of
 from newsvec.streams.limits import MIB
@@ -112,8 +112,6 @@ def post_articles(
     if site.submit is None:
         raise StorageError("This server only reads.")
     rows = rows_of(body)
-    if not rows and not body.strip():
-        raise InputError("The body is empty. Send a JSON array of articles, or JSON Lines.")
     if len(rows) > MAX_POST_ARTICLES:
         raise HTTPException(413, f"Post at most {MAX_POST_ARTICLES:,} articles at a time.")
     forgotten = read_forgotten(site.news.connection.store)

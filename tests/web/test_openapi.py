@@ -5,6 +5,7 @@ import sys
 import jsonschema
 import pytest
 
+from newsvec.streams.storage.folder.inbox import draining
 from newsvec.web import live
 from tests.support.web import Served
 
@@ -32,6 +33,14 @@ def guarded(old_news):
         yield served
 
 
+@pytest.fixture
+def _taking_posts(guarded):
+    """Posts are taken, and none is published, since other tests read this folder."""
+    with draining(guarded.path):
+        yield
+
+
+@pytest.mark.usefixtures("_taking_posts")
 def test_schemathesis_finds_no_answer_that_the_document_does_not_describe(guarded, tmp_path):
     story = guarded.get("/api/stories")["stories"][0]["id"]  # which is its first article's too
     (tmp_path / "schemathesis.toml").write_text(SCHEMATHESIS_CONFIG.format(id=story))

@@ -117,7 +117,7 @@ def test_the_limits_on_size_and_rate(tmp_path, held, monkeypatch):
 
         assert post(b" " * (posting.MAX_POST_BYTES + 1)).status_code == 413
         assert post("{}\n" * (posting.MAX_POST_ARTICLES + 1)).status_code == 413
-        for bad in ("", "[" * 100_000, f"[{json.dumps(FERRY)}", "é".encode("utf-16")):
+        for bad in ("", "url,title", "[" * 100_000, f"[{json.dumps(FERRY)}", "é".encode("utf-16")):
             assert post(bad).status_code == 422
         assert held.last() == 0
         monkeypatch.setattr(posting, "ARTICLES_A_SECOND", 1)

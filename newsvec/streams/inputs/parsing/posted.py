@@ -18,10 +18,12 @@ def rows_of(body: bytes) -> list[Line]:
     Rows are numbered from 1, by their place in the array or by their line.
 
     Raises:
-        InputError: The body is not UTF-8, or is an array that cannot be decoded.
+        InputError: The body is none of those, or is not UTF-8.
     """
     try:
         text = body.decode("utf-8-sig")
+        if "{" not in text and not text.lstrip().startswith("["):
+            raise InputError("The body is neither a JSON array of articles nor JSON Lines.")
         whole = json.loads(text, strict=False)
         return list(enumerate(map(json.dumps, whole if isinstance(whole, list) else [whole]), 1))
     except UnicodeDecodeError as error:
