@@ -34,9 +34,8 @@ def latest_story(data, id):
 def data(tmp_path):
     publish(tmp_path / "data", news())
     before = everything(tmp_path / "data")
-    assert all(
-        traces_in(before[topic]) for topic in before.keys() - {"bursts", "slots", "removals"}
-    )
+    for topic in ("articles", "vectors", "matches", "events", "stories", "rejects"):
+        assert traces_in(before[topic])
     assert latest_story(tmp_path / "data", LEAD.id)["articles"] == 4
     return tmp_path / "data"
 
