@@ -50,10 +50,9 @@ services:
     environment:
       <<: *environment
       NEWSVEC_TOKEN: ${NEWSVEC_TOKEN:?set it to a secret, which the dashboard will ask for}
+      NEWSVEC_ARCHIVE: /data
     ports: ["127.0.0.1:8000:8000"]
-    # Its catalog grows to gigabytes, which belong on disk.
-    tmpfs: []
-    volumes: [/tmp]
+    volumes: ["archive:/data"]
 
   kafka:
     image: apache/kafka:4.4.0
@@ -91,6 +90,7 @@ services:
     restart: unless-stopped
 
 volumes:
+  archive:
   kafka:
   redis:
   prometheus:

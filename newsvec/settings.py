@@ -99,6 +99,11 @@ class PipelineSettings:
         "Replayed records are kept until this is given.",
         min=0,
     )
+    history_days: float = setting(
+        90.0,
+        "Then keep the headlines and links of stories of two or more articles for so many more.",
+        min=0,
+    )
     explicit: frozenset[str] = frozenset()  # the settings that were named, even if as the default
 
     def given(self) -> dict[str, Any]:

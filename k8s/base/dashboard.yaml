@@ -1,11 +1,13 @@
 # The dashboard and the API. It will not start without NEWSVEC_TOKEN in the Secret.
-# Each copy builds a catalog of the topics in /tmp, which is what the storage is for.
+# Its volume holds its catalog, and the archive of old stories, which cannot be made again.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: newsvec-dashboard
 spec:
   replicas: 1
+  strategy:
+    type: Recreate # one node at a time can have the volume
   selector:
     matchLabels:
       app.kubernetes.io/component: dashboard
@@ -14,12 +16,31 @@ spec:
       labels:
         app.kubernetes.io/component: dashboard
     spec:
+      securityContext:
+        fsGroup: 10001
       containers:
         - name: newsvec
           args: [worker, dashboard]
+          env:
+            - {name: NEWSVEC_ARCHIVE, value: /data}
           resources:
-            requests: {cpu: 250m, memory: 1Gi, ephemeral-storage: 10Gi}
-            limits: {cpu: "2", memory: 4Gi, ephemeral-storage: 30Gi}
+            requests: {cpu: 250m, memory: 1Gi}
+            limits: {cpu: "2", memory: 4Gi}
+          volumeMounts:
+            - {name: archive, mountPath: /data}
+      volumes:
+        - name: archive
+          persistentVolumeClaim: {claimName: newsvec-archive}
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: newsvec-archive
+spec:
+  accessModes: [ReadWriteOnce]
+  resources:
+    requests:
+      storage: 30Gi # see Sizing in docs/performance.md
 ---
 apiVersion: v1
 kind: Service

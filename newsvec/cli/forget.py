@@ -1,7 +1,8 @@
 """`newsvec forget`."""
 
 import shutil
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -31,8 +32,10 @@ def forget(urls: tuple[str, ...], connection: "Connection") -> None:
     from newsvec.streams.storage.state import read_forgotten
 
     before = read_forgotten(connection.store)
+    archived: set[str] = set()
     if connection.path:
-        slot = _forget_in_folder(connection, connection.path, urls)
+        with _kept_in_step(connection, connection.path, urls) as archived:
+            slot = _forget_in_folder(connection, connection.path, urls)
     else:
         slot = _forget_in_cluster(connection, urls)
     found = {each.page for each in slot.forgettings if each.article}
@@ -40,10 +43,28 @@ def forget(urls: tuple[str, ...], connection: "Connection") -> None:
     for each in slot.forgettings:
         if each.article:
             note(printable(f"Forgot {each.article.url}"))
+        elif given[each.id] in archived:
+            note(printable(f"Forgot {given[each.id]}"))
         elif each.id in before.articles:
             note(printable(f"{given[each.id]} was already forgotten."))
         elif each.page not in found:
             note(printable(f"No article is kept at {given[each.id]}, and none will be taken in."))
+
+
+@contextmanager
+def _kept_in_step(
+    connection: "Connection", data: Path, urls: tuple[str, ...]
+) -> Iterator[set[str]]:
+    """Yield the URLs that a folder's archive has, and afterwards apply the removals to it."""
+    from newsvec.query.catalog import archive
+    from newsvec.query.news import News
+
+    if not (data / archive.FILE).exists():
+        yield set()
+        return
+    with closing(News(connection)) as news:
+        yield set(filter(news.is_archived, urls))
+        news.catalog.catch_up()
 
 
 def _planned(connection: "Connection", urls: tuple[str, ...]) -> "Slot":

@@ -7,7 +7,7 @@ from threading import Event
 
 import click
 
-from newsvec.cli.options import free_port_by_default, settings, watchlists_option
+from newsvec.cli.options import free_port_by_default, option, settings, watchlists_option
 from newsvec.cli.serve import announce_dashboard
 from newsvec.settings import ClusterSettings, FeedSettings, PipelineSettings, ServerSettings
 
@@ -20,8 +20,14 @@ ROLES = ("ingest", "learner", "embedder", "matcher", "dashboard")
     cluster=ClusterSettings, feed=FeedSettings, pipeline=PipelineSettings, server=ServerSettings
 )
 @watchlists_option
+@option(
+    "--archive",
+    type=click.Path(file_okay=False, writable=True, path_type=Path),
+    help="A lasting folder for the dashboard's archive of old stories, and its catalog.",
+)
 def worker(
     role: str,
+    archive: Path | None,
     cluster: ClusterSettings,
     feed: FeedSettings,
     pipeline: PipelineSettings,
@@ -42,7 +48,7 @@ def worker(
 
         configure_logs()
         if role == "dashboard":
-            _serve_dashboard(cluster, pipeline, server, stop)
+            _serve_dashboard(cluster, pipeline, server, archive, stop)
         else:
             run_worker(
                 role, cluster, pipeline, feed, free_port_by_default(server), stop, watchlists
@@ -50,7 +56,11 @@ def worker(
 
 
 def _serve_dashboard(
-    servers: ClusterSettings, pipeline: PipelineSettings, server: ServerSettings, stop: Event
+    servers: ClusterSettings,
+    pipeline: PipelineSettings,
+    server: ServerSettings,
+    home: Path | None,
+    stop: Event,
 ) -> None:
     from newsvec.cli.inbox import submitting
     from newsvec.streams.storage.cluster import Cluster
@@ -61,6 +71,9 @@ def _serve_dashboard(
 
     with Cluster(servers) as cluster, suppress(StoppedError):
         retry_outages(lambda: prepare(cluster, pipeline), partial(sleep_or_stop, stop))
-        with submitting(cluster) as submit, serving(cluster, server, submit=submit) as url:
+        with (
+            submitting(cluster) as submit,
+            serving(cluster, server, submit=submit, home=home) as url,
+        ):
             announce_dashboard(url)
             show_gauges(cluster, stop)

@@ -3,7 +3,7 @@
 A query is answered from one of three views, each opened on first use:
 
 - `Replica`, the model and the window, answers by vector.
-- `Catalog`, an index of the last few days, answers by filter, order and id.
+- `Catalog`, an index of the topics and the archive, answers by filter, order and id.
 - `History`, a scan of the topics, answers what neither holds. It also finds articles while there
   is no catalog, so that one command does not have to build one.
 
@@ -17,6 +17,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from datetime import date
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
@@ -26,12 +27,13 @@ import numpy as np
 
 from newsvec.errors import InputError, NotFoundError
 from newsvec.models.article import stable_id
+from newsvec.models.features.urls import page_key
 from newsvec.models.insights.entities import suggest_entities
 from newsvec.models.insights.names import entities_of
 from newsvec.models.match import Match
 from newsvec.query import results, status
 from newsvec.query.cache import Cache
-from newsvec.query.catalog import articles, profile, stories
+from newsvec.query.catalog import archive, archived, articles, profile, stories
 from newsvec.query.catalog.articles import ArticleDetail, ArticlePage, ReportPage, TitledMatch
 from newsvec.query.catalog.catalog import Catalog
 from newsvec.query.catalog.database import Database
@@ -120,15 +122,16 @@ class News:
 
     Args:
         source: An open deployment. With only its store, only the model and the window can be asked.
+        home: A folder for a cluster's catalog and archive, in place of a temporary one.
 
     Attributes:
         generated: The news is fictional, and its clock is not the wall's.
     """
 
-    def __init__(self, source: Connection | Store) -> None:
+    def __init__(self, source: Connection | Store, home: Path | None = None) -> None:
         self._connection = source if isinstance(source, Connection) else None
         self._store = source.store if isinstance(source, Connection) else source
-        self._home = self._connection.path if self._connection else None
+        self._home = home or (self._connection.path if self._connection else None)
         self.generated = self._home is not None and is_generated(self._home)
         self._catalog: Catalog | None = None
         self._replica: Replica | None = None
@@ -174,8 +177,11 @@ class News:
         with self._catalog_lock:
             if self._catalog is None:
                 topics, keep = self.connection.topics, self._resources.enter_context
-                if self._home is None or not is_writable(self._home):
+                if (home := self._home) is None or (home.exists() and not is_writable(home)):
                     self._home = Path(keep(TemporaryDirectory(prefix="newsvec-")))
+                    if home:
+                        archive.copy(home, self._home)
+                assert self._home
                 catalog = keep(closing(Catalog(self._home / "catalog", topics, self._store)))
                 if not self._following:
                     catalog.catch_up()
@@ -186,6 +192,26 @@ class News:
         """Run a query on one snapshot of the catalog."""
         with self.catalog.reading() as db:
             return query(db, *a, **k)
+
+    def _ask_of(self, query: Callable[[Database, str], T], id: str) -> T:
+        """Run a query on the articles of one story, which may be in the archive."""
+        with self.catalog.reading() as db:
+            archived.lend_articles(db, [id])
+            return query(db, id)
+
+    def _ask_of_each(
+        self,
+        query: Callable[[Database, Sequence[str]], dict[str, T]],
+        ids: Sequence[str],
+        most: int | None = None,
+    ) -> dict[str, T]:
+        """Run a query on some ids, and again on `most` archived articles a story for the rest."""
+        with self.catalog.reading() as db:
+            found = query(db, ids)
+            if rest := [id for id in ids if id not in found]:
+                archived.lend_articles(db, rest, most)
+                found |= query(db, rest)
+            return found
 
     def _window(self) -> "Replica":
         """Return the model and the window, no older than the catalog."""
@@ -291,7 +317,8 @@ class News:
 
     def _scored(self, text: str, ids: list[str]) -> list[results.StoryHits]:
         """Return stories, which may be older than the window, with headlines scored for a text."""
-        early = [each for id in ids for each in self._ask(articles.earliest, id, _HEADLINES_SCORED)]
+        first = partial(articles.earliest, limit=_HEADLINES_SCORED)
+        early = [each for id in ids for each in self._ask_of(first, id)]
         vectors = self.embed([text, *(each.title or each.url for each in early)])
         scores = (vectors[1:] @ vectors[0]).clip(0, 1).tolist()
         hits = [
@@ -325,7 +352,7 @@ class News:
     def articles_by_id(self, ids: Sequence[str]) -> dict[str, results.CurrentArticle]:
         """Return those of the articles that are known, each at its latest revision."""
         if self._catalog:
-            return self._ask(articles.articles, ids)
+            return self._ask_of_each(articles.articles, ids)
         return History(self.connection).articles(ids)
 
     def id_at(self, url: str) -> str:
@@ -337,21 +364,25 @@ class News:
             ids = History(self.connection).ids_at(url)
         return article_id(url) if article_id(url) in ids or not ids else ids[0]
 
+    def is_archived(self, url: str) -> bool:
+        """Say whether the archive has an article at a URL, or at a variant of it."""
+        return bool(self._ask(archive.holding, [page_key(url.strip())]))
+
     def articles(self, limit: int = 30, after: int | None = None) -> ArticlePage:
         """Return a page of articles, the last to be published first."""
         return self._ask(articles.list_articles, limit, after)
 
     def article(self, id: str) -> ArticleDetail:
         """Return an article with its names, themes and story."""
-        return self._ask(articles.article, id)
+        return self._ask_of(articles.article, id)
 
     def headline(self, id: str) -> results.Headline:
         """Return an article in brief."""
-        return self._ask(articles.headline, id)
+        return self._ask_of(articles.headline, id)
 
     def matches(self, id: str) -> list[TitledMatch]:
         """Return an article's matches as they were published, best first."""
-        return self._ask(articles.matches, id)
+        return self._ask_of(articles.matches, id)
 
     def with_headlines(self, matches: Sequence[Match]) -> list[TitledMatch]:
         """Add the other article's headline to each match."""
@@ -407,15 +438,17 @@ class News:
 
     def story(self, id: str) -> profile.StoryDetail:
         """Return a story with its first sources, commonest values and events."""
-        return self._ask(profile.story_detail, id)
+        return self._ask_of(profile.story_detail, id)
 
     def story_articles(self, id: str, limit: int = 30, offset: int = 0) -> ReportPage:
         """Return a page of a story's articles, earliest first, each with its reprints."""
-        return self._ask(lambda db: articles.reports(db, stories.card(db, id).id, limit, offset))
+        return self._ask_of(
+            lambda db, id: articles.reports(db, stories.card(db, id).id, limit, offset), id
+        )
 
     def first_reports(self, ids: Sequence[str]) -> dict[str, list[profile.FirstReport]]:
         """Return, by story, the publisher that had it first, or some that are tied for that."""
-        return self._ask(profile.first_to_report, ids)
+        return self._ask_of_each(profile.first_to_report, ids, profile.ARTICLES_COMPARED)
 
     def saga(self, id: str, min_sources: int = 1, limit: int = 30, offset: int = 0) -> Saga:
         """Return a saga, by its id or that of any of its stories, with a page of its stories."""

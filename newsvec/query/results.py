@@ -13,7 +13,7 @@ from newsvec.models.insights.names import Label
 from newsvec.models.match import Story
 from newsvec.streams.records import BurstRecord
 
-UNKNOWN_ARTICLE = "That article is not among those of the last few days."
+UNKNOWN_ARTICLE = "That article is not among those that are kept."
 
 
 class CurrentArticle(Article, kw_only=True):

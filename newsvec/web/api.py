@@ -27,6 +27,7 @@ from newsvec.query.results import (
 from newsvec.streams.inputs.parsing.articles import own_article
 from newsvec.streams.limits import MAX_NAME_CHARS
 from newsvec.web.dependencies import (
+    IN_TURN_AT_THE_WINDOW,
     ONE_AT_A_TIME,
     CurrentNews,
     Facets,
@@ -118,7 +119,7 @@ def list_stories(
     return news.stories(filters, sort, limit, after, per_saga)
 
 
-@json_route(_stories, "/coverage")
+@json_route(_stories, "/coverage", dependencies=ONE_AT_A_TIME)
 def get_coverage(news: CurrentNews, filters: StoryFilters) -> Timeline:
     """How many articles the stories that pass the filters had in each step of time."""
     return news.coverage(filters)
@@ -168,7 +169,7 @@ def list_matches(news: CurrentNews, id: Id) -> Matches:
     return Matches(news.matches(id))
 
 
-@json_route(_search, "/search")
+@json_route(_search, "/search", dependencies=IN_TURN_AT_THE_WINDOW)
 def search(
     news: CurrentNews,
     facets: Facets,
@@ -186,7 +187,7 @@ def search(
     return ResultPage(found[offset:end], end if end < len(found) else None, article, facets.notes)
 
 
-@json_route(_search, "/stories/{id}/related")
+@json_route(_search, "/stories/{id}/related", dependencies=IN_TURN_AT_THE_WINDOW)
 def list_related_stories(news: CurrentNews, id: Id, limit: Limit = 5) -> ResultPage:
     """Other stories that are close to this one's first and latest articles."""
     return ResultPage(_with_cards(news, news.related_stories(id))[:limit], None, None)
@@ -202,7 +203,7 @@ def list_suggestions(
     return Suggestions(news.suggestions(facet, text))
 
 
-@json_route(_search, "/embed", "POST")
+@json_route(_search, "/embed", "POST", dependencies=IN_TURN_AT_THE_WINDOW)
 def embed(
     news: CurrentNews, fields: Annotated[dict[str, Any], Body(examples=[_EXAMPLE])]
 ) -> Embedded:
@@ -262,7 +263,7 @@ def get_entity(news: CurrentNews, name: Name) -> Entity:
     return found
 
 
-@json_route(_insights, "/articles/{id}/entities")
+@json_route(_insights, "/articles/{id}/entities", dependencies=IN_TURN_AT_THE_WINDOW)
 def list_article_entities(news: CurrentNews, id: Id) -> ArticleEntities:
     """The entities that an article names, and those that it probably concerns but does not name."""
     return news.article_entities(id)

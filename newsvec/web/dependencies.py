@@ -42,7 +42,7 @@ class Site:
     Attributes:
         healthy: Whether the process's own work is making progress.
         submit: Returns once posted slots are durable. With None, the server only reads.
-        locks: One for each slow route.
+        locks: One for each slow route, and one for the window.
         closing: Set when the server stops, which ends the event streams.
     """
 
@@ -73,7 +73,17 @@ async def _lock_route(site: CurrentSite, request: Request) -> AsyncIterator[None
         yield
 
 
+async def _lock_window(site: CurrentSite) -> AsyncIterator[None]:
+    """Do the same for all the routes that ask the window, which answers one query at a time.
+
+    Otherwise those that wait for it, or for it to load, take every thread from the other routes.
+    """
+    async with site.locks["window"]:
+        yield
+
+
 ONE_AT_A_TIME = [Depends(_lock_route, scope="function")]
+IN_TURN_AT_THE_WINDOW = [Depends(_lock_window, scope="function")]
 
 
 def _values(description: str) -> Any:

@@ -5,6 +5,7 @@ import ipaddress
 import socket
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from threading import Thread
 
 import uvicorn
@@ -40,17 +41,19 @@ def serving(
     settings: ServerSettings,
     healthy: Callable[[], bool] = lambda: True,
     submit: Submit | None = None,
+    home: Path | None = None,
 ) -> Iterator[str]:
     """Serve the dashboard and the API in the background, and yield their URL.
 
-    A data folder keeps the catalog between runs. A cluster's, or a read-only folder's, is built in
-    a temporary folder. `healthy` answers `/healthz`, and `submit` takes posted articles.
+    A data folder keeps the catalog between runs. A cluster's is kept in `home`, or else built in a
+    temporary folder, like a read-only folder's. `healthy` answers `/healthz`, and `submit` takes
+    posted articles.
 
     Raises:
         InputError: The port is taken, the token is unusable, or the host is open to others with
             no token or `public`.
     """
-    news = News(connection)
+    news = News(connection, home)
     with (
         listen(settings) as listener,
         news.following(),

@@ -66,6 +66,9 @@ class Cataloged:
             self.topics.publish(batch)
         self.catalog.catch_up()
 
+    def release(self, *batches):
+        self.catalog.release([range(number, number + 1) for number in batches], lambda: None)
+
     def ask(self, query, *arguments):
         with self.catalog.reading() as db:
             return query(db, *arguments)

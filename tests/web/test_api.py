@@ -1,4 +1,6 @@
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from threading import Event as Signal
 from xml.etree import ElementTree
 
 import numpy as np
@@ -89,6 +91,20 @@ def test_search_can_leave_out_the_stories_that_have_the_words(old_news, flood):
 def test_a_bad_id_is_explained_in_words(old_news, path):
     refusal = old_news.client.get(f"/api/{path}").json()["detail"]
     assert refusal.endswith(": An id is 16 characters, from 0 to 9 and a to f.")
+
+
+def test_searches_that_wait_for_the_window_hold_up_no_list(old_news, monkeypatch):
+    loading, loaded = Signal(), Signal()
+    monkeypatch.setattr(News, "search", lambda *_: (loading.set(), loaded.wait(), [])[-1])
+    with ThreadPoolExecutor(50) as pool:  # more than the server has threads
+        searches = [pool.submit(old_news.get, "/api/search", q="floods") for _ in range(50)]
+        try:
+            loading.wait()
+            for _ in range(50):
+                assert old_news.client.get("/api/stories", timeout=30).json()["stories"]
+        finally:
+            loaded.set()
+    assert [search.result()["stories"] for search in searches] == [[]] * 50
 
 
 def test_a_code_of_two_meanings_is_fips_and_every_answer_names_the_country(old_news):

@@ -1,4 +1,4 @@
-"""The catalog: a SQLite index of the last few days' stories and articles, with full-text search.
+"""The catalog: a SQLite index of the kept stories and articles, with full-text search.
 
-It is derived from the topics, so it can be deleted at any time.
+It is derived from the topics and the archive, so it can be deleted at any time.
 """

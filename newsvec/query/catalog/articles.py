@@ -78,7 +78,9 @@ class _Links(NamedTuple):
     matches: list[_StoredMatch]
 
 
-class _Member(NamedTuple):
+class Member(NamedTuple):
+    """An article of a story. `repeats` has the ids of those that it copies, with spaces."""
+
     id: str
     reprint: bool
     repeats: str
@@ -138,11 +140,12 @@ def _titled(match: Match, headlines: dict[str, Headline]) -> TitledMatch:
 
 
 def list_articles(db: Database, limit: int, after: int | None) -> ArticlePage:
-    """Return a page of articles, last published first."""
+    """Return a page of articles, last published first. Those from the archive are left out."""
     rows = select(
         db,
         tuple[int, str],
-        "SELECT json_array(n, id) item FROM members WHERE n < :n ORDER BY n DESC LIMIT :limit",
+        """SELECT json_array(n, id) item FROM members WHERE n > 0 AND n < :n
+           ORDER BY n DESC LIMIT :limit""",
         {"n": float("inf") if after is None else after, "limit": limit + 1},
     )
     page = headlines(db, [id for _, id in rows[:limit]])
@@ -172,13 +175,13 @@ def reports(db: Database, story: str, limit: int, offset: int = 0) -> ReportPage
     """Return a page of a story's articles, earliest first, with reprints under their originals."""
     members = select(
         db,
-        _Member,
+        Member,
         """SELECT json_array(id, reprint, repeats) item FROM members
            WHERE story = :story AND id IN (SELECT id FROM articles)
            ORDER BY time, id != story, n""",
         {"story": story},
     )
-    folded = _fold(members)
+    folded = fold_reprints(members)
     page = dict(list(folded.items())[offset : offset + limit])
     links = _links(db, story, page, {member.id for member in members})
     shown = [*page, *chain.from_iterable(page.values()), *(link.id for link in links.values())]
@@ -229,7 +232,7 @@ def _links(
     return links
 
 
-def _fold(members: list[_Member]) -> dict[str, list[str]]:
+def fold_reprints(members: list[Member]) -> dict[str, list[str]]:
     """Group each reprint under the article that it copies, perhaps by way of other reprints.
 
     Where that article is gone, the earliest reprint stands in for it.

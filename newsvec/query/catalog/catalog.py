@@ -4,7 +4,7 @@ import logging
 import math
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from itertools import islice
 from pathlib import Path
@@ -15,11 +15,11 @@ import msgspec
 import structlog
 
 from newsvec.errors import FellBehindError, LostRecordsError, StorageError
+from newsvec.query.catalog import archive
+from newsvec.query.catalog.archiving import Archivist
 from newsvec.query.catalog.database import VERSION, Database, create, open_database
 from newsvec.query.catalog.indexing import INDEXERS
-from newsvec.query.catalog.pruning import prune, stream_time
 from newsvec.query.catalog.search_index import index_pending
-from newsvec.streams.storage import state
 from newsvec.streams.storage.store import Store
 from newsvec.streams.storage.topics import Position, RedactedPage, Topics
 
@@ -29,36 +29,37 @@ _RETRY_SECONDS = 3.0
 _BULK_RECORDS = 2000
 _QUIET_SECONDS = 5.0
 _WATCHED_SECONDS = 120.0
-_PRUNE_EVERY_SECONDS = 3600  # of stream time
-_PRUNE_EVERY_RECORDS = 50_000  # since a backfill of older news does not move stream time
 
 log = structlog.wrap_logger(logging.getLogger(__name__))  # never a caller's standard output
 
 
 class Catalog:
-    """The catalog in `folder`. Several processes may share it, and take turns to fill it.
+    """The catalog in `folder`, and the archive beside that. Processes may share them.
 
     Attributes:
         build: The id of this copy. Change numbers of different builds cannot be compared.
         version: Goes up whenever the catalog has changed.
-        behind: How many published records are still to be read.
+        behind: How many published records and archived stories are still to be read.
         problem: Why the last step failed, if it did.
 
     Raises:
-        StorageError: The folder cannot be written.
+        StorageError: The folder cannot be written, or the archive cannot be read.
     """
 
     def __init__(self, folder: Path, topics: Topics, store: Store) -> None:
         self._path = folder / f"v{VERSION}.sqlite"
-        self._topics, self._store = topics, store
+        self._archive = folder.parent / archive.FILE
+        self._topics = topics
         self._idle_readers: SimpleQueue[Database] = SimpleQueue()
-        self._pruned_at = 0
-        self._records_unpruned = 0
         try:
-            self._writer = _open_or_rebuild(self._path, topics)
+            folder.mkdir(parents=True, exist_ok=True)
+            self._writer = _open_or_rebuild(self._path, topics, self._archive)
+            archive.attach(self._writer, self._archive)
         except (OSError, sqlite3.Error) as error:
             raise StorageError(f"Cannot keep the catalog in {folder}: {error}.") from error
         self.build: str = self._writer.execute("SELECT id FROM build").fetchone()[0]
+        self._archivist = Archivist(self._writer, topics, store)
+        self._stories_due: int | None = None  # None until the archivist has looked
         self.version = 0
         self.behind = 0
         self.problem: str | None = None
@@ -74,6 +75,7 @@ class Catalog:
             db = self._idle_readers.get_nowait()
         except Empty:
             db = open_database(self._path)
+            archive.attach(db, self._archive)
         db.execute("BEGIN")
         try:
             yield db
@@ -85,11 +87,19 @@ class Catalog:
         """Record that there is a reader, so that `follow` does not wait for a pause."""
         self._read_at = time.monotonic()
 
-    def catch_up(self) -> None:
+    def catch_up(self, on_step: Callable[[], None] = lambda: None) -> None:
         """Index all that has been published so far. Do not call it while `follow` runs."""
         self._poll()
-        while self.behind:
+        while self.behind or self._stories_due is None:
             self._step()
+            on_step()
+
+    def release(self, batches: Iterable[range], on_step: Callable[[], None]) -> None:
+        """Archive what must outlive some batches. Retention may remove them once this returns."""
+        self.catch_up(on_step)
+        self._archivist.note_removed(batches)
+        self._stories_due = None
+        self.catch_up(on_step)
 
     def follow(self, stop: Event) -> None:
         """Keep up until `stop` is set. A failure is shown in `problem`, and tried again.
@@ -120,24 +130,28 @@ class Catalog:
         if self._ends and _distance(self._ends, ends) >= _BULK_RECORDS:
             self._grew_at = time.monotonic()
         self._ends = ends
-        self.behind = _distance(self._positions, ends)
+        self.behind = _distance(self._positions, ends) + (self._stories_due or 0)
 
     def _step(self) -> None:
+        if _distance(self._positions, self._ends):
+            self._index_topics()
+            self._stories_due = None
+        records = _distance(self._positions, self._ends)
+        if not records and self._stories_due != 0:
+            self._stories_due = self._archivist.step()
+        self.behind = records + (self._stories_due or 0)
+
+    def _index_topics(self) -> None:
         """Index some of each topic, in one transaction with the positions reached."""
-        if not self.behind:
-            return
         with self._writer as db:
             db.execute("BEGIN IMMEDIATE")
             positions = self._saved_positions()
             for topic, end in self._ends.items():
                 positions[topic] = self._index(topic, positions.get(topic), end)
             index_pending(db)
-            self._records_unpruned += _distance(self._positions, positions)
-            self._prune()
         if positions != self._positions:
             self._positions = positions
             self.version += 1
-        self.behind = _distance(positions, self._ends)
 
     def close(self) -> None:
         """Close the file. Nothing may be following or reading."""
@@ -174,15 +188,6 @@ class Catalog:
                 return values, position
         return values, {p: max(end.get(p, 0), position.get(p, 0)) for p in end | position}
 
-    def _prune(self) -> None:
-        now = stream_time(self._writer, time.time())
-        if now is not None and (
-            now >= self._pruned_at + _PRUNE_EVERY_SECONDS
-            or self._records_unpruned >= _PRUNE_EVERY_RECORDS
-        ):
-            prune(self._writer, now, state.read_progress(self._store).window_hours)
-            self._pruned_at, self._records_unpruned = now, 0
-
 
 def _distance(positions: dict[str, Position], ends: dict[str, Position]) -> int:
     return sum(
@@ -192,28 +197,35 @@ def _distance(positions: dict[str, Position], ends: dict[str, Position]) -> int:
     )
 
 
-def _open_or_rebuild(path: Path, topics: Topics) -> Database:
-    """Open the catalog of `topics` to write, and delete files of other versions."""
-    usable = _is_usable(path, topics)
+def _open_or_rebuild(path: Path, topics: Topics, archive_path: Path) -> Database:
+    """Open the catalog of `topics` and an archive to write, and delete files of other versions."""
+    archive_id, _ = archive.create(archive_path)
+    usable = _is_usable(path, topics, archive_path)
     for file in path.parent.glob("v[0-9]*.sqlite*"):
         if not (usable and file.name.startswith(path.name)):
             file.unlink(missing_ok=True)
     if not usable:
-        log.warning("the catalog does not match the topics, and will be rebuilt")
+        log.warning("the catalog does not match the topics or the archive, and will be rebuilt")
         create(path)
     db = open_database(path)
     db.execute("PRAGMA cache_size = -65536")
+    if db.execute("SELECT archive_id FROM build").fetchone() == (None,):
+        db.execute("UPDATE build SET archive_id = ?", [archive_id])
     return db
 
 
-def _is_usable(path: Path, topics: Topics) -> bool:
+def _is_usable(path: Path, topics: Topics, archive_path: Path) -> bool:
     try:
         create(path)
         with closing(open_database(path)) as db:
             saved = db.execute("SELECT * FROM positions WHERE last IS NOT NULL").fetchall()
+            [(its_id, read)] = db.execute("SELECT archive_id, archive_read FROM build")
     except sqlite3.OperationalError:
         raise  # Locked, full or forbidden: a new file would fare no better.
     except sqlite3.DatabaseError:
+        return False
+    archive_id, written = archive.create(archive_path)  # last, since others may move both on
+    if its_id not in (None, archive_id) or read > written:
         return False
     return all(
         _ends_with(topics, topic, msgspec.json.decode(position, type=Position), last)

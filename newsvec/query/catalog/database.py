@@ -18,7 +18,7 @@ from newsvec.streams.slot import SLOT_LENGTH
 T = TypeVar("T")
 Database = sqlite3.Connection
 
-VERSION = 10
+VERSION = 11
 SLOT_SECONDS = int(SLOT_LENGTH.total_seconds())
 _ROWS_A_STATEMENT = 1000
 
@@ -33,8 +33,9 @@ _ORDERS = "".join(
 # Times are seconds since 1970. `record` is the record as it was published.
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS build (id TEXT);
-INSERT INTO build SELECT lower(hex(randomblob(4))) WHERE NOT EXISTS (SELECT 1 FROM build);
+-- `archive_id` names the archive that it indexes, and `archive_read` is the last `n` read there.
+CREATE TABLE IF NOT EXISTS build (id TEXT, archive_id TEXT, archive_read INT);
+INSERT INTO build SELECT lower(hex(randomblob(4))), NULL, 0 WHERE NOT EXISTS (SELECT 1 FROM build);
 CREATE TABLE IF NOT EXISTS positions (topic TEXT PRIMARY KEY, position BLOB, last BLOB);
 
 -- `page` is the URL's `page_key`, and `reported` is the `reported_at` of profile.py. An update's
@@ -42,7 +43,6 @@ CREATE TABLE IF NOT EXISTS positions (topic TEXT PRIMARY KEY, position BLOB, las
 CREATE TABLE IF NOT EXISTS articles (
     id TEXT UNIQUE, time INT, reported INT, page TEXT, revision INT, record BLOB);
 CREATE INDEX IF NOT EXISTS articles_page ON articles (page);
-CREATE INDEX IF NOT EXISTS articles_time ON articles (time);
 
 -- From `matches`. `named` is the story that the record names, and `story` the one that that is now
 -- part of. `repeats` lists the articles that a reprint copies.
@@ -55,18 +55,30 @@ CREATE INDEX IF NOT EXISTS members_story ON members (story, time);
 CREATE INDEX IF NOT EXISTS members_time ON members (time);
 
 -- `named_target` and `named_saga` are the record's `merged_into` and `saga`. The columns of those
--- names are where they lead: see merges.py.
+-- names are where they lead: see merges.py. `began` is the first revision that was read, and
+-- `removed` the last that retention is known to have taken. A row with no record: see archived.py.
 CREATE TABLE IF NOT EXISTS stories (
     n INTEGER PRIMARY KEY, id TEXT UNIQUE, revision INT, merged_into TEXT, saga TEXT,
-    first_seen INT, last_seen INT, sources INT, weight REAL, heat REAL, rising REAL, largest REAL,
-    newest REAL, named_target TEXT, named_saga TEXT, record BLOB);
+    first_seen INT, last_seen INT, sources INT, size INT, weight REAL, heat REAL, rising REAL,
+    largest REAL, newest REAL, named_target TEXT, named_saga TEXT, began INT, removed INT,
+    record BLOB);
 {_ORDERS}
 CREATE INDEX IF NOT EXISTS stories_merged ON stories (merged_into) WHERE merged_into IS NOT NULL;
 CREATE INDEX IF NOT EXISTS stories_target ON stories (named_target) WHERE named_target IS NOT NULL;
 CREATE INDEX IF NOT EXISTS stories_named_saga ON stories (named_saga) WHERE named_saga IS NOT NULL;
 CREATE INDEX IF NOT EXISTS stories_saga ON stories (saga, merged_into, rising, largest, newest)
     WHERE saga IS NOT NULL;
-CREATE INDEX IF NOT EXISTS stories_last_seen ON stories (last_seen);
+CREATE INDEX IF NOT EXISTS stories_last_seen ON stories (last_seen) WHERE record IS NOT NULL;
+CREATE INDEX IF NOT EXISTS stories_began ON stories (began) WHERE record IS NOT NULL;
+CREATE INDEX IF NOT EXISTS stories_revision ON stories (revision) WHERE record IS NOT NULL;
+CREATE INDEX IF NOT EXISTS stories_removed ON stories (removed) WHERE removed IS NOT NULL;
+CREATE INDEX IF NOT EXISTS stories_revived ON stories (n)
+    WHERE began IS NULL AND record IS NOT NULL;
+
+-- How many articles a story with no record had in each quarter of an hour.
+CREATE TABLE IF NOT EXISTS counts (n INT, time INT, articles INT, PRIMARY KEY (n, time))
+    WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS counts_time ON counts (time, articles);
 
 -- Each story's latest change, in order, for live streams.
 CREATE TABLE IF NOT EXISTS changes (number INTEGER PRIMARY KEY AUTOINCREMENT, n INT UNIQUE);
@@ -79,10 +91,11 @@ CREATE TABLE IF NOT EXISTS postings (n INT, time INT, text TEXT, part TEXT);
 CREATE INDEX IF NOT EXISTS postings_story ON postings (n, time);
 CREATE INDEX IF NOT EXISTS postings_part ON postings (part) WHERE part IS NOT NULL;
 
-CREATE TABLE IF NOT EXISTS events (id INTEGER PRIMARY KEY, time INT, record BLOB);
-CREATE INDEX IF NOT EXISTS events_time ON events (time);
+CREATE TABLE IF NOT EXISTS events (id INTEGER PRIMARY KEY, revision INT, record BLOB);
+CREATE INDEX IF NOT EXISTS events_revision ON events (revision);
 CREATE TABLE IF NOT EXISTS mentions (
-    article TEXT, event INT, time INT, PRIMARY KEY (article, event)) WITHOUT ROWID;
+    article TEXT, event INT, revision INT, PRIMARY KEY (article, event)) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS mentions_revision ON mentions (revision);
 
 CREATE TABLE IF NOT EXISTS slots (
     id TEXT, revision INT, feed TEXT, time INT, missing INT, articles INT,

@@ -96,10 +96,9 @@ def _stored(matches: list[Match]) -> bytes:
 def _add_events(db: Database, values: list[bytes]) -> None:
     events, mentions = [], []
     for event, value in _decoded(EventRecord, values):
-        time = _seconds(event.time)
         if event.action:
-            events.append((event.id, time, value))
-        mentions += [(article, event.id, time) for article in event.mentions]
+            events.append((event.id, event.revision, value))
+        mentions += [(article, event.id, event.revision) for article in event.mentions]
     insert(db, "INSERT OR REPLACE INTO events {values}", events)
     insert(db, "INSERT OR IGNORE INTO mentions {values}", mentions)
 
@@ -111,25 +110,40 @@ def _add_stories(db: Database, values: list[bytes]) -> None:
         tuple[str, int, str | None, Rank],
         """SELECT json_array(
                id, revision, named_target, json_array(weight, heat, rising, largest, newest)) item
-           FROM stories WHERE id IN (SELECT value FROM json_each(:ids))""",
+           FROM stories WHERE id IN (SELECT value FROM json_each(:ids)) AND record IS NOT NULL""",
         {"ids": as_json([story.id for story, _ in records])},
     )
     revisions = {id: revision for id, revision, _, _ in known}
     targets = {id: target for id, _, target, _ in known}
     ranks = {id: ranking for id, _, _, ranking in known}
-    rows = {}
+    rows, began = {}, {s.id: s.revision for s, _ in reversed(records)}
     for s, value in records:
         if s.revision > revisions.get(s.id, -1):
             revisions[s.id], ranks[s.id] = s.revision, rank(s, ranks.get(s.id))
-            ranking = _seconds(s.first_seen), _seconds(s.last_seen), s.sources, *ranks[s.id]
-            rows[s.id] = (s.id, s.merged_into, s.saga, s.saga, s.revision, *ranking, value)
+            ranking = (
+                _seconds(s.first_seen),
+                _seconds(s.last_seen),
+                s.sources,
+                s.articles,
+                *ranks[s.id],
+            )
+            rows[s.id] = (
+                s.id,
+                s.merged_into,
+                s.saga,
+                s.saga,
+                s.revision,
+                *ranking,
+                value,
+                began[s.id],
+            )
     columns = (
-        "named_target, named_saga, saga, revision, first_seen, last_seen, sources, "
+        "named_target, named_saga, saga, revision, first_seen, last_seen, sources, size, "
         "weight, heat, rising, largest, newest, record"
     )
     insert(
         db,
-        f"""INSERT INTO stories (id, {columns}) {{values}} ON CONFLICT (id)
+        f"""INSERT INTO stories (id, {columns}, began) {{values}} ON CONFLICT (id)
             DO UPDATE SET ({columns}) = (excluded.{columns.replace(", ", ", excluded.")})""",
         list(rows.values()),
     )

@@ -19,7 +19,7 @@ _FIRST_REPORTED = "reported, reprint, members.id != story, n"
 """The order of a story's `members`, joined to `articles`, that says who had it first."""
 
 _OLDEST_PAGE = timedelta(days=3)  # an older date is a template's, or that of a page kept up to date
-_ARTICLES_COMPARED = 20
+ARTICLES_COMPARED = 20
 
 _MOST_ARTICLES = 5000
 _MOST_VALUES = 40
@@ -77,7 +77,7 @@ def first_to_report(db: Database, stories: Sequence[str]) -> dict[str, list[Firs
                 FROM members JOIN articles USING (id)
                 WHERE story IN (SELECT value FROM json_each(:ids)))
             JOIN articles USING (id) WHERE place <= :most ORDER BY place LIMIT -1""",
-        {"ids": as_json(stories), "most": _ARTICLES_COMPARED},
+        {"ids": as_json(stories), "most": ARTICLES_COMPARED},
     )
     earliest = defaultdict(list)
     for story, article in rows:

@@ -20,7 +20,8 @@ _DELETIONS = (
 # All that are, or were, one story with these, and so may have had their headlines.
 _FAMILIES = f"""
     WITH tops (id) AS (SELECT coalesce(merged_into, id) FROM stories WHERE id IN {_GIVEN})
-    SELECT printf('[%d,%s]', n, record) item FROM stories WHERE id IN tops OR merged_into IN tops"""
+    SELECT printf('[%d,%s]', n, record) item FROM stories
+    WHERE (id IN tops OR merged_into IN tops) AND record IS NOT NULL"""
 
 
 def apply_removals(db: Database, values: list[bytes]) -> None:

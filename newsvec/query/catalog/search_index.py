@@ -80,13 +80,8 @@ def remove_own_tokens(db: Database, stories: list[str]) -> None:
     """Remove the tokens of the articles that joined some stories, and all copies of those."""
     given, values = "(SELECT value FROM json_each(:ids))", {"ids": as_json(stories)}
     db.execute(f"DELETE FROM pending WHERE part IN {given}", values)
-    own = f"part IS NULL AND n IN (SELECT n FROM stories WHERE id IN {given})"
+    own = f"+part IS NULL AND n IN (SELECT n FROM stories WHERE id IN {given})"
     _remove(db, f"part IN {given} OR {own}", {**values})
-
-
-def prune_tokens(db: Database, before: int) -> None:
-    """Remove the tokens of deleted stories, and those of articles from `before` a stream time."""
-    _remove(db, "time < :before OR n NOT IN (SELECT n FROM stories)", {"before": before})
 
 
 def _remove(db: Database, unwanted: str, values: dict[str, int | str]) -> None:

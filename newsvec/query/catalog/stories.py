@@ -11,7 +11,7 @@ import msgspec
 from newsvec.errors import NotFoundError
 from newsvec.models.insights.names import Label, place_label, short_name
 from newsvec.models.match import Story
-from newsvec.query.catalog import selection
+from newsvec.query.catalog import archive, selection
 from newsvec.query.catalog.database import SLOT_SECONDS, Database, as_json, select
 from newsvec.query.catalog.filters import Filters
 from newsvec.query.catalog.selection import Condition
@@ -82,6 +82,7 @@ class StoryCard(Story, kw_only=True):
     Attributes:
         saga_stories: How many stories its saga has, or 0 if it is in none.
         place: The place that its headline names, or else the one that most articles do.
+        archived: Its records are gone, and only its articles' headlines and links are kept.
     """
 
     revision: int
@@ -89,6 +90,7 @@ class StoryCard(Story, kw_only=True):
     coverage: Coverage | None = None
     saga_stories: int = 0
     place: Label | None = None
+    archived: bool = False
 
 
 class StoryPage(msgspec.Struct, omit_defaults=True):
@@ -200,6 +202,7 @@ def current_cards(
            WHERE id IN (SELECT value FROM json_each(:ids))""",
         {"ids": as_json(ids)},
     )
+    current += archive.holding(db, list(set(ids) - {id for id, _ in current})).items()
     found = cards(db, [now for _, now in current], filters)
     return {id: found[now] for id, now in current if now in found}
 
@@ -216,16 +219,21 @@ def cards(db: Database, ids: Sequence[str], filters: Filters | None = None) -> d
     passes, values = selection.one_by_one(filters or Filters())
     stories = select(
         db,
-        tuple[str | None, int, StoryCard],
-        f"""SELECT printf('[%s,%d,%s]', json_quote(saga), (
+        tuple[str, str | None, int, StoryCard | None],
+        f"""SELECT printf('[%s,%s,%d,%s]', json_quote(id), json_quote(saga), (
                 SELECT count(*) FROM stories other INDEXED BY stories_saga
-                WHERE saga = stories.saga AND merged_into IS NULL), record) item FROM stories
-            WHERE id IN (SELECT value FROM json_each(:ids)) AND {passes}""",
+                WHERE saga = stories.saga AND merged_into IS NULL), coalesce(record, 'null')) item
+            FROM stories WHERE id IN (SELECT value FROM json_each(:ids)) AND {passes}""",
         {**values, "ids": as_json(ids)},
     )
+    records = archive.records(db, [id for id, *_, story in stories if story is None])
+    cold = {id: msgspec.json.decode(record, type=StoryCard) for id, record in records.items()}
     by_id = {
-        story.id: msgspec.structs.replace(story, saga=saga, saga_stories=size, place=_place(story))
-        for saga, size, story in stories
+        id: msgspec.structs.replace(
+            story, saga=saga, saga_stories=size, place=_place(story), archived=id in cold
+        )
+        for id, saga, size, own in stories
+        if (story := own or cold.get(id))
     }
     for id, counts in _counts_by_slot(db, list(by_id)):
         last = max(counts)
@@ -247,8 +255,11 @@ def _counts_by_slot(db: Database, ids: list[str]) -> list[tuple[str, dict[int, i
         db,
         tuple[str, dict[int, int]],
         f"""SELECT json_array(story, json_group_object(CAST(slot AS TEXT), articles)) item FROM (
-                SELECT story, time / {SLOT_SECONDS} slot, count(*) articles FROM members
-                WHERE story IN (SELECT value FROM json_each(:ids)) GROUP BY story, slot)
+                SELECT story, time / {SLOT_SECONDS} slot, count(*) articles FROM main.members
+                WHERE story IN (SELECT value FROM json_each(:ids)) GROUP BY story, slot
+                UNION ALL SELECT id, time / {SLOT_SECONDS}, articles
+                FROM stories CROSS JOIN counts USING (n)
+                WHERE id IN (SELECT value FROM json_each(:ids)))
             GROUP BY story""",
         {"ids": as_json(ids)},
     )
@@ -304,7 +315,7 @@ class Saga(msgspec.Struct, kw_only=True):
     next: int | None
 
 
-class _Span(msgspec.Struct):
+class _Span(NamedTuple):
     id: str
     articles: int
     first_seen: datetime
@@ -313,13 +324,10 @@ class _Span(msgspec.Struct):
 
 def saga(db: Database, id: str, min_sources: int = 1, limit: int = 30, offset: int = 0) -> Saga:
     """Return the saga with this id, or else the one that the story with this id is now in."""
-    (id,) = db.execute(
-        """SELECT coalesce(max(now.saga), ?1) FROM stories named
-           JOIN stories now ON now.id = coalesce(named.merged_into, named.id)
-           WHERE named.id = ?1""",
-        [id],
-    ).fetchone()
-    query = f"SELECT record item FROM {_SAGA_STORIES} ORDER BY largest DESC LIMIT -1"
+    named = current_cards(db, [id]).get(id)
+    id = (named and named.saga) or id
+    query = f"""SELECT json_array(id, size, first_seen, last_seen) item
+                FROM {_SAGA_STORIES} ORDER BY largest DESC LIMIT -1"""
     stories = select(db, _Span, query, {"saga": id})
     if not stories:
         raise NotFoundError("There is no such saga, or it is too old to be kept.")

@@ -14,19 +14,25 @@ _STEPS = (_HOUR // 4, _HOUR, 6 * _HOUR, _DAY)
 _MOST_STEPS = 120
 _LONGEST_DEFAULT = 365 * _DAY  # so that one wrong date does not flatten the chart
 
-_SPAN = "SELECT (SELECT min(time) FROM members), (SELECT max(time) FROM members)"
+_SPAN = """
+    SELECT min(time), max(time) FROM (
+        SELECT min(time) time FROM members UNION ALL SELECT max(time) FROM members
+        UNION ALL SELECT min(time) FROM counts UNION ALL SELECT max(time) FROM counts)"""
 
-_OF_ALL = """
-    SELECT json_array(key, (
-        SELECT count(*) FROM members WHERE time >= value AND time < min(value + :step, :end))) item
+_IN_STEP = "time >= value AND time < min(value + :step, :end)"
+
+_OF_ALL = f"""
+    SELECT json_array(key, (SELECT count(*) FROM members WHERE {_IN_STEP})
+        + (SELECT coalesce(sum(articles), 0) FROM counts WHERE {_IN_STEP})) item
     FROM json_each(:starts)"""
 
 _OF_SOME = """
-    WITH passing AS NOT MATERIALIZED (
-        SELECT n row, id FROM stories WHERE merged_into IS NULL AND {passes})
-    SELECT json_array((time - :start) / :step, count(*)) item
-    FROM passing CROSS JOIN members ON story = passing.id
-    WHERE time >= :start AND time < :end GROUP BY (time - :start) / :step"""
+    WITH passing AS MATERIALIZED (
+        SELECT n, id FROM stories NOT INDEXED WHERE merged_into IS NULL AND {passes})
+    SELECT json_array((time - :start) / :step, sum(articles)) item FROM (
+        SELECT time, 1 articles FROM passing CROSS JOIN members ON story = passing.id
+        UNION ALL SELECT time, articles FROM passing CROSS JOIN counts USING (n))
+    WHERE +time >= :start AND +time < :end GROUP BY (time - :start) / :step"""
 
 
 class Timeline(msgspec.Struct):

@@ -2,7 +2,8 @@
 
 The order of commits is one step. Everything between two checkpoints (records, model changes, the
 window and the ledger) is one SQLite transaction, so after a crash the folder is at a checkpoint,
-and the slots since then are done again with the same result.
+and the slots since then are done again with the same result. Expired records are removed in a
+transaction of their own, once their stories are in the archive.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -21,6 +22,7 @@ from newsvec.streams.storage.parquet import ParquetParts
 from newsvec.streams.storage.state import settings_changes, stored_settings
 from newsvec.workers import metrics
 from newsvec.workers.health import Heartbeat
+from newsvec.workers.local.archiving import archive_batches
 from newsvec.workers.local.inbox import InboxSource
 from newsvec.workers.local.pipeline import Checkpoint, Pipeline, Step
 from newsvec.workers.migration import migrate_folder
@@ -83,6 +85,7 @@ class LocalRuntime:
                 with self._folder.database.transaction():
                     published, checkpoint = self._write_to_checkpoint(chain([first], items))
                 checkpoint.position.acknowledge()
+                self._remove_expired()
                 self._folder.database.release_space()
                 self.heartbeat.beat()
                 metrics.CONSUMER_LAG.labels("local").set(self._slots_in_flight(published))
@@ -100,15 +103,18 @@ class LocalRuntime:
                 published.append(self._publish(item))
         with metrics.STAGE_SECONDS.labels("checkpoint").time():
             files = self._parts.finish() if self._parts else {}
-            self._remove_expired()
             self._folder.store.commit(item.changes | files | self._retention.changes())
         return published, item
 
     def _remove_expired(self) -> None:
         expired = self._retention.expired(self._settings, self._clock())
-        for batch in expired:
-            self._folder.topics.remove(self._retention.receipt(batch))
-        self._retention.forget(expired)
+        receipts = {batch: self._retention.receipt(batch) for batch in expired}
+        if expired and archive_batches(self._folder, receipts, self.heartbeat.beat):
+            with self._folder.database.transaction():
+                for receipt in receipts.values():
+                    self._folder.topics.remove(receipt)
+                self._retention.forget(expired)
+                self._folder.store.commit(self._retention.changes())
 
     def _publish(self, step: Step) -> SlotRecord:
         records = self._parts.take(step.records) if self._parts else step.records

@@ -69,7 +69,7 @@ def test_it_follows_kafkas_partitions(cluster_settings, tmp_path, monkeypatch):
     monkeypatch.setattr(follower, "_RECORDS_A_STEP", 5)
     with closing(KafkaTopics(cluster_settings)) as topics:
         topics.admin.create(dict.fromkeys(INDEXERS, (3, {})))
-        news = Cataloged(tmp_path, topics, EmptyStore())
+        news = Cataloged(tmp_path / "catalog", topics, EmptyStore())
         with closing(news.catalog):
             news.publish(*(records(article(f"lone {n}")) for n in range(8)), records(FLOOD, CRUE))
             news.publish(records(VOTE), {"stories": [story(VOTE, 2, merged_into=FLOOD)]})

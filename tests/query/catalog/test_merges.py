@@ -121,8 +121,10 @@ def test_a_story_that_was_given_back_is_pruned_by_its_own_age(news, monkeypatch)
     news.publish(
         told(story(CRUE, 2, merged_into=FLOOD), story(FLOOD, 2, last_seen=START + 80 * HOUR))
     )
+    news.release(1, 2)
     assert held(news, FLOOD) == {FLOOD.id, CRUE.id}
     news.publish(told(story(CRUE, 3), story(FLOOD, 3, last_seen=START + 82 * HOUR)))
+    news.release(3)
     assert (news.listed(), news.listed(text="crue")) == ([FLOOD.title], [])
     assert not news.ask(articles.articles, [CRUE.id])
 

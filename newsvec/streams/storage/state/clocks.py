@@ -9,6 +9,8 @@ import msgspec
 
 from newsvec.settings import PipelineSettings
 from newsvec.streams.slot import SLOT_LENGTH, Feed, IngestTime, Slot
+from newsvec.streams.storage.state import CLOCKS
+from newsvec.streams.storage.store import Store, load
 
 # Files can be sparse, so their clock follows their dates, but no one date moves it far.
 _LONGEST_FILE_STEP = timedelta(days=1)
@@ -55,3 +57,8 @@ class Clocks(msgspec.Struct):
             return True
         stored_for = now.timestamp() - ingest_time.wall_time
         return "retention_days" in settings.given() and stored_for >= span
+
+
+def news_clock(store: Store) -> int:
+    """Return how many seconds of news a deployment has had, by the clock that is furthest on."""
+    return max((load(store, CLOCKS, Clocks) or Clocks()).seconds.values(), default=0)
