@@ -219,6 +219,12 @@ def test_who_had_it_first_tells_of_ties_to_the_minute_on_a_phones_first_screen(p
     expect(first.get_by_role("listitem").last).to_have_text("late.example+1 h 45 min")
 
 
+def test_a_phone_shows_every_section(page, served):
+    page.set_viewport_size(PHONE)
+    page.goto(served.url)
+    expect(page.locator("#nav a").last).to_be_in_viewport(ratio=1)
+
+
 def test_all_of_a_topics_and_a_regions_stories_can_be_reached(page, served):
     topic = max(served.get("/api/topics")["topics"], key=lambda each: each["story_count"])
     assert topic["story_count"] > 10
@@ -273,6 +279,16 @@ def test_the_map_zooms_and_a_drag_moves_it_and_opens_nothing(page, served):
     expect(dot).to_have_attribute("cx", re.compile(rf"^{int(zoomed + 60)}\."))
     page.get_by_role("button", name="Show the whole map").click()
     expect(dot).to_have_attribute("cx", whole)
+
+
+def test_zooming_keeps_the_chosen_region_in_sight(page, served):
+    page.goto(served.url + "map")
+    for region in page.locator(".regions summary").all()[:3]:
+        region.click()
+        page.get_by_role("button", name="Zoom in").click()
+        expect(page.locator(".map text")).to_have_count(1)
+        label = region.locator("bdi").inner_text().partition(",")[0]
+        expect(page.locator(".map text")).to_contain_text([label])
 
 
 def test_one_tap_names_a_dot_and_a_second_opens_it(browser, served):

@@ -17,6 +17,13 @@ export function projection(points, width, height, margin) {
 
 const distance = (a, b) => Math.sqrt((a.x - b.x) ** 2 + (a.y - b.y) ** 2);
 
+const median = (values) => values.sort((a, b) => a - b)[values.length >> 1];
+
+export const middleOf = (dots) => ({
+  x: median(dots.map(({ x }) => x)),
+  y: median(dots.map(({ y }) => y)),
+});
+
 /** Move each of `dots`, `{ x, y, r }`, along a spiral until it is clear of those before it. */
 export function separate(dots) {
   dots.forEach((dot, at) => {
@@ -48,8 +55,7 @@ const overlap = (a, b) => Math.abs(a.x - b.x) < a.w + b.w && Math.abs(a.y - b.y)
  * `frame`. It must be nearer to its own dots than to any other region's. With no room, null.
  */
 export function roomBeside(own, size, { dots, taken, frame }) {
-  const median = (values) => values.sort((a, b) => a - b)[values.length >> 1];
-  const middle = { x: median(own.map(({ x }) => x)), y: median(own.map(({ y }) => y)) };
+  const middle = middleOf(own);
   const reach = 1.5 * median(own.map((dot) => distance(dot, middle))) + LABEL_REACH;
   const around = dots.filter((dot) => distance(dot, middle) < reach + 2 * size.w + LABEL_REACH);
   const rivals = around.filter(({ region }) => region != null && region !== own[0].region);

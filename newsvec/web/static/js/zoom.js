@@ -8,9 +8,10 @@ const DRAG_PX = 6;
 
 /**
  * Make `element` zoomable. A point `p` of it is then seen at `p * view.k + view.x` (and `y`), and
- * `changed` is called when that changes. Return the `view`, the `buttons`, and `pointOf` an event.
+ * `changed` is called when that changes. Return the `view`, the `buttons`, `pointOf` an event, and
+ * `follow`, which like the buttons brings the point that `subject` returns to the middle.
  */
-export function zoomable(element, changed) {
+export function zoomable(element, changed, subject) {
   const view = { k: 1, x: 0, y: 0, dragged: false };
   const pointers = new Map();
   let travelled = 0;
@@ -20,8 +21,8 @@ export function zoomable(element, changed) {
     return { x: clientX - left, y: clientY - top };
   }
 
-  /** Zoom by `factor`, and bring what was at `from` to `to`. */
-  function move(factor, from, to = from) {
+  /** Zoom by `factor`, and bring what was at `from` to `to`. Each is the middle by default. */
+  function move(factor, from, to) {
     const { width, height } = element.getBoundingClientRect();
     [from, to] = [from, to].map((point) => point ?? { x: width / 2, y: height / 2 });
     const k = Math.min(Math.max(view.k * factor, 1), MOST);
@@ -60,15 +61,20 @@ export function zoomable(element, changed) {
   element.addEventListener("wheel", (event) => {
     if (!event.ctrlKey && !event.metaKey) return; // A touchpad's pinch comes with ctrlKey too.
     event.preventDefault();
-    move(Math.min(Math.max(Math.exp(-event.deltaY / 100), 1 / STEP), STEP), pointOf(event));
+    const at = pointOf(event);
+    move(Math.min(Math.max(Math.exp(-event.deltaY / 100), 1 / STEP), STEP), at, at);
   });
 
   const button = (label, text, factor) =>
-    h("button", { type: "button", "aria-label": label, onclick: () => move(factor) }, text);
+    h(
+      "button",
+      { type: "button", "aria-label": label, onclick: () => move(factor, subject()) },
+      text,
+    );
   const buttons = [
     button("Zoom in", "+", STEP),
     button("Zoom out", "−", 1 / STEP),
     button("Show the whole map", "All", 0),
   ];
-  return { view, buttons, pointOf };
+  return { view, buttons, pointOf, follow: () => move(1, subject()) };
 }

@@ -36,7 +36,7 @@ function lookUp(name = "") {
 }
 
 async function start() {
-  const { stories } = await get("/api/stories", { limit: NAMES_OFFERED });
+  const { stories } = await get("/api/stories", { sort: "largest", limit: NAMES_OFFERED });
   const names = [...new Set(stories.flatMap((story) => story.entities.slice(0, 1)))];
   const about = "Who and what a name appears with, and how that has changed.";
   return h(

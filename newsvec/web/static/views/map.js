@@ -3,7 +3,7 @@ import { brief, headlineOf } from "../js/card.js";
 import { columns, foreign, h, nodes, section, svg } from "../js/dom.js";
 import { counted, fullTime, number } from "../js/format.js";
 import { heading } from "../js/insights.js";
-import { nearest, projection, roomBeside, separate } from "../js/plane.js";
+import { middleOf, nearest, projection, roomBeside, separate } from "../js/plane.js";
 import { empty, moreButton } from "../js/states.js";
 import { zoomable } from "../js/zoom.js";
 
@@ -33,7 +33,7 @@ function layOut(dots, { width, height }) {
   const project = projection(stories, width, height, 14 + 26 * scale);
   const widest = Math.max(stories[0].sources, 20);
   for (const dot of dots) {
-    const r = scale * (2.4 + 9 * Math.sqrt((dot.story.sources - 1) / widest));
+    const r = 0.6 + scale * (2 + 9 * Math.sqrt((dot.story.sources - 1) / widest));
     dot.home = { ...project(dot.story), r };
   }
   separate(dots.map(({ home }) => home));
@@ -64,8 +64,9 @@ function drawing({ stories, regions }, bySize) {
   const frame = { role: "group", "aria-label": "Stories, with like beside like" };
   const plane = svg("svg", frame, [dots.map(({ link }) => link), names]);
   const caption = h("figcaption", { dir: "auto" }, HINT);
-  const { view, buttons, pointOf } = zoomable(plane, drawSoon);
   let size, chosen, picked, request, pointer;
+  const subject = () => size && chosen && middleOf(dots.filter((d) => d.region === chosen.number));
+  const { view, buttons, pointOf, follow } = zoomable(plane, drawSoon, subject);
 
   function draw() {
     for (const dot of dots) {
@@ -114,7 +115,10 @@ function drawing({ stories, regions }, bySize) {
   }).observe(plane);
 
   const foot = h("div.foot", null, caption, h("div.zoom", null, buttons));
-  const highlight = (region) => drawSoon((chosen = region));
+  function highlight(region) {
+    chosen = region;
+    if (plane.isConnected) follow();
+  }
   return { element: h("figure.map", null, plane, foot), highlight };
 }
 

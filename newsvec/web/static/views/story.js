@@ -147,14 +147,14 @@ export default async function render({ path: [id = ""] }) {
   const fetchStory = () => get(`/api/stories/${encodeURIComponent(id)}`);
   let story = await fetchStory();
   const reports = await reportList(story.id);
-  const [top, summary] = [h("div"), h("div")];
+  const [summary, values] = [h("div.summary"), h("div")];
   function draw() {
-    redraw(top, heading(story), overview(story), firstToReport(story.profile));
-    redraw(summary, profile(story));
+    redraw(summary, heading(story), overview(story), firstToReport(story.profile));
+    redraw(values, profile(story));
   }
   draw();
   const side = [
-    summary,
+    values,
     section(
       "Related stories",
       later(() => related(story)),
@@ -164,7 +164,7 @@ export default async function render({ path: [id = ""] }) {
     get title() {
       return headlineOf(story);
     },
-    content: columns([top, section("Articles, earliest first", reports.element)], side),
+    content: columns([summary, section("Articles, earliest first", reports.element)], side),
     async update() {
       story = await fetchStory();
       await reports.update(story.id);
