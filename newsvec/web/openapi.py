@@ -46,6 +46,7 @@ _RESPONSES: dict[int, dict[str, Any]] = {
 }
 _PARTICULAR = {
     "get /api/records/{topic}": [404, 410, 429],
+    "get /api/alerts": [404],
     "get /api/search": [404],
     "get /api/stream": [429],
     "get /feed.atom": [304],
