@@ -16,8 +16,8 @@ export const titleOf = (article) => outLink(article.url, article.title || articl
 export const likeLink = (article) =>
   h("a", { href: `/search?like=${article.id}` }, "More like this");
 
-function why({ match, matched }, isAlone) {
-  if (!match) return !isAlone && h("p.why", null, "Close to the story as a whole.");
+function why({ match, matched }, needsNoReason) {
+  if (!match) return !needsNoReason && h("p.why", null, "Close to the story as a whole.");
   const { names, words, events } = match.evidence;
   const shared = [...new Set([...names, ...words])].slice(0, EVIDENCE_SHOWN).map(foreign);
   if (events.length) shared.push(counted(events.length, "GDELT event"));
@@ -48,7 +48,7 @@ const reprints = (copies) =>
     ),
   );
 
-const report = (article, isAlone) =>
+const report = (article, needsNoReason) =>
   h(
     "li.report",
     { "data-article": article.id },
@@ -64,12 +64,12 @@ const report = (article, isAlone) =>
       h("span", null, h("a", { href: `/article/${article.id}` }, "Entities")),
     ),
     h("h3.headline", { dir: "auto" }, titleOf(article)),
-    why(article, isAlone),
+    why(article, needsNoReason),
     article.reprints.length > 0 && reprints(article.reprints),
   );
 
 /** The articles of a story, earliest first, with a button for more. */
-export async function reportList(storyId) {
+export async function reportList({ id: storyId, archived }) {
   const list = h("ol.reports");
   const more = moreButton("Later articles", () => draw(list.childElementCount + PAGE));
   let latest;
@@ -84,7 +84,8 @@ export async function reportList(storyId) {
       for (const article of page.articles) articles.set(article.id, article);
     }
     if (own !== latest) return page.next;
-    const reports = [...articles.values()].map((article) => report(article, page.total === 1));
+    const needsNoReason = archived || page.total === 1; // the archive keeps no matches
+    const reports = [...articles.values()].map((article) => report(article, needsNoReason));
     redraw(list, reports);
     more.hidden = page.next == null;
     return page.next;

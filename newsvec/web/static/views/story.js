@@ -21,6 +21,7 @@ const heading = (story) =>
       null,
       placeOf(story),
       h("span", null, "updated ", ageOf(story.last_seen)),
+      story.archived && h("span", null, "archived: only headlines and links are kept"),
       toneOf(story.tone),
       sagaLink(story),
     ),
@@ -146,7 +147,7 @@ export default async function render({ path: [id = ""] }) {
   if (!/^[0-9a-f]{16}$/.test(id)) throw refusal("There is no such story.", 404);
   const fetchStory = () => get(`/api/stories/${encodeURIComponent(id)}`);
   let story = await fetchStory();
-  const reports = await reportList(story.id);
+  const reports = await reportList(story);
   const [summary, values] = [h("div.summary"), h("div")];
   function draw() {
     redraw(summary, heading(story), overview(story), firstToReport(story.profile));
