@@ -54,14 +54,16 @@ class _Prefilter:
     def __init__(self, name: str) -> None:
         # `bytes.lower` knows only ASCII, so other letters are tried in each usual case.
         cases = (name, name.lower(), name.upper(), name.title())
-        self._starts = {msgspec.json.encode(case)[:-1].lower() for case in cases}
+        self._forms = {msgspec.json.encode(case)[1:-1].lower() for case in cases}
 
     def __call__(self, value: bytes) -> bool:
         value = value.lower()
-        for start in self._starts:
-            if start in value and (start + b'"' in value or start + b"," in value):
-                return True
-        return _DERIVED in value and any(start[1:] in value for start in self._starts)
+        for form in self._forms:
+            if form in value:  # Most records are searched this once.
+                whole = (b'"%s"' % form, b'"%s,' % form, _DERIVED)
+                if any(each in value for each in whole):
+                    return True
+        return False
 
 
 def look_up(connection: Connection, name: str) -> Entity:
