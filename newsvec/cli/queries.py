@@ -164,7 +164,7 @@ def _map_lines(found: "NewsMap") -> Iterator[str]:
     yield f"{len(found.stories):,} stories, with {counted(len(found.regions), 'region')}"
     for number, region in sorted(enumerate(found.regions), key=lambda each: -each[1].stories):
         yield ""
-        yield f"{region.label} ({region.stories:,} stories)"
+        yield f"{region.label} ({counted(region.stories, 'story', 'stories')})"
         within = [point for point in found.stories if point.region == number]
         yield from (f"  {point.id}  {point.headline}" for point in within[:_STORIES_SHOWN])
 

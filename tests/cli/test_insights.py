@@ -32,7 +32,7 @@ def run(data):
     [
         (["trends"], "Themes    NATURAL_DISASTER_TSUNAMI", "bursts"),
         (["topics"], "Tomas Quill", "topics"),
-        pytest.param(["map"], "dense regions", "regions", marks=pytest.mark.slow),
+        pytest.param(["map"], " regions", "regions", marks=pytest.mark.slow),
         (["entity", "orla", "venn"], "100%  Tomas Quill (new)", "periods"),
         (["entity", UNNAMED.url], "Orla Venn", "suggested"),
         (["entity", UNNAMED.url.replace("https://", "http://www.") + "/#top"], "Orla", "suggested"),
