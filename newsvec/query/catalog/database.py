@@ -18,7 +18,7 @@ from newsvec.streams.slot import SLOT_LENGTH
 T = TypeVar("T")
 Database = sqlite3.Connection
 
-VERSION = 11
+VERSION = 12
 SLOT_SECONDS = int(SLOT_LENGTH.total_seconds())
 _ROWS_A_STATEMENT = 1000
 
@@ -69,6 +69,8 @@ CREATE INDEX IF NOT EXISTS stories_named_saga ON stories (named_saga) WHERE name
 CREATE INDEX IF NOT EXISTS stories_saga ON stories (saga, merged_into, rising, largest, newest)
     WHERE saga IS NOT NULL;
 CREATE INDEX IF NOT EXISTS stories_last_seen ON stories (last_seen) WHERE record IS NOT NULL;
+CREATE INDEX IF NOT EXISTS stories_span ON stories (last_seen - first_seen)
+    WHERE last_seen > first_seen;
 CREATE INDEX IF NOT EXISTS stories_began ON stories (began) WHERE record IS NOT NULL;
 CREATE INDEX IF NOT EXISTS stories_revision ON stories (revision) WHERE record IS NOT NULL;
 CREATE INDEX IF NOT EXISTS stories_removed ON stories (removed) WHERE removed IS NOT NULL;

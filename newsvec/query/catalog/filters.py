@@ -49,11 +49,14 @@ class Filters:
         """Say whether any story could fail."""
         return bool(self.expression() or self.since or self.until or self.min_sources > 1)
 
-    def expression(self) -> str | None:
-        """Return the FTS5 query for the words and values, or None if there are none."""
+    def expression(self) -> tuple[str, bool] | None:
+        """Return the FTS5 query for the words and values, if any, and whether its matches pass."""
         wanted = [_any_of(map(_query, self.texts))] if self.texts else []
+        wanted += _any_value(self.include)
         unwanted = [*map(_query, self.not_texts), *_any_value(self.exclude)]
-        return _all_but(wanted + _any_value(self.include), unwanted)
+        if wanted:
+            return _all_but(wanted, unwanted), True
+        return (_any_of(unwanted), False) if unwanted else None
 
 
 def parse_filters(
@@ -157,13 +160,13 @@ def _query(text: str) -> str:
         return f"({' AND '.join(_any_of(map(_quoted, each)) for each in tokens) or _NO_STORY})"
 
     wanted = [_any_of(map(all_tokens, terms)) for terms in query.wanted]
-    return f"({_all_but(wanted, list(map(all_tokens, query.unwanted))) or _NO_STORY})"
+    return f"({_all_but(wanted, list(map(all_tokens, query.unwanted)))})"
 
 
-def _all_but(wanted: list[str], unwanted: list[str]) -> str | None:
+def _all_but(wanted: list[str], unwanted: list[str]) -> str:
     if unwanted:
         return f"({' AND '.join(wanted) or _quoted(EVERY_STORY)}) NOT {_any_of(unwanted)}"
-    return " AND ".join(wanted) or None
+    return " AND ".join(wanted) or _NO_STORY
 
 
 def _any_value(values: Mapping[Facet, Sequence[str]]) -> list[str]:

@@ -11,10 +11,10 @@ import msgspec
 from newsvec.errors import NotFoundError
 from newsvec.models.insights.names import Label, place_label, short_name
 from newsvec.models.match import Story
-from newsvec.query.catalog import archive, selection
+from newsvec.query.catalog import archive
 from newsvec.query.catalog.database import SLOT_SECONDS, Database, as_json, select
 from newsvec.query.catalog.filters import Filters
-from newsvec.query.catalog.selection import Condition
+from newsvec.query.catalog.selection import condition
 from newsvec.streams.records import StoryRecord
 from newsvec.streams.slot import SLOT_LENGTH
 
@@ -24,7 +24,7 @@ _HALF_LIFE_SECONDS = 3600
 
 _COVERAGE_SLOTS = 7 * 96
 
-_STORIES_TRIED = 300
+_MOST_LOG_WEIGHT = 24
 
 _SAGA_STORIES = "stories WHERE saga = :saga AND merged_into IS NULL"
 
@@ -125,10 +125,26 @@ def list_stories(
     With `per_saga`, only so many of each saga's stories are listed: those that come first.
     """
     key, _, n = (after or "inf_0").partition("_")
-    start = float(key), int(n)
-    if sort == "newest" and filters.until:
-        start = min(start, (filters.until.timestamp() + 1, 0))
-    rows = _page(db, filters, _Order(sort, start, limit + 1, per_saga))
+    start = min((float(key), int(n)), (_highest_key(db, sort, filters.until), 0))
+    passes, values, is_short = condition(db, filters)
+    is_shown = "true"
+    if per_saga:
+        is_shown = f"""saga IS NULL OR NOT EXISTS (
+            SELECT 1 FROM stories INDEXED BY stories_saga
+            WHERE saga = listed.saga AND merged_into IS NULL
+                AND ({sort}, n) > (listed.key, listed.row) AND {passes}
+            LIMIT 1 OFFSET {per_saga - 1:d})"""
+    rows = select(
+        db,
+        tuple[int, str],
+        f"""SELECT json_array(row, id) item FROM (
+                SELECT n row, id, saga, {sort} key
+                FROM stories {"NOT INDEXED" if is_short else f"INDEXED BY stories_{sort}"}
+                WHERE merged_into IS NULL AND ({sort}, n) < (:key, :n) AND {passes}
+                ORDER BY {sort} DESC, n DESC LIMIT -1) listed
+            WHERE {is_shown} LIMIT :limit""",
+        {**values, "key": start[0], "n": start[1], "limit": limit + 1},
+    )
     stories = list(cards(db, [id for _, id in rows[:limit]]).values())
     if len(rows) <= limit:
         return StoryPage(stories, None, filters.notes)
@@ -138,57 +154,17 @@ def list_stories(
     return StoryPage(stories, f"{last_key:.20f}_{last}", filters.notes)
 
 
-class _Order(NamedTuple):
-    sort: Sort
-    after: tuple[float, int]
-    limit: int
-    per_saga: int | None
-
-    def rows(self, db: Database, passes: Condition, *, walk: bool = True) -> list[tuple[int, str]]:
-        """Return stories' rows and ids. To `walk` is to follow the order's index, and not sort."""
-        sort, test = self.sort, passes.sql
-        if self.per_saga:
-            test += f""" AND (saga IS NULL OR NOT EXISTS (
-                SELECT 1 FROM stories ahead INDEXED BY stories_saga
-                WHERE saga = stories.saga AND merged_into IS NULL
-                    AND ({sort}, n) > (stories.{sort}, stories.n) AND {passes.sql}
-                LIMIT 1 OFFSET {self.per_saga - 1:d}))"""
-        return select(
-            db,
-            tuple[int, str],
-            f"""SELECT json_array(n, id) item
-                FROM stories {f"INDEXED BY stories_{sort}" if walk else "NOT INDEXED"}
-                WHERE merged_into IS NULL AND ({sort}, n) < (:key, :n) AND {test}
-                ORDER BY {sort} DESC, n DESC LIMIT :limit""",
-            {**passes.values, "key": self.after[0], "n": self.after[1], "limit": self.limit},
-        )
-
-    def first(self, db: Database, count: int, filters: Filters) -> Condition | None:
-        """Return a test of the next `count` stories one by one, or None if there are fewer."""
-        sort, (within, values) = self.sort, selection.by_columns(filters)
-        last = db.execute(
-            f"""SELECT {sort}, n FROM stories INDEXED BY stories_{sort}
-                WHERE merged_into IS NULL AND ({sort}, n) < (:key, :n) AND {within}
-                ORDER BY {sort} DESC, n DESC LIMIT 1 OFFSET :count - 1""",
-            {**values, "key": self.after[0], "n": self.after[1], "count": count},
-        ).fetchone()
-        if last is None:
-            return None
-        passes, values = selection.one_by_one(filters)
-        floor = {"last_key": last[0], "last_n": last[1]}
-        return Condition(f"({sort}, n) >= (:last_key, :last_n) AND {passes}", values | floor)
-
-
-def _page(db: Database, filters: Filters, order: _Order) -> list[tuple[int, str]]:
-    """Sort a few matches. Where there are many, the first stories in order may well fill a page."""
-    if few := selection.among_few_matches(db, filters):
-        return order.rows(db, few, walk=False)
-    if filters.expression() and order.limit < _STORIES_TRIED:
-        first = order.first(db, _STORIES_TRIED, filters)
-        rows = order.rows(db, first or selection.one_by_one(filters))
-        if len(rows) == order.limit or not first:
-            return rows
-    return order.rows(db, selection.among_all_matches(filters))
+def _highest_key(db: Database, sort: Sort, until: datetime | None) -> float:
+    """Return a sort key above that of every story that began before a time, for a list to start."""
+    if until is None or sort == "largest":
+        return math.inf
+    if sort == "newest":
+        return until.timestamp() + 1
+    [(longest,)] = db.execute(
+        """SELECT coalesce(max(last_seen - first_seen), 0) FROM stories
+           WHERE last_seen > first_seen"""
+    )
+    return float(until.timestamp() + longest) / _HALF_LIFE_SECONDS + _MOST_LOG_WEIGHT
 
 
 def current_cards(
@@ -216,7 +192,12 @@ def card(db: Database, id: str) -> StoryCard:
 
 def cards(db: Database, ids: Sequence[str], filters: Filters | None = None) -> dict[str, StoryCard]:
     """Return those of the stories that are known and pass `filters`, in the order of `ids`."""
-    passes, values = selection.one_by_one(filters or Filters())
+    passes, values = "true", {}
+    if filters:
+        first = (
+            "SELECT coalesce(min(n), 0) FROM stories WHERE id IN (SELECT value FROM json_each(?))"
+        )
+        passes, values, _ = condition(db, filters, *db.execute(first, [as_json(ids)]).fetchone())
     stories = select(
         db,
         tuple[str, str | None, int, StoryCard | None],
@@ -280,9 +261,10 @@ def changes(
 
     Merged stories are among them. A story that changed several times comes once.
     """
-    passes, values = selection.among_all_matches(
-        filters, lowest="SELECT min(+n) FROM changes WHERE number > :after"
-    )
+    [(lowest,)] = db.execute("SELECT min(+n) FROM changes WHERE number > ?", [after])
+    if lowest is None:
+        return []
+    passes, values, _ = condition(db, filters, lowest)
     rows = select(
         db,
         tuple[int, str],

@@ -7,7 +7,7 @@ import msgspec
 
 from newsvec.query.catalog.database import Database, as_json, select
 from newsvec.query.catalog.filters import Filters
-from newsvec.query.catalog.selection import among_all_matches, among_few_matches
+from newsvec.query.catalog.selection import condition
 
 _HOUR, _DAY = 3600, 86_400
 _STEPS = (_HOUR // 4, _HOUR, 6 * _HOUR, _DAY)
@@ -28,7 +28,7 @@ _OF_ALL = f"""
 
 _OF_SOME = """
     WITH passing AS MATERIALIZED (
-        SELECT n, id FROM stories NOT INDEXED WHERE merged_into IS NULL AND {passes})
+        SELECT n, id FROM stories {index} WHERE merged_into IS NULL AND {passes})
     SELECT json_array((time - :start) / :step, sum(articles)) item FROM (
         SELECT time, 1 articles FROM passing CROSS JOIN members ON story = passing.id
         UNION ALL SELECT time, articles FROM passing CROSS JOIN counts USING (n))
@@ -63,8 +63,9 @@ def timeline(db: Database, filters: Filters) -> Timeline:
     starts = list(range(start, end, step))
     query, values = _OF_ALL, {"starts": as_json(starts)}
     if filters.expression() or filters.min_sources > 1:
-        passes, values = among_few_matches(db, filters) or among_all_matches(filters)
-        query = _OF_SOME.format(passes=passes)
+        passes, values, is_short = condition(db, filters)
+        index = "NOT INDEXED" if is_short else "INDEXED BY stories_newest"
+        query = _OF_SOME.format(passes=passes, index=index)
     span = {"start": start, "end": end, "step": step}
     counts = dict(select(db, tuple[int, int], query, values | span))
     articles = [counts.get(place, 0) for place in range(len(starts))]

@@ -52,10 +52,9 @@ def test_nothing_that_a_user_types_is_the_indexs_syntax(news):
     assert news.listed(text=" -x".join(map(str, range(400)))) == []
 
 
-@pytest.mark.parametrize(("few", "tried"), [(1000, 300), (0, 300), (0, 6), (0, 1)])
-def test_every_way_to_list_gives_the_same_pages(news, monkeypatch, few, tried):
+@pytest.mark.parametrize("few", [1000, 0])
+def test_every_way_to_list_gives_the_same_pages(news, monkeypatch, few):
     monkeypatch.setattr(selection, "FEW_STORIES", few)
-    monkeypatch.setattr(stories, "_STORIES_TRIED", tried)
     random, made = Random(1), []
     for n in range(40):
         first = article(f"{random.choice(['red', 'blue'])} n{n}", time=START + n // 2 * HOUR)
