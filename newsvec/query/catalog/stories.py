@@ -192,12 +192,9 @@ def card(db: Database, id: str) -> StoryCard:
 
 def cards(db: Database, ids: Sequence[str], filters: Filters | None = None) -> dict[str, StoryCard]:
     """Return those of the stories that are known and pass `filters`, in the order of `ids`."""
-    passes, values = "true", {}
-    if filters:
-        first = (
-            "SELECT coalesce(min(n), 0) FROM stories WHERE id IN (SELECT value FROM json_each(?))"
-        )
-        passes, values, _ = condition(db, filters, *db.execute(first, [as_json(ids)]).fetchone())
+    query = "SELECT coalesce(min(n), 0) FROM stories WHERE id IN (SELECT value FROM json_each(?))"
+    [(lowest,)] = db.execute(query, [as_json(ids)])
+    passes, values, _ = condition(db, filters or Filters(), lowest)
     stories = select(
         db,
         tuple[str, str | None, int, StoryCard | None],

@@ -129,6 +129,22 @@ def test_a_story_that_was_given_back_is_pruned_by_its_own_age(news, monkeypatch)
     assert not news.ask(articles.articles, [CRUE.id])
 
 
+def test_an_archived_story_answers_for_its_parts_and_is_whole_if_it_goes_on(news, monkeypatch):
+    monkeypatch.setattr(pruning, "QUORUM", 1)
+    news.publish(records(FLOOD), records(CRUE), records(article("new", time=START + 99 * HOUR)))
+    news.publish(told(story(CRUE, 2, merged_into=FLOOD), story(FLOOD, 2, sources=2)))
+    news.release(1, 2)
+    card = news.ask(stories.card, CRUE.id)
+    assert (card.id, card.archived) == (FLOOD.id, True)
+    news.publish(joins(RAIN, FLOOD) | told(story(FLOOD, 3, sources=3)))
+    assert held(news, FLOOD) == {FLOOD.id, CRUE.id, RAIN.id}
+    for archived in (False, True):
+        card = news.ask(stories.card, FLOOD.id)
+        assert (card.archived, card.coverage.counts) == (archived, [3])
+        assert news.listed(text="crue बारिश") == [FLOOD.title]
+        news.release(3)
+
+
 def test_a_story_does_not_rise_by_losing_sources():
     merged = rank(story(FLOOD, 2, sources=12), rank(story(FLOOD, sources=7), None))
     assert rank(story(FLOOD, 3, sources=7), merged).rising < merged.rising
