@@ -7,7 +7,6 @@ python -m benchmarks.insights speed DATA_FOLDER NAME
 
 import re
 import shutil
-import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -24,7 +23,6 @@ from sklearn.metrics import normalized_mutual_info_score
 
 from benchmarks.harness import print_table, timed
 from newsvec.models.article import Article
-from newsvec.models.bursts.detector import BurstDetector, DetectorState
 from newsvec.models.insights.names import entities_of, every_name, is_variant, name_key, short_name
 from newsvec.models.insights.topics import TopicModel, subject_vectors
 from newsvec.models.model import Features
@@ -39,9 +37,8 @@ from newsvec.streams.records import BurstRecord
 from newsvec.streams.slot import SLOT_LENGTH, Slot
 from newsvec.streams.storage.connection import Connection
 from newsvec.streams.storage.folder import write_folder
-from newsvec.streams.storage.state.matcher import detector_changes
 from newsvec.streams.storage.store import EmptyStore
-from newsvec.workers.local.pipeline import CHECKPOINT_ARTICLES, Pipeline, Step
+from newsvec.workers.local.pipeline import Pipeline, Step
 from newsvec.workers.local.runtime import LocalRuntime
 
 START = datetime(2026, 3, 2, tzinfo=UTC)
@@ -79,23 +76,15 @@ def false_alarms(seed: int, size: int) -> int:
     return len({record.id for record in bursts_of(map(world.read, times(96)))})
 
 
-def detector_microseconds(slots: int = 104) -> float:
-    """Return the detector's CPU time an article, saving included, once it has a day of history."""
-    world, detector = World(0), BurstDetector(DetectorState())
-    seconds, articles, unsaved = 0.0, 0, 0
-    for n, moment in enumerate(times(slots)):
-        generated = world.slot(moment)
-        features = Features([each.article for each in generated])
-        reprint = np.array([each.reprint for each in generated])
-        stories = features.terms.seeds.astype(np.uint64)
-        began = time.thread_time()
-        detector.add("english", moment, features, reprint, stories)
-        if (unsaved := unsaved + len(generated)) >= CHECKPOINT_ARTICLES:
-            unsaved = 0
-            detector_changes(detector)
-        if n >= 96:
-            seconds, articles = seconds + time.thread_time() - began, articles + len(generated)
-    return seconds / articles * 1e6
+def planted_day(seed: int) -> tuple[int, int]:
+    """Count the bursts of a day at GDELT's size, and those of its three planted ones."""
+    moments = tuple(START + n * SLOT_LENGTH for n in (24, 56, 88))
+    world = World(seed, bursts=moments)
+    records = bursts_of(map(world.read, times(96)))
+    names = {name for record in records for name in record.names}
+    casts = (world.burst(moment)[1] for moment in moments)
+    found = sum(not names.isdisjoint(cast.persons + cast.organizations) for cast in casts)
+    return len({record.id for record in records}), found
 
 
 def topic_recovery(seed: int, size: int) -> tuple[int, int, float]:
@@ -205,7 +194,7 @@ def generated() -> None:
         ("False alarms on each quiet day", [false_alarms(seed, 600) for seed in range(2)]),
         ("Topics found, planted, and NMI", [topic_recovery(seed, 400) for seed in range(3)]),
         ("The map's movement, resumed and afresh", map_movement(250, 16)),
-        ("The detector's microseconds an article", detector_microseconds()),
+        ("A day at GDELT's size: bursts, and planted ones of 3", planted_day(0)),
     ]
     print_table(("Generated news", "Result"), [(label, str(value)) for label, value in rows])
 

@@ -209,7 +209,9 @@ def delivering(store: Store, watchlists: Watchlists | None) -> Iterator[None]:
         yield
         return
     stop = threading.Event()
-    thread = threading.Thread(target=Courier(store, watchlists).run, args=[stop], name="courier")
+    thread = threading.Thread(
+        target=Courier(store, watchlists).run, args=[stop], name="courier", daemon=True
+    )
     thread.start()
     try:
         yield

@@ -61,7 +61,7 @@ def _hit_lines(group: "StoryHits") -> Iterator[str]:
 @json_option
 @queried
 def trends(as_json: bool, news: "News") -> None:
-    """Show the names and themes that burst in the last day, grouped into events."""
+    """Show the stories that burst in the last day."""
     _show(news.trends(), _trend_lines, as_json)
 
 
@@ -132,7 +132,7 @@ def _trend_lines(found: "Trends") -> Iterator[str]:
         until = "now" if burst.active else f"{burst.last_seen:%H:%M}"
         yield ""
         yield f"{burst.first_seen:%d %b %H:%M} to {until}  {burst.headline}"
-        yield f"  Sources   {burst.sources:,} in an hour, where {burst.expected:g} were expected"
+        yield f"  Sources   {burst.sources:,} at its peak, where {burst.expected:g} were expected"
         yield from _listed("Names", burst.names)
         yield from _listed("Themes", burst.themes)
         yield from _listed("Stories", burst.stories)

@@ -70,8 +70,9 @@ def in_words(record: "Record") -> list[str]:
             )
             return [f"{record.last_seen:%d %b %H:%M}  {record.headline}  ({change})"]
         case records.BurstRecord():
-            terms = "; ".join((record.names + record.themes)[:4])
-            return [f"{record.last_seen:%d %b %H:%M}  {terms}  ({record.sources:,} sources)"]
+            return [
+                f"{record.last_seen:%d %b %H:%M}  {record.headline}  ({record.sources:,} sources)"
+            ]
         case records.AlertRecord():
             what = f"{record.reason}, {counted(record.sources, 'source')}"
             return [f"{record.time:%d %b %H:%M}  {record.watch}: {record.headline}  ({what})"]

@@ -158,14 +158,14 @@ class Merges(Generic[Id]):
 
 
 class Burst(msgspec.Struct, kw_only=True, gc=False):
-    """One event, as told by the names and themes that burst with it.
+    """An event whose sources came improbably fast.
 
     Attributes:
-        headline: Of the article that had most of them, at the peak.
-        names: People, organisations and places, the most surprising first. So are `themes`.
-        stories: Its main stories, by their ids when their articles arrived.
-        sources: The sites that ran an article of their own on it, in the hour up to the peak.
-        expected: How many would have had its most surprising name or theme, by its history.
+        headline: That of its first story, at the peak. So are its people, organisations and places
+            in `names`, and the `themes` of that story's new articles.
+        stories: Its main story, then any of the same saga that burst with it, by their ids then.
+        sources: The publishers that ran an article of their own, in up to three hours to the peak.
+        expected: How many would have, by the story's past and the size of the stream.
         surprise: Minus log10 of a bound on the chance of so much coverage, at the peak.
         first_seen: The slot in which it was found.
         last_seen: The latest slot in which it was still improbable.

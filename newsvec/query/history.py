@@ -20,6 +20,7 @@ from newsvec.streams.inputs.parsing.fields import site_of
 from newsvec.streams.records import BurstRecord, SlotRecord
 from newsvec.streams.storage import state
 from newsvec.streams.storage.connection import Connection
+from newsvec.streams.storage.store import load
 from newsvec.streams.storage.topics import Page, Position
 from newsvec.streams.subscriber import read_records
 
@@ -38,6 +39,10 @@ class _StoryState(msgspec.Struct, gc=False):
     sources: int
     articles: int
     merged_into: str | None
+
+
+class _Detector(msgspec.Struct):
+    has_history: bool = False
 
 
 class _Address(msgspec.Struct, gc=False):
@@ -173,7 +178,8 @@ def read_trends(connection: Connection) -> Trends:
         for burst in latest.values()
     ]
     found.sort(key=lambda trend: (not trend.active, -trend.sources, trend.id))
-    return Trends(now, bool(connection.store.keys(state.COVERAGE)), found[:_MOST_BURSTS])
+    detector = load(connection.store, state.BURSTS, _Detector) or _Detector()
+    return Trends(now, detector.has_history, found[:_MOST_BURSTS])
 
 
 class Sampler:

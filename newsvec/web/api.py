@@ -224,7 +224,7 @@ def _with_cards(news: News, groups: list[StoryHits]) -> list[Result]:
 
 @json_route(_insights, "/trends", dependencies=ONE_AT_A_TIME)
 def list_trends(news: CurrentNews) -> TrendPage:
-    """The names and themes that burst in the stream's last day, grouped into events."""
+    """The stories that burst in the stream's last day."""
     found = news.trends()
     cards = news.stories_by_id([id for burst in found.bursts for id in burst.stories])
     return TrendPage(**asdict(found), stories=cards)

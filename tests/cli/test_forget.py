@@ -13,7 +13,7 @@ from newsvec.streams.slot import SLOT_LENGTH
 from newsvec.streams.storage.folder import read_folder
 from newsvec.streams.storage.state import read_progress
 from tests.support.forgetting import ALONE, LATER, LEAD, OTHERS, URLS, VARIANT, at, news, traces_in
-from tests.support.insights import CAST, news_with_a_burst, reports
+from tests.support.insights import CAST, is_the_wave, news_with_a_burst, reports
 from tests.support.news import START, everything, numbered, publish, published, slot
 from tests.support.services import wait_until
 from tests.support.web import Served
@@ -130,7 +130,7 @@ def test_a_reprint_takes_over_from_its_original_and_keeps_the_same_words(tmp_pat
 def test_a_burst_loses_the_headline(tmp_path):
     slots = news_with_a_burst()
     publish(tmp_path, slots)
-    headline = published(tmp_path, "bursts")[-1]["headline"]
+    *_, headline = filter(is_the_wave, (b["headline"] for b in published(tmp_path, "bursts")))
     command(tmp_path, "forget", *[a.url for s in slots for a in s.articles if a.title == headline])
     publish(
         tmp_path, [slot(*reports(12, slots[-1].time + SLOT_LENGTH, **CAST), feed=slots[0].feed)]

@@ -6,7 +6,7 @@ from click.testing import CliRunner
 from newsvec.cli import main
 from newsvec.cli.read import in_words
 from newsvec.streams.subscriber import subscribe
-from tests.support.insights import BREAKS_AT, news_with_a_burst
+from tests.support.insights import BREAKS_AT, is_the_wave, news_with_a_burst
 from tests.support.news import article, publish
 
 UNNAMED = article("Wave wrecks Marrowby harbour \x1b[2J", "late.example", BREAKS_AT)
@@ -46,7 +46,8 @@ def test_each_command_answers_in_words_and_in_json(run, command, shown, field):
 
 
 def test_a_subscriber_gets_each_revision_of_a_burst_and_can_put_it_in_words(data):
-    first, second = subscribe("bursts", data=data, follow=False)
+    bursts = subscribe("bursts", data=data, follow=False)
+    first, second = (burst for burst in bursts if is_the_wave(burst.headline))
     assert (first.id, first.revision) == (second.id, second.revision - 1)
     assert f"({first.sources} sources)" in in_words(first)[0]
 

@@ -15,7 +15,7 @@ from newsvec.streams.storage.connection import connect
 from newsvec.streams.storage.folder import write_folder
 from newsvec.streams.storage.store import pack
 from tests.support.catalog import ENVELOPE, records, story
-from tests.support.insights import BREAKS_AT, CAST, news_with_a_burst, reports
+from tests.support.insights import BREAKS_AT, CAST, is_the_wave, news_with_a_burst, reports
 from tests.support.news import START, article, generated_slots, publish, published, slot
 
 SLOTS = news_with_a_burst()
@@ -48,7 +48,9 @@ def copy(data, tmp_path):
 
 
 def test_bursts_are_counted_in_their_slot_and_restarts_change_nothing(data, tmp_path):
-    assert [record["counts"]["bursts"] for record in published(data, "slots")] == [0] * 9 + [1, 1]
+    bursts = published(data, "bursts")
+    assert [each["revision"] for each in bursts if is_the_wave(each["headline"])] == [10, 11]
+    assert sum(record["counts"]["bursts"] for record in published(data, "slots")) == len(bursts)
     for end in (6, 9, 10, 11):
         publish(tmp_path, SLOTS[:end])
     assert published(tmp_path, "bursts") == published(data, "bursts")
@@ -59,7 +61,8 @@ def test_a_trend_is_active_then_earlier_then_gone(copy):
     for hours in (0.5, 3, 30):
         publish(copy, [slot(article("Calm", time=BREAKS_AT + timedelta(hours=hours)))])
         with opened(copy) as connection:
-            seen.append([(t.active, t.revision) for t in News(connection).trends().bursts])
+            trends = News(connection).trends().bursts
+        seen.append([(t.active, t.revision) for t in trends if is_the_wave(t.headline)])
     assert seen == [[(True, 11)], [(False, 11)], []]
 
 

@@ -23,6 +23,11 @@ def reports(count, time=START, site="site", title="Wave wrecks Marrowby harbour"
     ]
 
 
+def is_the_wave(headline):
+    """Tell the planted burst from the large stories of the generated news around it."""
+    return headline.startswith("Wave wrecks")
+
+
 def news_with_a_burst():
     """Eleven small slots. Orla Venn is a quiet name with other company, until a wave comes."""
     slots = generated_slots(11)

@@ -97,9 +97,9 @@ def test_trends_appear_without_a_reload_and_lead_to_their_story(page, tmp_path):
     with Served(tmp_path / "data", *slots[:9]) as served:
         page.goto(served.url)
         page.get_by_role("link", name="Trends").click()
-        expect(page.get_by_text("Nothing is bursting")).to_be_visible()
+        expect(page.get_by_role("region", name="Bursting now")).not_to_contain_text("Marrowby")
         publish(served.path, slots[9:])
-        burst = page.get_by_role("region", name="Bursting now").locator(".card")
+        burst = page.get_by_role("region", name="Bursting now").locator(".card", has_text="Wave")
         expect(burst).to_contain_text("Tomas Quill")
         burst.locator(".headline a").click()
         expect(page.locator("h1")).to_contain_text("Wave wrecks Marrowby harbour")

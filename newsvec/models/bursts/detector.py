@@ -1,165 +1,177 @@
-"""Bursts: terms whose coverage is improbably high, gathered into events (Fung et al. 2005)."""
+"""Bursts: the dozen or so stories a day whose sources come most improbably fast."""
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
-from typing import TypeVar
 
 import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from newsvec.models.arrays import Bools, Ints
-from newsvec.models.article import stable_id
-from newsvec.models.bursts.scoring import (
-    FEWEST_SOURCES,
-    Baseline,
-    Mentions,
-    RecentHour,
-    SiteCounts,
-    TermScores,
-)
-from newsvec.models.features.headline import headline_of
-from newsvec.models.features.terms import Kind
-from newsvec.models.match import Burst
-from newsvec.models.model import Features
+from newsvec.models.arrays import Ints
+from newsvec.models.article import Article, stable_id
+from newsvec.models.bursts.scoring import FEWEST_SOURCES, HOUR_SECONDS, KEPT_SECONDS, Arrivals
+from newsvec.models.match import Burst, Story, after_merges
 
-T = TypeVar("T")
+_LEAST_SURPRISE = 10.5
+_QUOTA = 15  # for a day in UTC
+_RANKS = 20
+_RANKS_A_BURST = 3
+_FIRST_RANKS = 4
+_MOST_SURGES = 128
 
+_DAY = timedelta(days=1)
 _OPEN_FOR = timedelta(hours=6)
-_JOINING_SHARE = 0.5  # of the threshold: such a term can join a burst, but not begin one
-_OVERLAP = 0.3
-_MOST_KEYS = 64
+_TOGETHER = timedelta(hours=1)
 _MOST_NAMES = 16
 _MOST_THEMES = 8
 _MOST_STORIES = 5
+_THEME_SAMPLE = 100
 
 
-class OpenBurst(msgspec.Struct):
-    """A burst that may continue, and the term hashes that identify it."""
+class Surge(msgspec.Struct):
+    """A time in which a story's coverage was improbable. The day's greatest are bursts.
 
-    burst: Burst
-    keys: list[int]
+    Attributes:
+        stories: That story, and any that are the same event.
+        peak: Its highest surprise.
+    """
+
+    stories: list[str]
+    saga: str | None
+    peak: float
+    last_seen: datetime
+    burst: Burst | None = None
 
 
 class DetectorState(msgspec.Struct):
-    """A detector's stored state, apart from its baselines."""
+    """A detector's stored state. One with other fields opens as an empty one.
 
-    feeds: dict[str, RecentHour] = {}
-    open: list[OpenBurst] = []
+    Attributes:
+        surges: Those of the last day.
+    """
+
+    has_history: bool = False
+    arrivals: Arrivals = msgspec.field(default_factory=Arrivals)
+    surges: list[Surge] = []
 
 
 class BurstDetector:
-    """Each feed is tested against its own baseline, and all add to the same bursts."""
+    """Finds bursts among the matcher's stories. It ranks them, so it suits a stream of any size."""
 
     def __init__(self, state: DetectorState) -> None:
         self.state = state
-        self.baselines: dict[str, Baseline] = defaultdict(Baseline)
 
     def add(
-        self, feed: str, slot: datetime, features: Features, reprint: Bools, stories: Ints
+        self,
+        slot: datetime,
+        articles: Sequence[Article],
+        sites: Ints,
+        joined: Ints,
+        changed: list[Story],
     ) -> list[Burst]:
-        """Take in a batch that was matched, and return the bursts that it began or went on with."""
-        if reprint.all():
+        """Take in a batch that was matched, and return the bursts that it began or went on with.
+
+        `articles` are those that are new and no reprints, with their `sites` and the stories that
+        they `joined`. `changed` are the stories that the batch changed.
+        """
+        state, seconds = self.state, int(slot.timestamp())
+        state.arrivals.add(seconds, joined, sites)
+        self._merge({story.id: story.merged_into for story in changed if story.merged_into})
+        history = state.arrivals.history_seconds(seconds)
+        if not articles or history < HOUR_SECONDS:  # at first, every story seems to be breaking
             return []
-        batch = _Batch(slot, features, ~reprint, stories)
-        hour = self.state.feeds.setdefault(feed, RecentHour())
-        hour.advance(batch.mentions, self.baselines[feed])
-        still_open = [o for o in self.state.open if abs(slot - o.burst.last_seen) <= _OPEN_FOR]
-        self.state.open = still_open
-        if (scores := hour.score(self.baselines[feed])) is None:
-            return []
-        threshold = hour.threshold()
-        known = np.isin(scores.keys, [key for each in still_open for key in each.keys])
-        hour.note_usual_peak(float(scores.surprise[~known].max(initial=0)))
-        if scores.surprise[0] < threshold:
-            return []
-        events = _events(
-            batch, hour, scores.where(scores.surprise >= _JOINING_SHARE * threshold), threshold
+        state.has_history = True
+        state.surges = [each for each in state.surges if slot - each.last_seen < _DAY]
+
+        joined = state.arrivals.stories[-len(articles) :]
+        grown = set(joined.tolist())
+        stories = [s for s in changed if s.sources >= FEWEST_SOURCES and int(s.id, 16) in grown]
+        scores = state.arrivals.score(
+            np.array([int(s.id, 16) for s in stories], np.uint64), seconds
         )
-        return list({burst.id: burst for burst in map(self._continue_or_open, events)}.values())
+        bursts: dict[str, Burst] = {}
+        for at in np.argsort(-scores.surprise, kind="stable").tolist():
+            if (surprise := float(scores.surprise[at])) < _LEAST_SURPRISE:
+                break
+            story = stories[at]
+            surge = self._note(story, surprise, slot)
+            if surge.burst or surprise >= self._threshold(surge, slot, history):
+                own = np.flatnonzero(joined == np.uint64(int(story.id, 16))).tolist()
+                burst = Burst(
+                    id=stable_id(f"{slot.isoformat()} {story.id}"),
+                    headline=story.headline,
+                    names=_distinct(story.entities + story.places, _MOST_NAMES),
+                    themes=_own_themes([articles[place] for place in own], articles),
+                    stories=(story.id,),
+                    sources=int(scores.sources[at]),
+                    expected=round(float(scores.expected[at]), 1),
+                    surprise=round(surprise / math.log(10), 1),
+                    first_seen=slot,
+                    last_seen=slot,
+                )
+                surge.burst = _continued(surge.burst, burst) if surge.burst else burst
+                bursts[surge.burst.id] = surge.burst
+        state.surges.sort(key=lambda each: (each.burst is None, -each.peak))
+        del state.surges[_MOST_SURGES:]
+        return list(bursts.values())
 
     def forget(self, headlines: set[str]) -> None:
         """Drop the headlines with these ids. Such a burst takes another if it goes on."""
-        for each in self.state.open:
-            if stable_id(each.burst.headline) in headlines:
-                each.burst = replace(each.burst, headline="")
+        for surge in self.state.surges:
+            if surge.burst and stable_id(surge.burst.headline) in headlines:
+                surge.burst = replace(surge.burst, headline="")
 
-    def _continue_or_open(self, event: OpenBurst) -> Burst:
-        """Continue an open burst that has the event's top term or half its terms, or open one."""
-        for known in self.state.open:
-            shared = set(event.keys).intersection(known.keys)
-            if event.keys[0] in shared or 2 * len(shared) >= len(event.keys):
-                known.burst = _continued(known.burst, event.burst)
-                known.keys = list(_distinct(known.keys + event.keys, _MOST_KEYS))
-                return known.burst
-        self.state.open.append(event)
-        return event.burst
+    def _merge(self, merges: dict[str, str]) -> None:
+        if merges:
+            wholes = {part: after_merges(part, merges) for part in merges}
+            self.state.arrivals.merge({int(a, 16): int(b, 16) for a, b in wholes.items()})
+            for surge in self.state.surges:
+                surge.stories = list(dict.fromkeys(wholes.get(id, id) for id in surge.stories))
 
+    def _note(self, story: Story, surprise: float, slot: datetime) -> Surge:
+        """Go on with the surge that a story is part of, or begin one."""
+        surge = next((each for each in self.state.surges if _is_part(story, each, slot)), None)
+        if surge is None:
+            self.state.surges.append(surge := Surge([], story.saga, surprise, slot))
+        if story.id not in surge.stories:
+            surge.stories.append(story.id)
+        surge.saga, surge.peak = surge.saga or story.saga, max(surge.peak, surprise)
+        surge.last_seen = max(surge.last_seen, slot)
+        return surge
 
-class _Batch:
-    """The newest batch, which has the spellings of its terms. Earlier ones keep only hashes."""
+    def _threshold(self, surge: Surge, slot: datetime, history: int) -> float:
+        """Return the surprise at which a surge is among the last day's greatest, and so a burst.
 
-    def __init__(self, slot: datetime, features: Features, original: Bools, stories: Ints) -> None:
-        self.slot, self._features = slot, features
-        terms = features.terms
-        self._originals = np.flatnonzero(original)
-        is_watched = terms.is_name | (terms.entries.kinds == Kind.THEME)
-        self._entries = np.flatnonzero(is_watched & original[terms.owners])
-        keys, sites = terms.entries.keys[self._entries], terms.sources[original]
-        owners = (np.cumsum(original, dtype=np.int32) - 1)[terms.owners[self._entries]]
-        tally = SiteCounts.of(keys, owners, sites)
-        stories = stories[original]
-        self.mentions = Mentions(int(slot.timestamp()), keys, owners, sites, stories, tally)
-
-    def is_name(self, keys: Ints) -> Bools:
-        themes = self.mentions.keys[~self._features.terms.is_name[self._entries]]
-        return np.array([key not in themes for key in keys], np.bool_)
-
-    def names(self, keys: Ints, articles: Bools) -> Iterator[str]:
-        """Yield the whole name in which each term most often stands, in some of the articles."""
-        within = articles[self.mentions.owners]
-        entries, written = self._entries[within], self.mentions.keys[within]
-        for key in keys:
-            spellings = Counter(self._features.terms.labels(entries[written == key]))
-            yield from (name for name, _ in spellings.most_common(1))
-
-    def themes(self, keys: Ints) -> list[str]:
-        firsts = (self.mentions.keys == keys[:, None]).argmax(axis=1)
-        return self._features.terms.labels(self._entries[firsts])
-
-    def headline(self, article: int) -> str:
-        return headline_of(self._features.articles[self._originals[article]])
+        Fewer count as that while the history is short, and as the day's bursts near their quota.
+        The greatest of all is a burst even past that.
+        """
+        others = [s for s in self.state.surges if s is not surge and abs(slot - s.last_seen) < _DAY]
+        left = _QUOTA - sum(s.burst.first_seen.date() == slot.date() for s in others if s.burst)
+        trusted = max(math.ceil(_RANKS * (history / KEPT_SECONDS) ** 2), _FIRST_RANKS)
+        rank = max(min(trusted, _RANKS_A_BURST * left), 1)
+        peaks = sorted((each.peak for each in others), reverse=True)
+        return peaks[rank - 1] if rank <= len(peaks) else 0
 
 
-def _events(
-    batch: _Batch, hour: RecentHour, scores: TermScores, threshold: float
-) -> Iterator[OpenBurst]:
-    incidence, is_name = hour.incidence(scores.keys), batch.is_name(scores.keys)
-    sites = np.concatenate([mentions.sites for mentions in hour.recent])
-    stories = np.concatenate([mentions.stories for mentions in hour.recent])
-    newest = slice(-len(batch.mentions.sites), None)
-    for members, articles in _group_terms(incidence, scores.surprise >= threshold, is_name):
-        if (sources := len(set(sites[articles].tolist()))) < FEWEST_SOURCES:
-            continue
-        names, themes = (scores.keys[members[is_name[members] == kind]] for kind in (True, False))
-        keys = (names if len(names) else themes)[:_MOST_KEYS]
-        fullness = scores.surprise[members] @ incidence[members, newest] * articles[newest]
-        commonest = Counter(stories[articles].tolist()).most_common(_MOST_STORIES)
-        burst = Burst(
-            id=stable_id(f"{batch.slot.isoformat()} {keys[0]}"),
-            headline=batch.headline(int(fullness.argmax())),
-            names=_distinct(batch.names(names[:_MOST_KEYS], articles[newest]), _MOST_NAMES),
-            themes=_distinct(batch.themes(themes[:_MOST_THEMES]), _MOST_THEMES),
-            stories=tuple(f"{story:016x}" for story, _ in commonest),
-            sources=sources,
-            expected=round(float(scores.expected[members[0]]), 1),
-            surprise=round(float(scores.surprise[members[0]]) / math.log(10), 1),
-            first_seen=batch.slot,
-            last_seen=batch.slot,
-        )
-        yield OpenBurst(burst, keys.tolist())
+def _is_part(story: Story, surge: Surge, slot: datetime) -> bool:
+    """Two stories of one saga that surge together are one event."""
+    apart = abs(slot - surge.last_seen)
+    if story.id in surge.stories:
+        return apart <= _OPEN_FOR
+    return (
+        apart <= _TOGETHER and story.saga is not None and story.saga in (surge.saga, *surge.stories)
+    )
+
+
+def _own_themes(own: list[Article], batch: Sequence[Article]) -> tuple[str, ...]:
+    """Return the themes that most of a story's new articles have, the rarest in the batch first."""
+    counts = Counter(theme for article in own[:_THEME_SAMPLE] for theme in article.themes)
+    shared = {theme for theme in counts if 2 * counts[theme] > min(len(own), _THEME_SAMPLE)}
+    sample = batch[:: len(batch) // _THEME_SAMPLE + 1] if shared else ()
+    common = Counter(theme for article in sample for theme in shared.intersection(article.themes))
+    return tuple(sorted(shared, key=lambda theme: (common[theme], theme)))[:_MOST_THEMES]
 
 
 def _continued(before: Burst, now: Burst) -> Burst:
@@ -168,32 +180,11 @@ def _continued(before: Burst, now: Burst) -> Burst:
         peak,
         id=before.id,
         headline=peak.headline or other.headline,
-        names=_distinct(peak.names + other.names, _MOST_NAMES),
-        themes=_distinct(peak.themes + other.themes, _MOST_THEMES),
         stories=_distinct(peak.stories + other.stories, _MOST_STORIES),
         first_seen=min(before.first_seen, now.first_seen),
         last_seen=max(before.last_seen, now.last_seen),
     )
 
 
-def _distinct(items: Iterable[T], limit: int) -> tuple[T, ...]:
+def _distinct(items: Iterable[str], limit: int) -> tuple[str, ...]:
     return tuple(dict.fromkeys(items))[:limit]
-
-
-def _group_terms(incidence: Bools, can_lead: Bools, is_name: Bools) -> list[tuple[Ints, Bools]]:
-    """Gather terms that stand in the same articles. Return each group's terms and articles.
-
-    A group grows from its most surprising name. Themes join but bring no articles with them,
-    or two fires on one day would be one event.
-    """
-    sizes, free = incidence.sum(axis=1), np.ones(len(incidence), np.bool_)
-    groups: list[tuple[Ints, Bools]] = []
-    for leader in [*np.flatnonzero(can_lead & is_name), *np.flatnonzero(can_lead & ~is_name)]:
-        if not free[leader]:
-            continue
-        members, articles = np.zeros_like(free), incidence[leader]
-        while (new := free & (incidence[:, articles].sum(axis=1) >= _OVERLAP * sizes)).any():
-            members, free = members | new, free & ~new
-            articles = articles | incidence[new & is_name & can_lead].any(axis=0)
-        groups.append((np.flatnonzero(members), articles))
-    return groups

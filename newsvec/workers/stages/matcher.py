@@ -57,7 +57,7 @@ class Matcher:
         self._bursts = read_detector(store)
         self._followed = FollowedStories(store, self._matcher.stories.__contains__)
         self._watcher = Watcher(store, watchlists, self._followed, clock()) if watchlists else None
-        self._changes: Changes = {}
+        self._changes: Changes = dict.fromkeys(store.keys(state.COVERAGE))
 
     def match(self, batch: Batch, features: Features, embedding: Embedding) -> Records:
         """Match the next batch, whole, and return its matches, stories, bursts and alerts."""
@@ -66,11 +66,15 @@ class Matcher:
             outcome = self._matcher.add(features, embedding, batch.time)
             self._save(outcome)
             stories = outcome.segment.rows.stories
-            bursts = self._bursts.add(batch.feed, batch.time, features, ~outcome.new, stories)
+            new, sites = outcome.new, features.terms.sources
+            articles = list(compress(batch.articles, new.tolist()))
+            bursts = self._bursts.add(
+                batch.time, articles, sites[new], stories[new], outcome.stories
+            )
             records = _records(batch, outcome, bursts, self._clock())
             if self._watcher:
                 rows = zip(batch.articles, features.terms.headlines, stories.tolist(), strict=True)
-                originals = compress(rows, outcome.new.tolist())
+                originals = compress(rows, new.tolist())
                 records["alerts"] = self._watcher.add(
                     batch, originals, outcome.stories, bursts, self._clock()
                 )

@@ -1,36 +1,55 @@
 from datetime import timedelta
+from random import Random
 
 import numpy as np
 import pytest
 from scipy.stats import nbinom
 
 from benchmarks import insights as measured
-from newsvec.models.bursts import scoring
 from newsvec.models.bursts.detector import BurstDetector, DetectorState
-from newsvec.models.bursts.scoring import Baseline, SiteCounts, surprise
-from newsvec.models.model import Features
+from newsvec.models.bursts.scoring import surprise
+from newsvec.models.match import Story
+from newsvec.settings import PipelineSettings
 from newsvec.streams.slot import SLOT_LENGTH
-from tests.support.insights import CAST, reports
-from tests.support.news import START
+from newsvec.streams.storage import state
+from newsvec.streams.storage.folder import write_folder
+from newsvec.streams.storage.store import pack, unpack
+from newsvec.workers.stages.matcher import Matcher
+from tests.support.news import START, article
 
-OTHERS = {"persons": ("Ines Dray",), "locations": ("Pellam",), "themes": CAST["themes"]}
-USUAL = {"persons": ("Hale Birk",)}
+USUAL = article("A dull day", themes=("GENERAL",))
+WAVE = article("A wave", themes=("GENERAL", "TSUNAMI"))
+
+
+def story(number, saga=None, merged_into=None):
+    return Story(
+        id=f"{number:016x}", headline=f"Story {number}", saga=saga, articles=9, reprints=0,
+        sources=9, first_seen=START, last_seen=START, closes_at=START, entities=(f"Name {number}",),
+        places=(), countries=(), languages=(), tone=None, merged_into=merged_into,
+    )  # fmt: skip
 
 
 class Stream:
-    """A detector that has seen three hours in which 60 sites a slot name the same person."""
+    """A detector that has seen three hours of lone reports. It is restored for each batch."""
 
-    def __init__(self):
-        self.detector, self.time = BurstDetector(DetectorState()), START
+    def __init__(self, usual=30):
+        self.saved, self.time, self.usual, self.sites = pack(DetectorState()), START, usual, 0
         for _ in range(12):
             assert not self.next()
 
-    def next(self, *articles, usual=60, reprints=0, feed="english", step=SLOT_LENGTH):
+    def next(self, sizes=None, *, step=SLOT_LENGTH, one_site=False, merged=(), saga=None):
+        """Add so many reports to each story, by its number."""
         self.time += step
-        articles = [*reports(usual, self.time, "usual", "a dull day", **USUAL), *articles]
-        reprint = np.arange(len(articles)) >= len(articles) - reprints
-        stories = np.array([len(article.persons) for article in articles], np.uint64)
-        return self.detector.add(feed, self.time, Features(articles), reprint, stories)
+        joined = [number for number, size in (sizes or {}).items() for _ in range(size)]
+        articles = [WAVE] * len(joined) + [USUAL] * self.usual
+        sites = np.arange(self.sites, self.sites + len(articles))
+        self.sites += len(articles)
+        stories = np.array([*joined, *(sites[len(joined) :] + 1000) << 8], np.uint64)
+        changed = [*(story(number, saga) for number in sizes or ()), *merged]
+        detector = BurstDetector(unpack(self.saved, DetectorState, "It"))
+        bursts = detector.add(self.time, articles, sites * (not one_site), stories, changed)
+        self.saved = pack(detector.state)
+        return bursts
 
 
 @pytest.fixture
@@ -38,91 +57,70 @@ def stream():
     return Stream()
 
 
-def test_names_and_themes_that_rise_together_are_one_burst(stream):
-    [burst] = stream.next(*reports(30, **CAST))
-    assert {*CAST["persons"], *CAST["organizations"]} <= set(burst.names)
-    assert "Hale Birk" not in burst.names
-    assert (burst.themes, burst.sources, burst.first_seen) == (CAST["themes"], 30, stream.time)
-    assert burst.headline.startswith("Wave wrecks Marrowby harbour")
-    assert burst.stories == (f"{2:016x}",)
-    assert burst.expected < 2
+def test_each_event_is_a_burst_with_its_own_headline_names_and_story(stream):
+    first, second = stream.next({1: 20, 2: 30, 3: 3})
+    assert (first.headline, first.names, first.stories) == ("Story 2", ("Name 2",), (story(2).id,))
+    assert (first.themes, first.sources, first.first_seen) == (WAVE.themes[::-1], 30, stream.time)
+    assert (second.headline, second.sources) == ("Story 1", 20)
 
 
-def test_two_events_stay_apart_though_they_share_a_theme(stream):
-    second = reports(30, site="other", title="a second wave", **OTHERS)
-    bursts = stream.next(*reports(30, **CAST), *second)
-    casts = [("Orla Venn" in burst.names, "Ines Dray" in burst.names) for burst in bursts]
-    assert sorted(casts) == [(False, True), (True, False)]
+def test_stories_of_one_saga_that_surge_together_are_one_burst(stream):
+    [burst] = stream.next({1: 20, 2: 30}, saga=story(1).id)
+    assert (burst.headline, burst.stories) == ("Story 2", (story(2).id, story(1).id))
 
 
-def test_a_theme_can_burst_alone(stream):
-    [burst] = stream.next(*reports(40, title="a wave", themes=CAST["themes"]))
-    assert (burst.names, burst.themes) == ((), CAST["themes"])
-
-
-def test_a_burst_keeps_its_id_and_its_peak_while_it_goes_on(stream):
-    [first] = stream.next(*reports(30, **CAST))
-    [second] = stream.next(*reports(25, site="later", **CAST))
-    [third] = stream.next(*reports(2, **CAST))
+def test_a_burst_keeps_its_id_and_its_peak_while_it_goes_on_and_through_a_merge(stream):
+    [first] = stream.next({1: 30})
+    [second] = stream.next({2: 25}, merged=[story(1, merged_into=story(2).id)])
+    [third] = stream.next({2: 2}, step=4 * SLOT_LENGTH)
     assert first.id == second.id == third.id
-    assert (third.first_seen, third.last_seen, third.sources) == (first.first_seen, stream.time, 55)
+    assert (third.first_seen, third.last_seen, third.sources) == (first.first_seen, stream.time, 57)
 
 
-def test_a_wire_story_on_200_sites_is_no_burst(stream):
-    assert not stream.next(*reports(200, **CAST), reprints=199)
+def test_a_story_that_keeps_its_pace_stops_bursting_until_it_surges_again(stream):
+    found = [stream.next({1: 2}) for _ in range(96)]
+    [first] = {burst.id for bursts in found for burst in bursts}
+    assert not any(found[48:])
+    [second] = stream.next({1: 100})
+    assert second.id != first
 
 
 def test_one_site_cannot_make_a_burst_in_however_many_batches(stream):
-    for _ in range(20):
-        flood = [reports(1, title=f"Wave {n}", **CAST)[0] for n in range(50)]
-        assert not stream.next(*flood, usual=0, step=timedelta())
+    assert not any(stream.next({1: 50}, one_site=True, step=timedelta()) for _ in range(20))
 
 
-def test_more_news_of_the_usual_kind_is_no_burst_even_after_missing_slots(stream):
-    assert not stream.next(usual=400, step=8 * SLOT_LENGTH)
-    assert stream.next(*reports(30, **CAST))
+def test_nothing_bursts_in_the_first_hour_after_a_long_gap(stream):
+    assert not stream.next({1: 50}, step=timedelta(days=2))
 
 
-def test_a_feed_is_not_judged_by_the_history_of_another(stream):
-    for _ in range(8):
-        assert not stream.next(*reports(60, **CAST), usual=0, feed="translation")
+@pytest.mark.parametrize("days", [900, -900])
+def test_a_slot_with_a_wrong_date_does_not_end_detection(stream, days):
+    stream.next(step=timedelta(days=days))
+    assert stream.next({1: 30}, step=SLOT_LENGTH - timedelta(days=days))
 
 
-def test_what_comes_at_the_same_time_each_day_is_a_burst_only_at_first_or_at_another_time(stream):
-    found = []
-    for hour in range(3 * 24):
-        extra = reports(40, **CAST) if hour in (3, 27, 51, 63) else []
-        found += [hour] * len(stream.next(*extra, usual=30, step=timedelta(hours=1)))
-    assert found == [3, 63]
+def test_a_busy_stream_has_a_dozen_or_so_bursts_a_day_and_its_greatest_event_among_them():
+    stream, random, days = Stream(usual=300), Random(1), [set() for _ in range(4)]
+    for slot in range(3 * 96):
+        bursts = stream.next({slot + 1: 400 if slot == 250 else random.randint(10, 60)})
+        days[stream.time.day - START.day - 1] |= {burst.headline for burst in bursts}
+    assert all(8 <= len(day) <= 16 for day in days[:3]), days
+    assert "Story 251" in days[2]
+    assert len(stream.saved) < 16 * 50 * 400
 
 
-def test_a_slot_with_a_wrong_date_does_not_end_detection(stream):
-    stream.next(step=timedelta(days=900))
-    stream.next(step=SLOT_LENGTH - timedelta(days=900))
-    assert stream.next(*reports(30, **CAST))
-
-
-def test_tallies_count_each_site_once_and_add_up():
-    keys, owners = np.array([9, 9, 9, 4], np.uint32), np.array([0, 1, 2, 2])
-    tally = SiteCounts.of(keys, owners, np.array([7, 7, 8], np.uint32))
-    nothing = SiteCounts.of(keys[:0], owners[:0], np.array([1], np.uint32))
-    total = tally + nothing + tally
-    assert (total.sites, total.at(np.array([1, 4, 9, 12], np.uint32)).tolist()) == (5, [0, 2, 4, 0])
-    assert (nothing + nothing).at(keys).tolist() == [0] * 4
-
-
-def test_history_is_bounded():
-    kept, tally = Baseline(), SiteCounts(1, np.array([1], np.uint32), np.array([2], np.uint32))
-    for hour in range(400):
-        kept.add(hour, tally)
-    assert sorted(kept.hours) == list(range(400 - 24 * scoring.DAYS_KEPT - 2, 400))
+def test_the_state_of_a_detector_that_counted_terms_opens_and_is_cleared(tmp_path):
+    with write_folder(tmp_path) as folder:
+        old = {"feeds": {"english": {"recent": [], "routine": [1.0]}}, "open": []}
+        folder.store.commit({state.BURSTS: pack(old), f"{state.COVERAGE}english/1": pack(0)})
+        folder.store.commit(Matcher(folder.store, PipelineSettings()).changes())
+        assert folder.store.keys("matcher/") == [state.BURSTS]
 
 
 @pytest.mark.parametrize(("seen", "mean"), [(15, 0.2), (40, 5.0), (400, 100.0)])
 def test_surprise_bounds_the_negative_binomial_tail_closely(seen, mean):
-    variance = 1.5 * mean + mean**2 * (0.25**2 + 1 / 50)
-    exact = -nbinom.logsf(seen - 1, mean**2 / (variance - mean), mean / variance)
-    assert exact - 5 < surprise(np.float64(seen), np.float64(mean), np.float64(50)) <= exact
+    exact = -nbinom.logsf(seen - 1, 5, 5 / (5 + mean))
+    assert exact - 5 < surprise(np.float64(seen), np.float64(mean)) <= exact
 
 
 @pytest.mark.slow

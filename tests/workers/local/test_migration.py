@@ -158,7 +158,7 @@ def test_a_signal_to_stop_undoes_a_migration(data):
 
 
 def test_bursts_start_from_no_history(data):
-    assert state_of(data, state.COVERAGE)
+    assert state_of(data, state.BURSTS)
     publish(data, [])
     assert not state_of(data, state.COVERAGE, state.BURSTS)
 

@@ -7,7 +7,6 @@ import msgspec
 import numpy as np
 
 from newsvec.models.bursts.detector import BurstDetector, DetectorState
-from newsvec.models.bursts.scoring import SiteCounts
 from newsvec.models.matching.matcher import Segment
 from newsvec.models.matching.stories import Headline, StoryState
 from newsvec.streams.storage import state
@@ -107,11 +106,7 @@ def _story_of_format_1(encoded: bytes, publisher: Callable[[str], str]) -> Story
 
 def read_detector(store: Store) -> BurstDetector:
     """Return the detector as it was last saved, or a new one."""
-    detector = BurstDetector(load(store, state.BURSTS, DetectorState) or DetectorState())
-    for key in store.keys(state.COVERAGE):
-        feed, hour = key.removeprefix(state.COVERAGE).split("/")
-        detector.baselines[feed].hours[int(hour)] = require(store, key, SiteCounts)
-    return detector
+    return BurstDetector(load(store, state.BURSTS, DetectorState) or DetectorState())
 
 
 def detector_removal(store: Store) -> Changes:
@@ -120,11 +115,5 @@ def detector_removal(store: Store) -> Changes:
 
 
 def detector_changes(detector: BurstDetector) -> Changes:
-    """Return the detector's changes: only the hours that changed since the last call."""
-    changes: Changes = {state.BURSTS: pack(detector.state)}
-    for feed, baseline in detector.baselines.items():
-        for hour in sorted(baseline.changed):
-            tally = baseline.hours.get(hour)
-            changes[f"{state.COVERAGE}{feed}/{hour}"] = pack(tally) if tally else None
-        baseline.changed.clear()
-    return changes
+    """Return changes that save the detector."""
+    return {state.BURSTS: pack(detector.state)}

@@ -27,6 +27,9 @@ function burstCard(burst, known) {
     ? `Since ${dayAndClock(burst.first_seen)}`
     : `${dayAndClock(burst.first_seen)} to ${clock(burst.last_seen)}`;
   const usual = burst.expected < 1 ? "under 1" : number(Math.round(burst.expected));
+  const others = stories
+    .slice(1)
+    .map(({ id, headline }) => h("p.note", { dir: "auto" }, h("a", { href: `/story/${id}` }, headline)));
   return h(
     "article.card",
     { "data-burst": burst.id },
@@ -45,6 +48,7 @@ function burstCard(burst, known) {
         { dir: "auto" },
         main ? h("a", { href: `/story/${main.id}` }, title) : title,
       ),
+      others,
       tags(names),
     ),
     h(
@@ -52,8 +56,8 @@ function burstCard(burst, known) {
       null,
       h(
         "p",
-        { title: "Sites that ran an article of their own, in the burst’s busiest hour" },
-        h("span", null, h("b", null, number(burst.sources)), " sources an hour"),
+        { title: "Sites that ran an article of their own, in up to three hours to the burst’s peak" },
+        h("span", null, h("b", null, number(burst.sources)), " sources at its peak"),
         h("span", null, `${usual} expected`),
       ),
       main && sparkline(main),
@@ -71,7 +75,7 @@ function lists({ has_history, bursts, stories }) {
   if (!bursts.length)
     return empty(
       "Nothing is bursting",
-      "No name or theme has been far above its usual coverage in the last day.",
+      "No story has gained sources unusually fast in the last day.",
     );
   const part = (title, active) => {
     const cards = bursts
@@ -95,7 +99,7 @@ export default async function render() {
     h(
       "p.note",
       null,
-      "A name or a theme has far more sources than its own history makes likely at that time of day. Those that rise in the same articles are one event.",
+      "A story gains sources far faster than its own past and the amount of news make likely. Only the dozen or so most striking of a day count.",
     ),
     h("p.note.gap", null, "Reprints do not count, so one wire story on many sites is no burst."),
     jsonButton("/api/trends"),
