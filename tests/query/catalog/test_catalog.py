@@ -1,3 +1,4 @@
+import shutil
 import threading
 from contextlib import closing
 
@@ -8,11 +9,13 @@ from newsvec.query.catalog import stories
 from newsvec.query.catalog.catalog import Catalog
 from newsvec.query.catalog.filters import Filters
 from newsvec.query.catalog.indexing import INDEXERS
+from newsvec.streams.records import SlotRecord
 from newsvec.streams.storage.cluster.kafka import KafkaTopics
 from newsvec.streams.storage.folder import write_folder
 from newsvec.streams.storage.store import EmptyStore
 from tests.support.catalog import (
     CRUE,
+    ENVELOPE,
     FLOOD,
     RAIN,
     VOTE,
@@ -20,7 +23,7 @@ from tests.support.catalog import (
     records,
     story,
 )
-from tests.support.news import article, remove_everything
+from tests.support.news import START, article, remove_everything
 
 
 def test_a_restart_goes_on_where_it_stopped(news):
@@ -75,6 +78,31 @@ def test_it_follows_kafkas_partitions(cluster_settings, tmp_path, monkeypatch):
             news.publish(records(VOTE), {"stories": [story(VOTE, 2, merged_into=FLOOD)]})
             assert len(news.listed()) == 9
             assert news.listed(text="crue 選挙") == [FLOOD.title]
+
+
+@pytest.mark.services
+@pytest.mark.slow
+def test_it_archives_the_stories_whose_records_kafka_has_removed(cluster_settings, tmp_path):
+    def batch(number):
+        fields = {"feed": "english", "slot": START, "status": "complete", "model": "m", **ENVELOPE}
+        return {
+            "slots": [SlotRecord(id=str(number), revision=number, counts={}, offsets={}, **fields)]
+        }
+
+    with closing(KafkaTopics(cluster_settings)) as topics:
+        topics.admin.create(dict.fromkeys(INDEXERS, (3, {})))
+        news = Cataloged(tmp_path / "catalog", topics, EmptyStore())
+        news.publish(records(FLOOD, CRUE, sources=2), records(VOTE), batch(1))
+        for topic in INDEXERS:
+            topics.admin.remove_before(topic, topics.end(topic))
+        news.publish(records(RAIN, revision=2), batch(2))
+        news.catalog.close()
+        shutil.rmtree(news.path)
+        news = Cataloged(news.path, topics, EmptyStore())
+        with closing(news.catalog):
+            news.publish()
+            assert news.listed() == [FLOOD.title, RAIN.title]
+            assert news.ask(stories.card, FLOOD.id).archived
 
 
 def test_it_goes_on_past_removed_and_unreadable_records(news):
