@@ -35,7 +35,7 @@ from newsvec.query import results, status
 from newsvec.query.cache import Cache
 from newsvec.query.catalog import archive, archived, articles, profile, stories
 from newsvec.query.catalog.articles import ArticleDetail, ArticlePage, ReportPage, TitledMatch
-from newsvec.query.catalog.catalog import Catalog
+from newsvec.query.catalog.catalog import Catalog, positions_read
 from newsvec.query.catalog.database import Database
 from newsvec.query.catalog.filters import Filters, facet_occurs, parse_filters, parse_span
 from newsvec.query.catalog.stories import Change, Saga, Sort, StoryCard, StoryPage
@@ -135,7 +135,7 @@ class News:
         self.generated = self._home is not None and is_generated(self._home)
         self._catalog: Catalog | None = None
         self._replica: Replica | None = None
-        self._replica_version = -1
+        self._replica_version: str | None = None
         self._following = False
         self._catalog_lock, self._replica_lock = threading.Lock(), threading.Lock()
         self._resources = ExitStack()
@@ -214,11 +214,12 @@ class News:
             return found
 
     def _window(self) -> "Replica":
-        """Return the model and the window, no older than the catalog."""
+        """Return the model and the window. While following, they are no older than the catalog."""
         from newsvec.query.replica import Replica
 
         with self._replica_lock:
-            version = self._catalog.version if self._catalog else -1
+            # The positions, since another process may have filled the catalog.
+            version = self._ask(positions_read) if self._following and self._catalog else None
             if self._replica is None:
                 topics = self._connection.topics if self._connection else None
                 self._replica = Replica(self._store, topics)

@@ -189,6 +189,11 @@ class Catalog:
         return values, {p: max(end.get(p, 0), position.get(p, 0)) for p in end | position}
 
 
+def positions_read(db: Database) -> str:
+    """Return text that changes whenever any process has indexed more records."""
+    return str(db.execute("SELECT group_concat(position) FROM positions").fetchone()[0])
+
+
 def _distance(positions: dict[str, Position], ends: dict[str, Position]) -> int:
     return sum(
         max(offset - positions.get(topic, {}).get(partition, 0), 0)
