@@ -9,7 +9,7 @@ from newsvec.alerts.courier import delivering
 from newsvec.alerts.messages import alert_message, as_text
 from newsvec.streams.records import AlertRecord
 from newsvec.streams.storage.folder import write_folder
-from newsvec.streams.storage.state.alerts import OUTBOX, read_delivery
+from newsvec.streams.storage.state.alerts import FOLLOWED, OUTBOX, Followed, Interest, read_delivery
 from newsvec.streams.storage.store import pack
 from tests.support.alerts import SECRET, Mailbox, Webhook, watchlists
 from tests.support.services import wait_until
@@ -115,3 +115,18 @@ def test_a_backlog_comes_as_one_message_without_what_is_a_week_old(store, tmp_pa
         wait_for_empty(store)
     [posted] = hook.received
     assert (posted["message"].count(": story "), "stale" in posted["message"]) == (30, False)
+
+
+def test_a_digest_is_mailed_once_its_hour_has_come(store, tmp_path):
+    now, box = datetime(2026, 3, 2, 6, tzinfo=UTC), Mailbox()
+    story = Followed({"W": Interest("Cars recalled", "https://one.example/a", due_at=now)}, 4)
+    store.commit({f"{FOLLOWED}1": pack({"a": story})})
+    text = f'[[watch]]\nname = "W"\nnotify = "{box.address}"\ndigest = 7\ntimezone = "UTC"'
+    sender = courier.Courier(store, watchlists(tmp_path, text), lambda: now)
+    assert not sender.step()
+    now += timedelta(hours=1)
+    with box.open():
+        wait_until(lambda: not sender.step() and box.received, "the digest", 60)
+    [mail] = box.received
+    assert mail["Subject"] == "W: digest of 2 March"
+    assert "4 sources: Cars recalled" in mail.get_body(["plain"]).get_content()
