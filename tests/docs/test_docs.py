@@ -64,9 +64,7 @@ def test_a_backup_made_as_the_docs_say_goes_on_like_the_original(tmp_path):
     slots, data = generated_slots(4), tmp_path / "newsvec-data"
     publish(data, slots[:2])
     (tmp_path / "backup").mkdir()
-    [statement] = re.findall(
-        r'newsvec.db "(VACUUM .*)"', (ROOT / "docs/reliability.md").read_text()
-    )
+    [statement] = re.findall(r'newsvec.db "(VACUUM .*)"', (ROOT / "docs/history.md").read_text())
     with chdir(tmp_path), closing(sqlite3.connect(data / "newsvec.db")) as database:
         database.execute(statement)
     for folder in (data, tmp_path / "backup"):

@@ -107,7 +107,7 @@ def test_a_subscriber_loses_nothing_across_a_restart_of_either_side(tmp_path, ca
 
 @pytest.mark.slow
 def test_the_loop_in_the_docs_follows_a_topic_with_curl(tmp_path):
-    docs = (Path(__file__).parents[2] / "docs/topics.md").read_text()
+    docs = (Path(__file__).parents[2] / "docs/api.md").read_text()
     [loop] = re.findall(r"```sh\n(while .*?)```", docs, re.DOTALL)
     saved = tmp_path / "matches.jsonl"
 

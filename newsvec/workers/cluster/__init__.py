@@ -3,6 +3,6 @@
     feed, replay ─▶ inbox ─ ingest ─▶ batches ─ learner ─▶ chunks ─ embedder ─▶ embedded ─ matcher
 
 A `Role` adapts a stage to Kafka. A `Task` runs a role on some partitions and commits its state,
-and a `Worker` replaces the task after each rebalance or failure. docs/cluster.md gives the order
-of commits, and why work that is done again gives the same records.
+and a `Worker` replaces the task after each rebalance or failure. docs/reliability.md gives the
+order of commits, and why work that is done again gives the same records.
 """
