@@ -110,7 +110,7 @@ def queried(command: Command) -> Command:
 watchlists_option = option(
     "--watchlists",
     type=click.Path(dir_okay=False, path_type=Path),
-    help="Raise alerts for the watches in this TOML file; see docs/alerts.md.",
+    help="Raise alerts for the watches in this TOML file; see docs/dashboard.md.",
 )
 
 json_option = option("--json", "as_json", is_flag=True, help="Print one JSON object.")

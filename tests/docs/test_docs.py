@@ -57,7 +57,9 @@ def test_the_python_snippets_run(page, tmp_path, capsys):
     with chdir(tmp_path):
         for snippet in blocks(ROOT / page, "python"):
             exec(snippet, {})
-    assert ".example/" in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert ".example/" in printed
+    assert page != "README.md" or printed.startswith("[0 1 0]\n")
 
 
 def test_a_backup_made_as_the_docs_say_goes_on_like_the_original(tmp_path):
