@@ -211,6 +211,7 @@ class WindowMatcher:
         self, terms: Terms, pairs: Pairs, scores: Floats, same_story: Bools
     ) -> tuple[list[list[Match]], list[Match | None]]:
         """Return each query's matches above the threshold, and its best within its story."""
+        scores = scores.round(5)  # `strongest` tells no finer ones apart
         published = strongest(pairs, scores, self._threshold, self._max_matches)
         within = strongest(pairs, np.where(same_story, scores, np.float32(-1)), 0, 1)
         places, which = np.unique(np.concatenate([published, within]), return_inverse=True)

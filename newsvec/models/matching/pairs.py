@@ -80,7 +80,7 @@ def find_pairs(window: Window, first: int, in_reach: Bools, search: Search) -> P
 
     def pairs_of(queries: range) -> Pairs:
         by_words = index.candidates(table, queries, in_reach, search.strong)
-        by_meaning = find_similar(table.signatures, queries, in_reach, search.scanned)
+        by_meaning = find_similar(table, queries, in_reach, search.scanned)
         repeated = repeats[queries.start - first : queries.stop - first]
         candidates = np.hstack([by_words, by_meaning, repeated])
         return closest_pairs(table, queries.start, candidates, search)

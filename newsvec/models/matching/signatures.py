@@ -8,21 +8,29 @@ that was read back from a store finds exactly what the one that wrote it did.
 import numpy as np
 
 from newsvec.models.arrays import Bools, Ints, kernel
+from newsvec.models.features.terms import Kind
 from newsvec.models.matching.index import ROW_BITS, replace_least, rows_in
+from newsvec.models.matching.rows import Table
 from newsvec.models.static import WIDTH
 
 SCANNED = 16_384
 """How many articles around its own an article is compared with."""
-NEAREST = 12
+NEAREST = 256
+NEAREST_IF_LISTED = 12
+"""An article with GDELT's lists has so many terms that they find nearly all of its matches."""
 _MOST_BITS = 102  # of 256: a cosine of about 0.3
 
 
-def find_similar(signatures: Ints, queries: range, in_reach: Bools, scanned: int = SCANNED) -> Ints:
-    """Return, for each of some rows, the `NEAREST` rows in meaning."""
+def find_similar(table: Table, queries: range, in_reach: Bools, scanned: int = SCANNED) -> Ints:
+    """Return, for each of some rows, the rows that are nearest in meaning."""
+    is_listed = table.masses[queries.start : queries.stop, Kind.THEME] > 0
+    sizes = np.where(is_listed, NEAREST_IF_LISTED, NEAREST)
     start = max(queries.start - scanned, 0)
     near = slice(start, queries.stop + scanned // 2)
-    heaps = np.zeros((len(queries), NEAREST), np.int64)
-    _scan(signatures[near], start, queries.start - start, in_reach[near], scanned, heaps)
+    heaps = np.zeros((len(queries), sizes.max()), np.int64)
+    _scan(
+        table.signatures[near], start, queries.start - start, in_reach[near], scanned, sizes, heaps
+    )
     return rows_in(heaps)
 
 
@@ -38,8 +46,9 @@ def _count_bits(bits: np.uint64) -> np.uint64:
 
 @kernel
 def _scan(
-    signatures: Ints, offset: int, first: int, in_reach: Bools, scanned: int, heaps: Ints
-) -> None:
+    signatures: Ints, offset: int, first: int, in_reach: Bools, scanned: int,
+    sizes: Ints, heaps: Ints,
+) -> None:  # fmt: skip
     block, words = 256, np.empty((4, len(signatures)), np.uint64)
     for row in range(len(signatures)):
         for word in range(4):
@@ -63,4 +72,4 @@ def _scan(
                 if distances[at] <= most and in_reach[other] and other != first + query:
                     ranked = (WIDTH - np.int64(distances[at])) << ROW_BITS | offset + other
                     if ranked > heaps[query, 0]:
-                        replace_least(heaps, query, 0, NEAREST, ranked)
+                        replace_least(heaps, query, 0, sizes[query], ranked)
