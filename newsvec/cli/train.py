@@ -16,6 +16,7 @@ _LABELLED = {"type": (_INPUT, _INPUT), "multiple": True, "metavar": "ARTICLES LA
 @click.command()
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
 @option("--labelled", required=True, help="A stream to fit all the networks on.", **_LABELLED)
+@option("--vectors", help="One to fit only the networks that shape a vector on.", **_LABELLED)
 @option("--matching", help="One to fit only the scorer and the linker on.", **_LABELLED)
 @option(
     "--headlines",
@@ -34,6 +35,7 @@ _LABELLED = {"type": (_INPUT, _INPUT), "multiple": True, "metavar": "ARTICLES LA
 def train(
     folder: Path,
     labelled: tuple[tuple[Path, Path], ...],
+    vectors: tuple[tuple[Path, Path], ...],
     matching: tuple[tuple[Path, Path], ...],
     headlines: tuple[Path, ...],
     translations: tuple[tuple[Path, Path], ...],
@@ -51,6 +53,6 @@ def train(
     from newsvec.workers.logs import configure_logs
 
     configure_logs()
-    corpus = Corpus(labelled, matching, headlines, translations)
+    corpus = Corpus(labelled, vectors, matching, headlines, translations)
     model = train_model(corpus, folder, cache, steps, note)
     note(f"Wrote the model {model.digest} to {folder}.")

@@ -126,8 +126,8 @@ def fit_matching(
     pretrained: Pretrained, streams: Sequence[Sequence[Embedded]], say: Callable[[str], None]
 ) -> Pretrained:
     """Return the model with new `scorer` and `linker` networks."""
-    scorer = Trainable(PAIR_MEASURES, [_SCORER_GUESS], 20, ["hours", "swapped_countries"])
-    linker = Trainable(GROUP_MEASURES, [_LINKER_GUESS], 8, ["hours", "other_names"])
+    scorer = Trainable(PAIR_MEASURES, [_SCORER_GUESS], 40, ["hours", "swapped_countries"])
+    linker = Trainable(GROUP_MEASURES, [_LINKER_GUESS], 16, ["hours", "other_names"])
     merges: list[list[Examples]] = [[] for _ in streams]
     networks = pretrained.networks._replace(scorer=scorer.served(), linker=linker.served())
     for number in range(1, _ROUNDS + 1):

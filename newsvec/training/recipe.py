@@ -30,6 +30,7 @@ class Corpus:
     """The files that `newsvec train` names. A pair is of articles and their labels."""
 
     labelled: Sequence[tuple[Path, Path]]
+    vectors: Sequence[tuple[Path, Path]]
     matching: Sequence[tuple[Path, Path]]
     headlines: Sequence[Path]
     translations: Sequence[tuple[Path, Path]]
@@ -39,9 +40,9 @@ def train_model(
     corpus: Corpus, folder: Path, cache: Path, steps: int, say: Callable[[str], None]
 ) -> Pretrained:
     """Write a model to a folder that is new or empty, and return it."""
-    labelled, matching, translations = (
+    labelled, vectors, matching, translations = (
         [LabelledStream.read(*files) for files in pairs]
-        for pairs in (corpus.labelled, corpus.matching, corpus.translations)
+        for pairs in (corpus.labelled, corpus.vectors, corpus.matching, corpus.translations)
     )
     headlines = _headlines(corpus.headlines) if corpus.headlines else []
     _make_empty(folder)
@@ -51,7 +52,8 @@ def train_model(
         for name in TABLE_FILES:
             shutil.copyfile(folder_in_use() / name, folder / name)
     lexicon, table = read_table(folder)
-    model = fit_vectors(replace(pretrained(), lexicon=lexicon, table=table), labelled, steps, say)
+    model = replace(pretrained(), lexicon=lexicon, table=table)
+    model = fit_vectors(model, labelled + vectors, steps, say)
     streams = [embedded(stream, model) for stream in labelled + matching]
     write_networks(folder, fit_matching(model, streams, say).networks)
     return Pretrained.load(folder)

@@ -16,7 +16,7 @@ from newsvec.cli import main
 from newsvec.models.arrays import unit_rows
 from newsvec.models.features.tokenizer import tokenize
 from newsvec.models.pretrained import TABLE_FILES, Pretrained, folder_in_use, pretrained
-from newsvec.training import matching, teachers
+from newsvec.training import matching, recipe, teachers
 from tests.support.news import START, generated_slots, newsvec
 
 pytestmark = pytest.mark.slow
@@ -83,6 +83,27 @@ def test_a_trained_model_keeps_the_table_and_can_be_put_to_use(labelled, tmp_pat
     figures = json.loads((tmp_path / "evaluation.json").read_text())
     assert figures["stories"]["f1"] > 0.9
     assert figures["matches"]["precision"] > 0.8
+
+
+def test_a_stream_goes_only_to_the_networks_that_its_option_names(labelled, monkeypatch):
+    given = {}
+
+    def fit_vectors(model, streams, *_):
+        given["vectors"] = [stream.name for stream in streams]
+        return model
+
+    def fit_matching(model, streams, _):
+        given["matching"] = streams
+        return model
+
+    monkeypatch.setattr(recipe, "fit_vectors", fit_vectors)
+    monkeypatch.setattr(recipe, "fit_matching", fit_matching)
+    monkeypatch.setattr(recipe, "embedded", lambda stream, _: stream.name)
+    for name in ("broad", "twins"):
+        Path(name).symlink_to(labelled[0])
+    others = "--vectors", "broad", labelled[1], "--matching", "twins", labelled[1]
+    train("--labelled", *labelled, *others)
+    assert given == {"vectors": ["feed", "broad"], "matching": ["feed", "twins"]}
 
 
 def test_a_distilled_table_puts_a_translation_beside_its_original(labelled, tmp_path, asked):

@@ -55,7 +55,7 @@ class Edges(NamedTuple):
         counts: How many links there are.
         totals: The sum of their scores.
         bests: The highest score.
-        conflicts: How many of them say that the two articles are of different events.
+        conflicts: How many pairs of their articles must be of different events.
     """
 
     one: Ints
@@ -66,9 +66,12 @@ class Edges(NamedTuple):
     conflicts: Floats
 
     @classmethod
-    def of(cls, one: Ints, other: Ints, scores: Floats, conflicts: Bools) -> "Edges":
-        """Make an edge of each link."""
-        return cls(one, other, np.ones_like(scores), scores, scores, conflicts.astype(np.float32))
+    def of(cls, one: Ints, other: Ints, scores: Floats, conflicts: Ints) -> "Edges":
+        """Make an edge of each link, and of each column of two groups in `conflicts`."""
+        ends = np.hstack([[one, other], conflicts])
+        is_link = (np.arange(ends.shape[1]) < len(scores)).astype(np.float32)
+        scores = np.concatenate([scores, np.zeros(conflicts.shape[1], np.float32)])
+        return cls(ends[0], ends[1], is_link, scores, scores, 1 - is_link)
 
     def take(self, places: Ints | Bools) -> "Edges":
         return Edges._make(column[places] for column in self)

@@ -1,24 +1,24 @@
-"""Decides which story each article joins, and when two stories are one.
+"""Makes the graph of a batch's articles and the stories that they may join.
 
 A batch's articles and the open stories that they match are clustered together. There, an article's
 group is its place in the batch, and the stories' groups follow those.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from newsvec.models.arrays import Bools, Floats, Ints, dot, kernel, length_of, look_up
+from newsvec.models.arrays import Bools, Floats, Ints, kernel, look_up
 from newsvec.models.matching import rules
 from newsvec.models.matching.book import StoryBook
 from newsvec.models.matching.clustering import LIKELY_LINK, Edges, Groups
 from newsvec.models.matching.pairs import Pairs, strongest
-from newsvec.models.matching.rows import DENSE_LENGTH, Table, directions, in_bytes
-from newsvec.models.matching.stories import Member, StoryState
-from newsvec.models.model import Features
+from newsvec.models.matching.rows import DENSE_LENGTH, Table, directions
+from newsvec.models.matching.stories import StoryState
 
 _MOST_LINKS = 24
+_MOST_CONFLICTS = 4
 _FAINTEST_LINK = 0.04
 _CLOSE_COSINE = 0.3  # so close a pair is a link whatever its score: a low one tells against a story
 _NONE = -1
@@ -33,7 +33,7 @@ class Graph:
         stories: The story of each group from n on: those that an article has a likely link to.
         follows: For each article, the group that it goes with whatever happens, or its own. A
             reprint follows its original and counts for nothing else, so syndication moves no story.
-        conflicts: The place of an article, and the row of one that must be of another event.
+        conflicts: The window's rows of an article and of one that must be of another event: (c, 2).
     """
 
     directions: Ints
@@ -41,7 +41,7 @@ class Graph:
     links: Edges
     stories: list[StoryState]
     follows: Ints
-    conflicts: Sequence[tuple[int, int]] = ()
+    conflicts: Ints
 
 
 def graph_of(
@@ -54,54 +54,39 @@ def graph_of(
     count, time = len(is_new), float(table.slots[-1])
     as_links, as_originals = _preferences(pairs, scores, table.reprint, is_new)
     linked = strongest(pairs, as_links, 1, _MOST_LINKS)
-    used = np.concatenate([linked, strongest(pairs, as_originals, 1, 1)])
-    one, other, scores = pairs.query[used] - pairs.first, pairs.other[used], scores[used]
-    of_links = measures[linked]
-    scores[np.flatnonzero(rules.coincidences(of_links))] = _FAINTEST_LINK
+    originals = strongest(pairs, as_originals, 1, 1)
+    conflicts = strongest(pairs, as_links * rules.conflicts(measures), 1, _MOST_CONFLICTS)
+    link_scores = scores[linked]
+    link_scores[rules.coincidences(measures[linked])] = _FAINTEST_LINK
 
-    ends = other - pairs.first
-    in_story = (ends < 0) | ~is_new[ends.clip(0)]
-    likely = other[in_story & (scores >= LIKELY_LINK)]
+    def is_in_story(rows: Ints) -> Bools:
+        return np.asarray((rows < pairs.first) | ~is_new[(rows - pairs.first).clip(0)])
+
+    likely = pairs.other[np.concatenate([linked[link_scores >= LIKELY_LINK], originals])]
+    likely = likely[is_in_story(likely)]
     stories, members, places = _open_stories(book, table.stories[likely], time)
     ids = np.fromiter(places, np.uint64, len(places))
     homes = np.array([*(count + place for place in places.values()), _NONE])
-    ends[in_story] = homes[look_up(ids, table.stories[other[in_story]])]
 
-    follows, originals = np.arange(count), len(linked) + np.flatnonzero(ends[len(linked) :] >= 0)
-    follows[one[originals]] = ends[originals]
+    def ends_of(chosen: Ints) -> tuple[Ints, Ints]:
+        """Return the groups of some pairs. The other's is `_NONE` if its story is in none."""
+        rows = pairs.other[chosen]
+        of_story = homes[look_up(ids, table.stories[rows])]
+        other = np.where(is_in_story(rows), of_story, rows - pairs.first)
+        return pairs.query[chosen] - pairs.first, other
+
+    follows, (reprints, followed) = np.arange(count), ends_of(originals)
+    follows[reprints[followed != _NONE]] = followed[followed != _NONE]
     dense = directions(table, np.concatenate([pairs.first + np.arange(count), likely[members]]))
-    kept, strengths = _distinct_links(one[: len(linked)], ends, scores, count, len(dense))
-    conflicts = rules.conflicts(of_links)
-    links = Edges.of(one[kept], ends[kept], scores[kept], conflicts[kept])
-    links = Edges._make(
-        map(np.concatenate, zip(links, _rivalries(stories, places, count), strict=True))
-    )
-    against = np.flatnonzero(conflicts)
-    groups = groups_of(dense, stories, time, strengths)
+    one, other = ends_of(linked)
+    kept, strengths = _distinct_links(one, other, link_scores, count, len(dense))
+    rivalries = [(places[s.id], places[id]) for s in stories for id in s.rivals if id in places]
+    barred = np.hstack([ends_of(conflicts), count + np.array(rivalries, np.int64).reshape(-1, 2).T])
+    edges = Edges.of(one[kept], other[kept], link_scores[kept], barred[:, barred[1] != _NONE])
+    rows_apart = np.column_stack([pairs.query[conflicts], pairs.other[conflicts]])
     return Graph(
-        dense,
-        groups,
-        links,
-        stories,
-        follows,
-        list(zip(one[against], other[against], strict=True)),
+        dense, groups_of(dense, stories, time, strengths), edges, stories, follows, rows_apart
     )
-
-
-def _rivalries(stories: Sequence[StoryState], places: Mapping[int, int], first: int) -> Edges:
-    """Return an edge for each earlier conflict between stories, whose groups begin at `first`."""
-    ends = [(places[s.id], places[id]) for s in stories for id in s.rivals if id in places]
-    one, other = first + np.array(ends, np.int64).reshape(-1, 2).T
-    return Edges.of(one, other, np.zeros(len(one), np.float32), np.ones(len(one), np.bool_))
-
-
-def note_rivals(graph: Graph, joined: Ints, book: StoryBook) -> None:
-    """Have the stories of a batch remember its conflicts. `joined` gives each row's story."""
-    first = len(joined) - len(graph.follows)
-    for place, row in graph.conflicts:
-        ours, theirs = book.announce(int(joined[first + place])), book.glance(int(joined[row]))
-        if theirs and theirs.id != ours.id:
-            ours.add_rivals(theirs.id)
 
 
 @kernel
@@ -170,84 +155,3 @@ def _distinct_links(
         if b != _NONE:
             strengths[b], kept[link] = strengths[b] + scores[link], True
     return np.flatnonzero(kept), strengths
-
-
-def assign(
-    features: Features, reprint: Bools, graph: Graph, homes: Ints,
-    book: StoryBook, returned: Mapping[int, int],
-) -> Ints:  # fmt: skip
-    """Put articles into stories, as their groups' `homes` say, and return the stories' ids.
-
-    `returned` gives the story that already counts an article, by its place. It stays there.
-    """
-    articles, terms, dense = features.articles, features.terms, graph.directions
-    stories, merged = _merge_stories(graph, homes, book)
-    homes = homes.copy()
-    for follower in np.flatnonzero(graph.follows != np.arange(len(articles))):  # they may chain
-        homes[follower] = homes[graph.follows[follower]]
-    updated = {at: book.announce(id) for at, id in returned.items() if articles[at].revision}
-    heading = {at for at, story in updated.items() if story.is_headed_by(articles[at])}
-    centralities = _centralities(dense[: len(articles)], graph.groups.sums, homes).tolist()
-    for at, story in updated.items():
-        centre = np.frombuffer(story.centroid, np.int8) if story.centroid else dense[at].ravel()
-        centralities[at] = 0 if reprint[at] else _centrality(centre, dense[at])
-    columns = (terms.headlines, terms.publishers, reprint.tolist(), centralities)
-    members, ids = list(map(Member, articles, *columns)), []
-    for at, (member, home) in enumerate(zip(members, homes.tolist(), strict=False)):
-        if at in returned:
-            book.announce(returned[at])
-            ids.append(returned[at])  # before any merge, which may yet be undone
-        else:
-            stories[home] = book.join(stories.get(home), member)
-            ids.append(stories[home].id)
-    for at, story in updated.items():
-        story.update(members[at], heads=at in heading)
-    for home, centroid in _new_centroids(graph.groups, homes):
-        stories[home].centroid = centroid.tobytes()
-        if stories[home].merges and home not in merged:
-            book.undo_merges(stories[home])
-    return np.array(ids, np.uint64)
-
-
-def _merge_stories(
-    graph: Graph, homes: Ints, book: StoryBook
-) -> tuple[dict[int, StoryState], set[int]]:
-    """Merge the stories that share a home. Return each home's story, and the homes that merged."""
-    first, stories = len(graph.follows), dict[int, StoryState]()
-    merged = set(np.flatnonzero(np.bincount(homes[first:]) > 1).tolist())
-    for group, (home, story) in enumerate(
-        zip(homes[first:].tolist(), graph.stories, strict=True), first
-    ):
-        if home in merged:  # the centroids say later whether to undo it
-            story.centroid = graph.directions[group].tobytes()
-        stories[home] = book.merge(stories[home], story) if home in stories else story
-    return stories, merged
-
-
-def _new_centroids(groups: Groups, homes: Ints) -> Iterable[tuple[int, Ints]]:
-    """Return the groups that others joined, with their centroids."""
-    grown = np.flatnonzero((np.bincount(homes, minlength=len(homes)) > 1) & (groups.sizes > 1))
-    return zip(grown.tolist(), _centroids(groups, grown), strict=True)
-
-
-@kernel
-def _centroids(groups: Groups, chosen: Ints) -> Ints:
-    centroids = np.empty((len(chosen), groups.sums[0].size), np.int8)
-    for at, group in enumerate(chosen):
-        in_bytes(groups.sums[group].ravel(), groups.sizes[group], centroids[at])
-    return centroids
-
-
-@kernel
-def _centralities(dense: Ints, sums: Floats, homes: Ints) -> Floats:
-    centralities = np.empty(len(dense))
-    for at in range(len(dense)):
-        centralities[at] = _centrality(sums[homes[at]].ravel(), dense[at])
-    return centralities
-
-
-@kernel
-def _centrality(centre: Floats | Ints, dense: Ints) -> float:
-    """Return an article's cosine with a story's centre, as if none of its parts were empty."""
-    along = dot(centre, dense.ravel()) / length_of(centre)
-    return float(along / DENSE_LENGTH / np.sqrt(len(dense)))

@@ -16,6 +16,7 @@ from newsvec.models.matching.book import StoryBook
 from newsvec.models.matching.clustering import Edges, cluster
 from newsvec.models.matching.density import Density, density_of, note_neighbourhoods
 from newsvec.models.matching.evidence import explained_matches
+from newsvec.models.matching.joining import join_stories, remember_conflicts
 from newsvec.models.matching.pairs import Pairs, Search, find_pairs, strongest
 from newsvec.models.matching.rows import Rows
 from newsvec.models.matching.sagas import update_sagas
@@ -79,11 +80,11 @@ class WindowMatcher:
 
         links = scorer.score(self._networks.scorer, measures, pairs)
         graph = linking.graph_of(table, pairs, measures, links, self.stories, new)
-        table.stories[batch] = linking.assign(
+        table.stories[batch] = join_stories(
             features, table.reprint[batch],
             graph, self.cluster(graph, density), self.stories, returned,
         )  # fmt: skip
-        linking.note_rivals(graph, table.stories, self.stories)
+        remember_conflicts(graph, table.stories, self.stories)
         new &= ~table.reprint[batch]
         same_story = self._in_one_story(pairs)
         may_vote = new[pairs.query - pairs.first] & ~same_story

@@ -10,7 +10,7 @@ from newsvec.models.arrays import Bools, Floats, Ints, kernel, lean_kernel, pref
 from newsvec.models.features.terms import PAGE_PRINT
 from newsvec.models.matching.index import NO_ROW, ROW_BITS, STRONG_WORDS
 from newsvec.models.matching.rows import DENSE_LENGTH, FULL_WEIGHT, GIST, MEANING, Table
-from newsvec.models.matching.signatures import SCANNED, find_similar
+from newsvec.models.matching.signatures import NEAREST, SCANNED, find_similar
 from newsvec.models.matching.window import Window
 from newsvec.models.static import WIDTH
 
@@ -19,6 +19,7 @@ _REPRINT_COSINE = 0.6
 _SAME_SITE_REPRINT_COSINE = 0.8
 _SAME_PAGE_REPRINT_COSINE = 0.4  # some sites tell articles apart by the fragment alone
 
+_FAR_COSINE = 0.3
 _QUERIES_A_TASK = 320
 _PLACE_BITS = 12  # for a candidate's place among its query's
 _BUCKET_SHIFT = 20  # a query's terms are looked up by the bits of their keys above this
@@ -82,8 +83,10 @@ def find_pairs(window: Window, first: int, in_reach: Bools, search: Search) -> P
         by_words = index.candidates(table, queries, in_reach, search.strong)
         by_meaning = find_similar(table, queries, in_reach, search.scanned)
         repeated = repeats[queries.start - first : queries.stop - first]
-        candidates = np.hstack([by_words, by_meaning, repeated])
-        return closest_pairs(table, queries.start, candidates, search)
+        candidates = np.hstack([by_words, repeated, by_meaning])
+        return closest_pairs(
+            table, queries.start, candidates, search, by_meaning.shape[1] - NEAREST
+        )
 
     if len(batch) <= _QUERIES_A_TASK:
         return pairs_of(batch)
@@ -93,11 +96,16 @@ def find_pairs(window: Window, first: int, in_reach: Bools, search: Search) -> P
     return Pairs._make([first, *map(np.concatenate, columns)])
 
 
-def closest_pairs(table: Table, first: int, candidates: Ints, search: Search) -> Pairs:
-    """Compare each row from `first` on with its row of `candidates`, and keep the closest."""
+def closest_pairs(
+    table: Table, first: int, candidates: Ints, search: Search, far: int = 0
+) -> Pairs:
+    """Compare each row from `first` on with its row of `candidates`, and keep the closest.
+
+    The last `far` columns are long shots, which are kept only if they prove to be close.
+    """
     most = int(np.count_nonzero(candidates != NO_ROW))
     pairs, compared = (_empty(first, size, table) for size in (most, candidates.shape[1]))
-    count = _closest_pairs(table, candidates, search, compared, pairs)
+    count = _closest_pairs(table, candidates, search, far, compared, pairs)
     return Pairs._make([first, *(column[:count] for column in pairs[1:])])
 
 
@@ -117,7 +125,7 @@ def _empty(first: int, size: int, table: Table) -> Pairs:
 
 @kernel
 def _closest_pairs(
-    table: Table, candidates: Ints, search: Search, compared: Pairs, pairs: Pairs
+    table: Table, candidates: Ints, search: Search, far: int, compared: Pairs, pairs: Pairs
 ) -> int:
     """Fill in `pairs`, and return how many there are. `compared` is for one query's at a time."""
     ids, is_reprint, count = table.ids, table.reprint, 0
@@ -125,16 +133,18 @@ def _closest_pairs(
     kept_ids, kept = np.empty(candidates.shape[1], np.uint64), np.zeros(2, np.int64)
     buckets = np.zeros(1 << 32 - _BUCKET_SHIFT, np.int16)
     for query in range(pairs.first, pairs.first + len(candidates)):
-        size = 0
-        for other in candidates[query - pairs.first]:
+        size = near = 0
+        for column, other in enumerate(candidates[query - pairs.first]):
             compared.other[size] = other
             size += other != NO_ROW
+            near = size if column < candidates.shape[1] - far else near
         _compare(table, query, size, buckets, compared)
         worthy = 0
         for at in range(size):
             repeats = compared.reprint[at] and compared.other[at] < query
             ranked[worthy] = _ranked(compared.cosine[at], compared.other[at], at)
-            worthy += compared.cosine[at] >= search.least_cosine or repeats
+            least = search.least_cosine if at < near else _FAR_COSINE
+            worthy += compared.cosine[at] >= least or repeats
         sort_falling(ranked[:worthy], ordered)
         kept[:], own = 0, 0
         for at in ordered[:worthy] & (1 << _PLACE_BITS) - 1:

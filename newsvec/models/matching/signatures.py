@@ -15,23 +15,24 @@ from newsvec.models.static import WIDTH
 
 SCANNED = 16_384
 """How many articles around its own an article is compared with."""
-NEAREST = 256
-NEAREST_IF_LISTED = 12
-"""An article with GDELT's lists has so many terms that they find nearly all of its matches."""
+NEAREST = 12
+FARTHEST = 256
+"""Signatures are coarse, so in a big event the closest articles may be this far down. An article
+with GDELT's lists needs only the `NEAREST`, since its many terms find the rest."""
 _MOST_BITS = 102  # of 256: a cosine of about 0.3
 
 
 def find_similar(table: Table, queries: range, in_reach: Bools, scanned: int = SCANNED) -> Ints:
-    """Return, for each of some rows, the rows that are nearest in meaning."""
+    """Return, for each of some rows, the rows that are near in meaning, nearest first."""
     is_listed = table.masses[queries.start : queries.stop, Kind.THEME] > 0
-    sizes = np.where(is_listed, NEAREST_IF_LISTED, NEAREST)
+    sizes = np.where(is_listed, NEAREST, FARTHEST)
     start = max(queries.start - scanned, 0)
     near = slice(start, queries.stop + scanned // 2)
     heaps = np.zeros((len(queries), sizes.max()), np.int64)
     _scan(
         table.signatures[near], start, queries.start - start, in_reach[near], scanned, sizes, heaps
     )
-    return rows_in(heaps)
+    return rows_in(np.sort(heaps)[:, ::-1])
 
 
 @kernel

@@ -19,7 +19,7 @@ def groups_of(sizes):
 def clustered(groups, scores, linkage, conflicts=()):
     one, other = np.array(list(scores), np.int64).reshape(-1, 2).T
     values = np.array(list(scores.values()), np.float32)
-    edges = Edges.of(one, other, values, np.array([pair in conflicts for pair in scores]))
+    edges = Edges.of(one, other, values, np.array(conflicts, np.int64).reshape(-1, 2).T)
     for ends in (one, other):
         np.add.at(groups.strengths, ends, values)
     return cluster(groups, edges, Density(0.5, 0.5), linkage)

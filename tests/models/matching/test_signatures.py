@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from newsvec.models.features.terms import Kind
-from newsvec.models.matching.signatures import NEAREST, NEAREST_IF_LISTED, find_similar
+from newsvec.models.matching.signatures import FARTHEST, NEAREST, find_similar
 from tests.support.matching import report, rows_of, window_of
 from tests.support.news import generated_slots, slot
 
@@ -31,7 +31,7 @@ def test_the_scan_finds_what_brute_force_does(batches, scanned, first_slot):
         end = min(own + scanned // 2, len(window))
         others = [n for n in range(max(end - scanned, 0), end) if n != own and bits[n] <= 102]
         others = [n for n in others if in_reach[n]]
-        most = NEAREST_IF_LISTED if window.table.masses[own, Kind.THEME] else NEAREST
+        most = NEAREST if window.table.masses[own, Kind.THEME] else FARTHEST
         expected.append(set(sorted(others, key=lambda n: (bits[n], -n))[:most]))
 
     assert sum(map(len, expected)) > 20

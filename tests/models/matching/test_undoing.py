@@ -8,6 +8,7 @@ from newsvec.models.match import Merges
 from newsvec.models.matching import linking
 from newsvec.models.matching.book import StoryBook
 from newsvec.models.matching.clustering import Edges
+from newsvec.models.matching.joining import join_stories
 from newsvec.models.model import Features
 from tests.support.news import article
 
@@ -41,10 +42,10 @@ class Desk:
         homes = np.array([row if row in returned else 0 for row in range(len(dense))])
         for totals in (groups.sums, groups.sizes):
             totals[0] = totals[homes == 0].sum(axis=0)
-        graph = linking.Graph(dense, groups, Edges(*[none[:0]] * 6), stories, np.arange(count))
-        named = linking.assign(
-            Features(articles), none > 0, graph, homes, self.book, dict(returned)
+        graph = linking.Graph(
+            dense, groups, Edges(*[none[:0]] * 6), stories, np.arange(count), none
         )
+        named = join_stories(Features(articles), none > 0, graph, homes, self.book, dict(returned))
         changed, encoded = self.book.commit(len(self.filed))
         self.filed.append(encoded)
         self.latest |= {story.id: story for story in changed}
