@@ -5,6 +5,7 @@ import os
 import re
 import sys
 from datetime import timedelta
+from pathlib import Path
 from random import Random
 
 import numpy as np

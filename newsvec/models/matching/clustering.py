@@ -25,7 +25,7 @@ LIKELY_LINK = 0.2
 _MEASURES = len(GROUP_MEASURES)
 _SAMPLE = 12  # an article that is of a larger group has about this many links to it
 _MERGE_MARGIN = 0.3
-_NAMES_MARGIN = 8.0
+_NAMES_MARGIN = 12.0
 _BOTH_STORIES, _OTHER_NAMES = map(GROUP_MEASURES.index, ("both_stories", "other_names"))
 _LARGEST = 200  # beyond this, no labelled stream says what happens
 

@@ -28,5 +28,5 @@ def coincidences(measures: Floats) -> Bools:
     of = dict(zip(PAIR_MEASURES, measures.T, strict=True))
     has_own = np.maximum(of["other_names"], of["other_places"]) > 0.9
     only_topic = has_own & (of["words"] < 0.02) & (of["cosine"] < 0.2)
-    only_date = (of["shared_numbers"] ** 2 > of["words"] / 2) & (of["meaning"] < 0.3)
+    only_date = (of["shared_numbers"] ** 2 > of["words"] / 4) & (of["meaning"] < 0.3)
     return np.asarray((of["shared_names"] < 0.05) & (only_topic | only_date))
