@@ -25,11 +25,7 @@ from newsvec.settings import (
 )
 
 if TYPE_CHECKING:
-    from newsvec.streams.records import SlotRecord
-
-_ARTICLES_A_SLOT = {False: 1150, True: 2100}  # the English feed's mean, and that of both feeds
-
-if TYPE_CHECKING:
+    from newsvec.streams.inputs.files.source import FileSource
     from newsvec.streams.records import SlotRecord
     from newsvec.streams.storage.folder import Folder
     from newsvec.workers.local.runtime import LocalRuntime
@@ -37,6 +33,9 @@ if TYPE_CHECKING:
 BYTES_AN_ARTICLE = 3200
 """What an article adds to the topics or to Parquet; see docs/performance.md."""
 
+_ARTICLES_A_SLOT = {False: 1150, True: 2100}  # the English feed's mean, and that of both feeds
+_BYTES_A_ROW = {".zip": 4000, ".gz": 4000, ".jsonl": 400, ".ndjson": 400}
+_BYTES_A_GKG_ROW = 12_500
 
 parquet_option = option(
     "--parquet",
@@ -44,12 +43,6 @@ parquet_option = option(
     help="Write articles and vectors to Parquet files in this folder, instead of to the "
     "articles, vectors and matches topics.",
 )
-
-if TYPE_CHECKING:
-    from newsvec.streams.inputs.files.source import FileSource
-
-_BYTES_A_ROW = {".zip": 4000, ".gz": 4000, ".jsonl": 400, ".ndjson": 400}
-_BYTES_A_GKG_ROW = 12_500
 
 
 @click.command()
@@ -114,6 +107,7 @@ def follow_feed(
 
     with stop_on_signal() as stop:
         from newsvec.streams.inputs.live import live_sources
+        from newsvec.workers.stages.kernels import load_kernels
 
         sources = live_sources(feed, progress)  # it refuses bad settings before a folder is made
         with (
@@ -132,18 +126,9 @@ def follow_feed(
         ):
             on_serving(url)
             if not feed.until_idle:
-                _load_kernels()
+                load_kernels()
             with progress_bar("Catching up") as bar:
                 runtime.run(sources, stop=stop, on_slot=on_slot)
-
-
-def _load_kernels() -> None:
-    """Match a few headlines in memory, so that the first post need not wait for that code."""
-    from newsvec.library.stream import Stream
-
-    stream = Stream(progress=False)
-    for title in ("Floods close the port of Lagos", "Port of Lagos is shut by floods"):
-        stream.add([{"title": f"{title}{end}", "language": "en"} for end in ("", " again")])
 
 
 @click.command()

@@ -22,6 +22,7 @@ from newsvec.workers.cluster.task import Role, Task
 from newsvec.workers.cluster.worker import StoppedError, Worker, retry_outages
 from newsvec.workers.health import serve_probes
 from newsvec.workers.metrics import show_gauges
+from newsvec.workers.stages.kernels import load_kernels
 from newsvec.workers.threads import rest_collector
 
 _GRACE_SECONDS = 20.0
@@ -53,6 +54,7 @@ def run_worker(
             threading.Thread(target=_exit_after_grace, args=(worker,), daemon=True).start()
             retry_outages(partial(prepare, cluster, pipeline), worker.sleep)
             threading.Thread(target=show_gauges, args=(cluster, stop), daemon=True).start()
+            load_kernels(name)
             while True:
                 asyncio.run(consume(worker))
                 worker.sleep(_RESTART_SECONDS)  # raises if it ended because of `stop`
