@@ -76,7 +76,7 @@ class FeedSettings:
         min=0.01,
         max=1800,
     )
-    no_gdelt: bool = setting(False, "Follow only the feeds of --rss.")
+    no_gdelt: bool = setting(False, "Take only what is posted, and the feeds of --rss.")
     until_idle: bool = setting(False, "Exit once all that can be had now is published.")
 
 

@@ -63,8 +63,7 @@ def _lines(status: "Status", *, is_cluster: bool) -> Iterator[tuple[str, str]]:
     else:
         yield "Last slot", f"{status.last_slot:%Y-%m-%d %H:%M} UTC"
         lag = span(timedelta(seconds=status.lag_seconds or 0))
-        verdict = "" if status.feeds else f": the news is {'stale' if status.stale else 'live'}"
-        yield "Lag", lag + verdict
+        yield "Lag", lag + (": the news is stale" if status.stale and not status.feeds else "")
     for each in status.feeds:
         yield "Feed", f"{each.feed}: {'; '.join(_findings(each))}"
     for feed in sorted(status.rss, key=lambda feed: feed.state != "failing"):

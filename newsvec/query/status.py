@@ -145,7 +145,7 @@ def read_status(store: Store, now: datetime | None = None, *, generated: bool = 
         last_slot=progress.last_slot,
         lag_seconds=_lag_seconds(progress.last_slot, now),
         stale=any(each.stale for each in feeds)
-        or (not rss and _is_stale(progress.last_slot, news_time)),
+        or ("gdelt" in followed and not rss and _is_stale(progress.last_slot, news_time)),
         feeds=feeds,
         rss=list(rss.feeds.values()) if rss else [],
         updated_at=progress.updated_at,

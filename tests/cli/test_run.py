@@ -141,13 +141,19 @@ def test_rss_is_followed_beside_gdelt_and_then_alone(files, tmp_path):
     assert "hunter2" not in first.stderr
 
 
-def test_with_nothing_to_follow_no_folder_is_made(tmp_path):
-    refused = newsvec("run", "--no-gdelt", "--data", tmp_path / "data", check=False)
-    assert (refused.returncode, "--rss" in refused.stderr, list(tmp_path.iterdir())) == (
-        1,
-        True,
-        [],
-    )
+def test_with_no_feed_it_waits_for_posts_and_is_never_stale(tmp_path):
+    data = tmp_path / "data"
+    posted = {"url": "https://one.example/1", "title": "Dam opens", "time": START.isoformat()}
+    with running("run", "--no-gdelt", "--data", data) as process:
+        url = line_with(process.stderr, r"http://\S+/")[0]
+        httpx.post(f"{url}api/articles", json=posted).raise_for_status()
+        wait_for_slots(data, 1)
+        status = httpx.get(f"{url}api/status").json()
+        assert (status["feeds"], status["stale"], process.poll()) == ([], False, None)
+        process.send_signal(signal.SIGTERM)
+        assert process.wait(60) == 0
+    assert [record["title"] for record in published(data, "matches")] == ["Dam opens"]
+    newsvec("run", "--no-gdelt", "--until-idle", "--data", data)
 
 
 def test_the_demo_says_that_it_is_generated_and_prints_stories():

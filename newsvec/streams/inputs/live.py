@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator
 
-from newsvec.errors import InputError
 from newsvec.settings import FeedSettings
 from newsvec.streams.inputs.gdelt.source import GdeltSource
 from newsvec.streams.inputs.source import Context, Source
+from newsvec.streams.slot import POSTED
 
 
 def live_sources(
@@ -14,18 +14,26 @@ def live_sources(
     """Return the sources that the settings name. `progress` is told of GDELT's backlog.
 
     Raises:
-        InputError: They name none, or an address or a list of feeds cannot be used.
+        InputError: An address or a list of feeds cannot be used.
     """
     sources: dict[str, Source] = {}
-    if settings.no_gdelt and not settings.rss:
-        raise InputError("With --no-gdelt there is nothing to follow. Name a feed with --rss.")
     if not settings.no_gdelt:
         sources["gdelt"] = GdeltSource(settings, progress)
     if settings.rss:
         from newsvec.streams.inputs.rss.source import RssSource
 
         sources["rss"] = RssSource(settings)
-    return [*sources.values(), _Followed(list(sources))]
+    if not (sources or settings.until_idle):
+        sources[POSTED] = _AwaitingPosts()
+    return [*sources.values(), _Followed(list(sources) or [POSTED])]
+
+
+class _AwaitingPosts(Source):
+    """Keeps a run with no feed going, which the sources that bring posts do not."""
+
+    def slots(self, context: Context) -> Iterator[None]:
+        yield None
+        context.stop.wait()
 
 
 class _Followed(Source):
