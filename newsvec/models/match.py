@@ -45,7 +45,8 @@ class Story(msgspec.Struct, kw_only=True, gc=False):
         sources: How many publishers ran an article that was not a reprint.
         closes_at: The stream time after which it takes no more articles, unless one comes first.
         entities: Its main persons and organisations, or derived names, most mentioned first. The
-            same goes for `places`, `countries` (FIPS 10-4) and `languages`.
+            same goes for `countries` (FIPS 10-4) and `languages`.
+        places: Those in its headline, and then those that over a third of its originals name.
         tone: The mean of its articles' tones.
         merged_into: The story that this one proved to be, and that now counts its articles. If
             the merge proves wrong, a later revision has None here again.

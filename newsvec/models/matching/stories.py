@@ -18,6 +18,7 @@ LONGEST_SECONDS = 7 * 24 * 3600
 
 _TALLY_LIMIT = 64
 _SHOWN = 8
+_PLACE_SHARE = 1 / 3
 _MOST_RIVALS = 16
 _STALENESS = 0.3
 _CLEARLY = 0.03
@@ -175,6 +176,12 @@ class StoryState(msgspec.Struct, array_like=True, gc=False):
         code = max(self.headlines, key=lambda code: self.languages.get(code, 0), default=None)
         return "" if code is None else self.headlines[code].text
 
+    def _main_places(self, headline: str) -> tuple[str, ...]:
+        """Return the places in its headline, and then those that many of its originals name."""
+        ranked, fewest = _leading(self.places, len(self.places)), self.originals * _PLACE_SHARE
+        common = (place for place in ranked if self.places[place] > fewest)
+        return tuple(dict.fromkeys((*_named_in(headline, ranked), *common)))[:_SHOWN]
+
     def absorb(self, other: "StoryState") -> None:
         """Take over the articles of a story that proved to be this one."""
         other.merged_into = self.id
@@ -225,10 +232,11 @@ class StoryState(msgspec.Struct, array_like=True, gc=False):
         return np.frombuffer(self.centroid, np.int8) * np.float32(self.originals)
 
     def summary(self) -> Story:
-        entities, places = _leading(self.entities), _leading(self.places)
+        headline = self._main_headline()
+        entities, places = _leading(self.entities), self._main_places(headline)
         return Story(
             id=f"{self.id:016x}",
-            headline=self._main_headline() or "; ".join((entities + places)[:3]),
+            headline=headline or "; ".join((entities + places)[:3]),
             headlines={code: each.text for code, each in self.headlines.items() if code},
             saga=None if self.saga is None else f"{self.saga:016x}",
             articles=self.articles,
@@ -253,10 +261,13 @@ def _story_of(article: Article) -> StoryState:
     return story
 
 
-def _own_places(article: Article) -> list[str]:
-    """Return an article's first places, and three times over those that its headline names."""
-    named = [place for place in article.locations[:8] if place.partition(",")[0] in article.title]
-    return 3 * named + list(article.locations[:3])
+def _own_places(article: Article) -> Iterable[str]:
+    """Return the places that an article's headline names, and its first few."""
+    return dict.fromkeys((*_named_in(article.title, article.locations[:8]), *article.locations[:3]))
+
+
+def _named_in(headline: str, places: Iterable[str]) -> list[str]:
+    return [place for place in places if place.partition(",")[0] in headline]
 
 
 def _count(tally: dict[str, int], items: Iterable[str]) -> None:

@@ -25,6 +25,15 @@ def test_a_story_tells_independent_sources_from_reprints():
     assert (story.tone, story.first_seen, story.last_seen) == (1, START, rival.time)
 
 
+def test_a_storys_places_are_those_of_its_headline_and_those_that_many_of_its_articles_name():
+    velm, north = "Velm, North, Talland", "North, Talland"
+    reports = [("Dam opens at Velm", (velm,)), ("A dam for China too", ("China", north))]
+    reports += [(f"The dam, part {n}", (north,) if n < 2 else ()) for n in range(4)]
+    articles = [article(title, locations=places) for title, places in reports]
+    assert story_of(StoryBook(), *articles).summary().places == (velm, north)
+    assert story_of(StoryBook(), *articles[:2]).summary().places == (velm, "China", north)
+
+
 def headlines(*reports):
     """Return the story's headline after each (title, centrality, language)."""
     book, story, shown = StoryBook(), None, []
