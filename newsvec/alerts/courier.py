@@ -12,11 +12,12 @@ import structlog
 from msgspec.structs import replace
 
 from newsvec.alerts.digests import Digests
-from newsvec.alerts.messages import bundled
+from newsvec.alerts.messages import bundled, without_forgotten
 from newsvec.alerts.subjects import Subjects
 from newsvec.alerts.watch import Receiver
 from newsvec.alerts.watchlists import Watchlists
 from newsvec.errors import StorageError
+from newsvec.streams.storage.state import read_forgotten
 from newsvec.streams.storage.state.alerts import (
     DELIVERY,
     OUTBOX,
@@ -92,11 +93,7 @@ class Courier:
             for receiver, keys in waiting.items():
                 line = self._lines[receiver]
                 if not line.is_busy and time.monotonic() >= line.retry_at:
-                    arguments = (
-                        receiver,
-                        line,
-                        {key: self._outbox[key] for key in _next(keys, line)},
-                    )
+                    arguments = receiver, line, self._as_sent(_next(keys, line))
                     line.thread = threading.Thread(target=self._send, args=arguments, daemon=True)
                     line.thread.start()
             self._report(len(subjects.watches), waiting)
@@ -142,6 +139,10 @@ class Courier:
         if done:
             self._store.commit(dict.fromkeys(done))
         return waiting
+
+    def _as_sent(self, keys: list[str]) -> dict[str, Message]:
+        forgotten = read_forgotten(self._store)
+        return {key: without_forgotten(self._outbox[key], forgotten) for key in keys}
 
     def _send(self, receiver: Receiver, line: _Line, messages: dict[str, Message]) -> None:
         from newsvec.alerts.sending import send  # Apprise is slow to import

@@ -5,7 +5,12 @@ from collections.abc import Sequence
 from datetime import date, datetime
 from urllib.parse import quote
 
+from msgspec.structs import replace
+
+from newsvec.models.article import stable_id
+from newsvec.models.features.urls import page_key
 from newsvec.streams.records import AlertRecord
+from newsvec.streams.storage.state import Forgotten
 from newsvec.streams.storage.state.alerts import Interest, Message
 
 MOST_IN_DIGEST = 20
@@ -34,7 +39,9 @@ def alert_message(alert: AlertRecord) -> Message:
         f"Alert {alert.id}, {alert.time:%d %b %H:%M} UTC",
     ]
     title = f"{as_text(alert.watch)}: {headline}"
-    return Message(alert.watch, title, "\n".join(lines), alert.published_at)
+    quotes = {stable_id(alert.headline): [headline], page_key(alert.url): _link(alert.url)}
+    body, at = "\n".join(lines), alert.published_at
+    return Message(alert.watch, title, body, at, quotes=quotes, revision=alert.revision)
 
 
 def digest_message(
@@ -42,14 +49,28 @@ def digest_message(
 ) -> Message:
     """Return a watch's digest of some stories, each after its number of sources."""
     ranked = sorted(stories, key=lambda story: -story[0])
-    parts = [
-        "\n".join([f"{_sources(sources)}: {as_text(story.headline)}", *_link(story.url)])
-        for sources, story in ranked[:MOST_IN_DIGEST]
-    ]
+    parts, quotes = [], {}
+    for sources, story in ranked[:MOST_IN_DIGEST]:
+        quotes[page_key(story.url)] = lines = [as_text(story.headline), *_link(story.url)]
+        parts.append(f"{_sources(sources)}: " + "\n".join(lines))
     if len(ranked) > MOST_IN_DIGEST:
         parts.append(f"And {len(ranked) - MOST_IN_DIGEST} more with fewer sources.")
     title = f"{as_text(watch)}: digest of {day.day} {day:%B}"
-    return Message(watch, title, "\n\n".join(parts), now)
+    return Message(watch, title, "\n\n".join(parts), now, quotes=quotes)
+
+
+def without_forgotten(message: Message, forgotten: Forgotten) -> Message:
+    """Return a message without the headlines and links of articles that were forgotten since."""
+    gone = [
+        re.escape(text)
+        for key, texts in message.quotes.items()
+        if key in forgotten.pages or message.revision < forgotten.headlines.get(key, 0)
+        for text in texts
+    ]
+    if not gone:
+        return message
+    quoted = re.compile(f"(: |\n)({'|'.join(gone)})$", re.MULTILINE)  # each ends its line
+    return replace(message, title=quoted.sub("", message.title), body=quoted.sub("", message.body))
 
 
 def bundled(messages: Sequence[Message]) -> tuple[str, str]:

@@ -140,4 +140,8 @@ class _Scan:
 
 def _names_in(articles: Iterable[Article]) -> set[str]:
     """Return the names that a story may take from some articles."""
-    return {name for a in articles for name in (*a.persons, *a.organizations, *a.locations)}
+    names: set[str] = set()
+    for each in articles:
+        names.update(each.persons, each.organizations, each.locations)
+        names.update(each.names if each.derived_names else ())
+    return names

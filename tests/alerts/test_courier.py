@@ -6,9 +6,11 @@ from hypothesis import strategies as st
 
 from newsvec.alerts import courier
 from newsvec.alerts.courier import delivering
-from newsvec.alerts.messages import alert_message, as_text
+from newsvec.alerts.messages import alert_message, as_text, digest_message, without_forgotten
+from newsvec.models.features.urls import page_key
 from newsvec.streams.records import AlertRecord
 from newsvec.streams.storage.folder import write_folder
+from newsvec.streams.storage.state import Forgotten
 from newsvec.streams.storage.state.alerts import FOLLOWED, OUTBOX, Followed, Interest, read_delivery
 from newsvec.streams.storage.store import pack
 from tests.support.alerts import SECRET, Mailbox, Webhook, watchlists
@@ -69,6 +71,15 @@ def test_any_text_becomes_one_harmless_line(text):
 def test_an_ordinary_headline_is_sent_as_it_is():
     headline = "AT&T’s Q3: “profit up 4%” (report) – Zażółć, snake_case?"
     assert as_text(headline) == headline
+
+
+def test_a_digest_loses_only_the_article_that_was_forgotten():
+    gone = Interest("Dam opens (at last)", "https://one.example/1")
+    kept = Interest("Dam opens (at last) at Velm", "https://one.example/12")
+    now = datetime.now(UTC)
+    message = digest_message("W", [(3, gone), (2, kept)], now.date(), now)
+    sent = without_forgotten(message, Forgotten(pages={page_key(gone.url)}))
+    assert sent.body == f"3 sources\n\n2 sources: {kept.headline}\n{kept.url}"
 
 
 def test_dead_receivers_hold_up_no_other_show_no_secret_and_catch_up(store, tmp_path):

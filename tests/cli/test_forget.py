@@ -7,11 +7,16 @@ import pytest
 from click.testing import CliRunner
 
 import newsvec
+from newsvec.alerts.courier import delivering
 from newsvec.cli import main
 from newsvec.cli.read import in_words
-from newsvec.streams.slot import SLOT_LENGTH
-from newsvec.streams.storage.folder import read_folder
+from newsvec.settings import PipelineSettings
+from newsvec.streams.inputs.source import SlotSource
+from newsvec.streams.slot import POSTED, SLOT_LENGTH
+from newsvec.streams.storage.folder import read_folder, write_folder
 from newsvec.streams.storage.state import read_progress
+from newsvec.workers.local.runtime import LocalRuntime
+from tests.support.alerts import RECALL, Webhook, breaking, watchlists
 from tests.support.forgetting import ALONE, LATER, LEAD, OTHERS, URLS, VARIANT, at, news, traces_in
 from tests.support.insights import CAST, is_the_wave, news_with_a_burst, reports
 from tests.support.news import START, everything, numbered, publish, published, slot
@@ -125,6 +130,35 @@ def test_a_reprint_takes_over_from_its_original_and_keeps_the_same_words(tmp_pat
     assert story["headline"] == LEAD.title
     command(tmp_path, "forget", copy.url)
     assert published(tmp_path, "stories") == []
+
+
+def test_a_name_from_its_own_text_leaves_its_storys_earlier_revisions(tmp_path):
+    titles = [*RECALL, "Example Motors to recall 400,000 cars over brakes, says Zorblat Quenby"]
+    *others, gone = (at(f"https://site{n}.example/1", each) for n, each in enumerate(titles))
+    publish(tmp_path, [slot(*others, gone)])
+    [story] = published(tmp_path, "stories")
+    assert "Zorblat Quenby" in story["entities"]
+    command(tmp_path, "forget", gone.url)
+    assert "Quenby" not in json.dumps(published(tmp_path, "stories"))
+
+
+def test_an_alert_that_waits_in_the_outbox_loses_its_headline_and_link(tmp_path):
+    posted, data = slot(*breaking(RECALL[:2]).articles, feed=POSTED, live=True), tmp_path / "data"
+    with Webhook() as hook:
+        watched = watchlists(
+            tmp_path, f'[[watch]]\nname = "Example Motors"\nnotify = ["{hook.address}"]'
+        )
+        hook.status = 500
+        with write_folder(data) as folder:
+            runtime = LocalRuntime(folder, PipelineSettings(), watchlists=watched)
+            runtime.run([SlotSource([posted])])
+        command(data, "forget", *[each.url for each in posted.articles])
+        hook.status = 200
+        with write_folder(data) as folder, delivering(folder.store, watched):
+            wait_until(lambda: hook.received, "the alert", 20)
+    [sent] = hook.received
+    assert sent["title"] == "Example Motors"
+    assert sent["message"].startswith("New story, 2 sources\nAlert ")
 
 
 def test_a_burst_loses_the_headline(tmp_path):

@@ -93,6 +93,7 @@ class Ingest:
         if new := [each for each in slot.forgettings if each.id not in forgotten.articles]:
             forgotten.articles |= {each.id: self.batches + 1 for each in new}
             forgotten.pages |= {each.page for each in new}
+            forgotten.headlines |= {id: self.batches + 1 for each in new for id in each.headlines}
             self._unsaved[state.FORGOTTEN] = pack(forgotten)
         if not forgotten.pages:
             return slot

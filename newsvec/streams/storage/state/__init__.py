@@ -85,10 +85,12 @@ class Forgotten(msgspec.Struct):
     Attributes:
         articles: By id, the batch that removed each.
         pages: The `page_key` of each.
+        headlines: By its hash, the batch that removed each headline that was theirs alone.
     """
 
     articles: dict[str, int] = {}
     pages: set[str] = set()
+    headlines: dict[str, int] = {}
 
     def has(self, url: str) -> bool:
         """Say whether a URL, or a variant of it, was forgotten."""

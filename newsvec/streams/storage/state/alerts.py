@@ -54,6 +54,8 @@ class Message(msgspec.Struct):
 
     Attributes:
         delivered: The ids of the receivers that have taken it.
+        quotes: Its headlines and links, by the hash that would say that they were forgotten.
+        revision: The batch that raised it, if it is an alert.
     """
 
     watch: str
@@ -61,6 +63,8 @@ class Message(msgspec.Struct):
     body: str
     queued_at: datetime
     delivered: list[str] = []
+    quotes: dict[str, list[str]] = {}
+    revision: int = 0
 
 
 class WatchSummary(msgspec.Struct):
