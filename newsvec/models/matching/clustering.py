@@ -25,7 +25,7 @@ LIKELY_LINK = 0.2
 _MEASURES = len(GROUP_MEASURES)
 _SAMPLE = 12  # an article that is of a larger group has about this many links to it
 _MERGE_MARGIN = 0.3
-_NAMES_MARGIN = 12.0
+_NAMES_MARGIN = 24.0
 _BOTH_STORIES, _OTHER_NAMES = map(GROUP_MEASURES.index, ("both_stories", "other_names"))
 _LARGEST = 200  # beyond this, no labelled stream says what happens
 
@@ -113,7 +113,7 @@ def _margins(measures: Floats) -> Floats:
     links are all of the batch's articles, of which one may tell of both: if each story has kept to
     names of its own, they need far more.
     """
-    names = _NAMES_MARGIN * measures[:, _OTHER_NAMES]
+    names = _NAMES_MARGIN * measures[:, _OTHER_NAMES] ** 2
     return np.asarray(measures[:, _BOTH_STORIES] * (_MERGE_MARGIN + names))
 
 
