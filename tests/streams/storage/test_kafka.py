@@ -57,7 +57,8 @@ def test_receipts_add_counts_and_keep_the_furthest_offsets():
 class TestWithABroker:
     def test_kafka_expires_nothing_by_its_clock_and_compacts_the_revised_topics(self, topics):
         configs = {topic: topics.admin.configuration(topic) for topic in topic_layout()}
-        assert {each["retention.ms"] for each in configs.values()} == {"-1"}
+        expiring = [topic for topic, each in configs.items() if each["retention.ms"] != "-1"]
+        assert expiring == ["submissions"]  # users' own input, which is no record of ours
         assert configs["stories"]["cleanup.policy"] == "compact,delete"
         assert configs["vectors"]["cleanup.policy"] == "delete"
 
