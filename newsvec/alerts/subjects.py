@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from newsvec.alerts.names import NameIndex
 from newsvec.alerts.watch import Watch
-from newsvec.models.article import Article
+from newsvec.models.article import Article, short_name
 from newsvec.models.features.publisher import publisher_of
 from newsvec.models.insights.names import theme_name
 from newsvec.query.catalog.tokens import Facet, tag, theme_name_tag
@@ -66,7 +66,7 @@ def facets_met(filters: Mapping[Facet, tuple[str, ...]], article: Article) -> li
 def _values(facet: Facet, article: Article) -> Sequence[str]:
     match facet:
         case "entity":
-            places = (place.partition(",")[0] for place in article.locations)
+            places = map(short_name, article.locations)
             return *article.persons, *article.organizations, *article.names, *places
         case "source":
             return article.source, publisher_of(article)

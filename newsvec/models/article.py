@@ -1,5 +1,6 @@
 """The article, as every stage sees it."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from hashlib import blake2b
 
@@ -51,3 +52,21 @@ class Article(msgspec.Struct, kw_only=True, gc=False):
 def stable_id(text: str) -> str:
     """Return the id of a URL, or of any other text that identifies a record."""
     return blake2b(text.encode(), digest_size=8).hexdigest()
+
+
+def short_name(place: str) -> str:
+    """Return "Kano" for "Kano, Kano, Nigeria"."""
+    return place.partition(",")[0]
+
+
+def places_named_in(text: str, places: Iterable[str]) -> list[str]:
+    """Return the places whose short name begins a word of a text, as "Kano" does "Kano's"."""
+    named = []
+    for place in places:
+        at = text.find(name := short_name(place))
+        # In scripts without spaces or capitals, a name may follow a letter.
+        while at > 0 and text[at - 1].lower() != text[at - 1].upper():
+            at = text.find(name, at + 1)
+        if at >= 0:
+            named.append(place)
+    return named

@@ -6,11 +6,11 @@ from typing import NamedTuple, cast
 
 import msgspec
 
-from newsvec.models.article import Article
+from newsvec.models.article import Article, short_name
 from newsvec.models.features.titles import without_title
 from newsvec.models.gist.periods import Calendar, Period
 from newsvec.models.insights.entities import Sample, neighbours, seldom_in
-from newsvec.models.insights.names import close_spellings, every_name, name_key, short_name
+from newsvec.models.insights.names import close_spellings, every_name, name_key
 from newsvec.models.match import Story
 from newsvec.query.history import (
     History,

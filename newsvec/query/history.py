@@ -11,9 +11,9 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from newsvec.errors import FellBehindError
-from newsvec.models.article import Article
+from newsvec.models.article import Article, short_name
 from newsvec.models.features.urls import page_key
-from newsvec.models.insights.names import Label, place_label, short_name, theme_label
+from newsvec.models.insights.names import Label, place_label, theme_label
 from newsvec.models.match import Merges, Story
 from newsvec.query.results import CurrentArticle, Trend, Trends
 from newsvec.streams.inputs.parsing.fields import site_of

@@ -9,7 +9,7 @@ import numpy as np
 from anyascii import anyascii
 from rapidfuzz import fuzz, process, utils
 
-from newsvec.models.article import Article
+from newsvec.models.article import Article, short_name
 
 _CLOSE_SPELLING = 72  # of 100
 _PART_OF_NAME = 80
@@ -55,11 +55,6 @@ class Label(msgspec.Struct):
 def name_key(name: str) -> str:
     """Return what two spellings of one name have in common."""
     return " ".join(name.lower().split())
-
-
-def short_name(place: str) -> str:
-    """Return "Kano" for "Kano, Kano, Nigeria"."""
-    return place.partition(",")[0]
 
 
 def place_label(place: str) -> str:

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from newsvec.models.arrays import Floats, cosine
-from newsvec.models.article import Article, stable_id
+from newsvec.models.article import Article, places_named_in, stable_id
 from newsvec.models.features.headline import headline_of
 from newsvec.models.features.publisher import count_publishers, publisher_of
 from newsvec.models.match import Forgetting, Story
@@ -180,7 +180,7 @@ class StoryState(msgspec.Struct, array_like=True, gc=False):
         """Return the places in its headline, and then those that many of its originals name."""
         ranked, fewest = _leading(self.places, len(self.places)), self.originals * _PLACE_SHARE
         common = (place for place in ranked if self.places[place] > fewest)
-        return tuple(dict.fromkeys((*_named_in(headline, ranked), *common)))[:_SHOWN]
+        return tuple(dict.fromkeys((*places_named_in(headline, ranked), *common)))[:_SHOWN]
 
     def absorb(self, other: "StoryState") -> None:
         """Take over the articles of a story that proved to be this one."""
@@ -263,11 +263,9 @@ def _story_of(article: Article) -> StoryState:
 
 def _own_places(article: Article) -> Iterable[str]:
     """Return the places that an article's headline names, and its first few."""
-    return dict.fromkeys((*_named_in(article.title, article.locations[:8]), *article.locations[:3]))
-
-
-def _named_in(headline: str, places: Iterable[str]) -> list[str]:
-    return [place for place in places if place.partition(",")[0] in headline]
+    return dict.fromkeys(
+        (*places_named_in(article.title, article.locations[:8]), *article.locations[:3])
+    )
 
 
 def _count(tally: dict[str, int], items: Iterable[str]) -> None:

@@ -14,7 +14,7 @@ from typing import cast
 import msgspec
 from msgspec.structs import replace
 
-from newsvec.models.article import Article, stable_id
+from newsvec.models.article import Article, places_named_in, stable_id
 from newsvec.models.features.headline import headline_of
 from newsvec.models.features.publisher import count_publishers, publisher_of
 from newsvec.models.features.urls import page_key
@@ -228,6 +228,6 @@ def _without(story: KeptStory, pages: set[str]) -> list[KeptStory]:
         reprints=len(staying) - len(originals),
         sources=count_publishers(list(map(publisher_of, originals or articles[:1]))),
         entities=tuple(name for name in record.entities if name in titles),
-        places=tuple(place for place in record.places if place.partition(",")[0] in titles),
+        places=tuple(places_named_in(titles, record.places)),
     )
     return [KeptStory(record, staying)]

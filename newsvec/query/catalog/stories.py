@@ -9,7 +9,8 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from newsvec.errors import NotFoundError
-from newsvec.models.insights.names import Label, place_label, short_name
+from newsvec.models.article import places_named_in
+from newsvec.models.insights.names import Label, place_label
 from newsvec.models.match import Story
 from newsvec.query.catalog import archive
 from newsvec.query.catalog.database import SLOT_SECONDS, Database, as_json, select
@@ -224,7 +225,7 @@ def cards(db: Database, ids: Sequence[str], filters: Filters | None = None) -> d
 
 
 def _place(story: Story) -> Label | None:
-    in_headline = (place for place in story.places if short_name(place) in story.headline)
+    in_headline = places_named_in(story.headline, story.places)
     return next((Label(p, place_label(p)) for p in chain(in_headline, story.places)), None)
 
 

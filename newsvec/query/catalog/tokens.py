@@ -14,7 +14,7 @@ from typing import Literal
 from anyascii import anyascii
 from Stemmer import Stemmer
 
-from newsvec.models.article import Article
+from newsvec.models.article import Article, short_name
 from newsvec.models.features.publisher import publisher_of
 from newsvec.models.insights.names import short_forms, theme_name
 from newsvec.query.catalog.syntax import Term
@@ -83,7 +83,7 @@ def tokens_of(article: Article) -> str:
     """Return an article's tokens, with spaces between them. Some may repeat."""
     names = {*article.persons, *article.organizations, *article.names, *article.locations}
     # A place is found by "Kano" as well as by "Kano, Kano, Nigeria".
-    names.update([place.partition(",")[0] for place in article.locations], short_forms(article))
+    names.update(map(short_name, article.locations), short_forms(article))
     return " ".join(
         [
             EVERY_STORY,

@@ -76,7 +76,9 @@ def test_two_articles_in_conflict_do_not_meet_in_a_third_group(third):
 
 
 def test_one_conflict_does_not_keep_two_large_stories_apart():
-    homes = clustered(groups_of([5, 9]), {(0, 1): 0.9}, lambda *told: 999 * by_best(*told), [(0, 1)])
+    homes = clustered(
+        groups_of([5, 9]), {(0, 1): 0.9}, lambda *told: 999 * by_best(*told), [(0, 1)]
+    )
     assert homes.tolist() == [1, 1]
 
 

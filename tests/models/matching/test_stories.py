@@ -1,5 +1,6 @@
 from datetime import timedelta
 
+from newsvec.models.article import places_named_in
 from newsvec.models.matching.book import StoryBook
 from newsvec.models.matching.stories import QUIET_SECONDS
 from tests.support.matching import member
@@ -95,3 +96,9 @@ def test_a_story_leaves_with_its_newest_block_unless_an_older_one_still_has_it()
     book.file(3, {})
     book.drop(1)
     assert (book.find(story), book.glance(story), story in book) == (None, None, False)
+
+
+def test_a_place_is_named_in_a_headline_only_at_the_start_of_a_word():
+    places = ["EO", "Kano, Nigeria", "北京"]
+    assert places_named_in("CEO visits Kano's port, 访问北京", places) == places[1:]
+    assert places_named_in("CEO signs EO", places) == ["EO"]

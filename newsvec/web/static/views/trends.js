@@ -23,9 +23,9 @@ function burstCard(burst, known) {
   const themes = burst.theme_labels
     .slice(0, THEMES_SHOWN)
     .map(({ value, text }) => h("span", null, filterLink("theme", value, undefined, text)));
-  const when = burst.active
-    ? `Since ${dayAndClock(burst.first_seen)}`
-    : `${dayAndClock(burst.first_seen)} to ${clock(burst.last_seen)}`;
+  const began = dayAndClock(burst.first_seen);
+  const ended = burst.last_seen === burst.first_seen ? "" : ` to ${clock(burst.last_seen)}`;
+  const when = burst.active ? `Since ${began}` : began + ended;
   const usual = burst.expected < 1 ? "under 1" : number(Math.round(burst.expected));
   const others = stories
     .slice(1)
