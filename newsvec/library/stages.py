@@ -17,7 +17,7 @@ from newsvec.models.trainer import Trainer
 BATCH_ARTICLES = 8192
 """The matcher decides a batch as a whole, and needs about 25 kB an article for that."""
 
-SMALLEST_STREAM = 10_000
+SMALLEST_STREAM = 50_000
 """Fewer articles are taken for a selection from a stream of so many.
 
 Otherwise, in 60 headlines on one fire, the words that they share would count as common ones.
