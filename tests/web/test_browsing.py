@@ -161,7 +161,9 @@ def test_the_least_number_of_sources_has_one_value(page, served):
     add_filter(page, "Sources, at least", "30")
     expect(page).to_have_url(served.url + "?min_sources=30")
     expect(headlines(page).first).to_contain_text("Wave wrecks")
-    assert min(map(int, page.locator(".figures b").all_inner_texts())) >= 30
+    sources = page.locator(".figures b")
+    expect(sources.filter(has_text=re.compile(r"^[12]?\d$"))).to_have_count(0)
+    expect(sources.first).to_be_visible()
 
 
 @pytest.mark.parametrize("part", ["", "/related"])
