@@ -94,7 +94,7 @@ def test_times_keep_two_events_of_one_wording_apart_in_any_order():
     times = ["2023-05-03T18:00Z", "2023-03-22T18:00Z", "2023-05-04T20:00Z", "2023-03-22T19:00Z"]
     frame = pd.DataFrame({"title": title, "time": pd.to_datetime(times)})
     assert newsvec.cluster(frame).tolist() == [0, 1, 0, 1]
-    frame.loc[4] = ["Federal Reserve raises rates again", pd.NaT]
+    frame.loc[4] = ["Fed raises interest rates again", pd.NaT]
     assert newsvec.cluster(frame).tolist() == [1, 0, 1, 0, 0]
 
 
