@@ -7,6 +7,9 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
+
+from newsvec.models.arrays import cosine
 from newsvec.models.article import Article
 from newsvec.models.naming import Namer
 from newsvec.settings import PipelineSettings
@@ -28,6 +31,7 @@ def warm_up() -> None:
             for _ in pipeline.run([source]):
                 pass
     Namer({}).named([Article(id="", url="", time=last, title="It lists no names")])
+    cosine(*np.ones((2, 1), np.float32))  # as when two stories merge
 
 
 if __name__ == "__main__":

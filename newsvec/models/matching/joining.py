@@ -31,7 +31,7 @@ def join_stories(
     centralities = _centralities(dense[: len(articles)], graph.groups.sums, homes).tolist()
     for at, story in updated.items():
         centre = np.frombuffer(story.centroid, np.int8) if story.centroid else dense[at].ravel()
-        centralities[at] = 0 if reprint[at] else _centrality(centre, dense[at])
+        centralities[at] = 0 if reprint[at] else _centrality(centre.astype(np.float32), dense[at])
     columns = (terms.headlines, terms.publishers, reprint.tolist(), centralities)
     members, ids = list(map(Member, articles, *columns)), []
     for at, (member, home) in enumerate(zip(members, homes.tolist(), strict=False)):
