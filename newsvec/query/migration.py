@@ -17,7 +17,7 @@ from newsvec.models.article import Article, stable_id
 from newsvec.models.features.publisher import publisher_of
 from newsvec.models.match import Merges
 from newsvec.models.matching.matcher import Segment, WindowMatcher
-from newsvec.models.matching.rows import Link, Rows, decode_links, directions
+from newsvec.models.matching.rows import Link, Rows, decode_links, directions, hex_ids
 from newsvec.models.matching.stories import StoryState
 from newsvec.models.model import Features
 from newsvec.models.pretrained import pretrained
@@ -80,7 +80,7 @@ class Migration:
         for first in firsts:
             rows = read_bare_segment(self._connection.store, first).rows
             slots.add(_slot_of(rows))
-            ids.update(_ids_of(rows))
+            ids.update(hex_ids(rows.ids))
         index.execute("CREATE TABLE articles (id, revision, record, PRIMARY KEY (id, revision))")
         history = History(self._connection)
         batches = list(dropwhile(lambda batch: batch.slot not in slots, history.batches))
@@ -97,7 +97,7 @@ class Migration:
         articles = [
             found.get(id) or _stand_in(id, link, slot, stories.get(story))
             for id, link, story in zip(
-                _ids_of(old.rows), _links_of(old.rows), old.rows.stories.tolist(), strict=True
+                hex_ids(old.rows.ids), _links_of(old.rows), old.rows.stories.tolist(), strict=True
             )
         ]
         self.stand_ins += len(articles) - len(found)
@@ -160,13 +160,9 @@ def _stand_in(id: str, link: Link, slot: datetime, story: StoryState | None) -> 
 def _articles_of(rows: BareRows, index: sqlite3.Connection) -> dict[str, Article]:
     """Return the articles that have a record, each as it last was by the end of the rows' slot."""
     sql = "SELECT record FROM articles WHERE id IN (SELECT value FROM json_each(?))"
-    records = index.execute(sql, [msgspec.json.encode(_ids_of(rows)).decode()])
+    records = index.execute(sql, [msgspec.json.encode(hex_ids(rows.ids)).decode()])
     end, articles = _slot_of(rows) + SLOT_LENGTH, decoded(Article, (each for (each,) in records))
     return {a.id: a for a in sorted(articles, key=lambda a: (a.time < end, a.revision))}
-
-
-def _ids_of(rows: BareRows) -> list[str]:
-    return [f"{id:016x}" for id in rows.ids.tolist()]
 
 
 def _slot_of(rows: BareRows) -> datetime:

@@ -13,7 +13,7 @@ from urllib.parse import unquote
 import numpy as np
 
 from newsvec.models.arrays import Ints
-from newsvec.models.article import Article
+from newsvec.models.article import Article, short_name
 from newsvec.models.features.headline import headline_of
 from newsvec.models.features.urls import is_aggregator, is_google_news, unwrapped
 
@@ -90,7 +90,7 @@ def slug_of(url: str) -> str:
 
 @lru_cache(1 << 14)
 def _short_place(place: str) -> str:
-    return place[:_NAME_CHARACTERS].partition(",")[0]
+    return short_name(place[:_NAME_CHARACTERS])
 
 
 def _lead(text: str) -> str:

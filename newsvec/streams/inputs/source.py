@@ -4,12 +4,16 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import datetime, timedelta
 from queue import SimpleQueue
 from threading import Event, Semaphore, Thread
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import msgspec
 
 from newsvec.streams.slot import Slot
+
+T = TypeVar("T")
 
 Load = Callable[[str, Any], Any]
 """Takes a key and a type, and returns the value that was saved under the key, or None."""
@@ -22,6 +26,23 @@ REPORT_SILENCE = timedelta(minutes=5)
 
 _SLOTS_AHEAD = 2
 _STOP_SECONDS = 5.0
+
+
+class HealthReport(msgspec.Struct, Generic[T]):
+    """What a source that polls says of each feed that it follows.
+
+    Attributes:
+        at: When this was reported.
+        ended: The source was stopping then.
+    """
+
+    feeds: dict[str, T]
+    at: datetime
+    ended: bool = False
+
+    def is_running(self, now: datetime) -> bool:
+        """Say whether the source is still at work."""
+        return not self.ended and now - self.at < REPORT_SILENCE
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import msgspec
 from msgspec.structs import replace
 
-from newsvec.streams.inputs.source import REPORT_SILENCE
+from newsvec.streams.inputs.source import HealthReport
 from newsvec.streams.slot import SLOT_LENGTH, Feed, Slot, TableName
 
 FEEDS = ("english", "translation")
@@ -176,18 +176,5 @@ class Poll(msgspec.Struct, frozen=True):
     cause: str | None = None
 
 
-class Polls(msgspec.Struct):
-    """The feeds that are followed.
-
-    Attributes:
-        at: When this was reported.
-        ended: The poller was stopping then.
-    """
-
-    feeds: dict[Feed, Poll]
-    at: datetime
-    ended: bool = False
-
-    def is_running(self, now: datetime) -> bool:
-        """Say whether the poller is still at work."""
-        return not self.ended and now - self.at < REPORT_SILENCE
+class Polls(HealthReport[Poll]):
+    """GDELT's feeds that are followed, by name."""

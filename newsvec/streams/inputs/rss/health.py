@@ -5,7 +5,7 @@ from typing import Literal
 
 import msgspec
 
-from newsvec.streams.inputs.source import REPORT_SILENCE
+from newsvec.streams.inputs.source import HealthReport
 from newsvec.streams.slot import Feed
 
 RSS: Feed = "rss"
@@ -35,17 +35,5 @@ class RssFeed(msgspec.Struct, kw_only=True, frozen=True):
     retry_at: datetime | None = None
 
 
-class RssReport(msgspec.Struct):
-    """The feeds that are followed, by the keys of their addresses.
-
-    Attributes:
-        at: When this was reported.
-        ended: The source was stopping then.
-    """
-
-    feeds: dict[str, RssFeed]
-    at: datetime
-    ended: bool = False
-
-    def is_running(self, now: datetime) -> bool:
-        return not self.ended and now - self.at < REPORT_SILENCE
+class RssReport(HealthReport[RssFeed]):
+    """The RSS feeds that are followed, by the keys of their addresses."""
