@@ -23,9 +23,9 @@ from sklearn.metrics import normalized_mutual_info_score
 
 from benchmarks.harness import print_table, timed
 from newsvec.models.article import Article
+from newsvec.models.features.terms import Features
 from newsvec.models.insights.names import entities_of, every_name, is_variant, name_key, short_name
 from newsvec.models.insights.topics import TopicModel, subject_vectors
-from newsvec.models.model import Features
 from newsvec.query.history import without_reprints
 from newsvec.query.news import News
 from newsvec.settings import PipelineSettings
@@ -166,7 +166,7 @@ def suggestion_recall(paths: Sequence[Path], seed: int = 0) -> tuple[int, float,
     commonest = [key for key, _ in counts.most_common(100)]
     ours = popular = 0
     with deployment() as (runtime, connection, _):
-        slot = Slot(feed="files", time=whole[0].time, articles=list(articles.values()))
+        slot = Slot(origin="files", time=whole[0].time, articles=list(articles.values()))
         runtime.run([SlotSource([slot])])
         news = News(connection)
         for id, key in hidden.items():

@@ -15,9 +15,9 @@ import click
 
 from benchmarks.harness import print_table
 from newsvec.evaluation.metrics import b_cubed
+from newsvec.models.features.terms import Features
 from newsvec.models.match import Match
 from newsvec.models.matching.matcher import WindowMatcher
-from newsvec.models.model import Features
 from newsvec.models.trainer import Trainer
 from newsvec.settings import PipelineSettings
 from newsvec.streams.inputs.generated import Generated, World

@@ -13,12 +13,12 @@ from scipy.sparse import csr_array
 
 from benchmarks.harness import print_table
 from newsvec.models.arrays import Bools, Floats, look_up
+from newsvec.models.features.terms import Features
 from newsvec.models.matching import matcher
 from newsvec.models.matching.index import NO_ROW
 from newsvec.models.matching.pairs import Pairs, Search, closest_pairs, find_pairs
 from newsvec.models.matching.rows import DENSE_LENGTH, FULL_WEIGHT, Table, hex_ids
 from newsvec.models.matching.window import Window
-from newsvec.models.model import Features
 from newsvec.models.trainer import Trainer
 from newsvec.settings import PipelineSettings
 from newsvec.streams.inputs.files.source import read_slots

@@ -12,7 +12,7 @@ import click
 from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import ARTICLES_A_SLOT, Workbench, print_table, with_workbench
-from newsvec.models.model import Features
+from newsvec.models.features.terms import Features
 from newsvec.settings import PipelineSettings
 from newsvec.streams.inputs.files.source import read_slots
 from newsvec.streams.slot import Slot

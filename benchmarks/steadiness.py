@@ -11,7 +11,8 @@ from sklearn.metrics import average_precision_score
 
 from benchmarks.harness import print_table
 from newsvec.models.arrays import Floats, unit_rows
-from newsvec.models.model import PARTS, Features, Model
+from newsvec.models.features.terms import Features
+from newsvec.models.model import PARTS, Model
 from newsvec.models.trainer import Trainer
 from newsvec.streams.inputs.generated.world import Generated, World
 from newsvec.streams.slot import SLOT_LENGTH

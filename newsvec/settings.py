@@ -48,8 +48,8 @@ class ClusterSettings:
 
 
 @dataclass(frozen=True, kw_only=True)
-class FeedSettings:
-    """Which feeds to follow, and from when."""
+class SourceSettings:
+    """Which sources to follow, and from when."""
 
     feed: tuple[str, ...] = setting(
         (

@@ -14,8 +14,8 @@ from newsvec.streams.inputs.files.discovery import explain_bytes, naming_errors
 from newsvec.streams.inputs.parsing.articles import is_missing
 from newsvec.streams.inputs.parsing.binary_tables import workbook_sheets
 from newsvec.streams.inputs.parsing.delimited import DELIMITERS, split_line, split_rows
-from newsvec.streams.inputs.parsing.fields import key_of
 from newsvec.streams.inputs.parsing.unpack import Member, UnreadableError, lines, members
+from newsvec.streams.inputs.parsing.validation import key_of
 from newsvec.streams.limits import MAX_NAME_CHARS
 
 Rows = Iterator[tuple[int, list[str]]]

@@ -11,9 +11,9 @@ from newsvec.cli.options import option, settings
 from newsvec.cli.read import in_words
 from newsvec.cli.serve import announce_dashboard
 from newsvec.cli.terminal import note, printable
-from newsvec.cli.writing import follow_feed
+from newsvec.cli.writing import follow_sources
 from newsvec.errors import InputError
-from newsvec.settings import FeedSettings, FolderSettings, PipelineSettings, ServerSettings
+from newsvec.settings import FolderSettings, PipelineSettings, ServerSettings, SourceSettings
 
 if TYPE_CHECKING:
     from newsvec.streams.records import SlotRecord, StoryRecord
@@ -45,11 +45,11 @@ def demo(data: Path | None, server: ServerSettings) -> None:
         files, folder = Path(scratch, "feed"), FolderSettings(data=data or Path(scratch, "data"))
         files.mkdir()
         with play(files) as played:
-            feed = FeedSettings(feed=(played.url,), since=played.since, poll_seconds=0.5)
+            following = SourceSettings(feed=(played.url,), since=played.since, poll_seconds=0.5)
             pipeline = PipelineSettings(retention_days=_RETENTION_DAYS)
             stories = _StoryPrinter(folder.data)
-            follow_feed(
-                feed,
+            follow_sources(
+                following,
                 folder,
                 pipeline,
                 server,

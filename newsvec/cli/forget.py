@@ -28,7 +28,7 @@ def forget(urls: tuple[str, ...], connection: "Connection") -> None:
     The variants of each URL go too, and subscribers are told on the topic `removals`. newsvec may
     be running or stopped. This cannot be undone.
     """
-    from newsvec.streams.inputs.parsing.fields import article_id
+    from newsvec.streams.inputs.parsing.validation import article_id
     from newsvec.streams.storage.state import read_forgotten
 
     before = read_forgotten(connection.store)
@@ -75,7 +75,7 @@ def _planned(connection: "Connection", urls: tuple[str, ...]) -> "Slot":
 
     time = read_progress(connection.store).last_slot or slot_of(datetime.now(UTC))
     forgettings = plan_forgetting(connection.topics, urls)
-    return Slot(feed=POSTED, time=time, live=True, forgettings=forgettings)
+    return Slot(origin=POSTED, time=time, live=True, forgettings=forgettings)
 
 
 def _forget_in_folder(connection: "Connection", data: Path, urls: tuple[str, ...]) -> "Slot":

@@ -9,7 +9,7 @@ import click
 
 from newsvec.cli.options import free_port_by_default, option, settings, watchlists_option
 from newsvec.cli.serve import announce_dashboard
-from newsvec.settings import ClusterSettings, FeedSettings, PipelineSettings, ServerSettings
+from newsvec.settings import ClusterSettings, PipelineSettings, ServerSettings, SourceSettings
 
 ROLES = ("ingest", "learner", "embedder", "matcher", "dashboard")
 
@@ -17,7 +17,10 @@ ROLES = ("ingest", "learner", "embedder", "matcher", "dashboard")
 @click.command()
 @click.argument("role", type=click.Choice(ROLES, case_sensitive=False))
 @settings(
-    cluster=ClusterSettings, feed=FeedSettings, pipeline=PipelineSettings, server=ServerSettings
+    cluster=ClusterSettings,
+    following=SourceSettings,
+    pipeline=PipelineSettings,
+    server=ServerSettings,
 )
 @watchlists_option
 @option(
@@ -29,7 +32,7 @@ def worker(
     role: str,
     archive: Path | None,
     cluster: ClusterSettings,
-    feed: FeedSettings,
+    following: SourceSettings,
     pipeline: PipelineSettings,
     server: ServerSettings,
     watchlists: Path | None,
@@ -51,7 +54,7 @@ def worker(
             _serve_dashboard(cluster, pipeline, server, archive, stop)
         else:
             run_worker(
-                role, cluster, pipeline, feed, free_port_by_default(server), stop, watchlists
+                role, cluster, pipeline, following, free_port_by_default(server), stop, watchlists
             )
 
 

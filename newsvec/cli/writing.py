@@ -18,10 +18,10 @@ from newsvec.cli.terminal import counted, note, progress_bar, size
 from newsvec.errors import InputError
 from newsvec.settings import (
     ClusterSettings,
-    FeedSettings,
     FolderSettings,
     PipelineSettings,
     ServerSettings,
+    SourceSettings,
 )
 
 if TYPE_CHECKING:
@@ -47,12 +47,15 @@ parquet_option = option(
 
 @click.command()
 @settings(
-    feed=FeedSettings, folder=FolderSettings, pipeline=PipelineSettings, server=ServerSettings
+    following=SourceSettings,
+    folder=FolderSettings,
+    pipeline=PipelineSettings,
+    server=ServerSettings,
 )
 @parquet_option
 @watchlists_option
 def run(
-    feed: FeedSettings,
+    following: SourceSettings,
     folder: FolderSettings,
     pipeline: PipelineSettings,
     server: ServerSettings,
@@ -71,14 +74,16 @@ def run(
         if not record.backfill:
             log_slot(record)
 
-    if feed.until_idle:
+    if following.until_idle:
         server = free_port_by_default(server)
     with reported(folder) as totals:
-        follow_feed(feed, folder, pipeline, server, on_slot, parquet=parquet, watchlists=watchlists)
+        follow_sources(
+            following, folder, pipeline, server, on_slot, parquet=parquet, watchlists=watchlists
+        )
 
 
-def follow_feed(
-    feed: FeedSettings,
+def follow_sources(
+    following: SourceSettings,
     folder: FolderSettings,
     pipeline: PipelineSettings,
     server: ServerSettings,
@@ -89,7 +94,7 @@ def follow_feed(
     watchlists: Path | None = None,
     generated: bool = False,
 ) -> None:
-    """Run the pipeline on a feed until it is stopped or, if the settings say so, idle."""
+    """Run the pipeline on live sources until it is stopped or, if the settings say so, idle."""
     from newsvec.cli.inbox import submitting
     from newsvec.streams.storage.folder import read_folder
     from newsvec.web.server import serving
@@ -101,7 +106,7 @@ def follow_feed(
         nonlocal announced
         if not announced:
             announced = True
-            articles = (total - done) * _ARTICLES_A_SLOT[feed.translation]
+            articles = (total - done) * _ARTICLES_A_SLOT[following.translation]
             announce_disk(articles, parquet or folder.data)
         bar(done, total)
 
@@ -109,7 +114,9 @@ def follow_feed(
         from newsvec.streams.inputs.live import live_sources
         from newsvec.workers.stages.kernels import load_kernels
 
-        sources = live_sources(feed, progress)  # it refuses bad settings before a folder is made
+        sources = live_sources(
+            following, progress
+        )  # it refuses bad settings before a folder is made
         with (
             local_runtime(
                 folder,
@@ -125,7 +132,7 @@ def follow_feed(
             serving(reader, server, runtime.heartbeat.healthy, submit) as url,
         ):
             on_serving(url)
-            if not feed.until_idle:
+            if not following.until_idle:
                 load_kernels()
             with progress_bar("Catching up") as bar:
                 runtime.run(sources, stop=stop, on_slot=on_slot)

@@ -19,7 +19,7 @@ from newsvec.streams.inputs.parsing.articles import (
     partial_article,
     read_each,
 )
-from newsvec.streams.inputs.parsing.fields import site_of
+from newsvec.streams.inputs.parsing.validation import site_of
 
 EMPTY = -1
 """The place, and the story label, of a row that holds nothing."""

@@ -9,8 +9,9 @@ from newsvec.library.corpus import EMPTY, Corpus
 from newsvec.library.progress import Advance, progress_bar
 from newsvec.models.arrays import Floats
 from newsvec.models.article import Article
+from newsvec.models.features.terms import Features
 from newsvec.models.matching.matcher import Outcome, WindowMatcher
-from newsvec.models.model import DIM, Features, Model
+from newsvec.models.model import DIM, Model
 from newsvec.models.pretrained import pretrained
 from newsvec.models.trainer import Trainer
 

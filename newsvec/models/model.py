@@ -1,8 +1,6 @@
 """The whole model: the verbatim route beside the gist route."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Self
 
 import msgspec
@@ -10,9 +8,8 @@ import numpy as np
 
 from newsvec.models import verbatim
 from newsvec.models.arrays import Arrays, Floats, Ints, kernel, nested, part_of, unit_rows
-from newsvec.models.article import Article
 from newsvec.models.features.lexicon import hash_of, mix
-from newsvec.models.features.terms import Terms, extract_terms
+from newsvec.models.features.terms import Features
 from newsvec.models.gist import space as gist
 from newsvec.models.pretrained import Pretrained, pretrained
 from newsvec.models.static import WIDTH
@@ -32,18 +29,6 @@ PARTS = {
 MOST_SHARES = (0.5, 0.8, 1.0)
 """The bounds of the `shares` network's outputs: an article's own direction, of all; the gist, of
 the rest; and the words, of the verbatim route."""
-
-
-class Features:
-    """A batch's articles with their terms, which are cut on first use and shared by all stages."""
-
-    def __init__(self, articles: Sequence[Article], model: Pretrained | None = None) -> None:
-        self.articles = articles
-        self._model = model
-
-    @cached_property
-    def terms(self) -> Terms:
-        return extract_terms(self.articles, (self._model or pretrained()).lexicon)
 
 
 class Embedding(msgspec.Struct):

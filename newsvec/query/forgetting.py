@@ -12,7 +12,7 @@ from newsvec.models.features.headline import headline_of
 from newsvec.models.features.urls import page_key, unwrapped
 from newsvec.models.match import Forgetting
 from newsvec.query.history import merges_in
-from newsvec.streams.inputs.parsing.fields import article_id, checked_url, site_of
+from newsvec.streams.inputs.parsing.validation import article_id, checked_url, site_of
 from newsvec.streams.records import MatchesRecord, RejectRecord
 from newsvec.streams.storage.topics import Topics
 

@@ -16,7 +16,7 @@ from newsvec.models.features.urls import page_key
 from newsvec.models.insights.names import Label, place_label, theme_label
 from newsvec.models.match import Merges, Story
 from newsvec.query.results import CurrentArticle, Trend, Trends
-from newsvec.streams.inputs.parsing.fields import site_of
+from newsvec.streams.inputs.parsing.validation import site_of
 from newsvec.streams.records import BurstRecord, SlotRecord
 from newsvec.streams.storage import state
 from newsvec.streams.storage.connection import Connection
@@ -216,7 +216,7 @@ def has_id(ids: Iterable[str]) -> Callable[[bytes], bool]:
 
 def without_reprints(articles: Sequence[Article]) -> list[Article]:
     """Return the articles of a sample that repeat no earlier one, by their fingerprints."""
-    from newsvec.models.model import Features  # loads Numba
+    from newsvec.models.features.terms import Features  # loads Numba
 
     kept: dict[str, Article] = {}
     seen: set[int] = set()

@@ -54,7 +54,7 @@ from newsvec.streams.inputs.parsing.articles import (
     own_article,
     own_articles,
 )
-from newsvec.streams.inputs.parsing.fields import article_id
+from newsvec.streams.inputs.parsing.validation import article_id
 from newsvec.streams.limits import MAX_NAME_CHARS
 from newsvec.streams.storage.connection import Connection
 from newsvec.streams.storage.folder import is_generated, read_folder
@@ -536,7 +536,7 @@ class News:
 
     def _fitted_topics(self, cache: Cache) -> results.FittedTopics:
         def make(before: results.FittedTopics | None) -> results.FittedTopics:
-            from newsvec.query.topics import fit_topics
+            from newsvec.query.topic_model import fit_topics
 
             history, centres = History(self.connection), before.centres if before else None
             return fit_topics(history, lambda features: self.model.embed(features), centres)

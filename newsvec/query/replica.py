@@ -14,11 +14,12 @@ from threadpoolctl import threadpool_limits
 from newsvec.errors import InputError, MissingStateError, StorageError
 from newsvec.models.arrays import Floats
 from newsvec.models.article import Article, stable_id
+from newsvec.models.features.terms import Features
 from newsvec.models.match import Match
 from newsvec.models.matching.matcher import Segment, WindowMatcher
 from newsvec.models.matching.rows import Rows, hex_ids
-from newsvec.models.model import Features, Model
-from newsvec.query.migration import Migration
+from newsvec.models.model import Model
+from newsvec.query.rebuild import Migration
 from newsvec.query.results import Hit
 from newsvec.streams.storage import state
 from newsvec.streams.storage.connection import Connection

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Literal, cast
 import msgspec
 
 from newsvec.query.catalog.database import SLOT_SECONDS, Database, select
-from newsvec.streams.inputs.gdelt.ledger import FeedLedger, Ledger, Poll, Polls, Span
+from newsvec.streams.inputs.gdelt.ledger import FeedLedger, Ledger, Poll, Polls, Span, last_due
 from newsvec.streams.inputs.rss.health import RSS, RssFeed, RssReport
-from newsvec.streams.slot import SLOT_LENGTH, Feed, last_due, slot_of
+from newsvec.streams.slot import SLOT_LENGTH, Origin, slot_of
 from newsvec.streams.storage import state
 from newsvec.streams.storage.connection import Connection
 from newsvec.streams.storage.state import stored_settings
@@ -32,7 +32,7 @@ class Gap(msgspec.Struct):
         overdue: They are due by the clock, but the feed has not listed them or cannot be reached.
     """
 
-    feed: Feed
+    feed: Origin
     start: datetime
     end: datetime
     slots: int
@@ -52,7 +52,7 @@ class FeedHealth(msgspec.Struct, kw_only=True):
         stopped_at: When it was last followed, if it no longer is.
     """
 
-    feed: Feed
+    feed: Origin
     state: FeedState
     last_slot: datetime | None
     lag_seconds: float | None
@@ -71,7 +71,7 @@ class Kept(msgspec.Struct):
         replayed_expire: A retention was given, so replayed records leave too.
     """
 
-    articles: dict[Feed, int]
+    articles: dict[Origin, int]
     retention_days: float
     replayed_expire: bool
 
@@ -162,7 +162,7 @@ def read_status(store: Store, now: datetime | None = None, *, generated: bool = 
 
 
 def _health(
-    feed: Feed, last_slot: datetime | None, poll: Poll, stopped_at: datetime | None, now: datetime
+    feed: Origin, last_slot: datetime | None, poll: Poll, stopped_at: datetime | None, now: datetime
 ) -> FeedHealth:
     stale = _is_stale(last_slot, now)
     holds: dict[FeedState, object] = {
@@ -191,7 +191,7 @@ def _rss_health(report: RssReport, now: datetime) -> FeedHealth:
     return _health(RSS, read_at, poll, None if report.is_running(now) else report.at, now)
 
 
-def _overdue(feed: Feed, coverage: FeedLedger, poll: Poll, now: datetime) -> Span | None:
+def _overdue(feed: Origin, coverage: FeedLedger, poll: Poll, now: datetime) -> Span | None:
     """Return the slots that are due, after all that were dealt with or wait to be fetched."""
     starts = [span.end for span in coverage.spans[-1:]]
     if poll.listed:
@@ -213,7 +213,7 @@ def _is_stale(slot: datetime | None, now: datetime) -> bool:
 
 def _kept(store: Store) -> Kept:
     settings = stored_settings(store)
-    articles = load(store, state.KEPT_ARTICLES, dict[Feed, int]) or {}
+    articles = load(store, state.KEPT_ARTICLES, dict[Origin, int]) or {}
     return Kept(articles, settings.retention_days, "retention_days" in settings.given())
 
 

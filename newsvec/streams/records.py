@@ -11,7 +11,7 @@ import msgspec
 
 from newsvec.models.article import Article
 from newsvec.models.match import Burst, Match, Removal, Story
-from newsvec.streams.slot import Event, Feed, Reject
+from newsvec.streams.slot import Event, Origin, Reject
 
 if TYPE_CHECKING:
     import numpy as np
@@ -163,7 +163,7 @@ class SlotRecord(Envelope, kw_only=True):
 
     id: str
     revision: int
-    feed: Feed
+    feed: Origin
     slot: datetime
     status: Literal["complete", "missing"]
     counts: dict[str, int]

@@ -13,14 +13,15 @@ from newsvec.streams.limits import MAX_EVENTS
 
 SLOT_LENGTH = timedelta(minutes=15)
 
-Feed = str
-"""A feed's name, in lower-case letters: GDELT's `english` or `translation`, `files`, or another.
+Origin = str
+"""Where a slot comes from, in lower-case letters. Each origin has a clock of its own.
 
-It names a stream of slots with a clock of its own. All RSS feeds together are one, `rss`.
+GDELT's two feeds are `english` and `translation`, all RSS feeds together are `rss`, and replayed
+files are `files`. Records, metrics and the HTTP API call it `feed`.
 """
 
-POSTED: Feed = "posted"
-"""The feed of the articles that are sent to a running newsvec, over HTTP or Kafka."""
+POSTED: Origin = "posted"
+"""The origin of the articles that are sent to a running newsvec, over HTTP or Kafka."""
 
 TableName = Literal["gkg", "mentions", "export"]
 
@@ -75,17 +76,17 @@ class Slot(msgspec.Struct, kw_only=True):
 
     Attributes:
         time: The quarter hour's start, in UTC.
-        live: It comes from a feed that is followed, so it ages by that feed's clock and, if the
-            feed is GDELT's, enters the ledger. Otherwise it counts as replayed.
+        live: Its source is followed, so it ages by its origin's clock and, if it is from one of
+            GDELT's feeds, enters the ledger. Otherwise it counts as replayed.
         abandoned: It holds nothing, and only says that the slot's hole is no longer retried.
-        missing: The feed should have had this slot, and it could not be fetched.
-        lacking: The feed's tables that are still to come for this slot.
-        listed: The newest slot that the feed listed when this one was fetched.
+        missing: GDELT should have had this slot, and it could not be fetched.
+        lacking: GDELT's tables that are still to come for this slot.
+        listed: The newest slot that GDELT listed when this one was fetched.
         mentions: Those whose article is not in `articles`. The others are in `Article.events`.
         forgettings: The articles to remove, in a slot that has nothing else.
     """
 
-    feed: Feed
+    origin: Origin = msgspec.field(name="feed")
     time: datetime
     live: bool = False
     abandoned: bool = False
@@ -127,12 +128,12 @@ class IngestTime(msgspec.Struct, frozen=True, array_like=True):
     """The time from which a slot's records age.
 
     Attributes:
-        source: The feed, or `files` for anything that was replayed.
-        seconds: By that source's clock; see `storage.state.clocks`.
+        origin: The slot's, or `files` for anything that was replayed.
+        seconds: By that origin's clock; see `storage.state.clocks`.
         wall_time: In seconds since 1970.
     """
 
-    source: Feed
+    origin: Origin
     seconds: int
     wall_time: int
 
@@ -145,13 +146,13 @@ class Batch(Slot, kw_only=True):
             the batch, and the revision of the records that the batch changes.
         backfill: The slot was already old when it arrived.
         ingest_time: None in a batch that was sent before batches had one.
-        clocks: Each source's clock, in seconds, once this slot is counted.
+        clocks: Each origin's clock, in seconds, once this slot is counted.
     """
 
     number: int
     backfill: bool
     ingest_time: IngestTime | None = msgspec.field(default=None, name="birth")
-    clocks: dict[Feed, int] = {}
+    clocks: dict[Origin, int] = {}
 
 
 def slot_of(time: datetime) -> datetime:
@@ -159,17 +160,9 @@ def slot_of(time: datetime) -> datetime:
     return time.replace(minute=time.minute - time.minute % 15, second=0, microsecond=0)
 
 
-def slots_of(feed: Feed, articles: Iterable[Article], *, live: bool = False) -> list[Slot]:
+def slots_of(origin: Origin, articles: Iterable[Article], *, live: bool = False) -> list[Slot]:
     """Group articles into slots, in time order."""
     groups: defaultdict[datetime, list[Article]] = defaultdict(list)
     for article in articles:
         groups[slot_of(article.time)].append(article)
-    return [Slot(feed=feed, time=t, live=live, articles=groups[t]) for t in sorted(groups)]
-
-
-def last_due(feed: Feed, now: datetime) -> datetime:
-    """Return the newest slot that a working feed has surely published by `now`.
-
-    A slot appears around its stamp, and the translated feed runs about one slot behind.
-    """
-    return slot_of(now) - SLOT_LENGTH * (2 if feed == "translation" else 1)
+    return [Slot(origin=origin, time=t, live=live, articles=groups[t]) for t in sorted(groups)]

@@ -15,13 +15,14 @@ import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from newsvec.models.arrays import Floats, Ints
+from newsvec.models.features.terms import Features
 from newsvec.models.matching import linking
 from newsvec.models.matching.clustering import GROUP_MEASURES, Edges
 from newsvec.models.matching.density import Density
 from newsvec.models.matching.matcher import WindowMatcher
 from newsvec.models.matching.pairs import Pairs
 from newsvec.models.matching.scorer import PAIR_MEASURES
-from newsvec.models.model import Embedding, Features
+from newsvec.models.model import Embedding
 from newsvec.models.pretrained import Networks, Pretrained
 from newsvec.settings import PipelineSettings
 from newsvec.training.layers import Trainable

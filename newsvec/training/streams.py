@@ -9,7 +9,8 @@ import numpy as np
 
 from newsvec.errors import InputError
 from newsvec.models.arrays import Ints
-from newsvec.models.model import Features, Model
+from newsvec.models.features.terms import Features
+from newsvec.models.model import Model
 from newsvec.models.pretrained import Pretrained
 from newsvec.models.trainer import Trainer
 from newsvec.streams.inputs.files.labels import read_labels

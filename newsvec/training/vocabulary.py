@@ -16,7 +16,7 @@ from newsvec.models.arrays import Floats, Ints
 from newsvec.models.features import lexicon
 from newsvec.models.features.lexicon import UNKNOWN, Lexicon
 from newsvec.models.features.tokenizer import CAPITAL, Words, tokenize
-from newsvec.streams.inputs.parsing.fields import language_code
+from newsvec.streams.inputs.parsing.validation import language_code
 
 UNSPACED = re.compile(  # Japanese, Chinese, Thai, Lao, Burmese and Khmer
     "[\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]"

@@ -6,7 +6,7 @@ import structlog
 from threadpoolctl import threadpool_limits
 
 from newsvec.models.trainer import Trainer
-from newsvec.query.migration import Migration, Progress
+from newsvec.query.rebuild import Migration, Progress
 from newsvec.streams.storage import state
 from newsvec.streams.storage.connection import Connection
 from newsvec.streams.storage.folder import Folder

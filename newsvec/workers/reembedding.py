@@ -13,9 +13,10 @@ from threadpoolctl import threadpool_limits
 
 from newsvec.errors import StorageError
 from newsvec.models.article import Article
-from newsvec.models.model import Features, Model
+from newsvec.models.features.terms import Features
+from newsvec.models.model import Model
 from newsvec.query.history import decoded
-from newsvec.query.migration import Progress
+from newsvec.query.rebuild import Progress
 from newsvec.query.replica import Replica
 from newsvec.streams.records import RecordKey, Records, space_of
 from newsvec.streams.storage.connection import Connection

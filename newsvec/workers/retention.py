@@ -9,7 +9,7 @@ from typing import NamedTuple, Self, cast
 from newsvec.settings import PipelineSettings
 from newsvec.streams.inputs.gdelt.ledger import FeedLedger, Ledger, Span
 from newsvec.streams.records import SlotRecord
-from newsvec.streams.slot import SLOT_LENGTH, Batch, Feed, IngestTime
+from newsvec.streams.slot import SLOT_LENGTH, Batch, IngestTime, Origin
 from newsvec.streams.storage import state
 from newsvec.streams.storage.state.clocks import Clocks
 from newsvec.streams.storage.store import Changes, Store, load, pack, require, unpack
@@ -31,13 +31,13 @@ class KeptBatch(NamedTuple):
     @property
     def key(self) -> str:
         at = self.ingest_time
-        name = f"{self.number:012}/{at.source}/{at.seconds}/{at.wall_time}"
+        name = f"{self.number:012}/{at.origin}/{at.seconds}/{at.wall_time}"
         return state.KEPT_BATCHES + name + (f"/{self.addition}" if self.addition else "")
 
     @classmethod
     def from_key(cls, key: str) -> Self:
-        number, source, seconds, wall_time, *rest = key.removeprefix(state.KEPT_BATCHES).split("/")
-        ingest_time = IngestTime(source, int(seconds), int(wall_time))
+        number, origin, seconds, wall_time, *rest = key.removeprefix(state.KEPT_BATCHES).split("/")
+        ingest_time = IngestTime(origin, int(seconds), int(wall_time))
         return cls(int(number), ingest_time, *map(int, rest))
 
 
@@ -45,17 +45,17 @@ class Retention:
     """The kept batches. A runtime removes the records, and commits `changes()` like a stage's.
 
     Attributes:
-        kept: By source, in order of arrival.
+        kept: By origin, in order of arrival.
     """
 
     def __init__(self, store: Store, topics: Topics) -> None:
         self._store = store
         self._changes: Changes = {}
         self._clocks = Clocks()
-        self.kept: dict[Feed, list[KeptBatch]] = defaultdict(list)
+        self.kept: dict[Origin, list[KeptBatch]] = defaultdict(list)
         for batch in map(KeptBatch.from_key, store.keys(state.KEPT_BATCHES)):
-            self.kept[batch.ingest_time.source].append(batch)
-        articles = load(store, state.KEPT_ARTICLES, dict[Feed, int])
+            self.kept[batch.ingest_time.origin].append(batch)
+        articles = load(store, state.KEPT_ARTICLES, dict[Origin, int])
         self._articles = Counter(articles)
         if articles is None and (last := state.read_progress(store).batch):
             self._adopt(topics, last)
@@ -66,19 +66,19 @@ class Retention:
         if not slots:
             return
         feeds = (load(self._store, state.LEDGER, Ledger) or Ledger()).feeds
-        whole, source = Receipt({"slots": len(slots)}, {"slots": topics.end("slots")}), "english"
+        whole, origin = Receipt({"slots": len(slots)}, {"slots": topics.end("slots")}), "english"
         for each in slots:
             whole += Receipt({topic: each.counts[topic] for topic in each.offsets}, each.offsets)
             span = Span(each.slot, each.slot + SLOT_LENGTH)
             if feeds.get(each.feed, FeedLedger()).uncovered(span):  # so it was replayed
-                source = "files"
-        self._keep(KeptBatch(last, IngestTime(source, 0, _wall_time(slots[-1]))), whole)
+                origin = "files"
+        self._keep(KeptBatch(last, IngestTime(origin, 0, _wall_time(slots[-1]))), whole)
 
     def note(self, batch: Batch, end: SlotRecord, receipt: Receipt) -> None:
         """Register a batch, given its slot's record and the offsets of all of its records."""
         self._clocks = Clocks(batch.clocks)
         ingest_time = batch.ingest_time or IngestTime(
-            "files" if batch.feed == "files" else "english", 0, _wall_time(end)
+            "files" if batch.origin == "files" else "english", 0, _wall_time(end)
         )
         # Removals never expire, since what they take out may outlive their batch.
         offsets = {topic: ends for topic, ends in receipt.offsets.items() if topic != "removals"}
@@ -90,8 +90,8 @@ class Retention:
         self._changes[batch._replace(addition=place).key] = pack(receipt)
 
     def _keep(self, batch: KeptBatch, receipt: Receipt) -> None:
-        self.kept[batch.ingest_time.source].append(batch)
-        self._articles[batch.ingest_time.source] += receipt.counts.get("articles", 0)
+        self.kept[batch.ingest_time.origin].append(batch)
+        self._articles[batch.ingest_time.origin] += receipt.counts.get("articles", 0)
         self._changes[batch.key] = pack(receipt)
 
     def expired(self, settings: PipelineSettings, now: datetime) -> list[KeptBatch]:
@@ -112,9 +112,9 @@ class Retention:
     def forget(self, batches: Iterable[KeptBatch]) -> None:
         """Unregister batches whose records were removed."""
         for batch in batches:
-            source = batch.ingest_time.source
-            self._articles[source] -= self.receipt(batch).counts.get("articles", 0)
-            self.kept[source].remove(batch)
+            origin = batch.ingest_time.origin
+            self._articles[origin] -= self.receipt(batch).counts.get("articles", 0)
+            self.kept[origin].remove(batch)
             self._changes[batch.key] = None
 
     def changes(self) -> Changes:

@@ -55,7 +55,9 @@ class Stream:
     def step(self, originals, stories, bursts=False, late=timedelta(), live=True):
         self.time, self.number = self.time + SLOT_LENGTH, self.number + 1
         now = self.time + late
-        batch = Batch(feed="a", time=self.time, number=self.number, backfill=bool(late), live=live)
+        batch = Batch(
+            origin="a", time=self.time, number=self.number, backfill=bool(late), live=live
+        )
         burst = Burst(
             id="b", headline="", names=(), themes=(), stories=(), sources=9, expected=0,
             surprise=9, first_seen=self.time, last_seen=self.time,

@@ -113,7 +113,7 @@ def test_it_stays_out_after_a_restart_a_replay_and_retention(data):
     assert len(hits := loaded.search(LEAD.title)) == 3
     assert not traces_in([hits, loaded.match(LEAD.title)])
     assert not loaded.similar(LEAD.id)
-    publish(data, numbered(5, 6, 7, feed="posted"), live=True, retention_days=0)
+    publish(data, numbered(5, 6, 7, origin="posted"), live=True, retention_days=0)
     assert len(published(data, "removals")) == 4
     assert "already forgotten" in command(data, "forget", LEAD.url)
     with Served(data) as served, running_writer(data):
@@ -143,7 +143,7 @@ def test_a_name_from_its_own_text_leaves_its_storys_earlier_revisions(tmp_path):
 
 
 def test_an_alert_that_waits_in_the_outbox_loses_its_headline_and_link(tmp_path):
-    posted, data = slot(*breaking(RECALL[:2]).articles, feed=POSTED, live=True), tmp_path / "data"
+    posted, data = slot(*breaking(RECALL[:2]).articles, origin=POSTED, live=True), tmp_path / "data"
     with Webhook() as hook:
         watched = watchlists(
             tmp_path, f'[[watch]]\nname = "Example Motors"\nnotify = ["{hook.address}"]'
@@ -167,7 +167,7 @@ def test_a_burst_loses_the_headline(tmp_path):
     *_, headline = filter(is_the_wave, (b["headline"] for b in published(tmp_path, "bursts")))
     command(tmp_path, "forget", *[a.url for s in slots for a in s.articles if a.title == headline])
     publish(
-        tmp_path, [slot(*reports(12, slots[-1].time + SLOT_LENGTH, **CAST), feed=slots[0].feed)]
+        tmp_path, [slot(*reports(12, slots[-1].time + SLOT_LENGTH, **CAST), origin=slots[0].origin)]
     )
     bursts = published(tmp_path, "bursts")
     assert bursts[-1]["revision"] == len(slots) + 2

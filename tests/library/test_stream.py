@@ -3,7 +3,7 @@ import pytest
 
 import newsvec
 from newsvec.errors import InputError
-from newsvec.streams.inputs.parsing.fields import article_id
+from newsvec.streams.inputs.parsing.validation import article_id
 
 FLOOD, PORT = "Floods close the harbour at Valencia", "Valencia port shut after heavy flooding"
 

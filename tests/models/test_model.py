@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from newsvec.models.model import DIM, Features, Model
+from newsvec.models.features.terms import Features
+from newsvec.models.model import DIM, Model
 from tests.support.matching import embed, learn, odd_articles, report, taught, untrained
 from tests.support.news import article, generated_slots
 

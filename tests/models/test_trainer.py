@@ -4,7 +4,8 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
-from newsvec.models.model import Features, Model
+from newsvec.models.features.terms import Features
+from newsvec.models.model import Model
 from newsvec.models.trainer import Trainer
 from tests.support.matching import embed, learn, report, taught, untrained
 from tests.support.news import START, article, generated_slots

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from newsvec.models import verbatim
-from newsvec.models.model import Features
+from newsvec.models.features.terms import Features
 from newsvec.models.pretrained import pretrained
 from tests.support.matching import report
 from tests.support.news import generated_slots

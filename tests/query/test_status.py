@@ -26,7 +26,7 @@ def report(path, at, **feeds):
 
 
 def follow(path, **last_slots):
-    slots = [slot(article(feed, time=time), feed=feed) for feed, time in last_slots.items()]
+    slots = [slot(article(feed, time=time), origin=feed) for feed, time in last_slots.items()]
     publish(path, slots, live=True)
 
 

@@ -11,7 +11,7 @@ from newsvec.models.matching.stories import StoryState
 from newsvec.query.entities import look_up
 from newsvec.query.export import export_articles
 from newsvec.query.history import History
-from newsvec.query.migration import Migration
+from newsvec.query.rebuild import Migration
 from newsvec.streams.records import SlotRecord
 from newsvec.streams.slot import SLOT_LENGTH
 from newsvec.streams.storage import state

@@ -8,7 +8,7 @@ import signal
 import sys
 
 from newsvec.cli import main
-from newsvec.query.migration import Migration
+from newsvec.query.rebuild import Migration
 from newsvec.streams.storage.folder.database import Database
 from newsvec.streams.storage.parquet import ParquetParts
 from newsvec.workers.local import pipeline

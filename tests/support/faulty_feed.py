@@ -3,7 +3,7 @@
 with FaultyFeed() as feed:
     feed.publish({"20240305120000.gkg.csv.zip": data})  # files become the newest slot
     feed.fail("*.gkg.*", "reset", times=2)  # then it is served as usual
-    GdeltSource(FeedSettings(feed=(feed.url,)))
+    GdeltSource(SourceSettings(feed=(feed.url,)))
 """
 
 import socket

@@ -4,7 +4,7 @@ import threading
 from copy import deepcopy
 from time import monotonic
 
-from newsvec.settings import FeedSettings
+from newsvec.settings import SourceSettings
 from newsvec.streams.inputs.gdelt.ledger import Ledger
 from newsvec.streams.inputs.gdelt.source import GdeltSource
 from newsvec.streams.inputs.source import Context
@@ -21,7 +21,9 @@ class Ingest:
         self.ledger = codec.unpack(codec.pack(ledger or Ledger()), Ledger, "ledger")
         self.stop = threading.Event()
         self.slots, self.polls = [], []
-        settings = FeedSettings(**{"feed": (url,), "since": START, "poll_seconds": 0.01} | settings)
+        settings = SourceSettings(
+            **{"feed": (url,), "since": START, "poll_seconds": 0.01} | settings
+        )
         source = GdeltSource(settings, progress)
         source.restore(lambda *_: deepcopy(self.ledger))
         self.steps = source.slots(Context(self.stop, lambda _, polls: self.polls.append(polls)))

@@ -4,7 +4,7 @@ import io
 import zipfile
 from datetime import UTC, datetime
 
-from newsvec.streams.inputs.parsing.tables import FileName
+from newsvec.streams.inputs.parsing.gdelt_tables import FileName
 from newsvec.streams.slot import SLOT_LENGTH
 
 START = datetime(2024, 3, 5, 12, 0, tzinfo=UTC)

@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from newsvec.models.arrays import unit_rows
+from newsvec.models.features.terms import Features
 from newsvec.models.matching.matcher import WindowMatcher
 from newsvec.models.matching.rows import Rows
 from newsvec.models.matching.stories import Member
 from newsvec.models.matching.window import Window
-from newsvec.models.model import Features
 from newsvec.models.trainer import Trainer
 from newsvec.settings import PipelineSettings
 from tests.support.news import START, article

@@ -29,13 +29,13 @@ def article(title, source="one.example", time=START, **fields):
 
 def slot(*articles, **fields):
     time = articles[0].time if articles else START
-    return Slot(**{"feed": "files", "time": time, "articles": list(articles)} | fields)
+    return Slot(**{"origin": "files", "time": time, "articles": list(articles)} | fields)
 
 
-def numbered(*numbers, feed="english", step=SLOT_LENGTH, **fields):
-    """Return slots of one article each, whose title is the feed and the slot's number."""
-    articles = (article(f"{feed} {n}", time=START + n * step) for n in numbers)
-    return [slot(each, feed=feed, **fields) for each in articles]
+def numbered(*numbers, origin="english", step=SLOT_LENGTH, **fields):
+    """Return slots of one article each, whose title is the origin and the slot's number."""
+    articles = (article(f"{origin} {n}", time=START + n * step) for n in numbers)
+    return [slot(each, origin=origin, **fields) for each in articles]
 
 
 def generated_slots(count, size=60, seed=7, start=START, step=SLOT_LENGTH):

@@ -3,7 +3,7 @@ import pytest
 import torch
 from sklearn.metrics import average_precision_score
 
-from newsvec.models import drift, model
+from newsvec.models import model, trainer
 from newsvec.models.arrays import unit_rows
 from newsvec.models.pretrained import pretrained
 from newsvec.training.siamese import Embedder, Trace, fit_vectors
@@ -39,7 +39,7 @@ def test_torch_gives_the_vectors_that_are_served(stream, monkeypatch):
 
     # An article's own direction is noise, which training draws afresh. Only its length is compared.
     monkeypatch.setattr(model, "_add_own_directions", lambda *given: own_lengths.append(given[3]))
-    monkeypatch.setattr(drift, "PROBES_A_DAY", 0)
+    monkeypatch.setattr(trainer, "PROBES_A_DAY", 0)
     vectors, _ = served(stream, embedder.pretrained())
     scored = [each.id in stream.stories for slot in stream.slots for each in slot.articles]
     for part, expected in (("verbatim", said), ("gist", gist)):

@@ -72,9 +72,9 @@ def test_a_view_first_opened_while_the_server_is_away_loads_once_it_is_back(page
 
 def test_a_stopped_feed_shows_as_stale_with_its_gap(page, tmp_path):
     start = this_slot() - 8 * SLOT_LENGTH
-    gap = Slot(feed="english", time=start + SLOT_LENGTH, missing=True)
+    gap = Slot(origin="english", time=start + SLOT_LENGTH, missing=True)
     slots = first_slot(start), gap, later_slot(start + 2 * SLOT_LENGTH)
-    publish(tmp_path, [replace(slot, feed="english") for slot in slots], live=True)
+    publish(tmp_path, [replace(slot, origin="english") for slot in slots], live=True)
     with Served(tmp_path) as served:
         page.goto(served.url)
         expect(page.get_by_text("The news is stale.")).to_be_visible()

@@ -16,6 +16,7 @@ from newsvec.models.features.lexicon import PLACE, PROPER, SALIENCE, UNKNOWN, Le
 from newsvec.models.features.publisher import publisher_of
 from newsvec.models.features.tokenizer import ACRONYM, CAPITAL, NUMBER, TRANSLATED, Words, tokenize
 from newsvec.models.features.urls import page_key
+from newsvec.models.pretrained import Pretrained, pretrained
 
 PAGE_PRINT = 2
 """The column of `Terms.fingerprints` that the variants of one URL share."""
@@ -106,6 +107,18 @@ class Terms:
     def labels(self, entries: Ints) -> list[str]:
         """Return, for some entries, the listed name that the term is part of, or its spelling."""
         return [self.text[start:end] for start, end in self.entries.spans[entries, 2:].tolist()]
+
+
+class Features:
+    """A batch's articles with their terms, which are cut on first use and shared by all stages."""
+
+    def __init__(self, articles: Sequence[Article], model: Pretrained | None = None) -> None:
+        self.articles = articles
+        self._model = model
+
+    @cached_property
+    def terms(self) -> Terms:
+        return extract_terms(self.articles, (self._model or pretrained()).lexicon)
 
 
 def extract_terms(articles: Sequence[Article], lexicon: Lexicon) -> Terms:

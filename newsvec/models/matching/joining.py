@@ -5,12 +5,12 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from newsvec.models.arrays import Bools, Floats, Ints, dot, kernel, length_of
+from newsvec.models.features.terms import Features
 from newsvec.models.matching.book import StoryBook
 from newsvec.models.matching.clustering import Groups
 from newsvec.models.matching.linking import Graph
 from newsvec.models.matching.rows import DENSE_LENGTH, in_bytes
 from newsvec.models.matching.stories import Member, StoryState
-from newsvec.models.model import Features
 
 
 def join_stories(

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from newsvec.models.arrays import Bools, Floats, Ints, look_up
-from newsvec.models.features.terms import Terms
+from newsvec.models.features.terms import Features, Terms
 from newsvec.models.match import Forgetting, Match, Story
 from newsvec.models.matching import linking, scorer
 from newsvec.models.matching.book import StoryBook
@@ -21,7 +21,7 @@ from newsvec.models.matching.pairs import Pairs, Search, find_pairs, strongest
 from newsvec.models.matching.rows import Rows
 from newsvec.models.matching.sagas import update_sagas
 from newsvec.models.matching.window import Window, block_of
-from newsvec.models.model import Embedding, Features
+from newsvec.models.model import Embedding
 from newsvec.models.pretrained import Networks, pretrained
 
 _LEAST_MEANING = 0.35  # for a hit that has no word of the query

@@ -10,9 +10,9 @@ import numpy as np
 from xxhash import xxh32_intdigest
 
 from newsvec.models.arrays import Floats, Ints, kernel, lean_kernel, length_of
-from newsvec.models.features.terms import Entries, Kind
+from newsvec.models.features.terms import Entries, Features, Kind
 from newsvec.models.features.tokenizer import TRANSLATED
-from newsvec.models.model import Embedding, Features
+from newsvec.models.model import Embedding
 from newsvec.models.static import WIDTH
 from newsvec.models.verbatim import PLACES_A_TERM, hashed_place
 

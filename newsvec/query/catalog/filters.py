@@ -12,8 +12,8 @@ from newsvec.query.catalog.database import Database
 from newsvec.query.catalog.syntax import Term, parse_query
 from newsvec.query.catalog.tokens import EVERY_STORY, Facet, query_tokens, tag, theme_name_tag
 from newsvec.query.codes import ambiguity, country_codes
-from newsvec.streams.inputs.parsing.fields import language_code, site_of
 from newsvec.streams.inputs.parsing.times import parse_time_or_age
+from newsvec.streams.inputs.parsing.validation import language_code, site_of
 
 _NO_STORY = '"__"'
 _TIME_OF_DAY = re.compile(r":|\dT\d|\d{9}|\d ?[ap]\.?m\b", re.IGNORECASE)

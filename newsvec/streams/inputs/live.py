@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterator
 
-from newsvec.settings import FeedSettings
+from newsvec.settings import SourceSettings
 from newsvec.streams.inputs.gdelt.source import GdeltSource
 from newsvec.streams.inputs.source import Context, Source
 from newsvec.streams.slot import POSTED
 
 
 def live_sources(
-    settings: FeedSettings, progress: Callable[[int, int], None] = lambda *_: None
+    settings: SourceSettings, progress: Callable[[int, int], None] = lambda *_: None
 ) -> list[Source]:
     """Return the sources that the settings name. `progress` is told of GDELT's backlog.
 

@@ -71,7 +71,7 @@ class Source(ABC):
     ...     def slots(self, context):
     ...         row = {"url": "https://wire.example/1", "time": "2024-03-05T14:40Z", "title": "Hi"}
     ...         yield from slots_of("wire", [article_from_json(row)])
-    >>> [(slot.feed, f"{slot.time:%H:%M}") for slot in Wire().slots(Context())]
+    >>> [(slot.origin, f"{slot.time:%H:%M}") for slot in Wire().slots(Context())]
     [('wire', '14:30')]
     """
 

@@ -13,7 +13,7 @@ from typing import Any
 import structlog
 from threadpoolctl import threadpool_limits
 
-from newsvec.settings import ClusterSettings, FeedSettings, PipelineSettings, ServerSettings
+from newsvec.settings import ClusterSettings, PipelineSettings, ServerSettings, SourceSettings
 from newsvec.streams.storage.cluster import Cluster
 from newsvec.workers import metrics
 from newsvec.workers.cluster.app import consume
@@ -35,14 +35,14 @@ def run_worker(
     name: str,
     servers: ClusterSettings,
     pipeline: PipelineSettings,
-    feed: FeedSettings,
+    following: SourceSettings,
     server: ServerSettings,
     stop: threading.Event,
     watchlists: Path | None = None,
 ) -> None:
     """Run one of the roles in `INPUTS` until `stop` is set. A bug ends it by raising."""
     with Cluster(servers) as cluster:
-        worker = Worker(cluster, name, _role(name, pipeline, feed, stop, watchlists), stop)
+        worker = Worker(cluster, name, _role(name, pipeline, following, stop, watchlists), stop)
         rest_collector()
         with (
             serve_probes(server, worker.heartbeat) as port,
@@ -67,7 +67,7 @@ def run_worker(
 def _role(
     name: str,
     pipeline: PipelineSettings,
-    feed: FeedSettings,
+    following: SourceSettings,
     stop: threading.Event,
     watchlists: Path | None,
 ) -> Callable[[Task], Role[Any]]:
@@ -76,8 +76,10 @@ def _role(
         from newsvec.streams.inputs.live import live_sources
         from newsvec.workers.cluster.roles.ingest import PollingIngestRole
 
-        live_sources(feed)  # a standby too refuses bad settings now, and not when it takes over
-        return partial(PollingIngestRole, settings=pipeline, feed=feed, done=stop)
+        live_sources(
+            following
+        )  # a standby too refuses bad settings now, and not when it takes over
+        return partial(PollingIngestRole, settings=pipeline, following=following, done=stop)
     if name == "learner":
         from newsvec.workers.cluster.roles.learner import LearnerRole
 

@@ -64,9 +64,9 @@ class SubmissionsSource(Source):
     def _slots_of(self, page: Page) -> list[Slot]:
         now, first = utc_now(), page.position[page.partition] - len(page.values)
         texts = (value.decode("utf-8-sig", "replace") for value in page.values)
-        origin = f"{self._topics.brokers.name(SUBMISSIONS)}/{page.partition}"
-        read = read_posted(enumerate(texts, first), origin, now)
+        name = f"{self._topics.brokers.name(SUBMISSIONS)}/{page.partition}"
+        read = read_posted(enumerate(texts, first), name, now)
         slots = slots_of(POSTED, (each for each in read if isinstance(each, Article)), live=True)
-        slots = slots or [Slot(feed=POSTED, time=slot_of(now), live=True)]
+        slots = slots or [Slot(origin=POSTED, time=slot_of(now), live=True)]
         slots[-1].rejects = [each for each in read if isinstance(each, Reject)]
         return slots

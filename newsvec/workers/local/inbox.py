@@ -53,7 +53,7 @@ def _joined(waiting: Iterator[tuple[int, Slot]]) -> Iterator[tuple[int, Slot]]:
 
 def _can_join(one: Slot, other: Slot) -> bool:
     return (
-        one.feed == other.feed == POSTED
+        one.origin == other.origin == POSTED
         and one.time == other.time
         and bool(one.articles and other.articles)
         and len(one.articles) + len(other.articles) <= MAX_SLOT_ROWS

@@ -11,7 +11,8 @@ from threadpoolctl import threadpool_limits
 
 from newsvec.alerts.watchlists import Watchlists
 from newsvec.errors import NewsvecError
-from newsvec.models.model import Embedding, Features
+from newsvec.models.features.terms import Features
+from newsvec.models.model import Embedding
 from newsvec.settings import PipelineSettings
 from newsvec.streams.inputs.source import Intake, Position, Source
 from newsvec.streams.records import Records

@@ -6,13 +6,19 @@ and the slots since then are done again with the same result. Expired records ar
 transaction of their own, once their stories are in the archive.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+import logging
+import sqlite3
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from itertools import chain
 from threading import Event
 
+import structlog
+
 from newsvec.alerts.courier import delivering
 from newsvec.alerts.watchlists import Watchlists
+from newsvec.errors import StorageError
+from newsvec.query.catalog.catalog import Catalog
 from newsvec.settings import PipelineSettings
 from newsvec.streams.inputs.source import Source
 from newsvec.streams.records import SlotRecord
@@ -20,15 +26,17 @@ from newsvec.streams.storage.folder import Folder
 from newsvec.streams.storage.folder.inbox import Inbox
 from newsvec.streams.storage.parquet import ParquetParts
 from newsvec.streams.storage.state import settings_changes, stored_settings
+from newsvec.streams.storage.topics import Receipt
 from newsvec.workers import metrics
 from newsvec.workers.health import Heartbeat
-from newsvec.workers.local.archiving import archive_batches
 from newsvec.workers.local.inbox import InboxSource
 from newsvec.workers.local.pipeline import Checkpoint, Pipeline, Step
 from newsvec.workers.migration import migrate_folder
-from newsvec.workers.retention import Retention
+from newsvec.workers.retention import KeptBatch, Retention
 from newsvec.workers.stages import Clock, utc_now
 from newsvec.workers.stages.matcher import slot_record
+
+log = structlog.wrap_logger(logging.getLogger(__name__))
 
 
 class LocalRuntime:
@@ -109,7 +117,7 @@ class LocalRuntime:
     def _remove_expired(self) -> None:
         expired = self._retention.expired(self._settings, self._clock())
         receipts = {batch: self._retention.receipt(batch) for batch in expired}
-        if expired and archive_batches(self._folder, receipts, self.heartbeat.beat):
+        if expired and _archive(self._folder, receipts, self.heartbeat.beat):
             with self._folder.database.transaction():
                 for receipt in receipts.values():
                     self._folder.topics.remove(receipt)
@@ -128,3 +136,24 @@ class LocalRuntime:
 
     def _slots_in_flight(self, published: list[SlotRecord]) -> int:
         return self.pipeline.ingest.batches - published[-1].revision if published else 0
+
+
+def _archive(
+    folder: Folder, expired: Mapping[KeptBatch, Receipt], on_step: Callable[[], None]
+) -> bool:
+    """Archive the stories of batches that have expired, and say whether those may be removed."""
+    home = folder.database.path.with_name("catalog")
+    if not (stored_settings(folder.store).history_days or home.exists()):
+        return True
+    # All that format 1 published is registered under the number of its last batch.
+    numbers = [
+        range(batch.number + 1 - receipt.counts.get("slots", 0), batch.number + 1)
+        for batch, receipt in expired.items()
+    ]
+    try:
+        with closing(Catalog(home, folder.topics, folder.store)) as catalog:
+            catalog.release(numbers, on_step)
+    except (StorageError, sqlite3.Error) as error:
+        log.warning("expired records are kept, since they cannot be archived", reason=str(error))
+        return False
+    return True

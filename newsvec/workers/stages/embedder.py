@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from newsvec.models.article import Article
-from newsvec.models.model import DIM, DTYPE, PARTS, Embedding, Features, Model
+from newsvec.models.features.terms import Features
+from newsvec.models.model import DIM, DTYPE, PARTS, Embedding, Model
 from newsvec.streams.records import Records, VectorRecord
 
 

@@ -1,7 +1,7 @@
 """Loads the stages' compiled code when a process starts, so that its first batch need not wait."""
 
 from newsvec.models.article import Article, stable_id
-from newsvec.models.model import Features
+from newsvec.models.features.terms import Features
 from newsvec.settings import PipelineSettings
 from newsvec.streams.slot import POSTED, Slot, slot_of
 from newsvec.streams.storage.store import EmptyStore
@@ -41,4 +41,4 @@ def _slot(title: str) -> Slot:
         Article(id=stable_id(each), url="", time=now, title=each, language="eng")
         for each in (title, f"{title} again")
     ]
-    return Slot(feed=POSTED, time=slot_of(now), articles=articles)
+    return Slot(origin=POSTED, time=slot_of(now), articles=articles)

@@ -6,7 +6,8 @@ from msgspec.structs import asdict
 
 from newsvec.errors import InputError, StorageError
 from newsvec.models.article import stable_id
-from newsvec.models.model import Features, Model
+from newsvec.models.features.terms import Features
+from newsvec.models.model import Model
 from newsvec.models.trainer import Trainer
 from newsvec.settings import PipelineSettings
 from newsvec.streams.slot import Batch, IngestTime

@@ -8,10 +8,11 @@ from msgspec.structs import asdict
 from newsvec.alerts.followed import FollowedStories
 from newsvec.alerts.watcher import Watcher
 from newsvec.alerts.watchlists import Watchlists
+from newsvec.models.features.terms import Features
 from newsvec.models.match import Burst, Story
 from newsvec.models.matching.matcher import Outcome, WindowMatcher
 from newsvec.models.matching.window import block_of
-from newsvec.models.model import Embedding, Features
+from newsvec.models.model import Embedding
 from newsvec.settings import PipelineSettings
 from newsvec.streams.records import BurstRecord, MatchesRecord, Records, SlotRecord, StoryRecord
 from newsvec.streams.slot import SLOT_LENGTH, Batch
@@ -176,9 +177,9 @@ def slot_record(
 ) -> SlotRecord:
     """Make the record that ends a batch, once all of its others are published at `offsets`."""
     return SlotRecord(
-        id=f"{batch.feed}/{batch.time:%Y%m%d%H%M%S}",
+        id=f"{batch.origin}/{batch.time:%Y%m%d%H%M%S}",
         revision=batch.number,
-        feed=batch.feed,
+        feed=batch.origin,
         slot=batch.time,
         status="missing" if batch.missing else "complete",
         counts=record_counts(batch, records),

@@ -6,8 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from newsvec.models.features.terms import PAGE_PRINT, Kind
-from newsvec.models.model import Features
+from newsvec.models.features.terms import PAGE_PRINT, Features, Kind
 from tests.support.matching import odd_articles
 from tests.support.news import article
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from newsvec.models.arrays import unit_rows
+from newsvec.models.features.terms import Features
 from newsvec.models.gist import glove
-from newsvec.models.model import Features
 from newsvec.models.pretrained import pretrained
 from newsvec.models.static import WIDTH
 from newsvec.models.tally import empty_tally, find_row

@@ -3,11 +3,11 @@ import pytest
 
 from benchmarks import insights as measured
 from newsvec.models.arrays import unit_rows
+from newsvec.models.features.terms import Features
 from newsvec.models.insights.labels import Vocabulary, labels_of
 from newsvec.models.insights.layout import lay_out
 from newsvec.models.insights.names import place_label, theme_label, theme_name
 from newsvec.models.insights.topics import TopicModel, with_sagas
-from newsvec.models.model import Features
 from tests.support.insights import reports
 from tests.support.news import article
 

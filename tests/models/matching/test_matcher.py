@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import asdict, replace
 
+from newsvec.models.features.terms import Features
 from newsvec.models.matching import window
 from newsvec.models.matching.matcher import WindowMatcher
-from newsvec.models.model import Features
 from tests.support.matching import Stream, empty_matcher, odd_articles, report
 from tests.support.news import START, article, generated_slots
 

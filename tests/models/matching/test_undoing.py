@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
+from newsvec.models.features.terms import Features
 from newsvec.models.match import Merges
 from newsvec.models.matching import linking
 from newsvec.models.matching.book import StoryBook
 from newsvec.models.matching.clustering import Edges
 from newsvec.models.matching.joining import join_stories
-from newsvec.models.model import Features
 from tests.support.news import article
 
 FLOOD, CRUE, DAM = (1, 0, 0), (0.8, 0.6, 0), (0.6, -0.6, 0.53)

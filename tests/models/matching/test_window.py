@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from msgspec.structs import asdict, replace
 
+from newsvec.models.features.terms import Features
 from newsvec.models.matching import window as windows
 from newsvec.models.matching.rows import Rows
 from newsvec.models.matching.window import Window
-from newsvec.models.model import Features
 from tests.support.matching import rows_of, untrained, window_of
 from tests.support.news import START, article, generated_slots
 

@@ -36,7 +36,7 @@ FILLERS = ("Comet seen", "Cheese prize", "Chess final", "Opera tour", "Tax vote"
 
 
 def follow(data, *slots, **settings):
-    slots = [replace(each, feed="english") for each in slots]
+    slots = [replace(each, origin="english") for each in slots]
     publish(data, slots, live=True, retention_days=TWO_SLOTS, **settings)
 
 

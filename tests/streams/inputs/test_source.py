@@ -58,8 +58,8 @@ def test_the_example_runs():
 
 
 def test_a_source_hears_when_each_slot_is_durable_even_if_nothing_in_it_was_new(tmp_path):
-    wire = Wire(tmp_path, numbered(0, 0, 1, feed="wire", live=True))
-    run(tmp_path, wire, SlotSource(numbered(*range(6), feed="files")))
+    wire = Wire(tmp_path, numbered(0, 0, 1, origin="wire", live=True))
+    run(tmp_path, wire, SlotSource(numbered(*range(6), origin="files")))
     assert wire.durable == [["wire 0"], ["wire 0"], ["wire 0", "wire 1"]]
     assert [t for t in titles(tmp_path) if "files" in t] == [f"files {n}" for n in range(6)]
     status = read_status(read_folder(tmp_path).store)
@@ -67,7 +67,7 @@ def test_a_source_hears_when_each_slot_is_durable_even_if_nothing_in_it_was_new(
 
 
 def test_a_source_goes_on_from_what_it_saved(tmp_path):
-    slots = numbered(0, 1, 2, feed="wire")
+    slots = numbered(0, 1, 2, origin="wire")
     run(tmp_path, Wire(tmp_path, slots[:2]))
     run(tmp_path, again := Wire(tmp_path, slots))
     assert again.durable == [["wire 0", "wire 1", "wire 2"]]

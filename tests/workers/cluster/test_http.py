@@ -8,7 +8,7 @@ import pytest
 
 import newsvec
 from newsvec.cli.inbox import submitting
-from newsvec.settings import FeedSettings, PipelineSettings, ServerSettings
+from newsvec.settings import PipelineSettings, ServerSettings, SourceSettings
 from newsvec.streams import remote
 from newsvec.streams.storage.cluster.kafka import Message
 from newsvec.web.server import serving
@@ -26,8 +26,8 @@ def row(name):
 
 
 def ingest_until(cluster, articles):
-    feed = FeedSettings(feed=("http://127.0.0.1:9/",))
-    role = partial(PollingIngestRole, settings=PipelineSettings(), feed=feed, done=Event())
+    feed = SourceSettings(feed=("http://127.0.0.1:9/",))
+    role = partial(PollingIngestRole, settings=PipelineSettings(), following=feed, done=Event())
     with closing(Task(cluster, "ingest", [0], role)) as task:
 
         def has_all():

@@ -41,7 +41,7 @@ def test_nothing_is_removed_past_a_replayed_batch_that_is_kept(cluster, monkeypa
     monkeypatch.setattr(layout, "LEAD_BATCHES", 0)
     prepare(cluster, PipelineSettings(retention_days=1 / 96))
     follow(cluster, numbered(0))
-    follow(cluster, numbered(0, feed="files"), live=False)
+    follow(cluster, numbered(0, origin="files"), live=False)
     follow(cluster, numbered(1, 2, 3))
     assert titles(cluster) == {"files 0", "english 1", "english 2", "english 3"}
 

@@ -5,7 +5,7 @@ from threading import Event
 import pytest
 
 from newsvec.query.status import read_status
-from newsvec.settings import FeedSettings, PipelineSettings
+from newsvec.settings import PipelineSettings, SourceSettings
 from newsvec.workers.cluster.roles.ingest import PollingIngestRole
 from newsvec.workers.cluster.task import Task
 from tests.support.cluster import DOWNSTREAM, records_of
@@ -17,8 +17,8 @@ pytestmark = pytest.mark.services
 
 
 def ingest_until_idle(cluster, url):
-    feed, done = FeedSettings(rss=(url,), no_gdelt=True, until_idle=True), Event()
-    role = partial(PollingIngestRole, settings=PipelineSettings(), feed=feed, done=done)
+    feed, done = SourceSettings(rss=(url,), no_gdelt=True, until_idle=True), Event()
+    role = partial(PollingIngestRole, settings=PipelineSettings(), following=feed, done=done)
     with closing(Task(cluster, "ingest", [0], role)) as task:
 
         def is_done():

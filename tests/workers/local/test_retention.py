@@ -69,7 +69,7 @@ def test_a_feeds_records_leave_only_as_newer_slots_of_that_feed_arrive(tmp_path)
         publish(tmp_path, slots, live=True, **options)
         return titles(tmp_path)
 
-    first = follow(numbered(0, feed="translation") + numbered(0, 1, 2), retention_days=TWO_SLOTS)
+    first = follow(numbered(0, origin="translation") + numbered(0, 1, 2), retention_days=TWO_SLOTS)
     assert first == ["translation 0", *english(0, 1, 2)]
     assert follow(numbered(0, 1, 2), runtime=later(400)) == first  # a wrong clock
     missing = [replace(each, articles=[], missing=True) for each in numbered(3, 4, 5, 6)]
@@ -80,7 +80,7 @@ def test_a_feeds_records_leave_only_as_newer_slots_of_that_feed_arrive(tmp_path)
 
 
 def test_by_default_a_feed_is_kept_for_fourteen_days_behind_what_was_replayed(tmp_path):
-    publish(tmp_path, numbered(0, feed="files"))
+    publish(tmp_path, numbered(0, origin="files"))
     publish(tmp_path, numbered(0, 1), live=True)
     reader = {"data": tmp_path, "follow": False, "group": "slow"}
     stream = newsvec.subscribe("articles", **reader)

@@ -10,9 +10,8 @@ from itertools import chain, islice
 from newsvec.streams.inputs.parsing.articles import KEYS, article_from_json
 from newsvec.streams.inputs.parsing.binary_tables import parquet_rows, workbook_sheets
 from newsvec.streams.inputs.parsing.delimited import DELIMITERS, split_line, split_rows
-from newsvec.streams.inputs.parsing.fields import key_of
 from newsvec.streams.inputs.parsing.formats import checking_utf8, read_rows
-from newsvec.streams.inputs.parsing.tables import Entry
+from newsvec.streams.inputs.parsing.gdelt_tables import Entry
 from newsvec.streams.inputs.parsing.unpack import (
     Line,
     Member,
@@ -21,6 +20,7 @@ from newsvec.streams.inputs.parsing.unpack import (
     read_whole,
     seekable,
 )
+from newsvec.streams.inputs.parsing.validation import key_of
 from newsvec.streams.limits import MAX_REJECT_CHARS, MAX_RSS_FILE_BYTES
 from newsvec.streams.slot import Reject, slot_of
 

@@ -25,7 +25,7 @@ from newsvec.streams.inputs.files.articles import (
 from newsvec.streams.inputs.parsing.articles import parse_object
 from newsvec.streams.inputs.parsing.delimited import DELIMITERS, split_line
 from newsvec.streams.inputs.parsing.formats import Format, recognise
-from newsvec.streams.inputs.parsing.tables import Entry, FileName
+from newsvec.streams.inputs.parsing.gdelt_tables import Entry, FileName
 from newsvec.streams.inputs.parsing.unpack import (
     Line,
     Member,

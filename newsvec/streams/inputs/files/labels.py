@@ -10,8 +10,8 @@ from newsvec.errors import InputError
 from newsvec.streams.inputs.files.discovery import explain_bytes, naming_errors
 from newsvec.streams.inputs.parsing.articles import KEYS, is_missing
 from newsvec.streams.inputs.parsing.delimited import DELIMITERS, split_line, split_rows
-from newsvec.streams.inputs.parsing.fields import article_id, checked_url, key_of, measure
 from newsvec.streams.inputs.parsing.unpack import Line, Member, UnreadableError, lines, members
+from newsvec.streams.inputs.parsing.validation import article_id, checked_url, key_of, measure
 
 _COLUMNS = (
     KEYS["url"],

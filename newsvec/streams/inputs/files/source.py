@@ -13,7 +13,7 @@ from newsvec.errors import InputError
 from newsvec.streams.inputs.files.discovery import InputFile, find_files
 from newsvec.streams.inputs.source import Context, Source
 from newsvec.streams.limits import MAX_SLOT_ROWS, MIB
-from newsvec.streams.slot import Feed, Mention, Reject, Slot
+from newsvec.streams.slot import Mention, Origin, Reject, Slot
 
 _MEMORY_BYTES = 32 * MIB
 _ITEM_BYTES = 400
@@ -76,11 +76,11 @@ def _sort_rows(file: InputFile, sorter: "SlotSorter", meter: "_Meter") -> None:
             (part.rejects if part else early_rejects).append(entry)
             rows += 1
             continue
-        time, feed, item = entry
-        if not part or time != part.time or feed != part.feed or rows >= _PART_ROWS:
+        time, origin, item = entry
+        if not part or time != part.time or origin != part.origin or rows >= _PART_ROWS:
             if part:
                 sorter.add(meter.count_in(part))
-            part, early_rejects, rows = Slot(feed=feed, time=time, rejects=early_rejects), [], 0
+            part, early_rejects, rows = Slot(origin=origin, time=time, rejects=early_rejects), [], 0
         part.add(item)
         rows += 1
     if part:
@@ -125,16 +125,16 @@ class SlotSorter:
     """Takes parts of slots in any order and gives slots in time order, on disk if need be."""
 
     def __init__(self) -> None:
-        self._held: dict[tuple[datetime, Feed], Slot] = {}
-        self._sizes: dict[tuple[datetime, Feed], int] = {}
+        self._held: dict[tuple[datetime, Origin], Slot] = {}
+        self._sizes: dict[tuple[datetime, Origin], int] = {}
         self._held_bytes = 0
         # With no name, SQLite makes a temporary file when it needs one, and a crash leaves none.
         self._disk = sqlite3.connect("", check_same_thread=False)
-        self._disk.execute("CREATE TABLE parts (time, feed, is_mentions, part)")
-        self._disk.execute("CREATE INDEX by_slot ON parts (time, feed, is_mentions)")
+        self._disk.execute("CREATE TABLE parts (time, origin, is_mentions, part)")
+        self._disk.execute("CREATE INDEX by_slot ON parts (time, origin, is_mentions)")
 
     def add(self, part: Slot) -> None:
-        key, size = (part.time, part.feed), _size(part)
+        key, size = (part.time, part.origin), _size(part)
         if (slot := self._held.setdefault(key, part)) is not part:
             for kind in ("articles", "mentions", "events", "rejects"):
                 getattr(slot, kind).extend(getattr(part, kind))
@@ -146,11 +146,11 @@ class SlotSorter:
     def take(self, before: datetime | None = None) -> Iterator[Slot]:
         """Yield and forget the slots before a time, or all. A huge one comes in several parts."""
         end = before.timestamp() if before else float("inf")
-        query = "SELECT DISTINCT time, feed FROM parts WHERE time < ?"
+        query = "SELECT DISTINCT time, origin FROM parts WHERE time < ?"
         keys = {(datetime.fromtimestamp(t, UTC), f) for t, f in self._disk.execute(query, [end])}
-        for time, feed in sorted(keys | {key for key in self._held if key[0].timestamp() < end}):
-            held = self._held.pop((time, feed), Slot(feed=feed, time=time))
-            self._held_bytes -= self._sizes.pop((time, feed), 0)
+        for time, origin in sorted(keys | {key for key in self._held if key[0].timestamp() < end}):
+            held = self._held.pop((time, origin), Slot(origin=origin, time=time))
+            self._held_bytes -= self._sizes.pop((time, origin), 0)
             mentions = [m for part in self._parts(held, True) for m in part.mentions]
             yield from _merged(chain(self._parts(held, False), [held]), mentions + held.mentions)
         self._disk.execute("DELETE FROM parts WHERE time < ?", [end])
@@ -160,11 +160,11 @@ class SlotSorter:
 
     def _spill(self) -> None:
         try:
-            for (time, feed), slot in self._held.items():
-                mentions = Slot(feed=feed, time=time, mentions=slot.mentions)
+            for (time, origin), slot in self._held.items():
+                mentions = Slot(origin=origin, time=time, mentions=slot.mentions)
                 slot.mentions = []
                 for part in (slot, mentions) if mentions.mentions else (slot,):
-                    row = time.timestamp(), feed, part is mentions, msgspec.msgpack.encode(part)
+                    row = time.timestamp(), origin, part is mentions, msgspec.msgpack.encode(part)
                     self._disk.execute("INSERT INTO parts VALUES (?, ?, ?, ?)", row)
         except sqlite3.OperationalError as error:
             raise InputError(
@@ -174,8 +174,10 @@ class SlotSorter:
         self._sizes.clear()
 
     def _parts(self, slot: Slot, is_mentions: bool) -> Iterator[Slot]:
-        query = "SELECT part FROM parts WHERE (time, feed, is_mentions) = (?, ?, ?) ORDER BY rowid"
-        for (part,) in self._disk.execute(query, [slot.time.timestamp(), slot.feed, is_mentions]):
+        query = (
+            "SELECT part FROM parts WHERE (time, origin, is_mentions) = (?, ?, ?) ORDER BY rowid"
+        )
+        for (part,) in self._disk.execute(query, [slot.time.timestamp(), slot.origin, is_mentions]):
             yield msgspec.msgpack.decode(part, type=Slot)
 
 
@@ -193,14 +195,14 @@ def _merged(parts: Iterable[Slot], mentions: list[Mention]) -> Iterator[Slot]:
     """Join a slot's parts, starting afresh at each `MAX_SLOT_ROWS`."""
     slot, rows = None, 0
     for part in parts:
-        slot = slot or Slot(feed=part.feed, time=part.time, mentions=mentions)
+        slot = slot or Slot(origin=part.origin, time=part.time, mentions=mentions)
         for kind in ("articles", "events", "rejects"):
             items = getattr(part, kind)
             while items:
                 if rows == MAX_SLOT_ROWS:
                     unjoined, slot.mentions = slot.join_mentions().mentions, []
                     yield slot
-                    slot, rows = Slot(feed=part.feed, time=part.time, mentions=unjoined), 0
+                    slot, rows = Slot(origin=part.origin, time=part.time, mentions=unjoined), 0
                 fitting, items = items[: MAX_SLOT_ROWS - rows], items[MAX_SLOT_ROWS - rows :]
                 getattr(slot, kind).extend(fitting)
                 rows += len(fitting)

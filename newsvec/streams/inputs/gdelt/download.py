@@ -20,11 +20,12 @@ from newsvec.streams.inputs.gdelt.client import (
     Mirrors,
     OutageError,
 )
+from newsvec.streams.inputs.gdelt.ledger import last_due
 from newsvec.streams.inputs.parsing.formats import Delimited
-from newsvec.streams.inputs.parsing.tables import TABLES, FileName
+from newsvec.streams.inputs.parsing.gdelt_tables import TABLES, Feed, FileName
 from newsvec.streams.inputs.parsing.unpack import UnreadableError, members
 from newsvec.streams.limits import MAX_LIST_BYTES, MAX_TIME_AHEAD
-from newsvec.streams.slot import Feed, Item, Reject, Slot, TableName, last_due
+from newsvec.streams.slot import Item, Reject, Slot, TableName
 
 log = structlog.get_logger()
 
@@ -115,7 +116,7 @@ def fetch_slot(
     first_pause_seconds: float,
 ) -> Download:
     """Fetch some of a slot's tables. Without the articles, the others are not asked for."""
-    slot = Slot(feed=feed, time=time)
+    slot = Slot(origin=feed, time=time)
     errors: dict[TableName, FetchError] = {}
     for table in tables:
         name = FileName(time, feed, table)
@@ -125,7 +126,7 @@ def fetch_slot(
         except FetchError as error:
             errors[table] = type(error)(str(error))  # its traceback would keep the file in memory
             if table == "gkg":
-                return Download(Slot(feed=feed, time=time, missing=True, lacking=tables), errors)
+                return Download(Slot(origin=feed, time=time, missing=True, lacking=tables), errors)
     slot.lacking = tuple(errors)
     return Download(slot.join_mentions(), errors)
 

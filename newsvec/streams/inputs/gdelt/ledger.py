@@ -6,8 +6,9 @@ from datetime import UTC, datetime, timedelta
 import msgspec
 from msgspec.structs import replace
 
+from newsvec.streams.inputs.parsing.gdelt_tables import Feed
 from newsvec.streams.inputs.source import HealthReport
-from newsvec.streams.slot import SLOT_LENGTH, Feed, Slot, TableName
+from newsvec.streams.slot import SLOT_LENGTH, Slot, TableName, slot_of
 
 FEEDS = ("english", "translation")
 ALL_TABLES: tuple[TableName, ...] = ("gkg", "mentions", "export")
@@ -129,9 +130,9 @@ class Ledger(msgspec.Struct):
 
     def note(self, slot: Slot, now: datetime | None = None) -> bool:
         """Record that a slot was taken in. Return whether that is news for the `slots` topic."""
-        if slot.feed not in FEEDS:
+        if slot.origin not in FEEDS:
             return False
-        feed = self.feeds.setdefault(slot.feed, FeedLedger())
+        feed = self.feeds.setdefault(slot.origin, FeedLedger())
         if slot.abandoned:
             feed.abandon(slot.time)
             return False
@@ -178,3 +179,11 @@ class Poll(msgspec.Struct, frozen=True):
 
 class Polls(HealthReport[Poll]):
     """GDELT's feeds that are followed, by name."""
+
+
+def last_due(feed: Feed, now: datetime) -> datetime:
+    """Return the newest slot that a working feed has surely published by `now`.
+
+    A slot appears around its stamp, and the translated feed runs about one slot behind.
+    """
+    return slot_of(now) - SLOT_LENGTH * (2 if feed == "translation" else 1)

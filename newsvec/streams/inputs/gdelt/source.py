@@ -16,7 +16,7 @@ from typing import Any, NamedTuple, TypeVar
 import structlog
 
 from newsvec.errors import NewsvecError
-from newsvec.settings import FeedSettings
+from newsvec.settings import SourceSettings
 from newsvec.streams.inputs.gdelt.client import Mirrors, OutageError
 from newsvec.streams.inputs.gdelt.download import (
     Download,
@@ -35,8 +35,9 @@ from newsvec.streams.inputs.gdelt.ledger import (
     Polls,
     Span,
 )
+from newsvec.streams.inputs.parsing.gdelt_tables import Feed
 from newsvec.streams.inputs.source import REPORT_SECONDS, Context, Load, Source
-from newsvec.streams.slot import SLOT_LENGTH, Feed, Slot, TableName, slot_of
+from newsvec.streams.slot import SLOT_LENGTH, Slot, TableName, slot_of
 
 log = structlog.get_logger()
 T = TypeVar("T")
@@ -68,7 +69,7 @@ class GdeltSource(Source):
     """
 
     def __init__(
-        self, settings: FeedSettings, progress: Callable[[int, int], None] = lambda *_: None
+        self, settings: SourceSettings, progress: Callable[[int, int], None] = lambda *_: None
     ) -> None:
         self._settings, self._progress = settings, progress
         self._ledger = Ledger()
@@ -102,7 +103,7 @@ class _Poller:
 
     def __init__(
         self,
-        settings: FeedSettings,
+        settings: SourceSettings,
         ledger: Ledger,
         context: Context,
         mirrors: Mirrors,
@@ -203,11 +204,11 @@ class _Poller:
             download = yield from self._poll_until(ahead.popleft())
             if isinstance(download.errors.get("gkg"), OutageError):
                 yield from self._read_lists()
-                if download.slot.feed not in self._listings:
+                if download.slot.origin not in self._listings:
                     return True  # an outage, and not a hole: the slot is asked for afresh
             ahead.extend(islice(downloads, 1))
             self._log_lack(download)
-            download.slot.listed = listings[download.slot.feed].newest
+            download.slot.listed = listings[download.slot.origin].newest
             yield download.slot
             self._retry_later(download.slot, failures=1)
         if total:
@@ -222,16 +223,16 @@ class _Poller:
 
     def _log_lack(self, download: Download) -> None:
         slot = download.slot
-        if download.errors and not (slot.missing and slot.feed in self._in_gap):
+        if download.errors and not (slot.missing and slot.origin in self._in_gap):
             what = "A gap starts" if slot.missing else "A slot lacks tables"
             causes = {table: str(error) for table, error in download.errors.items()}
             when = f"{slot.time:%Y-%m-%d %H:%M}"
-            log.warning(f"{what}; it will be retried.", feed=slot.feed, slot=when, **causes)
-        (self._in_gap.add if slot.missing else self._in_gap.discard)(slot.feed)
+            log.warning(f"{what}; it will be retried.", feed=slot.origin, slot=when, **causes)
+        (self._in_gap.add if slot.missing else self._in_gap.discard)(slot.origin)
 
     def _retry_later(self, slot: Slot, failures: int) -> None:
         if slot.lacking and not self._settings.until_idle:
-            self._schedules[slot.feed].add(slot.feed, slot.time, slot.lacking, failures)
+            self._schedules[slot.origin].add(slot.origin, slot.time, slot.lacking, failures)
 
     def _start_retries(self) -> bool:
         """Start the retries that are due, and return whether any is under way."""
@@ -245,8 +246,8 @@ class _Poller:
     def _finish_retry(self, retry: "Retry", slot: Slot) -> Steps[None]:
         if slot.lacking != retry.lacking:
             yield slot
-        if self._ledger_of(slot.feed).is_overdue(slot.time, datetime.now(UTC)):
-            yield Slot(feed=slot.feed, time=slot.time, abandoned=True)
+        if self._ledger_of(slot.origin).is_overdue(slot.time, datetime.now(UTC)):
+            yield Slot(origin=slot.origin, time=slot.time, abandoned=True)
         else:
             self._retry_later(slot, retry.failures + 1)
 

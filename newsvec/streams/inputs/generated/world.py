@@ -241,7 +241,7 @@ def as_slot(generated: list[Generated], time: datetime, translated: bool) -> Slo
             if event // EVENTS_PER_SLOT == slot and event not in events:
                 events[event] = _event(event, each)
     return Slot(
-        feed="translation" if translated else "english",
+        origin="translation" if translated else "english",
         time=slot_time(slot),
         articles=[each.article for each in generated],
         events=[events[event] for event in sorted(events)],

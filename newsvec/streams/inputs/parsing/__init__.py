@@ -1,1 +1,1 @@
-"""From bytes to articles: `unpack` gives text, `formats` rows, and `tables` what a row holds."""
+"""From bytes to articles: `unpack` gives text, `formats` gives rows, and the rest read a row."""

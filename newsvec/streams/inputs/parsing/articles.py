@@ -14,10 +14,10 @@ import numpy as np
 from newsvec.errors import InputError
 from newsvec.models.article import Article
 from newsvec.streams import limits
-from newsvec.streams.inputs.parsing import fields
-from newsvec.streams.inputs.parsing.fields import language_code
+from newsvec.streams.inputs.parsing import validation
 from newsvec.streams.inputs.parsing.markup import plain_text
 from newsvec.streams.inputs.parsing.times import parse_past_time
+from newsvec.streams.inputs.parsing.validation import language_code
 
 # Each field's keys, as `key_of` writes them. The first that has a value counts.
 KEYS = {
@@ -106,21 +106,23 @@ def article_from_json(mapping: Mapping[str, object], **defaults: str) -> Article
             values[field] = value
 
     def text(field: str, max_chars: int) -> str:
-        return fields.one_line(_text(values[field], field), max_chars) if field in values else ""
+        return (
+            validation.one_line(_text(values[field], field), max_chars) if field in values else ""
+        )
 
     def prose(field: str, max_chars: int) -> str:
         marked_up = _text(values.get(field), field)[: 10 * max_chars]
-        return fields.one_line(plain_text(marked_up), max_chars)
+        return validation.one_line(plain_text(marked_up), max_chars)
 
-    url = fields.checked_url(_text(values.get("url"), "url"))
+    url = validation.checked_url(_text(values.get("url"), "url"))
     if "time" not in values:
         raise ValueError("the time is missing")
     article = Article(
-        id=fields.article_id(url),
+        id=validation.article_id(url),
         url=url,
         time=parse_past_time(_text(_with_date(values["time"], values.get("date")), "time")),
         title=prose("title", limits.MAX_TITLE_CHARS),
-        source=text("source", limits.MAX_NAME_CHARS) or fields.site_of(url),
+        source=text("source", limits.MAX_NAME_CHARS) or validation.site_of(url),
         text=prose("text", limits.MAX_TEXT_CHARS),
         language=language_code(text("language", 40)),
     )
@@ -129,16 +131,18 @@ def article_from_json(mapping: Mapping[str, object], **defaults: str) -> Article
     for field in _NAME_LISTS:
         if field in values:
             names = (" ".join(name.split()) for name in _items(values[field], field))
-            setattr(article, field, fields.distinct_names(names))
+            setattr(article, field, validation.distinct_names(names))
     if article.countries:
         article.countries = tuple(code for code in article.countries if len(code) == 2)
     if "tone" in values:
-        article.tone = fields.measure(text("tone", 40), 100)
+        article.tone = validation.measure(text("tone", 40), 100)
     if "word_count" in values:
-        words = fields.measure(text("word_count", 40).replace(",", ""), 1e9)
+        words = validation.measure(text("word_count", 40).replace(",", ""), 1e9)
         article.word_count = None if words is None or words < 0 else int(words)
     if "events" in values:
-        ids = (fields.whole_number(item, "event id") for item in _items(values["events"], "events"))
+        ids = (
+            validation.whole_number(item, "event id") for item in _items(values["events"], "events")
+        )
         article.events = tuple(dict.fromkeys(ids))[: limits.MAX_EVENTS]
     return article
 
@@ -146,7 +150,7 @@ def article_from_json(mapping: Mapping[str, object], **defaults: str) -> Article
 @lru_cache(maxsize=16)  # a file's rows nearly all have the same keys
 def _fields_by_key(keys: tuple[str, ...]) -> list[tuple[str, str]]:
     """Pair each known key with its field. Of a field's keys, the one that counts comes last."""
-    plain = [(key, fields.key_of(key[:40])) for key in keys]
+    plain = [(key, validation.key_of(key[:40])) for key in keys]
     known = sorted((pair for pair in plain if pair[1] in _FIELDS), key=lambda p: -_FIELDS[p[1]][0])
     dates = [(key, "date") for key, name in known if name == "date"]
     return [(key, _FIELDS[name][1]) for key, name in known] + dates
@@ -301,7 +305,7 @@ def _fields_of(given: Any) -> list[tuple[str, object]]:
 
 @lru_cache(maxsize=256)
 def _field_of(key: object) -> str | None:
-    known = _FIELDS.get(fields.key_of(key[:40])) if isinstance(key, str) else None
+    known = _FIELDS.get(validation.key_of(key[:40])) if isinstance(key, str) else None
     return known[1] if known else None
 
 

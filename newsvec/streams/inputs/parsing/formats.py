@@ -15,11 +15,11 @@ from newsvec.streams.inputs.parsing.articles import (
     parse_object,
 )
 from newsvec.streams.inputs.parsing.delimited import DELIMITERS, TAB, split_line, split_rows
-from newsvec.streams.inputs.parsing.fields import key_of
+from newsvec.streams.inputs.parsing.gdelt_tables import GKG, TABLES, Entry, Table
 from newsvec.streams.inputs.parsing.gkg import ListReader
 from newsvec.streams.inputs.parsing.gkg_kernels import only_columns
-from newsvec.streams.inputs.parsing.tables import GKG, TABLES, Entry, Table
 from newsvec.streams.inputs.parsing.unpack import Line, UnreadableError, is_too_long, lines
+from newsvec.streams.inputs.parsing.validation import key_of
 from newsvec.streams.limits import MAX_BAD_ROWS_RUNNING, MAX_REJECT_CHARS, MAX_ROW_BYTES, MIB
 from newsvec.streams.slot import Reject, slot_of
 

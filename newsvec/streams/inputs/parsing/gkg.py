@@ -8,15 +8,15 @@ from operator import itemgetter
 from typing import TypeVar
 
 from newsvec.models.article import Article, stable_id
-from newsvec.streams.inputs.parsing.fields import (
+from newsvec.streams.inputs.parsing.gkg_kernels import LIST_COLUMNS, read_lists
+from newsvec.streams.inputs.parsing.markup import decode_references
+from newsvec.streams.inputs.parsing.validation import (
     article_id,
     checked_url,
     measure,
     one_line,
     site_of,
 )
-from newsvec.streams.inputs.parsing.gkg_kernels import LIST_COLUMNS, read_lists
-from newsvec.streams.inputs.parsing.markup import decode_references
 from newsvec.streams.limits import (
     MAX_NAME_CHARS,
     MAX_TITLE_CHARS,

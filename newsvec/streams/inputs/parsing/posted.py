@@ -36,7 +36,7 @@ def rows_of(body: bytes) -> list[Line]:
     return [line for line in enumerate(text.split("\n"), 1) if line[1].strip()]
 
 
-def read_posted(rows: Iterable[Line], origin: str, now: datetime) -> list[Article | Reject]:
+def read_posted(rows: Iterable[Line], file: str, now: datetime) -> list[Article | Reject]:
     """Return each row's article, or why it has none. One with no time takes `now`."""
     read: list[Article | Reject] = []
     for number, text in rows:
@@ -44,7 +44,5 @@ def read_posted(rows: Iterable[Line], origin: str, now: datetime) -> list[Articl
             read.append(article_from_json(parse_object(text), time=now.isoformat()))
         except ValueError as error:
             reason = str(error).encode(errors="replace").decode()  # it may quote a lone surrogate
-            read.append(
-                Reject(file=origin, line=number, reason=reason, text=text[:MAX_REJECT_CHARS])
-            )
+            read.append(Reject(file=file, line=number, reason=reason, text=text[:MAX_REJECT_CHARS]))
     return read

@@ -6,10 +6,10 @@ from typing import Literal
 import msgspec
 
 from newsvec.streams.inputs.source import HealthReport
-from newsvec.streams.slot import Feed
+from newsvec.streams.slot import Origin
 
-RSS: Feed = "rss"
-"""The feed, in the sense of a slot's, that all RSS and Atom feeds make together."""
+RSS: Origin = "rss"
+"""The origin that all RSS and Atom feeds share."""
 
 
 class RssFeed(msgspec.Struct, kw_only=True, frozen=True):

@@ -9,11 +9,11 @@ import msgspec
 
 from newsvec.models.article import Article, stable_id
 from newsvec.streams.inputs.parsing.articles import article_from_json
-from newsvec.streams.inputs.parsing.fields import one_line
 from newsvec.streams.inputs.parsing.markup import plain_text
 from newsvec.streams.inputs.parsing.syndication import read_feed
 from newsvec.streams.inputs.parsing.times import parse_time
 from newsvec.streams.inputs.parsing.unpack import UnreadableError
+from newsvec.streams.inputs.parsing.validation import one_line
 from newsvec.streams.inputs.rss.client import Document
 from newsvec.streams.inputs.rss.health import RSS
 from newsvec.streams.limits import (
@@ -128,7 +128,7 @@ def into_slots(
     slots = []
     for time, items in groups.items():
         for first in range(0, len(items) or 1, MAX_SLOT_ROWS):
-            slots.append(Slot(feed=RSS, time=time, live=True))
+            slots.append(Slot(origin=RSS, time=time, live=True))
             for item in items[first : first + MAX_SLOT_ROWS]:
                 slots[-1].add(item)
     return slots

@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from newsvec.errors import NewsvecError
 from newsvec.models.article import Article
 from newsvec.models.gist.periods import LATE_DAYS
-from newsvec.settings import FeedSettings
+from newsvec.settings import SourceSettings
 from newsvec.streams.inputs.parsing.unpack import UnreadableError
 from newsvec.streams.inputs.rss.addresses import Address, read_addresses
 from newsvec.streams.inputs.rss.client import FeedError, RssClient
@@ -67,7 +67,7 @@ class RssSource(Source):
         InputError: An address or a list of them cannot be used.
     """
 
-    def __init__(self, settings: FeedSettings) -> None:
+    def __init__(self, settings: SourceSettings) -> None:
         self._settings, self._client = settings, RssClient()
         self._feeds = [
             _Feed(each, RssFeed(name=each.name)) for each in read_addresses(settings.rss)

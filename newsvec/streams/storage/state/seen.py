@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from newsvec.streams.slot import Feed, IngestTime
+from newsvec.streams.slot import IngestTime, Origin
 from newsvec.streams.storage.store import Changes, Store, pack, require
 
 _AGE_STEPS = 8
@@ -15,19 +15,19 @@ _LONGEST_RUN = 4_000_000  # a run is one stored value, and merging copies it
 
 @dataclass
 class _Run:
-    """Sorted ids of one source.
+    """Sorted ids of one origin.
 
     Attributes:
-        oldest: With `newest`, the first and last ingest time of an id, by the source's clock.
+        oldest: With `newest`, the first and last ingest time of an id, by the origin's clock.
         wall_time: When the last was added.
-        source: None in a run from before sources had clocks, whose times are the wall clock's.
+        source: Its origin. None in a run from before origins had clocks, with wall times.
     """
 
     ids: np.ndarray
     oldest: float
     newest: float
     wall_time: int = 0
-    source: Feed | None = None
+    source: Origin | None = None
 
     def has(self, ids: NDArray[np.uint64]) -> NDArray[np.bool_]:
         return np.asarray(self.ids.take(self.ids.searchsorted(ids), mode="clip") == ids)
@@ -37,10 +37,10 @@ class SeenIds:
     """Remembers ids in runs, each of which is dropped when its newest id has expired.
 
     Args:
-        default_source: The source of stored runs that name none. They age from its clock's start.
+        default_origin: The origin of stored runs that name none. They age from its clock's start.
     """
 
-    def __init__(self, store: Store, prefix: str, default_source: Feed = "files") -> None:
+    def __init__(self, store: Store, prefix: str, default_origin: Origin = "files") -> None:
         self._prefix = prefix
         self._runs = {key: require(store, key, _Run) for key in store.keys(prefix)}
         self._stored = set(self._runs)
@@ -48,7 +48,7 @@ class SeenIds:
         for key, run in list(self._runs.items()):
             if run.source is None:
                 del self._runs[key]
-                self._put(_Run(run.ids, 0, 0, int(run.newest), default_source))
+                self._put(_Run(run.ids, 0, 0, int(run.newest), default_origin))
 
     def forget(self, has_expired: Callable[[IngestTime], bool]) -> None:
         """Drop the runs that have expired."""
@@ -80,13 +80,13 @@ class SeenIds:
         unseen = distinct[absent]
         if len(unseen):
             seconds = ingest_time.seconds
-            run = _Run(unseen, seconds, seconds, ingest_time.wall_time, ingest_time.source)
+            run = _Run(unseen, seconds, seconds, ingest_time.wall_time, ingest_time.origin)
             self._put(self._merged(run, memory_seconds / _AGE_STEPS))
         first[places[absent]] = True
         return first
 
     def _merged(self, run: _Run, longest_span: float) -> _Run:
-        """Merge in the source's last runs of similar size and age, as an LSM tree does."""
+        """Merge in the origin's last runs of similar size and age, as an LSM tree does."""
         for key, last in reversed(list(self._runs.items())):
             if last.source != run.source:
                 continue

@@ -6,7 +6,8 @@ import msgspec
 from msgspec.structs import replace
 
 from newsvec.errors import MissingStateError
-from newsvec.models.model import Embedding, Features, Model
+from newsvec.models.features.terms import Features
+from newsvec.models.model import Embedding, Model
 from newsvec.streams.storage.state.checkpoints import matched
 from newsvec.streams.storage.state.model import ModelVersions
 from newsvec.workers.cluster.layout import Chunk

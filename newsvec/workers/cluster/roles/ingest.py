@@ -5,7 +5,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, suppress
 
 from newsvec.errors import UnavailableError
-from newsvec.settings import FeedSettings, PipelineSettings
+from newsvec.settings import PipelineSettings, SourceSettings
 from newsvec.streams.inputs.live import live_sources
 from newsvec.streams.inputs.source import Intake, Position
 from newsvec.streams.slot import Slot
@@ -62,10 +62,14 @@ class PollingIngestRole(IngestRole):
     """
 
     def __init__(
-        self, task: Task, settings: PipelineSettings, feed: FeedSettings, done: threading.Event
+        self,
+        task: Task,
+        settings: PipelineSettings,
+        following: SourceSettings,
+        done: threading.Event,
     ) -> None:
         super().__init__(task, settings)
-        self._feed, self._done = feed, done
+        self._following, self._done = following, done
         self._backlog_end = task.topics.end("inbox")[0]
         self._closed = threading.Event()
         self._polling: Future[int] | None = None
@@ -75,7 +79,7 @@ class PollingIngestRole(IngestRole):
         if self._polling is None:
             # Only with the backlog taken in does the ledger say what is still to be fetched.
             if position >= self._backlog_end:
-                sources = [*live_sources(self._feed), SubmissionsSource(self._task.topics)]
+                sources = [*live_sources(self._following), SubmissionsSource(self._task.topics)]
                 intake = open_sources(sources, self._task.store, self._closed)
                 self._polling = ThreadPoolExecutor(1, "poller").submit(self._poll, intake)
         elif self._polling.done() and position >= self._polling.result():

@@ -5,7 +5,7 @@ import math
 from msgspec.structs import replace
 
 from newsvec.errors import StorageError
-from newsvec.models.model import Features
+from newsvec.models.features.terms import Features
 from newsvec.settings import PipelineSettings
 from newsvec.streams.storage.state.checkpoints import matched
 from newsvec.streams.storage.state.model import needs_migration

@@ -12,7 +12,8 @@ from msgspec.structs import replace
 from newsvec.alerts.courier import delivering
 from newsvec.alerts.watchlists import Watchlists
 from newsvec.errors import StorageError
-from newsvec.models.model import Embedding, Features
+from newsvec.models.features.terms import Features
+from newsvec.models.model import Embedding
 from newsvec.settings import PipelineSettings
 from newsvec.streams.records import space_of
 from newsvec.streams.storage.cluster.brokers import unless_refused

@@ -35,7 +35,7 @@ def test_a_folder_gives_joined_slots_in_time_order(tmp_path):
     (tmp_path / "b/loop").symlink_to(tmp_path)
     fractions = []
     slots = list(read_slots([tmp_path, tmp_path / "a"], fractions.append))
-    assert [(slot.time, slot.feed, len(slot.articles)) for slot in slots] == [
+    assert [(slot.time, slot.origin, len(slot.articles)) for slot in slots] == [
         *[(at(0), "english", 2), (at(0), "translation", 2)],
         *[(at(1), "files", 1), (at(2), "english", 2)],
     ]
@@ -152,7 +152,7 @@ def test_a_path_that_is_not_there_and_an_empty_folder_are_refused(tmp_path):
 
 def test_the_real_slots_are_read_whole(real_data):
     slots = list(read_slots([real_data / "gdelt/slots"]))
-    assert [(slot.feed, len(slot.articles), slot.rejects) for slot in slots] == [
+    assert [(slot.origin, len(slot.articles), slot.rejects) for slot in slots] == [
         *[("english", 951, []), ("translation", 300, []), ("english", 300, [])]
     ]
     assert len({article.id for slot in slots for article in slot.articles}) == 1551

@@ -12,7 +12,7 @@ LACKS = [(), ("mentions",), ("export",), ("mentions", "export"), ALL_TABLES]
 
 
 def slot(index, lacking=()):
-    return Slot(feed="english", time=at(index), missing="gkg" in lacking, lacking=lacking)
+    return Slot(origin="english", time=at(index), missing="gkg" in lacking, lacking=lacking)
 
 
 def times(spans):

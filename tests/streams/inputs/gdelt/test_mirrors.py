@@ -4,7 +4,7 @@ import pytest
 
 from newsvec.cli import main
 from newsvec.errors import NewsvecError
-from newsvec.settings import FeedSettings
+from newsvec.settings import SourceSettings
 from newsvec.streams.slot import SLOT_LENGTH, slot_of
 from tests.support.faulty_feed import FaultyFeed
 from tests.support.following import catch_up, gkg, publish, whole
@@ -67,5 +67,5 @@ def test_the_option_may_be_repeated_and_the_default_is_gdelt_and_then_its_bucket
     urls = ("http://127.0.0.1:9/a/", "http://127.0.0.1:9/b/")
     context = main.commands["run"].make_context("run", [f"--feed={url}" for url in urls])
     assert context.params["feed"] == urls
-    hosts = [url.split("/")[2] for url in FeedSettings().feed]
+    hosts = [url.split("/")[2] for url in SourceSettings().feed]
     assert hosts == ["data.gdeltproject.org", "storage.googleapis.com"]

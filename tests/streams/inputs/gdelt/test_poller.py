@@ -46,12 +46,12 @@ def test_since_reaches_back_before_the_ledger_and_the_backfill_resumes_without_i
 def test_each_feed_has_its_own_cursor_and_they_interleave(feed):
     publish(feed, 0, 1, kind="translation")
     run = catch_up(feed.url, translation=True)
-    assert [(slot.time, slot.feed[0]) for slot in run.slots] == [
+    assert [(slot.time, slot.origin[0]) for slot in run.slots] == [
         *[(at(0), "e"), (at(0), "t"), (at(1), "e"), (at(1), "t"), (at(2), "e")]
     ]
     publish(feed, 2, kind="translation")
     [slot] = catch_up(feed.url, run.ledger, translation=True).slots
-    assert (slot.time, slot.feed) == (at(2), "translation")
+    assert (slot.time, slot.origin) == (at(2), "translation")
 
 
 def test_a_broken_translated_list_does_not_hold_up_the_english_feed(feed):
@@ -109,7 +109,7 @@ def test_after_48_hours_a_hole_gets_a_last_try_and_stays_a_gap(feed):
     ledger = Ledger()
     long_ago = datetime.now(UTC) - timedelta(hours=50)
     for index in (0, 1):
-        ledger.note(Slot(feed="english", time=at(index), missing=True), now=long_ago)
+        ledger.note(Slot(origin="english", time=at(index), missing=True), now=long_ago)
     feed.fail(gkg(1), "404")
     run = catch_up(feed.url, ledger)
     assert sorted(run.seen) == whole(0, 2)

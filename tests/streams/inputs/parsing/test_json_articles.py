@@ -10,7 +10,7 @@ from structlog.testing import capture_logs
 from newsvec.models.article import Article, stable_id
 from newsvec.streams.inputs.parsing import markup
 from newsvec.streams.inputs.parsing.articles import article_from_json
-from newsvec.streams.inputs.parsing.fields import language_code
+from newsvec.streams.inputs.parsing.validation import language_code
 from tests.support.gdelt_rows import START, table, url_of
 
 BARE = {"url": url_of(1), "time": "2024-03-05T12:07:00Z"}
@@ -31,7 +31,7 @@ def test_every_key_is_read_and_the_article_keeps_its_own_time(read):
     [slot] = read(json.dumps(FULL).encode())
     lists = {key: tuple(value) for key, value in FULL.items() if isinstance(value, list)}
     time = START + timedelta(minutes=7)
-    assert (slot.feed, slot.time) == ("files", START)
+    assert (slot.origin, slot.time) == ("files", START)
     assert slot.articles == [Article(**FULL | lists | {"id": stable_id(url_of(1)), "time": time})]
 
 

@@ -10,7 +10,7 @@ import trustme
 from structlog.testing import capture_logs
 
 from newsvec.errors import InputError, NewsvecError
-from newsvec.settings import FeedSettings
+from newsvec.settings import SourceSettings
 from newsvec.streams.inputs.rss import client
 from newsvec.streams.inputs.rss.health import RssReport
 from newsvec.streams.inputs.rss.source import RssSource
@@ -36,7 +36,7 @@ class Follower:
         return unpack(self.saved[key], kind, key) if key in self.saved else None
 
     def start(self, *urls, **settings):
-        source = RssSource(FeedSettings(rss=urls, **settings))
+        source = RssSource(SourceSettings(rss=urls, **settings))
         source.restore(self.load)
         context = Context(save=lambda key, value: self.saved.update({key: pack(value)}))
         return closing(source.slots(context))
@@ -70,7 +70,7 @@ def test_a_first_poll_keeps_old_items_dates_and_dates_the_rest_when_seen(followe
     unusable = {"none": None, "future": ago(-3 * DAY), "epoch": datetime.fromtimestamp(0, UTC)}
     items = [item("recent", recent), item("old", old), *map(item, unusable, unusable.values())]
     first, present = follower.once(server.add("/a", rss(*items, "<item><title>Hi</title></item>")))
-    assert (first.feed, first.live, first.time, first.articles[0].time) == (
+    assert (first.origin, first.live, first.time, first.articles[0].time) == (
         "rss",
         True,
         slot_of(old),
@@ -279,7 +279,7 @@ def test_credentials_go_to_their_own_host_and_are_never_shown(follower, server, 
     sent = [*server.requests[path], *server.requests["/moved"], *outside.requests["/a"]]
     assert [bool(headers["Authorization"]) for headers in sent] == [True, True, False]
     assert (keys(slots), len(logs)) == (["1"], 1)
-    shown = repr([slots, logs, follower.saved, FeedSettings(rss=(base + path,))])
+    shown = repr([slots, logs, follower.saved, SourceSettings(rss=(base + path,))])
     assert not any(secret in shown for secret in secrets)
 
 
@@ -310,5 +310,5 @@ def test_what_names_no_feed_is_refused_at_once(tmp_path, monkeypatch, given, cau
     (tmp_path / "feed.xml").write_bytes(rss())
     (tmp_path / "empty.opml").write_text("<opml/>")
     with pytest.raises(InputError, match=cause) as refusal:
-        RssSource(FeedSettings(rss=(given,)))
+        RssSource(SourceSettings(rss=(given,)))
     assert "hunter2" not in str(refusal.value)

@@ -39,7 +39,7 @@ def test_each_sources_ids_are_forgotten_apart():
     seen = SeenIds(EmptyStore(), "s/")
     add(seen, [1], source="files")
     add(seen, [2], source="english")
-    seen.forget(lambda ingest_time: ingest_time.source == "english")
+    seen.forget(lambda ingest_time: ingest_time.origin == "english")
     assert add(seen, [1, 2]) == [False, True]
 
 

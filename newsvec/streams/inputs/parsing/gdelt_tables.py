@@ -8,16 +8,19 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from newsvec.models.article import Article
-from newsvec.streams.inputs.parsing.fields import article_id, checked_url, measure, whole_number
 from newsvec.streams.inputs.parsing.gkg import read_article
 from newsvec.streams.inputs.parsing.gkg_kernels import WIDTH
 from newsvec.streams.inputs.parsing.times import parse_past_time, parse_time
+from newsvec.streams.inputs.parsing.validation import article_id, checked_url, measure, whole_number
 from newsvec.streams.limits import MAX_NAME_CHARS, MAX_URL_CHARS
-from newsvec.streams.slot import Event, Feed, Mention, TableName, slot_of
+from newsvec.streams.slot import Event, Mention, Origin, TableName, slot_of
 
 Row = Sequence[str]
-# What a row holds, after the time of its slot and its feed.
-Entry = tuple[datetime, Feed, Article | Mention | Event]
+Feed = Origin
+"""One of GDELT's two feeds, `english` or `translation`. Each is the origin of its slots."""
+
+# What a row holds, after the time and the origin of its slot.
+Entry = tuple[datetime, Origin, Article | Mention | Event]
 
 _FEEDS = {False: "english", True: "translation"}
 _RECORD_ID = re.compile(r"[0-9]{14}-")

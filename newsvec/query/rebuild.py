@@ -15,11 +15,11 @@ import numpy as np
 
 from newsvec.models.article import Article, stable_id
 from newsvec.models.features.publisher import publisher_of
+from newsvec.models.features.terms import Features
 from newsvec.models.match import Merges
 from newsvec.models.matching.matcher import Segment, WindowMatcher
 from newsvec.models.matching.rows import Link, Rows, decode_links, directions, hex_ids
 from newsvec.models.matching.stories import StoryState
-from newsvec.models.model import Features
 from newsvec.models.pretrained import pretrained
 from newsvec.models.trainer import Trainer
 from newsvec.query.history import History, decoded

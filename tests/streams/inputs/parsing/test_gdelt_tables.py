@@ -128,7 +128,7 @@ def test_a_tone_that_is_no_finite_number_is_unknown(article, tone):
 
 def test_translated_rows_go_to_their_own_feed_with_their_language(read):
     slots = read(table(gkg_row("T1", TranslationInfo="srclc:fra;eng:GT-FRA 1.0"), gkg_row(2)))
-    assert [(s.feed, s.articles[0].language) for s in slots] == [
+    assert [(s.origin, s.articles[0].language) for s in slots] == [
         *[("english", "eng"), ("translation", "fra")]
     ]
 

@@ -12,11 +12,12 @@ from threadpoolctl import threadpool_limits
 from newsvec.models.arrays import Floats, Ints
 from newsvec.models.article import Article
 from newsvec.models.features.publisher import publisher_of
+from newsvec.models.features.terms import Features
 from newsvec.models.insights.labels import Mark, Vocabulary, labels_of
 from newsvec.models.insights.names import entities_of
 from newsvec.models.insights.topics import FEWEST_ARTICLES, TopicModel, subject_vectors, with_sagas
 from newsvec.models.match import Story
-from newsvec.models.model import Embedding, Features
+from newsvec.models.model import Embedding
 from newsvec.query.history import History, Sampler, decoded, has_id, without_reprints
 from newsvec.query.results import FittedTopics, Topic, TopicList
 from newsvec.streams.slot import SLOT_LENGTH, slot_of
