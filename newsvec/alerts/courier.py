@@ -13,8 +13,7 @@ from msgspec.structs import replace
 
 from newsvec.alerts.digests import Digests
 from newsvec.alerts.messages import bundled, without_forgotten
-from newsvec.alerts.subjects import Subjects
-from newsvec.alerts.watch import Receiver
+from newsvec.alerts.watches import Receiver, Subjects
 from newsvec.alerts.watchlists import Watchlists
 from newsvec.errors import StorageError
 from newsvec.streams.storage.state import read_forgotten

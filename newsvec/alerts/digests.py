@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from newsvec.alerts.messages import digest_message
-from newsvec.alerts.watch import Watch
+from newsvec.alerts.watches import Watch
 from newsvec.models.article import stable_id
 from newsvec.streams.storage.state.alerts import DIGESTS, OUTBOX, Interest, read_followed
 from newsvec.streams.storage.store import Changes, Store, load, pack

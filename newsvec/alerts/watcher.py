@@ -7,8 +7,7 @@ from typing import Literal
 
 from newsvec.alerts.followed import FollowedStories
 from newsvec.alerts.messages import alert_message
-from newsvec.alerts.subjects import facets_met
-from newsvec.alerts.watch import Watch
+from newsvec.alerts.watches import Watch, facets_met
 from newsvec.alerts.watchlists import Watchlists
 from newsvec.models.article import Article, stable_id
 from newsvec.models.features.publisher import count_publishers, publisher_of

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 import click
 
-from newsvec.cli.alerts import delivery_lines
 from newsvec.cli.options import connected, json_option
 from newsvec.cli.terminal import counted, print_json, printable, size, span
 
@@ -15,6 +14,7 @@ if TYPE_CHECKING:
     from newsvec.query.status import Backlog, FeedHealth, Kept, Status
     from newsvec.streams.inputs.rss.health import RssFeed
     from newsvec.streams.storage.connection import Connection
+    from newsvec.streams.storage.state.alerts import Delivery
 
 _GAPS_SHOWN = 5
 _REVISED = {"stories": "story updates", "bursts": "burst updates"}
@@ -83,7 +83,7 @@ def _lines(status: "Status", *, is_cluster: bool) -> Iterator[tuple[str, str]]:
         yield "Model", f"{learning.space}-{learning.version}, in the period {learning.period}"
         yield "", f"{learning.vocabulary:,} terms; GloVe loss {learning.loss:.3f}"
     if status.alerts:
-        yield from zip(chain(["Alerts"], repeat("")), delivery_lines(status.alerts), strict=False)
+        yield from zip(chain(["Alerts"], repeat("")), _delivery_lines(status.alerts), strict=False)
 
 
 def _findings(feed: "FeedHealth") -> Iterator[str]:
@@ -135,3 +135,13 @@ def _role_lines(backlog: "Backlog") -> Iterator[tuple[str, str]]:
             text += f"; last worked {span(datetime.now(UTC) - each.worked_at)} ago"
         yield each.role.title(), text
     yield "Holdup", backlog.advice
+
+
+def _delivery_lines(delivery: "Delivery") -> Iterator[str]:
+    watches = f"{delivery.watches:,} watch{'' if delivery.watches == 1 else 'es'}"
+    yield f"{watches}, {counted(delivery.waiting, 'message')} waiting to be sent"
+    if delivery.problem:
+        yield f"the last edit was not taken: {delivery.problem}"
+    for each in delivery.failing:
+        since = f"{each.since:%Y-%m-%d %H:%M} UTC"
+        yield f"{each.receiver} has failed since {since}: {each.cause}; {each.waiting:,} waiting"

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from newsvec.cli.alerts import read_watchlists, showing_alerts
 from newsvec.cli.options import free_port_by_default, option, settings, watchlists_option
+from newsvec.cli.read import in_words
 from newsvec.cli.serve import announce_dashboard
-from newsvec.cli.terminal import counted, note, progress_bar, size
+from newsvec.cli.terminal import counted, note, printable, progress_bar, size
 from newsvec.errors import InputError
 from newsvec.settings import (
     ClusterSettings,
@@ -186,7 +186,7 @@ def replay(
     with (
         file_source(paths) as files,
         local_runtime(folder, pipeline, parquet, watchlists=watchlists) as runtime,
-        showing_alerts(folder.data) if watchlists else nullcontext(),
+        _showing_alerts(folder.data) if watchlists else nullcontext(),
         reported(folder) as totals,
     ):
         announce_disk(estimated_articles(paths), parquet or folder.data)
@@ -246,7 +246,11 @@ def local_runtime(
     from newsvec.streams.storage.folder import mark_generated, write_folder
     from newsvec.streams.storage.folder.inbox import draining
 
-    watched = read_watchlists(watchlists, sends=sends)
+    watched = None
+    if watchlists:
+        from newsvec.alerts.watchlists import Watchlists
+
+        watched = Watchlists(watchlists, sends=sends)
     with write_folder(folder.data) as opened, draining(folder.data) as inbox:
         if generated:
             mark_generated(folder.data)
@@ -338,3 +342,19 @@ def estimated_articles(paths: tuple[Path, ...]) -> float:
         for file in files
         if file.is_file()
     )
+
+
+@contextmanager
+def _showing_alerts(data: Path) -> Iterator[None]:
+    """Print, at the end, the alerts that were published meanwhile."""
+    from newsvec.streams.storage.folder import read_folder
+    from newsvec.streams.storage.topics import RecordDecoder
+
+    with read_folder(data) as folder:
+        start, decode = folder.topics.end("alerts"), RecordDecoder("alerts")
+        yield
+        start = {0: max(start[0], folder.topics.removed("alerts")[0])}
+        values = [value for page in folder.topics.read("alerts", start) for value in page.values]
+    for record in filter(None, map(decode, values)):
+        click.echo("\n".join(map(printable, in_words(record))))
+    note(f"{counted(len(values), 'alert')} would have fired. A replay sends none.")

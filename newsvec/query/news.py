@@ -33,13 +33,18 @@ from newsvec.models.insights.names import entities_of
 from newsvec.models.match import Match
 from newsvec.query import results, status
 from newsvec.query.cache import Cache
-from newsvec.query.catalog import archive, archived, articles, profile, stories
+from newsvec.query.catalog import archive, articles, cold, profile, stories
 from newsvec.query.catalog.articles import ArticleDetail, ArticlePage, ReportPage, TitledMatch
 from newsvec.query.catalog.catalog import Catalog, positions_read
 from newsvec.query.catalog.database import Database
-from newsvec.query.catalog.filters import Filters, facet_occurs, parse_filters, parse_span
+from newsvec.query.catalog.filters import (
+    Filters,
+    facet_occurs,
+    parse_filters,
+    parse_query,
+    parse_span,
+)
 from newsvec.query.catalog.stories import Change, Saga, Sort, StoryCard, StoryPage
-from newsvec.query.catalog.syntax import parse_query
 from newsvec.query.catalog.timeline import Timeline, timeline
 from newsvec.query.catalog.tokens import Facet, without_dots
 from newsvec.query.export import export_articles
@@ -196,7 +201,7 @@ class News:
     def _ask_of(self, query: Callable[[Database, str], T], id: str) -> T:
         """Run a query on the articles of one story, which may be in the archive."""
         with self.catalog.reading() as db:
-            archived.lend_articles(db, [id])
+            cold.lend_articles(db, [id])
             return query(db, id)
 
     def _ask_of_each(
@@ -209,7 +214,7 @@ class News:
         with self.catalog.reading() as db:
             found = query(db, ids)
             if rest := [id for id in ids if id not in found]:
-                archived.lend_articles(db, rest, most)
+                cold.lend_articles(db, rest, most)
                 found |= query(db, rest)
             return found
 
@@ -487,7 +492,7 @@ class News:
         """Return the window's largest stories on a plane."""
 
         def make(before: results.NewsMap | None) -> results.NewsMap:
-            from newsvec.query.map import draw_map
+            from newsvec.query.topics import draw_map
 
             # The map is cached as current, so the topics that it is drawn from must not be stale.
             fitted = self._fitted_topics(replace(self._cache(), stale_seconds=0))

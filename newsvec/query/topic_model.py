@@ -1,4 +1,4 @@
-"""Fits the topics to a sample of the window, and sorts its largest stories into them."""
+"""Sorts the window's largest stories into topics, as lists and as the regions of a map."""
 
 import math
 from collections import Counter
@@ -9,7 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 from threadpoolctl import threadpool_limits
 
-from newsvec.models.arrays import Floats, Ints
+from newsvec.models.arrays import Floats, Ints, unit_rows
 from newsvec.models.article import Article
 from newsvec.models.features.publisher import publisher_of
 from newsvec.models.features.terms import Features
@@ -19,13 +19,16 @@ from newsvec.models.insights.topics import FEWEST_ARTICLES, TopicModel, subject_
 from newsvec.models.match import Story
 from newsvec.models.model import Embedding
 from newsvec.query.history import History, Sampler, decoded, has_id, without_reprints
-from newsvec.query.results import FittedTopics, Topic, TopicList
+from newsvec.query.results import FittedTopics, NewsMap, Point, Region, Topic, TopicList
 from newsvec.streams.slot import SLOT_LENGTH, slot_of
 
 _SAMPLED_ARTICLES = 3000
 _STORIES = 1000
 _MOST_STEPS = 24
 _SHOWN = 10
+
+
+_TOPIC_PULL = 0.8  # beside 1 for the story itself
 
 
 def fit_topics(
@@ -135,3 +138,30 @@ def _typical_entities(articles: Sequence[Article], overall: Counter[str]) -> lis
     sites = Counter(name for name, _ in set(mentions))
     repeated = [name for name in counts if counts[name] > 1]
     return sorted(repeated, key=lambda name: -sites[name] * counts[name] / overall[name])[:_SHOWN]
+
+
+def draw_map(fitted: FittedTopics, before: NewsMap | None) -> NewsMap:
+    """Place the stories, each among those of its topic and near where it was `before`."""
+    from newsvec.models.insights.layout import FEWEST_POINTS, lay_out  # loads scikit-learn
+
+    if fitted.vectors is None or len(fitted.stories) < FEWEST_POINTS:
+        return NewsMap(fitted.topics.as_of, [], [])
+    topics = [(t, fitted.members[t.id]) for t in fitted.topics.topics if t.story_count]
+    vectors = fitted.vectors.astype(np.float32)
+    for _, members in topics:
+        vectors[members] += _TOPIC_PULL * unit_rows(vectors[members].mean(axis=0, keepdims=True))
+    previous = {point.id: (point.x, point.y) for point in before.stories} if before else {}
+    start = np.array([previous.get(story.id, (np.nan, np.nan)) for story in fitted.stories])
+    with threadpool_limits(1):  # the pipeline may need the other cores
+        places = lay_out(unit_rows(vectors), start).astype(np.float64).round(2)
+    points = [
+        Point(s.id, s.headline, s.sources, s.last_seen, x, y, None, s.headlines)
+        for s, (x, y) in zip(fitted.stories, places.tolist(), strict=True)
+    ]
+    regions: list[Region] = []
+    for topic, members in topics:
+        for at in members:
+            points[at].region = len(regions)
+        x, y = np.median(places[members], axis=0).round(2).tolist()
+        regions.append(Region(topic.label, x, y, len(members), topic.id))
+    return NewsMap(fitted.topics.as_of, points, regions)

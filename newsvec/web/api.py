@@ -1,4 +1,4 @@
-"""The JSON routes for stories, articles, search and insights. Each is a thin call of `News`."""
+"""The JSON routes for stories, articles, search, insights and alerts: thin calls of `News`."""
 
 from typing import Annotated, Any
 
@@ -8,6 +8,7 @@ from msgspec.structs import asdict
 
 from newsvec.errors import InputError
 from newsvec.models.match import Story
+from newsvec.query.alerts import Alerts, read_alerts
 from newsvec.query.catalog.articles import ArticleDetail, ArticlePage, ReportPage, TitledMatch
 from newsvec.query.catalog.profile import StoryDetail
 from newsvec.query.catalog.stories import Saga, Sort, StoryCard, StoryPage
@@ -40,9 +41,10 @@ from newsvec.web.dependencies import (
 from newsvec.web.openapi import json_route
 
 ROUTERS = [
-    APIRouter(prefix="/api", tags=[t]) for t in ("Stories", "Articles", "Search", "Insights")
+    APIRouter(prefix="/api", tags=[t])
+    for t in ("Stories", "Articles", "Search", "Insights", "Alerts")
 ]
-_stories, _articles, _search, _insights = ROUTERS
+_stories, _articles, _search, _insights, _alerts = ROUTERS
 
 _EXAMPLE = {"title": "Floods close the port of Examplia", "locations": ["Examplia"]}
 
@@ -52,6 +54,9 @@ After = Annotated[
 ]
 PerSaga = Annotated[
     int | None, Query(ge=1, le=100, description="List only the first so many of each saga.")
+]
+Watch = Annotated[
+    str | None, Query(max_length=MAX_NAME_CHARS, description="List only this watch's alerts.")
 ]
 Name = Annotated[str, Query(min_length=1, max_length=MAX_NAME_CHARS, description="A whole name.")]
 
@@ -274,3 +279,11 @@ def _as_cards(news: News, found: list[Story]) -> list[Story]:
     cards = news.stories_by_id([story.id for story in found])
     latest = (cards.get(story.id, story) for story in found)
     return list({story.id: story for story in latest}.values())
+
+
+@json_route(_alerts, "/alerts")
+def list_alerts(
+    news: CurrentNews, watch: Watch = None, limit: Limit = 30, offset: Offset = 0
+) -> Alerts:
+    """The watches of `--watchlists`, without their addresses, and their alerts."""
+    return read_alerts(news.connection, watch, limit, offset)

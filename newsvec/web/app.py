@@ -12,7 +12,6 @@ from newsvec.errors import InputError, NewsvecError, NotFoundError
 from newsvec.query.news import ID_ADVICE, ID_PATTERN
 from newsvec.settings import ServerSettings
 from newsvec.web import (
-    alerts,
     api,
     atom,
     embeddings,
@@ -28,7 +27,6 @@ from newsvec.web.guard import Guard, token_of
 
 ROUTERS = [
     *api.ROUTERS,
-    alerts.router,
     posting.router,
     embeddings.router,
     records.router,

@@ -16,9 +16,9 @@ import structlog
 
 from newsvec.errors import FellBehindError, LostRecordsError, StorageError
 from newsvec.query.catalog import archive
-from newsvec.query.catalog.archiving import Archivist
 from newsvec.query.catalog.database import VERSION, Database, create, open_database
 from newsvec.query.catalog.indexing import INDEXERS
+from newsvec.query.catalog.retention import Archivist
 from newsvec.query.catalog.search_index import index_pending
 from newsvec.streams.storage.store import Store
 from newsvec.streams.storage.topics import Position, RedactedPage, Topics

@@ -55,8 +55,8 @@ CREATE INDEX IF NOT EXISTS members_story ON members (story, time);
 CREATE INDEX IF NOT EXISTS members_time ON members (time);
 
 -- `named_target` and `named_saga` are the record's `merged_into` and `saga`. The columns of those
--- names are where they lead: see merges.py. `began` is the first revision that was read, and
--- `removed` the last that retention is known to have taken. A row with no record: see archived.py.
+-- names are where they lead: see indexing.py. `began` is the first revision that was read, and
+-- `removed` the last that retention is known to have taken. A row with no record: see cold.py.
 CREATE TABLE IF NOT EXISTS stories (
     n INTEGER PRIMARY KEY, id TEXT UNIQUE, revision INT, merged_into TEXT, saga TEXT,
     first_seen INT, last_seen INT, sources INT, size INT, weight REAL, heat REAL, rising REAL,

@@ -1,23 +1,86 @@
-"""Story filters: parsed from what users write, and compiled to full-text queries."""
+"""Story filters: parsed from what users write, and compiled to SQL on the table `stories`."""
 
+import math
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
-from typing import get_args
+from typing import Any, NamedTuple, get_args
+
+import numpy as np
 
 from newsvec.errors import InputError
 from newsvec.models.features.titles import without_title
-from newsvec.query.catalog.database import Database
-from newsvec.query.catalog.syntax import Term, parse_query
+from newsvec.query.catalog.database import Database, as_json
 from newsvec.query.catalog.tokens import EVERY_STORY, Facet, query_tokens, tag, theme_name_tag
 from newsvec.query.codes import ambiguity, country_codes
 from newsvec.streams.inputs.parsing.times import parse_time_or_age
 from newsvec.streams.inputs.parsing.validation import language_code, site_of
 
+_QUOTES = str.maketrans(dict.fromkeys("“”„«»", '"'))
+# A minus before a digit is a sign, as in "-5 degrees". A quote that is left open runs to the end.
+_TERM = re.compile(r'(-(?![\d\s]))?(?:"([^"]*)"?|([^\s"]+))')
+_HAS_WORD = re.compile(r"[^\W_]")
+
+
 _NO_STORY = '"__"'
 _TIME_OF_DAY = re.compile(r":|\dT\d|\d{9}|\d ?[ap]\.?m\b", re.IGNORECASE)
 _LOST_PLUS = re.compile(r"(:\d\d(?:\.\d+)?) (\d\d:?\d\d)$")  # in a URL, a bare + is a space
+
+
+FEW_STORIES = 10_000
+"""Up to so many matches are quicker to fetch and sort than to look for along an index."""
+
+_MATCHES = "SELECT coalesce(group_concat(rowid), '') FROM search_index(?) WHERE rowid >= ?"
+
+
+class Term(NamedTuple):
+    """A word, or with `is_phrase` some words that must stand together as they are written."""
+
+    text: str
+    is_phrase: bool = False
+
+
+class WordQuery(NamedTuple):
+    """A parsed query. A story must have a term of each of `wanted`, and none of `unwanted`.
+
+    Attributes:
+        is_plain: It is only words, with no phrase and no operator.
+    """
+
+    wanted: list[list[Term]]
+    unwanted: list[Term]
+    is_plain: bool
+
+    @property
+    def subject(self) -> str:
+        """The words that are looked for, without operators and exclusions."""
+        return " ".join(term.text for terms in self.wanted for term in terms)
+
+
+def parse_query(text: str) -> WordQuery:
+    """Parse what a user typed. Nothing is an error: an operator that joins nothing is a word."""
+    found = [
+        (bool(minus), Term(phrase or word, not word))
+        for minus, phrase, word in _TERM.findall(text.translate(_QUOTES))
+        if _HAS_WORD.search(phrase or word)
+    ]
+    wanted: list[list[Term]] = []
+    unwanted: list[Term] = []
+    operator, is_plain = "", True
+    for place, (is_excluded, term) in enumerate(found, 1):
+        operators = ("NOT", "AND", "OR") if wanted else ("NOT",)
+        if term.text in operators and not (term.is_phrase or is_excluded) and place < len(found):
+            operator, is_plain = term.text, False
+            continue
+        if is_excluded or operator == "NOT":
+            unwanted.append(term)
+        elif operator == "OR":
+            wanted[-1].append(term)
+        else:
+            wanted.append([term])
+        operator, is_plain = "", is_plain and not (is_excluded or term.is_phrase)
+    return WordQuery(wanted, unwanted, is_plain)
 
 
 @dataclass(frozen=True)
@@ -156,7 +219,7 @@ def _query(text: str) -> str:
     case_counts = not (query.is_plain and text.isupper() and " " in text)
 
     def all_tokens(term: Term) -> str:
-        tokens = query_tokens(term, case_counts=case_counts)
+        tokens = query_tokens(term.text, is_phrase=term.is_phrase, case_counts=case_counts)
         return f"({' AND '.join(_any_of(map(_quoted, each)) for each in tokens) or _NO_STORY})"
 
     wanted = [_any_of(map(all_tokens, terms)) for terms in query.wanted]
@@ -186,3 +249,50 @@ def _quoted(token: str) -> str:
 
 def _any_of(queries: Iterable[str]) -> str:
     return f"({' OR '.join(queries)})"
+
+
+class Condition(NamedTuple):
+    """SQL that is true of the stories that pass, and its values. It names no table.
+
+    Attributes:
+        is_short: It lists a few rows, from which a query had best start.
+    """
+
+    sql: str
+    values: dict[str, Any]
+    is_short: bool = False
+
+
+def condition(db: Database, filters: Filters, lowest: int = 0) -> Condition:
+    """Return the test of some filters, which is right for the rows from `lowest` on.
+
+    The full-text index lists its matches in under 0.1 µs each, but takes a millisecond to say
+    whether one story is among them, and SQLite is slow to build a large set. So the matches are
+    read first, and go back into the query as a short list or as a mask with a byte for each row.
+
+    Each `+` keeps SQLite on the index that gives the order, where it can stop early.
+    """
+    values: dict[str, Any] = {
+        "since": filters.since.timestamp() if filters.since else -math.inf,
+        "until": filters.until.timestamp() if filters.until else math.inf,
+        "sources": filters.min_sources,
+    }
+    columns = " AND ".join(
+        [
+            "true",
+            *["+last_seen >= :since"] * bool(filters.since),
+            *["+first_seen < :until"] * bool(filters.until),
+            *["+sources >= :sources"] * (filters.min_sources > 1),
+        ]
+    )
+    if (tokens := filters.expression()) is None:
+        return Condition(columns, values)
+    query, is_wanted = tokens
+    rows = np.fromstring(db.execute(_MATCHES, [query, lowest]).fetchone()[0], np.int64, sep=",")
+    if is_wanted and len(rows) <= FEW_STORIES:
+        listed = f"{columns} AND n IN (SELECT value FROM json_each(:rows))"
+        return Condition(listed, values | {"rows": as_json(rows.tolist())}, is_short=True)
+    mask = np.zeros(rows.max(initial=0) + 1, np.uint8)
+    mask[rows] = 1
+    test = f"substr(:mask, n + 1, 1) {'IS' if is_wanted else 'IS NOT'} x'01'"
+    return Condition(f"{columns} AND {test}", values | {"mask": mask.tobytes()})

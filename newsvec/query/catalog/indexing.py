@@ -1,4 +1,7 @@
-"""Writes records to the catalog. They may come twice, and one topic may run ahead of another."""
+"""Applies records to the catalog, with the merges and removals that they announce.
+
+Records may come twice, and one topic may run ahead of another.
+"""
 
 import logging
 from collections.abc import Callable, Iterator
@@ -9,24 +12,77 @@ import msgspec
 import structlog
 
 from newsvec.models.features.urls import page_key
-from newsvec.models.match import Match
+from newsvec.models.match import Match, merge_path
 from newsvec.query.catalog.database import Database, as_json, insert, select
-from newsvec.query.catalog.merges import follow_merges, follow_sagas
 from newsvec.query.catalog.profile import reported_at
-from newsvec.query.catalog.removals import apply_removals
+from newsvec.query.catalog.search_index import copy_tokens, remove_copies, remove_own_tokens
 from newsvec.query.catalog.stories import Rank, rank
 from newsvec.query.catalog.tokens import tokens_of
 from newsvec.streams.records import (
     ArticleRecord,
     EventRecord,
     MatchesRecord,
+    RemovalRecord,
     SlotRecord,
     StoryRecord,
 )
+from newsvec.streams.storage.removals import Removals
 
 R = TypeVar("R")
 
 log = structlog.wrap_logger(logging.getLogger(__name__))
+
+
+_WITH_THEIR_PARTS = """
+    WITH RECURSIVE family (id) AS (
+        SELECT value FROM json_each(:ids)
+        UNION SELECT stories.id FROM family JOIN stories ON named_target = family.id)
+    SELECT json_array(id, coalesce(merged_into, id)) item FROM family JOIN stories USING (id)"""
+
+_TARGETS = """
+    WITH RECURSIVE above (id) AS (
+        SELECT value FROM json_each(:ids)
+        UNION SELECT named_target FROM above JOIN stories USING (id))
+    SELECT json_array(id, named_target) item FROM above JOIN stories USING (id)
+    WHERE named_target IS NOT NULL"""
+
+_LONGEST_CHAIN = 8
+
+# A saga is named after its first story, and goes where that story goes.
+_FOLLOW = """
+    UPDATE stories SET saga = moved.next FROM (
+        SELECT first.id, coalesce(kept.saga, first.saga, first.id) next FROM stories first
+        LEFT JOIN stories kept ON kept.id = first.merged_into
+        WHERE first.id IN (
+            SELECT saga FROM stories WHERE id IN (SELECT value FROM json_each(:ids))
+            UNION ALL SELECT id FROM stories
+                WHERE merged_into IN (SELECT value FROM json_each(:ids))
+            UNION ALL SELECT value FROM json_each(:ids))) moved
+    WHERE moved.next != moved.id AND saga = moved.id"""
+
+# The stories whose saga may have come by way of some others.
+_LED = """
+    WITH RECURSIVE led (id) AS (
+        SELECT value FROM json_each(:ids)
+        UNION SELECT stories.id FROM led JOIN stories ON named_saga = led.id
+        UNION SELECT stories.id FROM led JOIN stories ON merged_into = led.id)
+    SELECT json_quote(id) item FROM led"""
+
+
+_GIVEN = "(SELECT value FROM json_each(:ids))"
+
+_DELETIONS = (
+    f"DELETE FROM articles WHERE id IN {_GIVEN}",
+    f"DELETE FROM members WHERE id IN {_GIVEN}",
+    f"DELETE FROM pending WHERE id IN {_GIVEN}",
+    f"DELETE FROM mentions WHERE article IN {_GIVEN}",
+)
+
+# All that are, or were, one story with these, and so may have had their headlines.
+_FAMILIES = f"""
+    WITH tops (id) AS (SELECT coalesce(merged_into, id) FROM stories WHERE id IN {_GIVEN})
+    SELECT printf('[%d,%s]', n, record) item FROM stories
+    WHERE (id IN tops OR merged_into IN tops) AND record IS NOT NULL"""
 
 
 def _decoded(kind: type[R], values: list[bytes]) -> Iterator[tuple[R, bytes]]:
@@ -165,6 +221,94 @@ def _add_slots(db: Database, values: list[bytes]) -> None:
         for articles in [s.counts.get("articles", 0)]
     ]
     insert(db, "INSERT OR IGNORE INTO slots {values}", rows)
+
+
+def follow_merges(db: Database, changed: list[str]) -> list[str]:
+    """Point stories whose `named_target` has changed, and their parts, at where they now belong.
+
+    Return those that have left the story that they were part of. The ids that each record names are
+    kept, so the outcome depends only on stories' latest revisions.
+    """
+    if not changed:
+        return []
+    homes = dict(select(db, tuple[str, str], _WITH_THEIR_PARTS, {"ids": as_json(changed)}))
+    targets = dict(select(db, tuple[str, str], _TARGETS, {"ids": as_json(list(homes))}))
+    paths = {story: merge_path(story, targets) for story in homes}
+    moves = [(id, homes[id], path[-1]) for id, path in paths.items() if path[-1] != homes[id]]
+    for statement in (
+        """UPDATE members SET story = column3 FROM ({values})
+           WHERE story = column2 AND named = column1""",
+        "UPDATE stories SET merged_into = nullif(column3, id) FROM ({values}) WHERE id = column1",
+    ):
+        insert(db, statement, moves)
+    remove_copies(db, paths)
+    copy_tokens(db, [story for story, _, home in moves if home != story])
+    return [story for story, path in paths.items() if homes[story] not in path]
+
+
+def follow_sagas(db: Database, changed: list[str], parted: list[str]) -> None:
+    """Move the stories of each saga whose first story has joined another, or was merged into it.
+
+    Those that went with one of `parted`, whose merges were undone, start again from their records.
+    """
+    if parted:
+        led = select(db, str, _LED, {"ids": as_json(parted)})
+        again = "UPDATE stories SET saga = named_saga WHERE id IN (SELECT value FROM json_each(?))"
+        db.execute(again, [as_json(led)])
+        changed = changed + led
+    for _ in range(_LONGEST_CHAIN):
+        if not db.execute(_FOLLOW, {"ids": as_json(changed)}).rowcount:
+            break
+
+
+def apply_removals(db: Database, values: list[bytes]) -> None:
+    """Index a page of `removals`. Others' matches are shown only with their articles' rows."""
+    records = list(map(msgspec.json.Decoder(RemovalRecord).decode, values))
+    if not records:
+        return
+    ids = [record.id for record in records]
+    query = f"SELECT DISTINCT json_quote(named) item FROM members WHERE id IN {_GIVEN}"
+    stories = select(db, str, query, {"ids": as_json(ids)})
+    for statement in _DELETIONS:
+        db.execute(statement, {"ids": as_json(ids)})
+    emptied = [story for record in records for story in record.stories]
+    _index_again(db, stories)
+    removals = Removals(records)
+    _redact_stories(db, removals, [*stories, *emptied, *ids])
+    _redact_events(db, removals)
+
+
+def _index_again(db: Database, stories: list[str]) -> None:
+    """Tokens are kept by story, so a story's are made anew from the articles that stay."""
+    remove_own_tokens(db, stories)
+    staying = select(
+        db,
+        ArticleRecord,
+        f"""SELECT record item FROM members JOIN articles USING (id) WHERE named IN {_GIVEN}
+            AND story IN (SELECT coalesce(merged_into, id) FROM stories WHERE id IN {_GIVEN})""",
+        {"ids": as_json(stories)},
+    )
+    pending = [(each.id, int(each.time.timestamp()), tokens_of(each)) for each in staying]
+    insert(db, "INSERT INTO pending (id, time, text) {values}", pending)
+
+
+def _redact_events(db: Database, removals: Removals) -> None:
+    record = "CAST(record AS TEXT)"
+    url = f"json_extract({record}, '$.url')"
+    urls = select(db, str, f"SELECT DISTINCT json_quote({url}) item FROM events")
+    if gone := list(filter(removals.has_page, urls)):
+        blanked = f"CAST(json_set({record}, '$.url', '') AS BLOB)"
+        statement = f"UPDATE events SET record = {blanked} WHERE {url} IN {_GIVEN}"
+        db.execute(statement, {"ids": as_json(gone)})
+
+
+def _redact_stories(db: Database, removals: Removals, stories: list[str]) -> None:
+    for n, record in select(db, tuple[int, msgspec.Raw], _FAMILIES, {"ids": as_json(stories)}):
+        if shown := removals.story(bytes(record)):
+            db.execute("UPDATE stories SET record = ? WHERE n = ?", [shown, n])
+        else:
+            db.execute("DELETE FROM stories WHERE n = ?", [n])
+            db.execute("DELETE FROM changes WHERE n = ?", [n])
 
 
 INDEXERS: dict[str, Callable[[Database, list[bytes]], None]] = {

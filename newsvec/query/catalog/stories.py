@@ -14,8 +14,7 @@ from newsvec.models.insights.names import Label, place_label
 from newsvec.models.match import Story
 from newsvec.query.catalog import archive
 from newsvec.query.catalog.database import SLOT_SECONDS, Database, as_json, select
-from newsvec.query.catalog.filters import Filters
-from newsvec.query.catalog.selection import condition
+from newsvec.query.catalog.filters import Filters, condition
 from newsvec.streams.records import StoryRecord
 from newsvec.streams.slot import SLOT_LENGTH
 

@@ -6,8 +6,7 @@ from datetime import UTC, datetime
 import msgspec
 
 from newsvec.query.catalog.database import Database, as_json, select
-from newsvec.query.catalog.filters import Filters
-from newsvec.query.catalog.selection import condition
+from newsvec.query.catalog.filters import Filters, condition
 
 _HOUR, _DAY = 3600, 86_400
 _STEPS = (_HOUR // 4, _HOUR, 6 * _HOUR, _DAY)

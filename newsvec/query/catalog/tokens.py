@@ -17,7 +17,6 @@ from Stemmer import Stemmer
 from newsvec.models.article import Article, short_name
 from newsvec.models.features.publisher import publisher_of
 from newsvec.models.insights.names import short_forms, theme_name
-from newsvec.query.catalog.syntax import Term
 
 Facet = Literal["entity", "theme", "source", "country", "language"]
 
@@ -163,15 +162,15 @@ def _spelled(word: str) -> str:
     return "" if _IS_UNSPACED(word) else _forms(word)[0]
 
 
-def query_tokens(term: Term, *, case_counts: bool = True) -> list[tuple[str, ...]]:
-    """Return what a story needs to have a term: a token of each tuple.
+def query_tokens(text: str, *, is_phrase: bool, case_counts: bool) -> list[tuple[str, ...]]:
+    """Return what a story needs to have a word or a phrase: a token of each tuple.
 
     Without `case_counts`, capitals are no sign of an abbreviation.
     """
-    undotted = _plain_abbreviations(term.text)
+    undotted = _plain_abbreviations(text)
     short = _abbreviations(undotted) if case_counts else set()
     distinct = dict.fromkeys(words(undotted))
-    if not term.is_phrase:
+    if not is_phrase:
         return [_abbreviated(word) if word in short else _forms(word) for word in distinct]
     exact = [_abbreviated(word) if word in short else _forms(word)[:1] for word in distinct]
     return exact + [(pair,) for pair in _pairs(undotted)]

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from newsvec.cli import main
 from newsvec.errors import NotFoundError, StorageError
 from newsvec.query import news as read_api
-from newsvec.query.catalog import archive, archiving, pruning
+from newsvec.query.catalog import archive, retention
 from newsvec.query.news import News
 from newsvec.streams.storage.connection import Connection
 from newsvec.streams.storage.folder import read_folder
@@ -46,7 +46,7 @@ def days(*numbers):
 
 @pytest.fixture(autouse=True)
 def short_stream(monkeypatch):
-    monkeypatch.setattr(pruning, "QUORUM", 1)
+    monkeypatch.setattr(retention, "QUORUM", 1)
 
 
 @pytest.fixture(scope="module")
@@ -118,7 +118,7 @@ def test_records_stay_until_they_can_be_archived(data, monkeypatch, stop_at):
         raise sqlite3.OperationalError("database or disk is full")
 
     with monkeypatch.context() as patch:
-        patch.setattr(archiving.Archivist, stop_at, full)
+        patch.setattr(retention.Archivist, stop_at, full)
         follow(data, *days(4, 5, 6, 7))
     assert published(data, "articles")[0]["id"] == FLOOD.id
     follow(data, *days(8))

@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from newsvec.errors import InputError
-from newsvec.query.catalog import selection, stories
+from newsvec.query.catalog import stories
 from newsvec.query.catalog.filters import Filters, parse_span
 from newsvec.query.catalog.timeline import timeline
 from tests.support.catalog import HOUR, records, story
@@ -54,7 +54,7 @@ def test_nothing_that_a_user_types_is_the_indexs_syntax(news):
 
 @pytest.mark.parametrize("few", [1000, 0])
 def test_every_way_to_list_gives_the_same_pages(news, monkeypatch, few):
-    monkeypatch.setattr(selection, "FEW_STORIES", few)
+    monkeypatch.setattr("newsvec.query.catalog.filters.FEW_STORIES", few)
     random, made = Random(1), []
     for n in range(40):
         first = article(f"{random.choice(['red', 'blue'])} n{n}", time=START + n // 2 * HOUR)

@@ -4,7 +4,7 @@ from random import Random
 import pytest
 from msgspec.structs import replace
 
-from newsvec.query.catalog import articles, pruning, stories
+from newsvec.query.catalog import articles, retention, stories
 from newsvec.query.catalog.filters import Filters
 from newsvec.query.catalog.stories import rank
 from tests.support.catalog import CRUE, FLOOD, HOUR, RAIN, VOTE, placed, records, story
@@ -116,7 +116,7 @@ def test_a_saga_follows_a_merge_into_a_story_that_comes_later_as_after_compactio
 
 
 def test_a_story_that_was_given_back_is_pruned_by_its_own_age(news, monkeypatch):
-    monkeypatch.setattr(pruning, "QUORUM", 1)
+    monkeypatch.setattr(retention, "QUORUM", 1)
     news.publish(records(FLOOD), records(CRUE))
     news.publish(
         told(story(CRUE, 2, merged_into=FLOOD), story(FLOOD, 2, last_seen=START + 80 * HOUR))
@@ -130,7 +130,7 @@ def test_a_story_that_was_given_back_is_pruned_by_its_own_age(news, monkeypatch)
 
 
 def test_an_archived_story_answers_for_its_parts_and_is_whole_if_it_goes_on(news, monkeypatch):
-    monkeypatch.setattr(pruning, "QUORUM", 1)
+    monkeypatch.setattr(retention, "QUORUM", 1)
     news.publish(records(FLOOD), records(CRUE), records(article("new", time=START + 99 * HOUR)))
     news.publish(told(story(CRUE, 2, merged_into=FLOOD), story(FLOOD, 2, sources=2)))
     news.release(1, 2)

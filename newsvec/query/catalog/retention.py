@@ -1,4 +1,6 @@
-"""Moves stories to the archive as retention removes their records, and out when their time is up.
+"""Applies retention: stories move to the archive, and leave it when their time is up.
+
+A record's `revision` is the number of its batch, and retention removes whole batches.
 
 SQLite cannot commit to two files at once. So each transaction writes to one, in an order that can
 stop anywhere and be repeated: a story is in the archive before it leaves the catalog, and its cold
@@ -18,11 +20,12 @@ from newsvec.models.article import Article, places_named_in, stable_id
 from newsvec.models.features.headline import headline_of
 from newsvec.models.features.publisher import count_publishers, publisher_of
 from newsvec.models.features.urls import page_key
-from newsvec.query.catalog import archive, archived, pruning
+from newsvec.query.catalog import archive, cold
 from newsvec.query.catalog.archive import KeptArticle, KeptStory
 from newsvec.query.catalog.articles import Member, fold_reprints
 from newsvec.query.catalog.database import Database, as_json, select
-from newsvec.query.catalog.removals import apply_removals
+from newsvec.query.catalog.indexing import apply_removals
+from newsvec.query.catalog.search_index import remove_own_tokens
 from newsvec.settings import PipelineSettings
 from newsvec.streams.records import RemovalRecord, SlotRecord, StoryRecord
 from newsvec.streams.storage import state
@@ -53,6 +56,41 @@ _UNARCHIVED = """
     LIMIT :limit"""
 
 
+STORY_SECONDS = 72 * 3600
+"""How long a story stays after its last article, in stream time, however short retention is."""
+
+QUORUM = 1000
+"""How many articles must have reached a time before it counts. A few wrong dates move nothing."""
+
+_SLOT_SECONDS_KEPT = 7 * 24 * 3600
+
+
+_REMOVED = (
+    """UPDATE stories SET removed = began
+       WHERE record IS NOT NULL AND began >= :start AND began < :stop AND removed IS NULL""",
+    """UPDATE stories SET removed = revision
+       WHERE record IS NOT NULL AND revision >= :start AND revision < :stop
+           AND removed IS NOT revision""",
+    "DELETE FROM events WHERE revision >= :start AND revision < :stop",
+    "DELETE FROM mentions WHERE revision >= :start AND revision < :stop",
+)
+
+_GONE = """
+    SELECT json_quote(id) item FROM stories old INDEXED BY stories_removed
+    WHERE removed >= revision AND last_seen < :before AND NOT EXISTS (
+        SELECT 1 FROM stories WHERE id = old.merged_into AND record IS NOT NULL)
+    LIMIT :limit"""
+
+_ARTICLES = f"(SELECT id FROM members WHERE story IN {_GIVEN})"
+
+_DELETIONS = (
+    f"DELETE FROM articles WHERE id IN {_ARTICLES}",
+    f"DELETE FROM members WHERE story IN {_GIVEN}",
+    f"DELETE FROM changes WHERE n IN (SELECT n FROM stories WHERE id IN {_GIVEN})",
+    f"DELETE FROM stories WHERE id IN {_GIVEN}",
+)
+
+
 class Archivist:
     """Keeps the archive and the catalog in step, through the catalog's connection to write.
 
@@ -68,7 +106,7 @@ class Archivist:
         """Take it that retention has removed these batches, or is about to."""
         with self._transaction() as db:
             for numbers in batches:
-                pruning.note_removed(db, numbers)
+                note_removed(db, numbers)
 
     def step(self) -> int:
         """Do some of what is due. Return about how many stories are left, or 0 if none is."""
@@ -93,7 +131,7 @@ class Archivist:
             revived = select(db, str, f"SELECT json_quote(id) item FROM {_REVIVED}")
             if unread := dict(select(db, tuple[int, str], _UNREAD, {"limit": _STORIES_A_STEP})):
                 db.execute("UPDATE build SET archive_read = ?", [max(unread)])
-            archived.add(db, archive.read(db, [*revived, *unread.values()]))
+            cold.add(db, archive.read(db, [*revived, *unread.values()]))
             db.execute(f"UPDATE stories SET began = revision WHERE n IN (SELECT n FROM {_REVIVED})")
             left = "SELECT coalesce(max(n), 0) - (SELECT archive_read FROM build) FROM archive.kept"
             return max(int(db.execute(left).fetchone()[0]), 0)
@@ -106,13 +144,13 @@ class Archivist:
             self.note_removed([range(min((slot.revision for slot in slots), default=0))])
         self._removed_slots = removed
         with self._transaction() as db:
-            pruning.note_merged(db)
+            note_merged(db)
 
     def _archive(self, clock: int) -> int:
         """Write the stories that have lost a record, and have changed since they were written."""
         with self._transaction() as db:
             ids = select(db, str, _UNARCHIVED, {"limit": _STORIES_A_STEP})
-            archive.delete(db, pruning.parts_of(db, ids))
+            archive.delete(db, parts_of(db, ids))
             archive.write(db, _as_kept(db, ids), clock)
         return len(ids)
 
@@ -120,15 +158,15 @@ class Archivist:
         with self._transaction() as db:
             if settings.history_days and select(db, str, _UNARCHIVED, {"limit": 1}):
                 return 1  # which another process has marked meanwhile
-            ids = pruning.prune(db, time.time(), settings.window_hours, _STORIES_A_STEP)
-            archived.add(db, archive.read(db, ids))
+            ids = prune(db, time.time(), settings.window_hours, _STORIES_A_STEP)
+            cold.add(db, archive.read(db, ids))
         return len(ids)
 
     def _expire(self, clock: float) -> int:
         query = "SELECT json_quote(id) item FROM archive.kept WHERE clock <= :clock LIMIT :limit"
         if ids := select(self._db, str, query, {"clock": clock, "limit": _STORIES_A_STEP}):
             with self._transaction() as db:
-                archived.remove(db, archive.read(db, ids))
+                cold.remove(db, archive.read(db, ids))
             with self._transaction() as db:
                 archive.delete(db, ids)
         return len(ids)
@@ -146,7 +184,7 @@ class Archivist:
     def _forget_in(self, id: str, pages: set[str], like: RemovalRecord) -> None:
         with self._transaction() as db:
             stories = archive.read(db, [id])
-            archived.remove(db, stories)
+            cold.remove(db, stories)
             # `forget` finds headlines in the topics, so those of archived articles are new here.
             removals = [
                 replace(
@@ -231,3 +269,51 @@ def _without(story: KeptStory, pages: set[str]) -> list[KeptStory]:
         places=tuple(places_named_in(titles, record.places)),
     )
     return [KeptStory(record, staying)]
+
+
+def stream_time(db: Database, wall_time: float) -> int | None:
+    """Return how far the stream has surely come, in seconds, or None while it is still short."""
+    query = "SELECT {0} FROM {1} AND {0} <= ? ORDER BY {0} DESC LIMIT 1 OFFSET ?"
+    # Stories count too, since a backfill to Parquet publishes no articles.
+    sources = ("time", "members WHERE true"), ("last_seen", "stories WHERE record IS NOT NULL")
+    times = [
+        time
+        for source in sources
+        for (time,) in db.execute(query.format(*source), [wall_time, QUORUM - 1])
+    ]
+    return max(times, default=None)
+
+
+def note_removed(db: Database, batches: range) -> None:
+    """Mark the stories whose first or latest record is in some batches, and drop their events."""
+    for statement in _REMOVED:
+        db.execute(statement, {"start": batches.start, "stop": batches.stop})
+
+
+def note_merged(db: Database) -> None:
+    """Mark the stories into which marked ones were merged."""
+    db.execute(
+        """UPDATE stories SET removed = 0 WHERE removed IS NULL AND record IS NOT NULL AND id IN (
+               SELECT merged_into FROM stories INDEXED BY stories_removed
+               WHERE removed IS NOT NULL)"""
+    )
+
+
+def parts_of(db: Database, stories: list[str]) -> list[str]:
+    """Return the stories that were merged into some others."""
+    query = f"SELECT json_quote(id) item FROM stories WHERE merged_into IN {_GIVEN}"
+    return select(db, str, query, {"ids": as_json(stories)})
+
+
+def prune(db: Database, wall_time: float, window_hours: float, limit: int) -> list[str]:
+    """Delete up to `limit` stories that have no record left and cannot grow. Return their ids."""
+    if (now := stream_time(db, wall_time)) is None:
+        return []
+    db.execute("DELETE FROM slots WHERE time < ?", [now - _SLOT_SECONDS_KEPT])
+    before = now - max(STORY_SECONDS, window_hours * 3600)
+    if gone := select(db, str, _GONE, {"before": before, "limit": limit}):
+        families = gone + parts_of(db, gone)
+        remove_own_tokens(db, families)
+        for statement in _DELETIONS:
+            db.execute(statement, {"ids": as_json(families)})
+    return gone

@@ -1,7 +1,6 @@
 import pytest
 
-from newsvec.alerts.subjects import Subjects
-from newsvec.alerts.watch import Watch
+from newsvec.alerts.watches import Subjects, Watch
 from tests.support.news import article
 
 
