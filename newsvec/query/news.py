@@ -492,7 +492,7 @@ class News:
         """Return the window's largest stories on a plane."""
 
         def make(before: results.NewsMap | None) -> results.NewsMap:
-            from newsvec.query.topics import draw_map
+            from newsvec.query.topic_model import draw_map
 
             # The map is cached as current, so the topics that it is drawn from must not be stale.
             fitted = self._fitted_topics(replace(self._cache(), stale_seconds=0))
