@@ -12,7 +12,7 @@ from newsvec.cli.terminal import counted, print_json, printable, size, span
 
 if TYPE_CHECKING:
     from newsvec.query.status import Backlog, FeedHealth, Kept, Status
-    from newsvec.streams.inputs.rss.health import RssFeed
+    from newsvec.streams.inputs.source import Endpoint
     from newsvec.streams.storage.connection import Connection
     from newsvec.streams.storage.state.alerts import Delivery
 
@@ -98,7 +98,7 @@ def _findings(feed: "FeedHealth") -> Iterator[str]:
         yield "live" if feed.last_slot else "no slot yet"
 
 
-def _rss_finding(feed: "RssFeed") -> str:
+def _rss_finding(feed: "Endpoint") -> str:
     if feed.failing_since:
         return f"failing since {_clock(feed.failing_since)}: {feed.cause}"
     if not feed.read_at:

@@ -1,4 +1,4 @@
-"""A deployment's health: its feeds, its gaps and recent slots, and a cluster's backlog."""
+"""A deployment's health: its origins, its gaps and recent slots, and a cluster's backlog."""
 
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Literal, cast
@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Literal, cast
 import msgspec
 
 from newsvec.query.catalog.database import SLOT_SECONDS, Database, select
-from newsvec.streams.inputs.gdelt.ledger import FeedLedger, Ledger, Poll, Polls, Span, last_due
-from newsvec.streams.inputs.rss.health import RSS, RssFeed, RssReport
+from newsvec.streams.inputs.source import Endpoint, Health, HealthReport
+from newsvec.streams.ledger import SCHEDULED, Ledger, OriginLedger, Span, last_due
 from newsvec.streams.slot import SLOT_LENGTH, Origin, slot_of
 from newsvec.streams.storage import state
 from newsvec.streams.storage.connection import Connection
@@ -40,7 +40,7 @@ class Gap(msgspec.Struct):
 
 
 class FeedHealth(msgspec.Struct, kw_only=True):
-    """One feed, judged alone.
+    """One origin, judged alone.
 
     Attributes:
         state: The first that holds of `unreachable`, `stale`, `stopped` (nothing follows the feed),
@@ -97,7 +97,7 @@ class Status(msgspec.Struct, kw_only=True):
     lag_seconds: float | None
     stale: bool
     feeds: list[FeedHealth]
-    rss: list[RssFeed]
+    rss: list[Endpoint]
     updated_at: datetime | None
     batches_waiting: int
     missing_slots: int
@@ -119,35 +119,36 @@ def read_status(store: Store, now: datetime | None = None, *, generated: bool = 
     batches = load(store, state.BATCHES, int) or 0
     progress = state.read_progress(store)
     ledger = load(store, state.LEDGER, Ledger) or Ledger()
-    followed = load(store, state.FOLLOWED, list[str]) or ["gdelt"]
-    polls = load(store, state.POLLS, Polls) if "gdelt" in followed else Polls({}, now)
-    rss = load(store, state.RSS_REPORT, RssReport) if "rss" in followed else None
+    followed = load(store, state.ORIGINS, list[Origin])
+    origins = list(ledger.origins) if followed is None else followed
+    reports = {origin: load(store, state.HEALTH + origin, HealthReport) for origin in origins}
     news_time = now
     if generated and progress.last_slot and progress.updated_at:
         news_time = progress.last_slot + (now - progress.updated_at)
-    stopped_at = polls.at if polls and not polls.is_running(now) else None
     feeds = []
-    gaps = [Gap(feed, span.start, span.end, span.slots) for feed, span in ledger.gaps()]
-    for feed, poll in (polls.feeds if polls else dict.fromkeys(ledger.feeds, Poll())).items():
-        coverage = ledger.feeds.get(feed) or FeedLedger()
-        # In a cluster the ledger runs ahead of what is published.
-        last = (
-            coverage.last_slot
-            and progress.last_slot
-            and min(coverage.last_slot, progress.last_slot)
-        )
-        feeds.append(_health(feed, last, poll, stopped_at, news_time))
-        if polls and not stopped_at and (span := _overdue(feed, coverage, poll, news_time)):
-            gaps.append(Gap(feed, span.start, span.end, span.slots, overdue=True))
-    if rss:
-        feeds.append(_rss_health(rss, now))
+    gaps = [Gap(origin, span.start, span.end, span.slots) for origin, span in ledger.gaps()]
+    for origin, report in reports.items():
+        health, stopped_at = (report.health, report.stopped_at(now)) if report else (Health(), None)
+        last = health.read_at
+        if origin in SCHEDULED:
+            taken = ledger.origins.get(origin) or OriginLedger()
+            # In a cluster the ledger runs ahead of what is published.
+            last = (
+                taken.last_slot and progress.last_slot and min(taken.last_slot, progress.last_slot)
+            )
+            if report and not stopped_at and (span := _overdue(origin, taken, health, news_time)):
+                gaps.append(Gap(origin, span.start, span.end, span.slots, overdue=True))
+        feeds.append(_judged(origin, last, health, stopped_at, news_time))
+    # Posts and RSS feeds may rightly be quiet for days.
+    expects_slots = followed != [] and all(origin in SCHEDULED for origin in origins)
+    rss = reports.get("rss")
     return Status(
         last_slot=progress.last_slot,
         lag_seconds=_lag_seconds(progress.last_slot, now),
         stale=any(each.stale for each in feeds)
-        or ("gdelt" in followed and not rss and _is_stale(progress.last_slot, news_time)),
+        or (expects_slots and _is_stale(progress.last_slot, news_time)),
         feeds=feeds,
-        rss=list(rss.feeds.values()) if rss else [],
+        rss=list(rss.health.endpoints.values()) if rss else [],
         updated_at=progress.updated_at,
         batches_waiting=max(batches - progress.batch, 0),
         missing_slots=ledger.missing_slots + sum(gap.slots for gap in gaps if gap.overdue),
@@ -161,44 +162,40 @@ def read_status(store: Store, now: datetime | None = None, *, generated: bool = 
     )
 
 
-def _health(
-    feed: Origin, last_slot: datetime | None, poll: Poll, stopped_at: datetime | None, now: datetime
+def _judged(
+    origin: Origin,
+    last_slot: datetime | None,
+    health: Health,
+    stopped_at: datetime | None,
+    now: datetime,
 ) -> FeedHealth:
     stale = _is_stale(last_slot, now)
     holds: dict[FeedState, object] = {
-        "unreachable": poll.cause and not stopped_at,
+        "unreachable": health.cause and not stopped_at,
         "stale": stale,
         "stopped": stopped_at,
         "waiting": not last_slot,
     }
     return FeedHealth(
-        feed=feed,
+        feed=origin,
         state=next(filter(holds.get, holds), "live"),
         last_slot=last_slot,
         lag_seconds=_lag_seconds(last_slot, now),
         stale=stale,
-        unreachable_since=poll.unreachable_since,
-        cause=poll.cause,
+        unreachable_since=health.unreachable_since,
+        cause=health.cause,
         stopped_at=stopped_at,
     )
 
 
-def _rss_health(report: RssReport, now: datetime) -> FeedHealth:
-    feeds = list(report.feeds.values())
-    failing = [each.failing_since for each in feeds if each.failing_since]
-    poll = Poll(None, max(failing), feeds[0].cause) if len(failing) == len(feeds) else Poll()
-    read_at = max((each.read_at for each in feeds if each.read_at), default=None)
-    return _health(RSS, read_at, poll, None if report.is_running(now) else report.at, now)
-
-
-def _overdue(feed: Origin, coverage: FeedLedger, poll: Poll, now: datetime) -> Span | None:
+def _overdue(origin: Origin, taken: OriginLedger, health: Health, now: datetime) -> Span | None:
     """Return the slots that are due, after all that were dealt with or wait to be fetched."""
-    starts = [span.end for span in coverage.spans[-1:]]
-    if poll.listed:
-        starts.append(poll.listed + SLOT_LENGTH)
-    elif poll.unreachable_since and not starts:
-        starts.append(slot_of(poll.unreachable_since))
-    end = last_due(feed, now) + SLOT_LENGTH
+    starts = [span.end for span in taken.spans[-1:]]
+    if health.listed:
+        starts.append(health.listed + SLOT_LENGTH)
+    elif health.unreachable_since and not starts:
+        starts.append(slot_of(health.unreachable_since))
+    end = last_due(origin, now) + SLOT_LENGTH
     return Span(max(starts), end) if starts and max(starts) < end else None
 
 

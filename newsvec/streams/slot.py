@@ -76,8 +76,8 @@ class Slot(msgspec.Struct, kw_only=True):
 
     Attributes:
         time: The quarter hour's start, in UTC.
-        live: Its source is followed, so it ages by its origin's clock and, if it is from one of
-            GDELT's feeds, enters the ledger. Otherwise it counts as replayed.
+        live: Its source is followed, so it ages by its origin's clock, and enters the ledger if
+            that covers its origin. Otherwise it counts as replayed.
         abandoned: It holds nothing, and only says that the slot's hole is no longer retried.
         missing: GDELT should have had this slot, and it could not be fetched.
         lacking: GDELT's tables that are still to come for this slot.

@@ -12,8 +12,6 @@ from prometheus_client import Counter, Gauge, Histogram
 
 from newsvec.errors import StorageError, UnavailableError
 from newsvec.query.status import STALE_AFTER, Backlog, Status, read_backlog, read_status
-from newsvec.streams.inputs.gdelt.ledger import FEEDS
-from newsvec.streams.inputs.rss.health import RSS
 from newsvec.streams.records import SlotRecord
 from newsvec.streams.storage.connection import Connection
 from newsvec.streams.storage.store import Store
@@ -47,6 +45,7 @@ DRIFT = Gauge("newsvec_drift", "1 minus the median cosine of gist vectors made a
 WINDOW = Gauge("newsvec_window_articles", "Articles in the matcher's window.")
 
 _GAUGE_SECONDS = 5.0
+_shown_origins: set[str] = set()
 
 log = structlog.get_logger(__name__)
 
@@ -62,7 +61,7 @@ def show_state(store: Store) -> None:
     """Set the gauges from what is committed."""
     status = read_status(store)
     WINDOW.set(status.window)
-    _show_feeds(status)
+    _show_origins(status)
     if learning := status.learning:
         MODEL_AGE.set_function(lambda: _age(learning.updated_at))
         MODEL_VERSION.set(learning.version)
@@ -79,18 +78,18 @@ def show_backlog(backlog: Backlog) -> None:
         HOLDUP.labels(each.role).set(each.role == backlog.holdup)
 
 
-def _show_feeds(status: Status) -> None:
-    """A deployment that follows no feed reports on what was replayed, as the feed `files`."""
+def _show_origins(status: Status) -> None:
+    """A deployment that follows nothing reports on what was replayed, as the origin `files`."""
     last_slots = {each.feed: each.last_slot for each in status.feeds} or {"files": status.last_slot}
     unreachable = {each.feed for each in status.feeds if each.state == "unreachable"}
-    for feed in {*FEEDS, RSS, "files", *last_slots}:
-        if feed in last_slots:
-            FEED_AGE.labels(feed).set_function(partial(_age, last_slots[feed]))
-            FEED_STALE.labels(feed).set_function(partial(_is_stale, last_slots[feed]))
-            FEED_UNREACHABLE.labels(feed).set(feed in unreachable)
-        else:
-            for gauge in (FEED_AGE, FEED_STALE, FEED_UNREACHABLE):
-                gauge.remove(feed)
+    for origin, last_slot in last_slots.items():
+        FEED_AGE.labels(origin).set_function(partial(_age, last_slot))
+        FEED_STALE.labels(origin).set_function(partial(_is_stale, last_slot))
+        FEED_UNREACHABLE.labels(origin).set(origin in unreachable)
+    _shown_origins.update(last_slots)
+    for origin in _shown_origins - last_slots.keys():
+        for gauge in (FEED_AGE, FEED_STALE, FEED_UNREACHABLE):
+            gauge.remove(origin)
     RSS_FAILING.set(sum(each.state == "failing" for each in status.rss))
     OUTAGE.labels("feed").set(bool(unreachable))
 

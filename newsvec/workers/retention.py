@@ -7,7 +7,7 @@ from itertools import takewhile
 from typing import NamedTuple, Self, cast
 
 from newsvec.settings import PipelineSettings
-from newsvec.streams.inputs.gdelt.ledger import FeedLedger, Ledger, Span
+from newsvec.streams.ledger import Ledger, OriginLedger, Span
 from newsvec.streams.records import SlotRecord
 from newsvec.streams.slot import SLOT_LENGTH, Batch, IngestTime, Origin
 from newsvec.streams.storage import state
@@ -65,12 +65,12 @@ class Retention:
         slots = cast(list[SlotRecord], list(read_records(topics, "slots")))
         if not slots:
             return
-        feeds = (load(self._store, state.LEDGER, Ledger) or Ledger()).feeds
+        ledgers = (load(self._store, state.LEDGER, Ledger) or Ledger()).origins
         whole, origin = Receipt({"slots": len(slots)}, {"slots": topics.end("slots")}), "english"
         for each in slots:
             whole += Receipt({topic: each.counts[topic] for topic in each.offsets}, each.offsets)
             span = Span(each.slot, each.slot + SLOT_LENGTH)
-            if feeds.get(each.feed, FeedLedger()).uncovered(span):  # so it was replayed
+            if ledgers.get(each.feed, OriginLedger()).uncovered(span):  # so it was replayed
                 origin = "files"
         self._keep(KeptBatch(last, IngestTime(origin, 0, _wall_time(slots[-1]))), whole)
 

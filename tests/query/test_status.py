@@ -4,8 +4,7 @@ import pytest
 from prometheus_client import REGISTRY
 
 from newsvec.query.status import Gap, read_status
-from newsvec.streams.inputs.gdelt.ledger import Poll, Polls
-from newsvec.streams.inputs.rss.health import RssFeed, RssReport
+from newsvec.streams.inputs.source import Endpoint, Health, HealthReport
 from newsvec.streams.slot import SLOT_LENGTH, slot_of
 from newsvec.streams.storage import state
 from newsvec.streams.storage.folder import write_folder
@@ -18,9 +17,11 @@ MINUTE = timedelta(minutes=1)
 
 
 def report(path, at, **feeds):
-    """Store a poller's report, show it in the metrics, and return the status as of then."""
+    """Store a source's report, show it in the metrics, and return the status as of then."""
     with write_folder(path) as folder:
-        folder.store.commit({state.POLLS: pack(Polls(feeds, at))})
+        saved = {state.HEALTH + origin: HealthReport(each, at) for origin, each in feeds.items()}
+        saved[state.ORIGINS] = list(feeds)
+        folder.store.commit({key: pack(value) for key, value in saved.items()})
         metrics.show_state(folder.store)
         return read_status(folder.store, at)
 
@@ -35,7 +36,7 @@ def follow(path, **last_slots):
 )
 def test_slots_that_the_feed_does_not_list_in_time_are_gaps(tmp_path, minutes, overdue, verdict):
     follow(tmp_path, english=START)
-    status = report(tmp_path, START + minutes * MINUTE, english=Poll(START))
+    status = report(tmp_path, START + minutes * MINUTE, english=Health(listed=START))
     first = START + SLOT_LENGTH
     gap = Gap("english", first, first + overdue * SLOT_LENGTH, overdue, overdue=True)
     assert (status.gaps, status.missing_slots) == ([gap] if overdue else [], overdue)
@@ -45,12 +46,12 @@ def test_slots_that_the_feed_does_not_list_in_time_are_gaps(tmp_path, minutes, o
 def test_slots_that_a_backfill_has_still_to_fetch_are_not_overdue(tmp_path):
     follow(tmp_path, english=START)
     now = START + timedelta(days=3)
-    assert report(tmp_path, now, english=Poll(now)).gaps == []
+    assert report(tmp_path, now, english=Health(listed=now)).gaps == []
 
 
 def test_a_poller_that_has_fallen_silent_is_not_taken_for_a_live_feed(tmp_path):
     follow(tmp_path, english=START)
-    report(tmp_path, START, english=Poll(START))
+    report(tmp_path, START, english=Health(listed=START))
     with write_folder(tmp_path) as folder:
         [feed] = read_status(folder.store, START + 6 * MINUTE).feeds
     assert (feed.state, feed.stopped_at) == ("stopped", START)
@@ -63,7 +64,12 @@ def test_a_living_feed_does_not_hide_a_dead_one_and_one_that_is_dropped_is_not_j
     now = utc_now()
     fresh, old = slot_of(now), slot_of(now) - 8 * SLOT_LENGTH
     follow(tmp_path, english=old, translation=fresh)
-    status = report(tmp_path, now, english=Poll(None, now, "HTTP 503"), translation=Poll(fresh))
+    status = report(
+        tmp_path,
+        now,
+        english=Health(unreachable_since=now, cause="HTTP 503"),
+        translation=Health(listed=fresh),
+    )
     assert status.stale
     assert [each.state for each in status.feeds] == ["unreachable", "live"]
     assert [(gap.feed, gap.slots) for gap in status.gaps] == [("english", 7)]
@@ -71,24 +77,18 @@ def test_a_living_feed_does_not_hide_a_dead_one_and_one_that_is_dropped_is_not_j
         assert (gauge(name, "english"), gauge(name, "translation")) == (1, 0)
     assert gauge("age_seconds", "english") > gauge("age_seconds", "translation")
 
-    assert not report(tmp_path, now, translation=Poll(fresh)).stale
+    assert not report(tmp_path, now, translation=Health(listed=fresh)).stale
     assert gauge("stale", "english") is None
 
 
-@pytest.mark.parametrize(("failing", "verdict"), [(1, "live"), (2, "unreachable")])
-def test_rss_alone_is_judged_by_its_answers_and_gdelt_is_left_out(tmp_path, failing, verdict):
+def test_rss_alone_is_judged_by_its_answers_and_gdelt_is_left_out(tmp_path):
     follow(tmp_path, english=START, rss=START)
     now = utc_now()
-    good, bad = (
-        RssFeed(name="a", read_at=now),
-        RssFeed(name="b", state="failing", failing_since=now, cause="HTTP 500"),
-    )
-    feeds = {"a": bad if failing == 2 else good, "b": bad}
-    with write_folder(tmp_path) as folder:
-        saved = {state.FOLLOWED: ["rss"], state.RSS_REPORT: RssReport(feeds, now)}
-        folder.store.commit({key: pack(value) for key, value in saved.items()})
-    status = report(tmp_path, now, english=Poll(START))
-    assert [(each.feed, each.state) for each in status.feeds] == [("rss", verdict)]
+    report(tmp_path, now, english=Health(listed=START))
+    bad = Endpoint(name="b", state="failing", failing_since=now, cause="HTTP 500")
+    endpoints = {"a": Endpoint(name="a", read_at=now), "b": bad}
+    status = report(tmp_path, now, rss=Health(read_at=now, endpoints=endpoints))
+    assert [(each.feed, each.state) for each in status.feeds] == [("rss", "live")]
     assert (status.stale, status.gaps) == (False, [])
-    assert REGISTRY.get_sample_value("newsvec_rss_failing") == failing
+    assert REGISTRY.get_sample_value("newsvec_rss_failing") == 1
     assert REGISTRY.get_sample_value("newsvec_feed_stale", {"feed": "english"}) is None

@@ -5,9 +5,9 @@ from copy import deepcopy
 from time import monotonic
 
 from newsvec.settings import SourceSettings
-from newsvec.streams.inputs.gdelt.ledger import Ledger
 from newsvec.streams.inputs.gdelt.source import GdeltSource
 from newsvec.streams.inputs.source import Context
+from newsvec.streams.ledger import Ledger
 from newsvec.streams.storage import store as codec
 from tests.support.gdelt_rows import START, at, slot_files, stamp
 
@@ -20,17 +20,18 @@ class Ingest:
     def __init__(self, url, ledger=None, progress=lambda *_: None, **settings):
         self.ledger = codec.unpack(codec.pack(ledger or Ledger()), Ledger, "ledger")
         self.stop = threading.Event()
-        self.slots, self.polls = [], []
+        self.slots, self.health = [], []
         settings = SourceSettings(
             **{"feed": (url,), "since": START, "poll_seconds": 0.01} | settings
         )
-        source = GdeltSource(settings, progress)
+        self.source = source = GdeltSource(settings, progress)
         source.restore(lambda *_: deepcopy(self.ledger))
-        self.steps = source.slots(Context(self.stop, lambda _, polls: self.polls.append(polls)))
+        self.steps = source.slots(Context(self.stop))
 
     def until(self, done):
         deadline = monotonic() + HUNG_SECONDS
         for slot in self.steps:
+            self.health.append(self.source.health()["english"])
             if slot and slot.abandoned:
                 self.ledger.note(slot)
             elif slot:

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 
 from newsvec.settings import SourceSettings
 from newsvec.streams.inputs.gdelt.source import GdeltSource
-from newsvec.streams.inputs.source import Context, Source
-from newsvec.streams.slot import POSTED
+from newsvec.streams.inputs.source import Context, Health, Source
+from newsvec.streams.slot import Origin
 
 
 def live_sources(
@@ -16,32 +16,26 @@ def live_sources(
     Raises:
         InputError: An address or a list of feeds cannot be used.
     """
-    sources: dict[str, Source] = {}
+    sources: list[Source] = []
     if not settings.no_gdelt:
-        sources["gdelt"] = GdeltSource(settings, progress)
+        sources.append(GdeltSource(settings, progress))
     if settings.rss:
         from newsvec.streams.inputs.rss.source import RssSource
 
-        sources["rss"] = RssSource(settings)
-    if not (sources or settings.until_idle):
-        sources[POSTED] = _AwaitingPosts()
-    return [*sources.values(), _Followed(list(sources) or [POSTED])]
+        sources.append(RssSource(settings))
+    return sources or [_AwaitingPosts(settings.until_idle)]
 
 
 class _AwaitingPosts(Source):
-    """Keeps a run with no feed going, which the sources that bring posts do not."""
+    """Keeps a run going when it follows nothing, which the sources that bring posts do not."""
+
+    def __init__(self, until_idle: bool) -> None:
+        self._until_idle = until_idle
 
     def slots(self, context: Context) -> Iterator[None]:
         yield None
-        context.stop.wait()
+        if not self._until_idle:
+            context.stop.wait()
 
-
-class _Followed(Source):
-    """Saves the names of the sources, so that `status` leaves out those of earlier runs."""
-
-    def __init__(self, names: list[str]) -> None:
-        self._names = names
-
-    def slots(self, context: Context) -> Iterator[None]:
-        context.save("followed", self._names)
-        yield None
+    def health(self) -> dict[Origin, Health]:
+        return {}

@@ -4,45 +4,75 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from queue import SimpleQueue
 from threading import Event, Semaphore, Thread
-from typing import Any, Generic, NamedTuple, TypeVar
+from time import monotonic
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 
-from newsvec.streams.slot import Slot
-
-T = TypeVar("T")
+from newsvec.streams.slot import Origin, Slot
 
 Load = Callable[[str, Any], Any]
 """Takes a key and a type, and returns the value that was saved under the key, or None."""
 
-REPORT_SECONDS = 20.0
-"""How often a source that polls saves its health while nothing changes."""
-
-REPORT_SILENCE = timedelta(minutes=5)
-"""A source that has saved no report for so long counts as stopped, as when it was killed."""
-
+_REPORT_SECONDS = 20.0  # how often a source's health is saved while nothing changes
+_REPORT_SILENCE = timedelta(minutes=5)
 _SLOTS_AHEAD = 2
 _STOP_SECONDS = 5.0
 
 
-class HealthReport(msgspec.Struct, Generic[T]):
-    """What a source that polls says of each feed that it follows.
+class Endpoint(msgspec.Struct, kw_only=True, frozen=True):
+    """One of the addresses that a source polls, such as an RSS feed.
 
     Attributes:
-        at: When this was reported.
-        ended: The source was stopping then.
+        name: Its address, without credentials, query or anything that looks like a key.
+        state: `waiting` for its first answer, `ok`, or `failing` if the last poll failed.
+        read_at: When a poll last worked, even if nothing had changed.
+        items: How many it listed then.
+        last_new_at: When it last had a new item.
+        failing_since: With `cause` and `retry_at`, set while it is `failing`.
     """
 
-    feeds: dict[str, T]
+    name: str
+    title: str = ""
+    state: Literal["waiting", "ok", "failing"] = "waiting"
+    read_at: datetime | None = None
+    items: int = 0
+    last_new_at: datetime | None = None
+    failing_since: datetime | None = None
+    cause: str | None = None
+    retry_at: datetime | None = None
+
+
+class Health(msgspec.Struct, kw_only=True, frozen=True):
+    """How an origin answers its source.
+
+    Attributes:
+        read_at: When it last answered, even with no news. It is stale when this is old.
+        listed: In place of that, for an origin in the ledger: the newest slot that it offers.
+        unreachable_since: With `cause`, set while it cannot be read.
+        endpoints: Its addresses by key, if it has several that fail independently.
+    """
+
+    read_at: datetime | None = None
+    listed: datetime | None = None
+    unreachable_since: datetime | None = None
+    cause: str | None = None
+    endpoints: dict[str, Endpoint] = {}
+
+
+class HealthReport(msgspec.Struct):
+    """An origin's health as it was saved `at` some time, under the key `health/ORIGIN`."""
+
+    health: Health
     at: datetime
     ended: bool = False
 
-    def is_running(self, now: datetime) -> bool:
-        """Say whether the source is still at work."""
-        return not self.ended and now - self.at < REPORT_SILENCE
+    def stopped_at(self, now: datetime) -> datetime | None:
+        """Return when its source ended or fell silent, as when it was killed, if it has."""
+        return self.at if self.ended or now - self.at >= _REPORT_SILENCE else None
 
 
 @dataclass(frozen=True)
@@ -70,7 +100,9 @@ class Source(ABC):
     >>> class Wire(Source):
     ...     def slots(self, context):
     ...         row = {"url": "https://wire.example/1", "time": "2024-03-05T14:40Z", "title": "Hi"}
-    ...         yield from slots_of("wire", [article_from_json(row)])
+    ...         yield from slots_of("wire", [article_from_json(row)], live=True)
+    ...     def health(self):
+    ...         return {"wire": Health(read_at=datetime.now(UTC))}
     >>> [(slot.origin, f"{slot.time:%H:%M}") for slot in Wire().slots(Context())]
     [('wire', '14:30')]
     """
@@ -88,6 +120,14 @@ class Source(ABC):
         Yield None before a wait, and every few seconds during it. The runtime then commits what it
         has, and knows that the source is alive. A `NewsvecError` ends the run after a last commit.
         """
+
+    def health(self) -> dict[Origin, Health] | None:
+        """Say how each of its origins answers, for `status`, the dashboard and the metrics.
+
+        It is asked before `slots` and at each yield, so it must be quick. None means that the
+        source is not followed, as in a replay.
+        """
+        return None
 
     def acknowledge(self, count: int) -> None:  # noqa: B027
         """Learn, on another thread, that the oldest `count` unacknowledged slots are durable."""
@@ -141,6 +181,9 @@ class Intake:
         self._queue: SimpleQueue[tuple[Source, object]] = SimpleQueue()
         self._room = {source: Semaphore(_SLOTS_AHEAD) for source in sources}
         self._position = Position({}, Counter())
+        # Naming the origins keeps those of earlier runs out of `status`.
+        if followed := [each for source in sources if (each := source.health()) is not None]:
+            self._position.saved["origins"] = [origin for each in followed for origin in each]
         self._threads = [
             Thread(target=self._read, args=[source], name="source", daemon=True)
             for source in sources
@@ -197,12 +240,34 @@ class Intake:
             self._queue.put((source, _Saved(key, value)))
 
         stop = self._stop_daemons if source.daemon else self._stop
+        reporter = _Reporter(source, save)
+        last: Exception = StopIteration()
         try:
             for slot in source.slots(Context(stop, save)):
+                reporter.report()
                 self._queue.put((source, slot))
                 self._room[source].acquire()
                 if self._closed:
                     break
-            self._queue.put((source, StopIteration()))
         except Exception as error:
-            self._queue.put((source, error))
+            last = error
+        try:
+            reporter.report(ended=True)
+        finally:
+            self._queue.put((source, last))
+
+
+class _Reporter:
+    """Saves a source's health when it changes, and a few times a minute to show that it runs."""
+
+    def __init__(self, source: Source, save: Callable[[str, object], None]) -> None:
+        self._source, self._save = source, save
+        self._saved: dict[Origin, Health] = {}
+        self._due = 0.0
+
+    def report(self, *, ended: bool = False) -> None:
+        origins = dict(self._source.health() or {})
+        if ended or origins != self._saved or monotonic() >= self._due:
+            self._saved, self._due = origins, monotonic() + _REPORT_SECONDS
+            for origin, health in origins.items():
+                self._save(f"health/{origin}", HealthReport(health, datetime.now(UTC), ended))

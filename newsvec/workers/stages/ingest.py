@@ -16,8 +16,8 @@ from newsvec.models.features.publisher import credited
 from newsvec.models.match import Removal
 from newsvec.models.naming import Namer, Shard
 from newsvec.settings import PipelineSettings
-from newsvec.streams.inputs.gdelt.ledger import Ledger
 from newsvec.streams.inputs.source import Intake, Position, Source
+from newsvec.streams.ledger import Ledger
 from newsvec.streams.records import ArticleRecord, EventRecord, Records, RejectRecord, RemovalRecord
 from newsvec.streams.slot import Batch, Event, Mention, Reject, Slot
 from newsvec.streams.storage import state
@@ -32,14 +32,14 @@ _NOT_LETTERS = re.compile(r"[\W_]+")
 
 
 class Ingest:
-    """Holds the ledger of the feed's slots, and the memory of what was already published."""
+    """Holds the ledger of slots, and the memory of what was already published."""
 
     def __init__(self, store: Store, settings: PipelineSettings, clock: Clock = utc_now) -> None:
         self.ledger = load(store, state.LEDGER, Ledger) or Ledger()
         self.batches = load(store, state.BATCHES, int) or 0
         self.settings = settings
         self._clocks = load(store, state.CLOCKS, Clocks) or Clocks()
-        self._seen = SeenIds(store, state.SEEN, "english" if self.ledger.feeds else "files")
+        self._seen = SeenIds(store, state.SEEN, "english" if self.ledger.origins else "files")
         shards = {int(key.removeprefix(state.SURNAMES)): key for key in store.keys(state.SURNAMES)}
         self._namer = Namer({number: require(store, key, Shard) for number, key in shards.items()})
         self._forgotten = state.read_forgotten(store)
@@ -48,7 +48,7 @@ class Ingest:
         self._clock = clock
 
     def admit(self, slot: Slot) -> Batch | None:
-        """Return what is new in a slot, or None if nothing is. GDELT's slots enter the ledger."""
+        """Return what is new in a slot, or None if nothing is."""
         now = self._clock()
         slot = self._after_forgetting(slot)
         noted = slot.live and self.ledger.note(slot, now)

@@ -5,14 +5,17 @@ from queue import SimpleQueue
 from threading import Event
 
 import pytest
+from prometheus_client import REGISTRY
 
 from newsvec.errors import InputError
 from newsvec.query.status import read_status
 from newsvec.settings import PipelineSettings
 from newsvec.streams.inputs import source
-from newsvec.streams.inputs.source import SlotSource, Source
+from newsvec.streams.inputs.source import Health, SlotSource, Source
 from newsvec.streams.storage.folder import read_folder, write_folder
+from newsvec.workers import metrics
 from newsvec.workers.local.runtime import LocalRuntime
+from newsvec.workers.stages import utc_now
 from tests.support.news import numbered, published
 
 
@@ -64,6 +67,35 @@ def test_a_source_hears_when_each_slot_is_durable_even_if_nothing_in_it_was_new(
     assert [t for t in titles(tmp_path) if "files" in t] == [f"files {n}" for n in range(6)]
     status = read_status(read_folder(tmp_path).store)
     assert (status.kept.articles, status.feeds) == ({"wire": 2, "files": 6}, [])
+
+
+class Failing(Wire):
+    """Loses its server after the first slot, and notes what `status` says before and after."""
+
+    state = Health()
+
+    def health(self):
+        return {"wire": self.state}
+
+    def slots(self, context):
+        self.seen = []
+        down = Health(unreachable_since=utc_now(), cause="HTTP 503")
+        for state, slot in zip((Health(read_at=utc_now()), down), self.all, strict=True):
+            self.state = state
+            yield from (slot, None)
+            self.answers.get(timeout=300)
+            with read_folder(self.data) as folder:
+                [feed] = read_status(folder.store).feeds
+                metrics.show_state(folder.store)
+            gauge = REGISTRY.get_sample_value("newsvec_feed_unreachable", {"feed": "wire"})
+            self.seen.append((feed.feed, feed.state, feed.cause, gauge))
+
+
+def test_a_sources_health_shows_in_the_status_and_the_metrics(tmp_path):
+    run(tmp_path, wire := Failing(tmp_path, numbered(0, 1, origin="wire", live=True)))
+    assert wire.seen == [("wire", "live", None, 0), ("wire", "unreachable", "HTTP 503", 1)]
+    run(tmp_path, SlotSource(numbered(2, origin="files")))  # a replay leaves the report alone
+    assert [each.state for each in read_status(read_folder(tmp_path).store).feeds] == ["stopped"]
 
 
 def test_a_source_goes_on_from_what_it_saved(tmp_path):

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from newsvec.cli import main
 from newsvec.errors import FellBehindError, LostRecordsError, StorageError
 from newsvec.settings import PipelineSettings
-from newsvec.streams.inputs.gdelt.ledger import Ledger
+from newsvec.streams.ledger import Ledger
 from newsvec.streams.records import TOPICS
 from newsvec.streams.storage import state
 from newsvec.streams.storage.cluster.kafka import Message
@@ -210,7 +210,7 @@ def test_the_stored_ledger_stops_retrying_a_hole_that_the_source_abandons(cluste
         arrival = Arrival(each, START + timedelta(hours=hours), from_feed=True)
         cluster.topics.send(fragments("inbox", arrival))
         work(cluster, ["ingest"])
-        holes = load(cluster.store, state.LEDGER, Ledger).feeds["english"].holes
+        holes = load(cluster.store, state.LEDGER, Ledger).origins["english"].holes
         return [hole.first_tried is not None for hole in holes]
 
     assert holes_after(replace(SLOTS[0], articles=[], missing=True), 0) == [True]

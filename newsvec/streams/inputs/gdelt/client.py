@@ -40,7 +40,7 @@ class OutageError(FetchError):
     """The server or the network failed, which says nothing about the file."""
 
 
-class FeedClient:
+class GdeltClient:
     """Downloads files from the feed's folder. Threads may share it.
 
     It follows redirects, verifies TLS, and takes proxies and certificates from the environment.
@@ -140,12 +140,12 @@ class Mirrors:
 
     def __init__(self, addresses: Sequence[str], rest_seconds: float) -> None:
         urls = [url for each in addresses or [""] for url in _SEPARATOR.split(each.strip(", "))]
-        self.clients = list(map(FeedClient, urls))
+        self.clients = list(map(GdeltClient, urls))
         self._rest_seconds = rest_seconds
-        self._rests_until: dict[FeedClient, float] = {}
+        self._rests_until: dict[GdeltClient, float] = {}
 
     def fetch(
-        self, get: Callable[[FeedClient], T], is_enough: Callable[[T], bool] = lambda _: True
+        self, get: Callable[[GdeltClient], T], is_enough: Callable[[T], bool] = lambda _: True
     ) -> list[T]:
         """Return what `get` makes of each address that works, up to the first that is enough.
 
@@ -154,7 +154,7 @@ class Mirrors:
         """
         resting = {each for each in self.clients if self._rests_until.get(each, 0) > monotonic()}
         results: list[T] = []
-        errors: dict[FeedClient, FetchError] = {}
+        errors: dict[GdeltClient, FetchError] = {}
         for client in sorted(self.clients, key=resting.__contains__):
             if client in resting and (results or _kind(errors) is not OutageError):
                 break
@@ -172,7 +172,7 @@ class Mirrors:
             raise _kind(errors)(self._causes(errors))
         return results
 
-    def _causes(self, errors: dict[FeedClient, FetchError]) -> str:
+    def _causes(self, errors: dict[GdeltClient, FetchError]) -> str:
         causes = {each.address: str(errors[each]) for each in self.clients if each in errors}
         if len(set(causes.values())) == 1:
             return causes.popitem()[1]
@@ -187,6 +187,6 @@ class Mirrors:
             client.close()
 
 
-def _kind(errors: dict[FeedClient, FetchError]) -> type[FetchError]:
+def _kind(errors: dict[GdeltClient, FetchError]) -> type[FetchError]:
     kinds = set(map(type, errors.values()))
     return next((kind for kind in (DamagedError, AbsentError) if kind in kinds), OutageError)

@@ -15,15 +15,15 @@ from newsvec.streams import limits
 from newsvec.streams.inputs.gdelt.client import (
     AbsentError,
     DamagedError,
-    FeedClient,
     FetchError,
+    GdeltClient,
     Mirrors,
     OutageError,
 )
-from newsvec.streams.inputs.gdelt.ledger import last_due
 from newsvec.streams.inputs.parsing.formats import Delimited
 from newsvec.streams.inputs.parsing.gdelt_tables import TABLES, Feed, FileName
 from newsvec.streams.inputs.parsing.unpack import UnreadableError, members
+from newsvec.streams.ledger import last_due
 from newsvec.streams.limits import MAX_LIST_BYTES, MAX_TIME_AHEAD
 from newsvec.streams.slot import Item, Reject, Slot, TableName
 
@@ -58,7 +58,7 @@ def fetch_listing(mirrors: Mirrors, feed: Feed) -> Listing:
     Any failure is an OutageError, and never "no news".
     """
 
-    def get(client: FeedClient) -> Listing:
+    def get(client: GdeltClient) -> Listing:
         return parse_listing(client.get(list_name(feed), MAX_LIST_BYTES, small=True), feed)
 
     def is_current(listing: Listing) -> bool:
@@ -134,7 +134,7 @@ def fetch_slot(
 def _fetch_table(
     mirrors: Mirrors, name: FileName, checksum: Checksum | None, first_pause_seconds: float
 ) -> list[Item]:
-    def get(client: FeedClient) -> list[Item]:
+    def get(client: GdeltClient) -> list[Item]:
         return read_table(client.get(str(name), limits.MAX_DOWNLOAD_BYTES), name, checksum)
 
     failures = 0

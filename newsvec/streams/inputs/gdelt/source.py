@@ -25,18 +25,15 @@ from newsvec.streams.inputs.gdelt.download import (
     fetch_slot,
     list_name,
 )
-from newsvec.streams.inputs.gdelt.ledger import (
+from newsvec.streams.inputs.parsing.gdelt_tables import FEEDS, Feed
+from newsvec.streams.inputs.source import Context, Health, Load, Source
+from newsvec.streams.ledger import (
     ALL_TABLES,
-    FEEDS,
     RETRY_FOR,
-    FeedLedger,
     Ledger,
-    Poll,
-    Polls,
+    OriginLedger,
     Span,
 )
-from newsvec.streams.inputs.parsing.gdelt_tables import Feed
-from newsvec.streams.inputs.source import REPORT_SECONDS, Context, Load, Source
 from newsvec.streams.slot import SLOT_LENGTH, Slot, TableName, slot_of
 
 log = structlog.get_logger()
@@ -60,9 +57,8 @@ _MAX_PAUSE_POLLS = 120
 class GdeltSource(Source):
     """Yields the slots that the ledger lacks, for ever or, with `until_idle`, while any is left.
 
-    A hole comes once as a `missing` slot, and what arrives late comes as a further slot. How each
-    feed answers is saved as `Polls`, at each change and a few times a minute. An unusable address
-    raises a NewsvecError, and with `until_idle` so does a feed that cannot be reached.
+    A hole comes once as a `missing` slot, and what arrives late comes as a further slot. An
+    unusable address raises a NewsvecError, and with `until_idle` so does an unreachable feed.
 
     Args:
         progress: Is told the slots of a backlog that are done, and their total.
@@ -73,15 +69,21 @@ class GdeltSource(Source):
     ) -> None:
         self._settings, self._progress = settings, progress
         self._ledger = Ledger()
+        self._health = dict.fromkeys(FEEDS if settings.translation else FEEDS[:1], Health())
 
     def restore(self, load: Load) -> None:
         """Copy the ingest stage's ledger. Both note the same slots, and this one does so first."""
         self._ledger = load("ledger", Ledger) or Ledger()
 
+    def health(self) -> dict[Feed, Health]:
+        return self._health
+
     def slots(self, context: Context) -> Iterator[Slot | None]:
         settings = self._settings
         with closing(Mirrors(settings.feed, _REST_POLLS * settings.poll_seconds)) as mirrors:
-            poller = _Poller(settings, self._ledger, context, mirrors, self._progress)
+            poller = _Poller(
+                settings, self._ledger, self._health, context.stop, mirrors, self._progress
+            )
             try:
                 for slot in poller.run():
                     if slot:
@@ -90,8 +92,6 @@ class GdeltSource(Source):
                     yield slot
             except _StoppedError:
                 return
-            finally:
-                poller.report(ended=True)
 
 
 class _StoppedError(Exception):
@@ -105,17 +105,17 @@ class _Poller:
         self,
         settings: SourceSettings,
         ledger: Ledger,
-        context: Context,
+        health: dict[Feed, Health],
+        stop: threading.Event,
         mirrors: Mirrors,
         progress: Callable[[int, int], None],
     ) -> None:
         self._settings, self._ledger, self._mirrors = settings, ledger, mirrors
-        self._stop, self._save, self._progress = context.stop, context.save, progress
-        self._feeds = FEEDS if settings.translation else FEEDS[:1]
+        self._health, self._stop, self._progress = health, stop, progress
+        self._feeds = list(health)
         self._first_pause_seconds = min(settings.poll_seconds, 1.0)
         self._listings: dict[Feed, Listing] = {}
-        self._polls = dict.fromkeys(self._feeds, Poll())
-        self._report_due = self._poll_due = 0.0
+        self._poll_due = 0.0
         self._in_gap: set[Feed] = set()
         self._retrying: dict[Future[Download], Retry] = {}
         self._schedules = {feed: RetrySchedule(settings.poll_seconds) for feed in self._feeds}
@@ -155,12 +155,8 @@ class _Poller:
         addresses = " or ".join(client.address for client in self._mirrors.clients)
         return f"Cannot reach the feed at {addresses} ({trouble}). {_DEMO_ADVICE}"
 
-    def report(self, *, ended: bool = False) -> None:
-        self._report_due = monotonic() + REPORT_SECONDS
-        self._save("polls", Polls(dict(self._polls), datetime.now(UTC), ended))
-
-    def _ledger_of(self, feed: Feed) -> FeedLedger:
-        return self._ledger.feeds.get(feed) or FeedLedger()
+    def _ledger_of(self, feed: Feed) -> OriginLedger:
+        return self._ledger.origins.get(feed) or OriginLedger()
 
     def _read_lists(self) -> Steps[str | None]:
         """Keep the lists that can be read now, and return why another cannot."""
@@ -170,14 +166,12 @@ class _Poller:
             yield from self._wait(reading)
             try:
                 self._listings[feed] = reading.result()
-                poll = Poll(self._listings[feed].newest)
+                self._health[feed] = Health(listed=self._listings[feed].newest)
             except OutageError as error:
                 self._listings.pop(feed, None)
-                poll = Poll(None, self._polls[feed].unreachable_since or asked_at, str(error))
+                since = self._health[feed].unreachable_since or asked_at
+                self._health[feed] = Health(unreachable_since=since, cause=str(error))
                 trouble = f"{list_name(feed)}: {error}"
-            if poll != self._polls[feed]:
-                self._polls[feed] = poll
-                self.report()
         self._poll_due = monotonic() + max(self._settings.poll_seconds, _IDLE_TICK_SECONDS)
         return trouble
 
@@ -253,8 +247,6 @@ class _Poller:
 
     def _tick(self, seconds: float, *awaited: Future[Any]) -> Steps[None]:
         """Wait a moment for any download to end, and yield the holes that have filled."""
-        if monotonic() >= self._report_due:
-            self.report()
         self._start_retries()
         if awaited or self._retrying:
             wait([*awaited, *self._retrying], seconds, FIRST_COMPLETED)

@@ -22,7 +22,7 @@ Feed = Origin
 # What a row holds, after the time and the origin of its slot.
 Entry = tuple[datetime, Origin, Article | Mention | Event]
 
-_FEEDS = {False: "english", True: "translation"}
+FEEDS = ("english", "translation")
 _RECORD_ID = re.compile(r"[0-9]{14}-")
 _DATE = re.compile(r"\d{8}|\d[.,]\d+E\+13")  # the second is a stamp after a spreadsheet
 
@@ -68,7 +68,7 @@ def _read_gkg(row: Row, translated: bool) -> Entry:
     stamp = row[0][:14] if row[0][14:15] == "-" and not _is_stamp(row[1]) else row[1]
     time = _slot(stamp[:101])
     translated = translated or row[0][14:16] == "-T" or "srclc" in row[25]
-    return time, _FEEDS[translated], read_article(row, time, translated)
+    return time, FEEDS[translated], read_article(row, time, translated)
 
 
 def _is_stamp(field: str) -> bool:
@@ -78,7 +78,7 @@ def _is_stamp(field: str) -> bool:
 def _read_mention(row: Row, translated: bool) -> Entry:
     url = checked_url(row[5])
     mention = Mention(_event_id(row[0]), article_id(url), url)
-    return _slot(row[2][:101]), _FEEDS[translated or "srclc" in row[14]], mention
+    return _slot(row[2][:101]), FEEDS[translated or "srclc" in row[14]], mention
 
 
 def _read_event(row: Row, translated: bool) -> Entry:
@@ -95,7 +95,7 @@ def _read_event(row: Row, translated: bool) -> Entry:
         longitude=measure(row[57], 180),
         url=row[60].strip()[:MAX_URL_CHARS],
     )
-    return _slot(row[59][:101]), _FEEDS[translated], event
+    return _slot(row[59][:101]), FEEDS[translated], event
 
 
 def _event_id(field: str) -> int:

@@ -30,7 +30,7 @@ _CONDITIONS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
 _TO_PRIVATE = "redirects to a private address; if that is right, name that address itself"
 
 
-class FeedError(Exception):
+class RssError(Exception):
     """A feed could not be had. The message says why, and holds no part of its URL.
 
     Attributes:
@@ -76,17 +76,17 @@ class RssClient:
         return httpx.AsyncClient(headers=_HEADERS, verify=self._tls, timeout=timeout)
 
     async def fetch(self, url: httpx.URL, conditions: dict[str, str]) -> Document | None:
-        """Return a feed, or None if it has not changed. Raises FeedError."""
+        """Return a feed, or None if it has not changed. Raises RssError."""
         try:
             with anyio.fail_after(MAX_RSS_SECONDS):
                 async with self._session() as session:
                     return await _follow(session, url, conditions)
         except TimeoutError:
-            raise FeedError(f"took longer than {MAX_RSS_SECONDS:g} seconds") from None
+            raise RssError(f"took longer than {MAX_RSS_SECONDS:g} seconds") from None
         except httpx.ProtocolError:  # its message would repeat the server's words
-            raise FeedError("the answer is cut off, or is not valid HTTP") from None
+            raise RssError("the answer is cut off, or is not valid HTTP") from None
         except (*REQUEST_ERRORS, OSError) as error:
-            raise FeedError(cause_of(error)[:200]) from None
+            raise RssError(cause_of(error)[:200]) from None
 
 
 async def _follow(
@@ -102,7 +102,7 @@ async def _follow(
         finally:
             await response.aclose()
         request = response.next_request
-    raise FeedError(f"redirects more than {_MOST_REDIRECTS} times")
+    raise RssError(f"redirects more than {_MOST_REDIRECTS} times")
 
 
 class _Route:
@@ -124,16 +124,16 @@ class _Route:
         if last is None:
             return
         if not is_web(url):
-            raise FeedError("redirects to something other than a web address")
+            raise RssError("redirects to something other than a web address")
         if (last.scheme, url.scheme) == ("https", "http"):
-            raise FeedError("redirects from HTTPS to plain HTTP")
+            raise RssError("redirects from HTTPS to plain HTTP")
         if url.host != last.host:
             for *_, place in await anyio.getaddrinfo(url.raw_host, None, type=socket.SOCK_STREAM):
                 self._allow(str(place[0]))
 
     def _allow(self, address: str) -> None:
         if self._is_redirect and address != self._peer and not is_public(address):
-            raise FeedError(_TO_PRIVATE)
+            raise RssError(_TO_PRIVATE)
 
     async def _trace(self, event: str, details: dict[str, Any]) -> None:
         if event == "connection.connect_tcp.started" and self._url:
@@ -143,7 +143,7 @@ class _Route:
             peer = stream.get_extra_info("server_addr")[0]
             try:
                 self._allow(peer)
-            except FeedError:
+            except RssError:
                 await stream.aclose()
                 raise
             self._peer = peer
@@ -161,12 +161,12 @@ async def _read(response: httpx.Response, *, is_conditional: bool) -> Document |
     if response.status_code == httpx.codes.NOT_MODIFIED and is_conditional:
         return None
     if response.status_code != httpx.codes.OK:
-        raise FeedError(f"HTTP {response.status_code}", _seconds(headers.get("Retry-After", "")))
+        raise RssError(f"HTTP {response.status_code}", _seconds(headers.get("Retry-After", "")))
     body = bytearray()
     async for chunk in response.aiter_raw():
         body += chunk
         if len(body) > MAX_RSS_BYTES:
-            raise FeedError(f"is larger than the limit of {MAX_RSS_BYTES // MIB} MiB")
+            raise RssError(f"is larger than the limit of {MAX_RSS_BYTES // MIB} MiB")
     validators = {asked: headers.get(given, "") for given, asked in _CONDITIONS.items()}
     conditions = {k: v for k, v in validators.items() if 0 < len(v) < 500 and v.isascii()}
     url = str(response.url.copy_with(userinfo=b"", query=None, fragment=None))

@@ -15,7 +15,6 @@ from newsvec.streams.inputs.parsing.times import parse_time
 from newsvec.streams.inputs.parsing.unpack import UnreadableError
 from newsvec.streams.inputs.parsing.validation import one_line
 from newsvec.streams.inputs.rss.client import Document
-from newsvec.streams.inputs.rss.health import RSS
 from newsvec.streams.limits import (
     MAX_NAME_CHARS,
     MAX_REJECT_CHARS,
@@ -23,7 +22,10 @@ from newsvec.streams.limits import (
     MAX_RSS_ITEMS,
     MAX_SLOT_ROWS,
 )
-from newsvec.streams.slot import SLOT_LENGTH, Reject, Slot, slot_of
+from newsvec.streams.slot import SLOT_LENGTH, Origin, Reject, Slot, slot_of
+
+RSS: Origin = "rss"
+"""The origin that all RSS and Atom feeds share."""
 
 # A feed may list an item again after leaving it out, as when a cache serves an older copy.
 _GONE_ITEMS_KEPT = 500

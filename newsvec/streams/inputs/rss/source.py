@@ -20,11 +20,10 @@ from newsvec.models.gist.periods import LATE_DAYS
 from newsvec.settings import SourceSettings
 from newsvec.streams.inputs.parsing.unpack import UnreadableError
 from newsvec.streams.inputs.rss.addresses import Address, read_addresses
-from newsvec.streams.inputs.rss.client import FeedError, RssClient
-from newsvec.streams.inputs.rss.health import RssFeed, RssReport
-from newsvec.streams.inputs.rss.items import Cursor, Reading, into_slots, read_new, slot_time
-from newsvec.streams.inputs.source import REPORT_SECONDS, Context, Load, Source
-from newsvec.streams.slot import Reject, Slot
+from newsvec.streams.inputs.rss.client import RssClient, RssError
+from newsvec.streams.inputs.rss.items import RSS, Cursor, Reading, into_slots, read_new, slot_time
+from newsvec.streams.inputs.source import Context, Endpoint, Health, HealthReport, Load, Source
+from newsvec.streams.slot import Origin, Reject, Slot
 
 log = structlog.get_logger()
 _Poll = Future[Reading | None]
@@ -42,11 +41,11 @@ _TICK_SECONDS = 0.5
 
 
 @dataclass(eq=False)
-class _Feed:
+class _RssFeed:
     """A feed's state. `due` and `started` are by the monotonic clock."""
 
     address: Address
-    health: RssFeed
+    health: Endpoint
     cursor: Cursor | None = None
     polls: int = 0
     failures: int = 0
@@ -55,7 +54,7 @@ class _Feed:
 
 
 class _Clocks(msgspec.Struct):
-    """The ingest stage's record of each feed's latest slot."""
+    """The ingest stage's record of each origin's latest slot."""
 
     newest: dict[str, datetime] = {}
 
@@ -70,22 +69,26 @@ class RssSource(Source):
     def __init__(self, settings: SourceSettings) -> None:
         self._settings, self._client = settings, RssClient()
         self._feeds = [
-            _Feed(each, RssFeed(name=each.name)) for each in read_addresses(settings.rss)
+            _RssFeed(each, Endpoint(name=each.name)) for each in read_addresses(settings.rss)
         ]
         interval = settings.rss_seconds or _POLLS_APART * settings.poll_seconds
         self._interval = min(interval, _LONGEST_INTERVAL_SECONDS)
         self._newest_slot: datetime | None = None
-        self._report_due = 0.0
+        self._health = self._overall_health()
 
     def restore(self, load: Load) -> None:
-        report: RssReport | None = load("rss/report", RssReport)
+        report: HealthReport | None = load(f"health/{RSS}", HealthReport)
         self._newest_slot = max(
             (load("clocks", _Clocks) or _Clocks()).newest.values(), default=None
         )
         for feed in self._feeds:
             feed.cursor = load(f"rss/cursors/{feed.address.key}", Cursor)
-            if report and (health := report.feeds.get(feed.address.key)):
+            if report and (health := report.health.endpoints.get(feed.address.key)):
                 feed.health = replace(health, name=feed.address.name)
+        self._health = self._overall_health()
+
+    def health(self) -> dict[Origin, Health]:
+        return {RSS: self._health}
 
     def slots(self, context: Context) -> Iterator[Slot | None]:
         with start_blocking_portal(name="rss") as portal:
@@ -93,19 +96,17 @@ class RssSource(Source):
                 yield from self._follow(portal, context)
             finally:
                 portal.call(portal.stop, True)
-                self._report(context, ended=True)
         settings, first = self._settings, self._feeds[0].health
         failed = all(feed.failures for feed in self._feeds)
         if settings.until_idle and settings.no_gdelt and failed:
             raise NewsvecError(f"No feed could be read. {first.name}: {first.cause}.")
 
     def _follow(self, portal: BlockingPortal, context: Context) -> Iterator[Slot | None]:
-        polling: dict[_Feed, _Poll] = {}
-        answers: dict[_Feed, _Poll] = {}
+        polling: dict[_RssFeed, _Poll] = {}
+        answers: dict[_RssFeed, _Poll] = {}
         gathered_by = inf
         while not context.stop.is_set():
-            if (now := monotonic()) >= self._report_due:
-                self._report(context)
+            now = monotonic()
             for feed in [feed for feed, poll in polling.items() if poll.done()]:
                 answers[feed] = polling.pop(feed)
                 gathered_by = min(gathered_by, now + _GATHER_SECONDS)
@@ -126,7 +127,7 @@ class RssSource(Source):
                 context.stop.wait(min(_TICK_SECONDS, *(feed.due - now for feed in self._feeds)))
             yield None
 
-    def _cursor(self, feed: _Feed) -> Cursor:
+    def _cursor(self, feed: _RssFeed) -> Cursor:
         """Return where to read a feed from.
 
         A feed that joins a stream leaves out what is older than the learner takes as merely late.
@@ -144,7 +145,7 @@ class RssSource(Source):
         arguments = document, address.name, cursor, datetime.now(UTC).replace(microsecond=0)
         return await anyio.to_thread.run_sync(read_new, *arguments, abandon_on_cancel=True)
 
-    def _take(self, polls: dict[_Feed, _Poll], context: Context) -> Iterator[Slot]:
+    def _take(self, polls: dict[_RssFeed, _Poll], context: Context) -> Iterator[Slot]:
         """Yield the answers' articles, and only then save the cursors that lie after them."""
         now = datetime.now(UTC).replace(microsecond=0)
         placed: list[tuple[datetime, Article]] = []
@@ -174,14 +175,14 @@ class RssSource(Source):
             yield from into_slots(placed, rejects, now)
         for feed in moved:
             context.save(f"rss/cursors/{feed.address.key}", feed.cursor)
-        self._report(context)
+        self._health = self._overall_health()
 
-    def _note_success(self, feed: _Feed, reading: Reading | None, now: datetime) -> None:
+    def _note_success(self, feed: _RssFeed, reading: Reading | None, now: datetime) -> None:
         health = feed.health
         if health.cause:
             log.info("An RSS feed can be read again.", feed=health.name)
         feed.failures, feed.due = 0, feed.started + self._interval
-        feed.health = RssFeed(
+        feed.health = Endpoint(
             name=health.name,
             title=reading.title if reading else health.title,
             state="ok",
@@ -190,15 +191,15 @@ class RssSource(Source):
             last_new_at=now if reading and reading.articles else health.last_new_at,
         )
 
-    def _note_failure(self, feed: _Feed, error: BaseException, now: datetime) -> None:
+    def _note_failure(self, feed: _RssFeed, error: BaseException, now: datetime) -> None:
         """Back off. Not even a library's fault, set off by one feed, may stop the others."""
-        is_known = isinstance(error, FeedError | UnreadableError)
+        is_known = isinstance(error, RssError | UnreadableError)
         cause = str(error) if is_known else f"cannot be read ({type(error).__name__})"
         if not feed.failures:
             log.warning("An RSS feed cannot be read.", feed=feed.address.name, cause=cause)
         feed.failures += 1
         pause = min(self._interval * 2 ** min(feed.failures, 30), _LONGEST_BACKOFF_SECONDS)
-        if isinstance(error, FeedError):
+        if isinstance(error, RssError):
             pause = max(pause, min(error.retry_seconds, _LONGEST_RETRY_AFTER_SECONDS))
         feed.due = monotonic() + pause
         feed.health = replace(
@@ -209,7 +210,12 @@ class RssSource(Source):
             retry_at=now + timedelta(seconds=pause),
         )
 
-    def _report(self, context: Context, *, ended: bool = False) -> None:
-        self._report_due = monotonic() + REPORT_SECONDS
-        feeds = {feed.address.key: feed.health for feed in self._feeds}
-        context.save("rss/report", RssReport(feeds, datetime.now(UTC), ended))
+    def _overall_health(self) -> Health:
+        """The origin is unreachable only if every feed fails."""
+        endpoints = {feed.address.key: feed.health for feed in self._feeds}
+        read_at = max((each.read_at for each in endpoints.values() if each.read_at), default=None)
+        failing = [each.failing_since for each in endpoints.values() if each.failing_since]
+        health = Health(read_at=read_at, endpoints=endpoints)
+        if len(failing) < len(endpoints):
+            return health
+        return replace(health, unreachable_since=max(failing), cause=self._feeds[0].health.cause)

@@ -16,9 +16,8 @@ from newsvec.streams.storage.store import Changes, Store, load, pack
 SETTINGS = "settings/"
 SOURCES = "ingest/"  # before the key of whatever a source saves or loads
 LEDGER = "ingest/ledger"
-POLLS = "ingest/polls"
-RSS_REPORT = "ingest/rss/report"
-FOLLOWED = "ingest/followed"
+ORIGINS = "ingest/origins"
+HEALTH = "ingest/health/"
 CLOCKS = "ingest/clocks"
 BATCHES = "ingest/batches"
 SEEN = "ingest/seen/"

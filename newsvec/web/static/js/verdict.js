@@ -34,7 +34,7 @@ function staleNews({ last_slot: slot, lag_seconds: age }, title, consequence) {
 
 function feedProblems(status) {
   const { feeds = [], stale, last_slot: slot } = status;
-  const name = ({ feed }) => (feeds.length > 1 ? FEED_NAMES[feed] : "The feed");
+  const name = ({ feed }) => (feeds.length > 1 ? (FEED_NAMES[feed] ?? feed) : "The feed");
   const where = (state) => feeds.filter((feed) => feed.state === state);
   const stopped = feeds.find((feed) => feed.stopped_at);
   const allStale = stale && feeds.every((feed) => feed.stale || !feed.last_slot);

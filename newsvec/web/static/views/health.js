@@ -112,6 +112,8 @@ async function report(heading, age) {
         section("Gaps in the last 24 hours of the feed", gapList(slots)),
     ],
     [
+      status.feeds.length > 0 &&
+        section("Followed", facts(Object.fromEntries(status.feeds.map((f) => [f.feed, f.state])))),
       section("Model", model(status)),
       section("Records published", facts(Object.fromEntries(counts))),
       section(

@@ -42,7 +42,7 @@ def test_an_address_that_is_down_is_no_outage_and_is_not_asked_for_each_file(fee
     feed.fail("*", "reset")
     run = catch_up(f"{feed.url},{second.url}", poll_seconds=3600)
     assert (run.seen, feed.requests) == (whole(0, 1, 2), ["lastupdate.txt"])
-    assert not any(polls.feeds["english"].cause for polls in run.polls)
+    assert not any(health.cause for health in run.health)
 
 
 def test_the_second_list_is_read_only_when_the_first_is_late(feed, second):

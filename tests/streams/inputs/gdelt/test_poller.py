@@ -4,7 +4,8 @@ import pytest
 from structlog.testing import capture_logs
 
 from newsvec.errors import NewsvecError
-from newsvec.streams.inputs.gdelt.ledger import Ledger, Poll, Span
+from newsvec.streams.inputs.source import Health
+from newsvec.streams.ledger import Ledger, Span
 from newsvec.streams.slot import Slot, slot_of
 from newsvec.streams.storage import store as codec
 from tests.support.following import Ingest, catch_up, gkg, publish, whole
@@ -40,7 +41,7 @@ def test_since_reaches_back_before_the_ledger_and_the_backfill_resumes_without_i
     begun = Ingest(feed.url, recent.ledger).until_slots(1)
     rest = catch_up(feed.url, begun.ledger, since=None)
     assert (recent.seen, begun.seen, rest.seen) == (whole(3), whole(0), whole(1, 2))
-    assert rest.ledger.feeds["english"].spans == [Span(at(0), at(4))]
+    assert rest.ledger.origins["english"].spans == [Span(at(0), at(4))]
 
 
 def test_each_feed_has_its_own_cursor_and_they_interleave(feed):
@@ -162,21 +163,19 @@ def test_an_outage_is_reported_from_the_first_failed_poll_until_the_first_good_o
     run = Ingest(feed.url).until_slots(3)
     feed.fail("lastupdate.txt", "503", times=1)
     feed.fail("lastupdate.txt", "500", times=1)
-    run.until(lambda _: "HTTP 500" in {each.feeds["english"].cause for each in run.polls})
-    run.until(lambda _: run.polls[-1].feeds["english"].listed)
-    first, second = {each.feeds["english"]: 0 for each in run.polls if each.feeds["english"].cause}
+    run.until(lambda _: "HTTP 500" in {each.cause for each in run.health})
+    run.until(lambda _: run.health[-1].listed)
+    first, second = {each.cause: each for each in run.health if each.cause}.values()
     assert (first.cause, second.cause) == ("HTTP 503", "HTTP 500")
     assert first.unreachable_since == second.unreachable_since
-    run.stop.set()
-    list(run.steps)
-    assert (run.polls[-1].feeds, run.polls[-1].ended) == ({"english": Poll(at(2))}, True)
+    assert run.health[-1] == Health(listed=at(2))
 
 
 def test_an_outage_is_reported_while_a_download_hangs(feed):
     feed.fail("*.zip", "stall")
     run = Ingest(feed.url).until(lambda _: gkg(0) in feed.requests)
     feed.fail("lastupdate.txt", "503")
-    run.until(lambda _: run.polls[-1].feeds["english"].cause)
+    run.until(lambda _: run.health[-1].cause)
     assert feed.requests.count(gkg(0)) == 1
 
 

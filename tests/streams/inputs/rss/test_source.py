@@ -12,9 +12,8 @@ from structlog.testing import capture_logs
 from newsvec.errors import InputError, NewsvecError
 from newsvec.settings import SourceSettings
 from newsvec.streams.inputs.rss import client
-from newsvec.streams.inputs.rss.health import RssReport
 from newsvec.streams.inputs.rss.source import RssSource
-from newsvec.streams.inputs.source import Context
+from newsvec.streams.inputs.source import Context, HealthReport
 from newsvec.streams.slot import SLOT_LENGTH, slot_of
 from newsvec.streams.storage.store import pack, unpack
 from tests.support.feeds import FeedServer, item, reply, rss
@@ -30,13 +29,15 @@ class Follower:
     """Runs a source again and again on what it saved."""
 
     def __init__(self):
-        self.saved = {}
+        self.saved, self.source = {}, None
 
     def load(self, key, kind):
         return unpack(self.saved[key], kind, key) if key in self.saved else None
 
     def start(self, *urls, **settings):
-        source = RssSource(SourceSettings(rss=urls, **settings))
+        if self.source:
+            self.saved["health/rss"] = pack(HealthReport(self.source.health()["rss"], ago(DAY)))
+        self.source = source = RssSource(SourceSettings(rss=urls, **settings))
         source.restore(self.load)
         context = Context(save=lambda key, value: self.saved.update({key: pack(value)}))
         return closing(source.slots(context))
@@ -47,7 +48,7 @@ class Follower:
 
     @property
     def health(self):
-        return list(self.load("rss/report", RssReport).feeds.values())
+        return list(self.source.health()["rss"].endpoints.values())
 
 
 @pytest.fixture
@@ -174,6 +175,7 @@ def test_feeds_that_hang_hold_up_neither_another_nor_a_stop(follower, server):
     hanging = [server.add(f"/{n}", lambda handler: server.closed.wait()) for n in range(20)]
     with follower.start(*hanging, server.add("/good", rss(item(7)))) as slots:
         assert keys([next(filter(None, slots))]) == ["7"]
+        next(slots)  # its health moves on once the slot is taken
     assert [feed.state for feed in follower.health] == ["waiting"] * 20 + ["ok"]
 
 
@@ -186,6 +188,7 @@ def test_pauses_double_obey_retry_after_and_end_when_the_feed_is_back(follower, 
         while not ((slot := next(slots)) and slot.articles):
             if retry := follower.health[0].retry_at:
                 pauses.add(retry.microsecond)  # the time of a poll is in whole seconds
+        next(slots)
     assert pauses == {80_000, 160_000, 320_000}
     assert (follower.health[0].cause, len(server.requests["/b"])) == (None, 1)
     assert follower.health[1].retry_at > ago(-HOUR)
@@ -279,7 +282,9 @@ def test_credentials_go_to_their_own_host_and_are_never_shown(follower, server, 
     sent = [*server.requests[path], *server.requests["/moved"], *outside.requests["/a"]]
     assert [bool(headers["Authorization"]) for headers in sent] == [True, True, False]
     assert (keys(slots), len(logs)) == (["1"], 1)
-    shown = repr([slots, logs, follower.saved, SourceSettings(rss=(base + path,))])
+    shown = repr(
+        [slots, logs, follower.saved, follower.source.health(), SourceSettings(rss=(base + path,))]
+    )
     assert not any(secret in shown for secret in secrets)
 
 
@@ -312,3 +317,11 @@ def test_what_names_no_feed_is_refused_at_once(tmp_path, monkeypatch, given, cau
     with pytest.raises(InputError, match=cause) as refusal:
         RssSource(SourceSettings(rss=(given,)))
     assert "hunter2" not in str(refusal.value)
+
+
+def test_rss_is_unreachable_only_when_every_feed_fails(follower, server):
+    good, bad = server.add("/a", reply(200, rss(item(1)))), server.add("/b", reply(500))
+    follower.once(good, bad)
+    assert follower.source.health()["rss"].cause is None
+    follower.once(bad)
+    assert follower.source.health()["rss"].cause == "HTTP 500"

@@ -3,7 +3,7 @@ from datetime import timedelta
 from hypothesis import given
 from hypothesis import strategies as st
 
-from newsvec.streams.inputs.gdelt.ledger import ALL_TABLES, Ledger, Span
+from newsvec.streams.ledger import ALL_TABLES, Ledger, Span
 from newsvec.streams.slot import Slot
 from newsvec.streams.storage import store as codec
 from tests.support.gdelt_rows import at
@@ -29,7 +29,7 @@ def test_runs_say_the_same_as_an_entry_for_each_slot(notes):
         changed = ledger.note(slot(index, lacking), now=at(4 * hours))
         assert changed == (plain[at(index)] != before)
     ledger = codec.unpack(codec.pack(ledger), Ledger, "ledger")
-    coverage = ledger.feeds["english"]
+    coverage = ledger.origins["english"]
     missing = sorted(time for time, lacking in plain.items() if "gkg" in lacking)
     week = Span(at(0), at(8))
     assert times(coverage.uncovered(week)) == [time for time in week.times() if time not in plain]
@@ -44,7 +44,7 @@ def test_runs_say_the_same_as_an_entry_for_each_slot(notes):
 def test_a_hole_is_given_up_only_after_48_hours():
     ledger = Ledger()
     ledger.note(slot(0, ALL_TABLES), now=at(1))
-    coverage = ledger.feeds["english"]
+    coverage = ledger.origins["english"]
     assert not coverage.is_overdue(at(0), now=at(1) + timedelta(hours=48))
     assert coverage.is_overdue(at(0), now=at(1) + timedelta(hours=49))
     coverage.abandon(at(0))
@@ -56,7 +56,7 @@ def test_months_of_a_bad_feed_leave_a_small_ledger():
     for index in range(slots):
         lacking = {0: ALL_TABLES, 5: ("mentions",)}.get(index % 10, ())
         ledger.note(slot(index, lacking), now=at(index))
-        ledger.feeds["english"].abandon(at(index - 200))
+        ledger.origins["english"].abandon(at(index - 200))
         if index in (slots // 2 - 1, slots - 1):
             sizes.append(len(codec.pack(ledger)))
     assert sizes[0] == sizes[1] < 8000

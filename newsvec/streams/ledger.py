@@ -1,4 +1,4 @@
-"""What is stored about GDELT's feeds: the slots taken, the holes, and the last poll's result."""
+"""The ledger of the origins that publish a slot every 15 minutes: what was taken, and the holes."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
@@ -6,11 +6,11 @@ from datetime import UTC, datetime, timedelta
 import msgspec
 from msgspec.structs import replace
 
-from newsvec.streams.inputs.parsing.gdelt_tables import Feed
-from newsvec.streams.inputs.source import HealthReport
-from newsvec.streams.slot import SLOT_LENGTH, Slot, TableName, slot_of
+from newsvec.streams.slot import SLOT_LENGTH, Origin, Slot, TableName, slot_of
 
-FEEDS = ("english", "translation")
+SCHEDULED: dict[Origin, timedelta] = {"english": SLOT_LENGTH, "translation": 2 * SLOT_LENGTH}
+"""The origins that the ledger covers, and how long after its stamp a slot of each is overdue."""
+
 ALL_TABLES: tuple[TableName, ...] = ("gkg", "mentions", "export")
 RETRY_FOR = timedelta(hours=48)
 _CLOSED_GAPS_KEPT = 100
@@ -45,8 +45,8 @@ class Hole(Span, frozen=True):
     first_tried: datetime | None
 
 
-class FeedLedger(msgspec.Struct):
-    """One feed's part of the ledger.
+class OriginLedger(msgspec.Struct):
+    """One origin's part of the ledger.
 
     Attributes:
         spans: The slots that have been dealt with, holes included, in order.
@@ -124,39 +124,39 @@ class FeedLedger(msgspec.Struct):
 
 
 class Ledger(msgspec.Struct):
-    """What was taken from GDELT's feeds. The ingest stage saves it with each slot's records."""
+    """What was taken from each origin. The ingest stage saves it with each slot's records."""
 
-    feeds: dict[Feed, FeedLedger] = {}
+    origins: dict[Origin, OriginLedger] = msgspec.field(default_factory=dict, name="feeds")
 
     def note(self, slot: Slot, now: datetime | None = None) -> bool:
         """Record that a slot was taken in. Return whether that is news for the `slots` topic."""
-        if slot.origin not in FEEDS:
+        if slot.origin not in SCHEDULED:
             return False
-        feed = self.feeds.setdefault(slot.origin, FeedLedger())
+        ledger = self.origins.setdefault(slot.origin, OriginLedger())
         if slot.abandoned:
-            feed.abandon(slot.time)
+            ledger.abandon(slot.time)
             return False
         lacking = ALL_TABLES if slot.missing else slot.lacking
-        return feed.note(slot.time, lacking, now or datetime.now(UTC))
+        return ledger.note(slot.time, lacking, now or datetime.now(UTC))
 
     @property
     def last_slot(self) -> datetime | None:
-        """The newest slot of any feed whose articles came."""
-        return max((c.last_slot for c in self.feeds.values() if c.last_slot), default=None)
+        """The newest slot of any origin whose articles came."""
+        return max((c.last_slot for c in self.origins.values() if c.last_slot), default=None)
 
     @property
     def missing_slots(self) -> int:
-        """The slots of all feeds whose articles have not come."""
-        return sum(ledger.missing_slots for ledger in self.feeds.values())
+        """The slots of all origins whose articles have not come."""
+        return sum(ledger.missing_slots for ledger in self.origins.values())
 
-    def gaps(self) -> list[tuple[Feed, Span]]:
-        """Return the recent runs of slots with no articles, by feed and oldest first."""
-        gaps: list[tuple[Feed, Span]] = []
-        for feed, ledger in self.feeds.items():
+    def gaps(self) -> list[tuple[Origin, Span]]:
+        """Return the recent runs of slots with no articles, by origin and oldest first."""
+        gaps: list[tuple[Origin, Span]] = []
+        for origin, ledger in self.origins.items():
             for hole in (hole for hole in ledger.holes if "gkg" in hole.lacking):
-                goes_on = gaps and (gaps[-1][0], gaps[-1][1].end) == (feed, hole.start)
+                goes_on = gaps and (gaps[-1][0], gaps[-1][1].end) == (origin, hole.start)
                 start = gaps.pop()[1].start if goes_on else hole.start
-                gaps.append((feed, Span(start, hole.end)))
+                gaps.append((origin, Span(start, hole.end)))
         return gaps
 
 
@@ -169,21 +169,6 @@ def _next_hour(time: datetime) -> datetime:
     return time.replace(minute=0, second=0, microsecond=0) + timedelta(hours=1)
 
 
-class Poll(msgspec.Struct, frozen=True):
-    """One feed's list: the newest slot that it names, or since when and why it cannot be read."""
-
-    listed: datetime | None = None
-    unreachable_since: datetime | None = None
-    cause: str | None = None
-
-
-class Polls(HealthReport[Poll]):
-    """GDELT's feeds that are followed, by name."""
-
-
-def last_due(feed: Feed, now: datetime) -> datetime:
-    """Return the newest slot that a working feed has surely published by `now`.
-
-    A slot appears around its stamp, and the translated feed runs about one slot behind.
-    """
-    return slot_of(now) - SLOT_LENGTH * (2 if feed == "translation" else 1)
+def last_due(origin: Origin, now: datetime) -> datetime:
+    """Return the newest slot that a working origin has surely published by `now`."""
+    return slot_of(now - SCHEDULED[origin])
