@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
-from typing import NamedTuple
+from itertools import accumulate
+from typing import NamedTuple, Self
 
 import numpy as np
 from xxhash import xxh32_intdigest
@@ -94,6 +95,27 @@ class Terms:
 
     def __len__(self) -> int:
         return len(self.sizes)
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        """Return the terms of one or more runs of articles, as those of one run."""
+        shifts = accumulate((len(part.text) for part in parts), initial=0)
+        entries = [
+            part.entries._replace(spans=part.entries.spans + shift)
+            for part, shift in zip(parts, shifts, strict=False)
+        ]
+        return cls(
+            starts=np.concatenate([[0], *(np.diff(part.starts) for part in parts)]).cumsum(),
+            entries=Entries._make(map(np.concatenate, zip(*entries, strict=True))),
+            is_light=np.concatenate([part.is_light for part in parts]),
+            text="".join(part.text for part in parts),
+            sizes=np.concatenate([part.sizes for part in parts]),
+            sources=np.concatenate([part.sources for part in parts]),
+            seeds=np.concatenate([part.seeds for part in parts]),
+            fingerprints=np.concatenate([part.fingerprints for part in parts]),
+            headlines=[headline for part in parts for headline in part.headlines],
+            publishers=[publisher for part in parts for publisher in part.publishers],
+        )
 
     @cached_property
     def owners(self) -> Ints:

@@ -27,6 +27,7 @@ class _Fragment(msgspec.Struct):
     count: int
     sent_at: float
     data: bytes
+    compressed: bool = True
 
 
 class UnusableMessageError(Exception):
@@ -40,11 +41,26 @@ class Payload(NamedTuple, Generic[T]):
     offset: int
 
 
-def fragments(topic: str, value: object, partition: int = 0) -> list[Message]:
-    """Return the messages that carry `value`."""
-    data, payload, now = zstandard.compress(pack(value), 1), uuid.uuid4().bytes, time.time()
+def compress(value: object) -> bytes:
+    """Encode a value, and compress it."""
+    return zstandard.compress(pack(value), 1)
+
+
+def decompress(data: bytes, kind: type[T]) -> T:
+    """Decode what `compress` made."""
+    return unpack(zstandard.decompress(data), kind, "The payload")
+
+
+def fragments(
+    topic: str, value: object, partition: int = 0, *, compressed: bool = True
+) -> list[Message]:
+    """Return the messages that carry `value`. One whose fields are compressed needs no more."""
+    data, payload, now = (compress if compressed else pack)(value), uuid.uuid4().bytes, time.time()
     parts = [data[at : at + FRAGMENT_BYTES] for at in range(0, len(data), FRAGMENT_BYTES)]
-    cut = (_Fragment(FORMAT, payload, n, len(parts), now, part) for n, part in enumerate(parts))
+    cut = (
+        _Fragment(FORMAT, payload, n, len(parts), now, part, compressed)
+        for n, part in enumerate(parts)
+    )
     return [Message(topic, payload, msgspec.msgpack.encode(one), partition) for one in cut]
 
 
@@ -86,7 +102,9 @@ class Assembler(Generic[T]):
             return None
         del self._partials[fragment.payload]
         try:
-            value = unpack(zstandard.decompress(b"".join(partial.parts)), self._kind, "The payload")
+            data = b"".join(partial.parts)
+            data = zstandard.decompress(data) if fragment.compressed else data
+            value = unpack(data, self._kind, "The payload")
         except (zstandard.ZstdError, StorageError, ValueError) as error:
             raise UnusableMessageError(f"it holds no {self._kind.__name__}: {error}") from error
         return Payload(value, partial.offset)

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from newsvec.models.features.terms import PAGE_PRINT, Features, Kind
+from newsvec.models.features.terms import PAGE_PRINT, Features, Kind, Terms
 from tests.support.matching import odd_articles
 from tests.support.news import article
 
@@ -124,9 +124,10 @@ def test_any_text_gives_ascending_keys_that_all_have_a_label(each):
     assert all(terms.labels(np.arange(terms.starts[-1])))
 
 
-@given(st.lists(odd_articles(), max_size=3))
-def test_no_term_depends_on_the_rest_of_the_batch(articles):
-    batch = terms_of(*articles, *articles)
+@given(st.lists(odd_articles(), max_size=3), st.booleans())
+def test_no_term_depends_on_the_rest_of_the_batch_or_on_its_being_cut_in_parts(articles, in_parts):
+    parts = [terms_of(*articles), terms_of(), terms_of(*articles)]
+    batch = Terms.concatenate(parts) if in_parts else terms_of(*articles, *articles)
     for n, alone in enumerate(map(terms_of, articles * 2)):
         rows = np.arange(*batch.starts[n : n + 2])
         assert batch.labels(rows) == alone.labels(rows - batch.starts[n])

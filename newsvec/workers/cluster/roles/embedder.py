@@ -2,28 +2,20 @@
 
 from functools import lru_cache
 
-import msgspec
-from msgspec.structs import replace
-
 from newsvec.errors import MissingStateError
 from newsvec.models.features.terms import Features
-from newsvec.models.model import Embedding, Model
+from newsvec.models.matching.rows import Rows
+from newsvec.models.model import Model
 from newsvec.streams.storage.state.checkpoints import matched
 from newsvec.streams.storage.state.model import ModelVersions
 from newsvec.workers.cluster.layout import Chunk
+from newsvec.workers.cluster.messages import Embedded
 from newsvec.workers.cluster.migration import await_migration
-from newsvec.workers.cluster.payloads import Payload, fragments
+from newsvec.workers.cluster.payloads import Payload, compress, fragments
 from newsvec.workers.cluster.task import Role, Task
 from newsvec.workers.metrics import STAGE_SECONDS
 from newsvec.workers.stages import utc_now
 from newsvec.workers.stages.embedder import embed
-
-
-class Embedded(msgspec.Struct):
-    """A chunk whose vectors are published."""
-
-    chunk: Chunk
-    embedding: Embedding
 
 
 class EmbedderRole(Role[Chunk]):
@@ -41,8 +33,21 @@ class EmbedderRole(Role[Chunk]):
             with STAGE_SECONDS.labels("embedder").time():
                 features, backfill = Features(chunk.batch.articles), chunk.batch.backfill
                 embedding, records = embed(model, features, utc_now(), backfill=backfill)
-            chunk = replace(chunk, receipt=chunk.receipt + self._task.publish(records))
-            self._task.forward(fragments("embedded", Embedded(chunk, embedding)))
+            batch = chunk.batch
+            embedded = Embedded(
+                number=batch.number,
+                index=chunk.index,
+                count=chunk.count,
+                time=batch.time,
+                model=embedding.model,
+                forgotten=[each.id for each in batch.forgettings],
+                receipt=chunk.receipt + self._task.publish(records),
+                compressed_rows=compress(Rows.of(features, embedding, batch.time)),
+                compressed_batch=compress(batch),
+                compressed_terms=compress(features.terms),
+                embedding=embedding,
+            )
+            self._task.forward(fragments("embedded", embedded, compressed=False))
 
     def _await_model(self, version: int) -> Model | None:
         """Return None if the batch is already matched, since its model may then be gone."""

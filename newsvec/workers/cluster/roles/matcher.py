@@ -7,12 +7,10 @@ from contextlib import ExitStack
 from functools import partial
 
 import numpy as np
-from msgspec.structs import replace
 
 from newsvec.alerts.courier import delivering
 from newsvec.alerts.watchlists import Watchlists
 from newsvec.errors import StorageError
-from newsvec.models.features.terms import Features
 from newsvec.models.model import Embedding
 from newsvec.settings import PipelineSettings
 from newsvec.streams.records import space_of
@@ -22,9 +20,9 @@ from newsvec.streams.storage.state.model import is_usable, learned_space
 from newsvec.streams.storage.store import Changes
 from newsvec.workers import metrics
 from newsvec.workers.cluster.layout import load_settings, trim_records, trim_work
+from newsvec.workers.cluster.messages import Embedded, batch_of
 from newsvec.workers.cluster.migration import await_migration
 from newsvec.workers.cluster.payloads import Payload
-from newsvec.workers.cluster.roles.embedder import Embedded
 from newsvec.workers.cluster.task import Role, Task
 from newsvec.workers.logs import log_slot
 from newsvec.workers.retention import Retention
@@ -57,20 +55,20 @@ class MatcherRole(Role[Embedded]):
         self._courier.close()
 
     def handle(self, payload: Payload[Embedded]) -> None:
-        chunk = payload.value.chunk
+        chunk = payload.value
         await_migration(self._task)
         is_wanted = partial(self._is_wanted, learned_space(self._task.store))
         for held in self._buffered.values():
             for index in [index for index, each in held.items() if not is_wanted(each)]:
                 del held[index]
-        if chunk.batch.number > self._matcher.progress.batch and is_wanted(payload):
-            self._buffered[chunk.batch.number].setdefault(chunk.index, payload)
+        if chunk.number > self._matcher.progress.batch and is_wanted(payload):
+            self._buffered[chunk.number].setdefault(chunk.index, payload)
         while parts := self._pop_next_batch():
             self._match(parts)
 
     def _is_wanted(self, learning_in: str | None, payload: Payload[Embedded]) -> bool:
         """Reject a chunk that was embedded before a migration. It will be sent again."""
-        space, ours = space_of(payload.value.embedding.model), self._matcher.progress.model
+        space, ours = space_of(payload.value.model), self._matcher.progress.model
         if learning_in and space_of(ours or learning_in) == learning_in:
             return space == learning_in
         return is_usable(space)
@@ -78,18 +76,17 @@ class MatcherRole(Role[Embedded]):
     def _pop_next_batch(self) -> list[Embedded]:
         number = self._matcher.progress.batch + 1
         parts = [payload.value for _, payload in sorted(self._buffered.get(number, {}).items())]
-        if not parts or len(parts) < parts[0].chunk.count:
+        if not parts or len(parts) < parts[0].count:
             return []
         del self._buffered[number]
         return parts
 
     def _match(self, parts: list[Embedded]) -> None:
-        articles = [article for part in parts for article in part.chunk.batch.articles]
-        batch = replace(parts[0].chunk.batch, articles=articles)
+        batch, features = batch_of(parts)
         embedding = self._joined([part.embedding for part in parts])
         with metrics.STAGE_SECONDS.labels("matcher").time():
-            records = self._matcher.match(batch, Features(articles), embedding)
-        receipt = sum((part.chunk.receipt for part in parts), self._task.publish(records))
+            records = self._matcher.match(batch, features, embedding)
+        receipt = sum((part.receipt for part in parts), self._task.publish(records))
         end = slot_record(batch, embedding.model, records, receipt.offsets, utc_now())
         # A record that was too large for Kafka counts as the reject that it became.
         end.counts = {topic: receipt.counts.get(topic, 0) for topic in end.counts}
