@@ -134,6 +134,9 @@ def _role_lines(backlog: "Backlog") -> Iterator[tuple[str, str]]:
         if each.worked_at:
             text += f"; last worked {span(datetime.now(UTC) - each.worked_at)} ago"
         yield each.role.title(), text
+    if backlog.lanes:
+        unheld = ", ".join(map(str, backlog.unheld_lanes))
+        yield "Lanes", f"{backlog.lanes}; " + (f"no shard holds {unheld}" if unheld else "all held")
     yield "Holdup", backlog.advice
 
 

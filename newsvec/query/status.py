@@ -14,6 +14,7 @@ from newsvec.streams.storage.connection import Connection
 from newsvec.streams.storage.state import stored_settings
 from newsvec.streams.storage.state.alerts import Delivery, read_delivery
 from newsvec.streams.storage.state.checkpoints import INPUTS, read_checkpoint
+from newsvec.streams.storage.state.shards import Plan, read_plan, read_searched
 from newsvec.streams.storage.store import Store, load
 
 STALE_AFTER = timedelta(minutes=45)
@@ -293,18 +294,45 @@ class Backlog(msgspec.Struct):
     Attributes:
         holdup: The role that holds the rest up, if any does.
         advice: What that means, in words.
+        lanes: How many the window is split into; 0 if the matcher searches for itself.
+        unheld_lanes: Those that no shard has loaded. Nothing is matched while there are any.
     """
 
     roles: list[RoleStatus]
     holdup: str | None = None
     advice: str = ""
+    lanes: int = 0
+    unheld_lanes: list[int] = []
 
 
 def read_backlog(connection: Connection) -> Backlog:
     """Ask Kafka and Redis, which know of a role's work even when it has no worker."""
     if not connection.is_cluster:
         return Backlog([])
-    return diagnose([_role_status(cast("Cluster", connection), role) for role in INPUTS])
+    cluster = cast("Cluster", connection)
+    roles = [_role_status(cluster, role) for role in INPUTS]
+    plan = read_plan(cluster.store)
+    return _with_shards(cluster, plan, roles) if plan else diagnose(roles)
+
+
+def _with_shards(cluster: "Cluster", plan: Plan, roles: list[RoleStatus]) -> Backlog:
+    """A message of the matcher's topic waits for the shards until the slowest has taken it."""
+    *earlier, matcher = roles
+    workers = cluster.topics.admin.count_workers("shard")
+    searched = read_searched(cluster.store, plan) if workers else {}
+    unheld = [lane for lane in range(plan.lanes) if lane not in searched]
+    waiting = matcher.waiting
+    if not unheld:
+        end = cluster.topics.end(INPUTS["matcher"])[0]
+        waiting = min(waiting, max(end - min(each.next for each in searched.values()), 0))
+    matcher.waiting -= waiting
+    worked_at = max((each.at for each in searched.values()), default=None)
+    backlog = diagnose([*earlier, RoleStatus("shard", workers, waiting, worked_at), matcher])
+    backlog.lanes, backlog.unheld_lanes = plan.lanes, unheld
+    if unheld and all(role.workers for role in backlog.roles):
+        backlog.holdup = "shard"
+        backlog.advice = "Shards have yet to load some lanes. If it stays so, read their logs."
+    return backlog
 
 
 def diagnose(roles: list[RoleStatus]) -> Backlog:

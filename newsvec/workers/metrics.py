@@ -30,6 +30,7 @@ RSS_FAILING = Gauge("newsvec_rss_failing", "RSS feeds whose last poll failed.")
 CONSUMER_LAG = Gauge("newsvec_consumer_lag", "Work that waits for a role.", ["role"])
 WORKERS = Gauge("newsvec_workers", "A role's copies in a cluster, standbys included.", ["role"])
 HOLDUP = Gauge("newsvec_holdup", "1 for the role that holds a cluster up.", ["role"])
+UNHELD_LANES = Gauge("newsvec_unheld_lanes", "Lanes of the window that no shard has loaded.")
 OUTAGE = Gauge("newsvec_outage", "1 while the feed, or Kafka or Redis, is out of reach.", ["of"])
 STAGE_SECONDS = Histogram(
     "newsvec_stage_seconds",
@@ -76,6 +77,10 @@ def show_backlog(backlog: Backlog) -> None:
         CONSUMER_LAG.labels(each.role).set(each.waiting)
         WORKERS.labels(each.role).set(each.workers)
         HOLDUP.labels(each.role).set(each.role == backlog.holdup)
+    UNHELD_LANES.set(len(backlog.unheld_lanes))
+    if not backlog.lanes:  # shards that are no longer wanted must not count as down
+        for gauge in (CONSUMER_LAG, WORKERS, HOLDUP):
+            gauge.remove("shard")
 
 
 def _show_origins(status: Status) -> None:
