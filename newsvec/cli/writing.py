@@ -95,6 +95,9 @@ def follow_sources(
     generated: bool = False,
 ) -> None:
     """Run the pipeline on live sources until it is stopped or, if the settings say so, idle."""
+    from newsvec.workers.threads import tune_process
+
+    tune_process()
     from newsvec.cli.inbox import submitting
     from newsvec.streams.storage.folder import read_folder
     from newsvec.web.server import serving
@@ -163,6 +166,9 @@ def replay(
 
     With --watchlists it prints the alerts that the files raise, and sends none.
     """
+    from newsvec.workers.threads import tune_process
+
+    tune_process()
     from newsvec.streams.storage.folder.inbox import is_drained
 
     if watchlists and (cluster.kafka or cluster.redis or is_drained(folder.data)):
@@ -259,11 +265,9 @@ def local_runtime(
         from newsvec.streams.storage.parquet import ParquetParts
         from newsvec.workers.local.runtime import LocalRuntime
         from newsvec.workers.logs import configure_logs
-        from newsvec.workers.threads import rest_collector, share_heap, share_interpreter
+        from newsvec.workers.threads import rest_collector
 
         configure_logs()
-        share_heap()
-        share_interpreter()
         migrate(opened, stop)
         parts = ParquetParts(parquet) if parquet else None
         runtime = LocalRuntime(opened, settings, parts, inbox=inbox, watchlists=watched)

@@ -7,6 +7,9 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
+from numba.cpython import hashing  # noqa: F401 - it defines symbols that cached code may need
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
@@ -21,7 +24,6 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 _OPTIONS: dict[str, Any] = {
     "nogil": True,
-    "cache": True,
     "forceinline": True,
     "fastmath": {"reassoc", "contract", "nsz", "arcp"},
     "error_model": "numpy",
@@ -35,7 +37,7 @@ def kernel(function: F) -> F:
     `abs(x) < np.inf` instead. A kernel that another calls is inlined there: a separate copy may
     order its sums otherwise, and which copy runs would depend on what was in the cache.
     """
-    return cast(F, numba.njit(**_OPTIONS)(function))
+    return _compiled(function)
 
 
 def lean_kernel(function: F) -> F:
@@ -44,8 +46,22 @@ def lean_kernel(function: F) -> F:
     Numba then keeps no reference counts, which cost an atomic operation for each array that one
     kernel hands to another. In a loop over characters or words, that is much of the time.
     """
-    options: dict[str, Any] = _OPTIONS | {"_nrt": False}
-    return cast(F, numba.njit(**options)(function))
+    return _compiled(function, _nrt=False)
+
+
+def _compiled(function: F, **options: Any) -> F:
+    dispatcher = numba.njit(**_OPTIONS, **options)(function)
+    dispatcher._cache = _Cache(function)
+    return cast(F, dispatcher)
+
+
+class _Cache(FunctionCache):
+    """Numba's cache, which would spend a fifth of a second on its compiler before the first load."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
 
 def unit_rows(rows: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import os
 import platform
 import sys
 from collections import deque
@@ -13,6 +14,7 @@ T = TypeVar("T")
 
 _M_ARENA_MAX = -8  # from malloc.h
 _SWITCH_SECONDS = 0.0005
+_OBJECTS_A_COLLECTION = 100_000
 
 
 def ahead(items: Iterator[T], name: str, depth: int = 1) -> Generator[T, None, None]:
@@ -30,18 +32,17 @@ def ahead(items: Iterator[T], name: str, depth: int = 1) -> Generator[T, None, N
         pool.shutdown(cancel_futures=True)
 
 
+def tune_process() -> None:
+    """Ready a process for the stages. Call it before NumPy and Numba are imported."""
+    # The stages share out the cores themselves, and BLAS's threads spin as soon as they start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
+    sys.setswitchinterval(_SWITCH_SECONDS)  # or a thread that leaves a kernel waits for 5 ms
+    if platform.libc_ver()[0] == "glibc":  # it would give each thread a heap of its own to keep
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+
+
 def rest_collector() -> None:
     """Collect garbage seldom: what is loaded stays, and a slot's objects form no cycles."""
     gc.freeze()
-    gc.set_threshold(100_000)
-
-
-def share_interpreter() -> None:
-    """Have a thread that returns from a kernel wait briefly for the GIL, and not for 5 ms."""
-    sys.setswitchinterval(_SWITCH_SECONDS)
-
-
-def share_heap() -> None:
-    """Have threads reuse each other's freed memory. By default glibc gives each a heap to keep."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+    gc.set_threshold(_OBJECTS_A_COLLECTION)

@@ -96,7 +96,8 @@ def _decode_array(_: type, stored: Any) -> Any:
 def pack(value: object) -> bytes:
     """Encode structs, dataclasses, built-in values and arrays."""
     body = msgspec.msgpack.encode(value, enc_hook=_encode_array)
-    return _HEADER.pack(FORMAT, xxh3_64_intdigest(body, seed=FORMAT)) + body
+    header = _HEADER.pack(FORMAT, xxh3_64_intdigest(body, seed=FORMAT))
+    return b"".join((header, body))  # unlike `+`, it copies a large value without the GIL
 
 
 def format_of(data: bytes) -> int:

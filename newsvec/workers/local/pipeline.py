@@ -64,11 +64,16 @@ class Pipeline:
         watchlists: Watchlists | None = None,
     ) -> None:
         self._store, self._clock = store, clock
-        with ThreadPoolExecutor(1) as pool:
-            matcher = pool.submit(Matcher, store, settings, clock, watchlists)
-            self.ingest = Ingest(store, settings, clock)
-            self.learner = Learner(store, settings, clock)
-            self.matcher = matcher.result()
+        pool = ThreadPoolExecutor(1, thread_name_prefix="restore")
+        self._matcher = pool.submit(Matcher, store, settings, clock, watchlists)
+        pool.shutdown(wait=False)
+        self.ingest = Ingest(store, settings, clock)
+        self.learner = Learner(store, settings, clock)
+
+    @property
+    def matcher(self) -> Matcher:
+        """Wait for the matcher. The other stages begin their work while its window is read."""
+        return self._matcher.result()
 
     def run(
         self, sources: Sequence[Source], stop: Event | None = None
