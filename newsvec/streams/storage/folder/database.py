@@ -12,6 +12,7 @@ from newsvec.errors import StorageError
 from newsvec.streams.storage.store import FORMAT, Changes
 
 _IMMUTABLE = "immutable=1"
+_LARGE_BYTES = 1 << 20  # Python keeps a little of each blob that it opens, for good
 _EFFECTIVE = os.access in os.supports_effective_ids
 
 _ADVICE = {
@@ -154,6 +155,8 @@ class SqliteStore:
             for key, value in changes.items():
                 if value is None:
                     self._database.query("DELETE FROM state WHERE key = ?", key)
+                elif len(value) < _LARGE_BYTES:
+                    self._database.query("REPLACE INTO state VALUES (?, ?)", key, value)
                 else:
                     sql = "REPLACE INTO state VALUES (?, zeroblob(?)) RETURNING rowid"
                     [(row,)] = self._database.query(sql, key, len(value))
