@@ -1,5 +1,6 @@
 """Array types, the decorator that compiles the loops over them, and what all models need."""
 
+import math
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -8,10 +9,10 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
 from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+from numba.core.runtime.nrt import rtsys
 from numba.cpython import hashing  # noqa: F401 - it defines symbols that cached code may need
 from numba.extending import intrinsic
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
@@ -19,6 +20,8 @@ Bools = NDArray[np.bool_]
 
 Arrays = dict[str, NDArray[Any]]
 """A model's whole state, by name. Stores save the rows that changed, so keep rows in place."""
+
+CACHE_LINE = 64
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -51,17 +54,24 @@ def lean_kernel(function: F) -> F:
 
 def _compiled(function: F, **options: Any) -> F:
     dispatcher = numba.njit(**_OPTIONS, **options)(function)
-    dispatcher._cache = _Cache(function)
+    dispatcher._cache = _Cache(function)  # type: ignore[no-untyped-call]
     return cast(F, dispatcher)
 
 
 class _Cache(FunctionCache):
-    """Numba's cache, which would spend a fifth of a second on its compiler before the first load."""
+    """Numba's cache, less the fifth of a second that it spends on readying the compiler."""
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         rtsys.initialize(target_context)
         with self._guard_against_spurious_io_errors():
-            return self._load_overload(sig, target_context)
+            return self._load_overload(sig, target_context)  # type: ignore[no-untyped-call]
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+    """Return zeros that begin a line of the processor's cache, so that a row takes the fewest."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    room = np.zeros(size + CACHE_LINE, np.uint8)
+    return room[-room.ctypes.data % CACHE_LINE :][:size].view(dtype).reshape(shape)
 
 
 def unit_rows(rows: Floats) -> Floats:
@@ -151,3 +161,33 @@ def _prefetch(_: Any, array: Any, offset: Any) -> Any:
 
 prefetch = cast(Callable[[NDArray[Any], Any], None], intrinsic(_prefetch))
 """In a kernel, has the processor begin to load `array.flat[offset]`, which need not exist."""
+
+
+def _add_four(_: Any, total: Any, at: Any, source: Any, offset: Any, scale: Any) -> Any:
+    """Give Numba the signature of `add_four`, and LLVM's instructions for it."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        four = ir.VectorType(ir.FloatType(), 4)
+
+        def address(which: int) -> Any:
+            array = context.make_array(signature.args[which])(context, builder, arguments[which])
+            first = builder.gep(array.data, [arguments[which + 1]])
+            return builder.bitcast(first, four.as_pointer())
+
+        scales = four(ir.Undefined)
+        for lane in range(4):
+            scales = builder.insert_element(scales, arguments[4], cgutils.int32_t(lane))
+        product = builder.fmul(scales, builder.load(address(2), align=4), flags=["contract"])
+        added = builder.fadd(builder.load(address(0), align=4), product, flags=["contract"])
+        builder.store(added, address(0), align=4)
+
+    if all((array.dtype, array.layout) == (numba.float32, "C") for array in (total, source)):
+        return numba.void(total, numba.int64, source, numba.int64, numba.float32), emit
+    return None
+
+
+add_four = cast(Callable[[Floats, Any, Floats, Any, Any], None], intrinsic(_add_four))
+"""In a kernel, `total[at:][:4] += scale * source.flat[offset:][:4]` in one step, for float32.
+
+Numba vectorises only loops, and none as short as this.
+"""

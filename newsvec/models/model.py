@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from newsvec.models import verbatim
-from newsvec.models.arrays import Arrays, Floats, Ints, kernel, nested, part_of, unit_rows
+from newsvec.models.arrays import Arrays, Floats, Ints, dot, lean_kernel, nested, part_of
 from newsvec.models.features.lexicon import hash_of, mix
 from newsvec.models.features.terms import Features
 from newsvec.models.gist import space as gist
@@ -79,23 +79,15 @@ class Model:
         said = verbatim.embed(terms, weights, self.pretrained)
         context = self.gist.embed(terms, weights, said, self.pretrained)
         logits = self.pretrained.networks.shares.apply(np.hstack([said.measures, context.measures]))
-        own, in_gist, in_words = (np.array(MOST_SHARES, np.float32) / (1 + np.exp(-logits))).T
-        own = 1 - (1 - own) * substance(np.diff(terms.starts))
-        balance = in_words * said.measures[:, 1] + (1 - in_words) * (1 - said.measures[:, 1])
-        scale = (1 - own) * (1 - in_gist) / balance
-        words_scale, meaning_scale = np.sqrt(scale * in_words), np.sqrt(scale * (1 - in_words))
-        vectors = np.hstack(
-            [
-                said.words * words_scale[:, None],
-                said.meaning * meaning_scale[:, None],
-                context.vectors * np.sqrt((1 - own) * in_gist)[:, None],
-            ]
-        )
-        _add_own_directions(terms.starts, terms.entries.keys, terms.seeds, np.sqrt(own), vectors)
-        if not np.isfinite(vectors).all():
+        vectors, own = np.empty((len(terms), DIM), np.float32), np.empty(len(terms), np.float32)
+        caps, exact = substance(np.diff(terms.starts)), said.exact.copy()
+        parts = said.words, said.meaning, context.vectors
+        _join(logits, caps, said.measures, parts, terms.starts, vectors, own, exact)
+        _add_own_directions(terms.starts, terms.entries.keys, terms.seeds, own, vectors)
+        halves = np.empty(vectors.shape, np.uint16)
+        if not _to_unit_halves(vectors, halves):
             raise FloatingPointError(f"model {self.name} made a vector that is not finite")
-        exact = said.exact * words_scale[terms.owners]
-        return Embedding(self.name, unit_rows(vectors).astype(DTYPE), exact)
+        return Embedding(self.name, halves.view(DTYPE), exact)
 
     def arrays(self) -> Arrays:
         own = {"space": np.frombuffer(self.space.encode(), np.uint8)}
@@ -119,7 +111,30 @@ def substance(sizes: Ints) -> Floats:
     return np.asarray(np.maximum(sizes**3 / (sizes**3 + 27), 0.2), np.float32)
 
 
-@kernel
+@lean_kernel
+def _join(
+    logits: Floats, caps: Floats, measures: Floats, parts: tuple[Floats, Floats, Floats],
+    starts: Ints, vectors: Floats, own_lengths: Floats, exact: Floats,
+) -> None:  # fmt: skip
+    """Give the words, the meaning and the gist their shares. The `exact` words get theirs too."""
+    for article, vector in enumerate(vectors):
+        own = 1 - (1 - MOST_SHARES[0] / (1 + np.exp(-logits[article, 0]))) * caps[article]
+        in_gist = MOST_SHARES[1] / (1 + np.exp(-logits[article, 1]))
+        in_words = MOST_SHARES[2] / (1 + np.exp(-logits[article, 2]))
+        balance = in_words * measures[article, 1] + (1 - in_words) * (1 - measures[article, 1])
+        scale, start = (1 - own) * (1 - in_gist) / balance, 0
+        squares = scale * in_words, scale * (1 - in_words), (1 - own) * in_gist
+        for which, part in enumerate(parts):
+            factor, into = np.float32(np.sqrt(squares[which])), vector[start:]
+            for at in range(part.shape[1]):
+                into[at] = factor * part[article, at]
+            start += part.shape[1]
+        for entry in range(starts[article], starts[article + 1]):
+            exact[entry] *= np.sqrt(squares[0])
+        own_lengths[article] = np.sqrt(own)
+
+
+@lean_kernel
 def _add_own_directions(
     starts: Ints, keys: Ints, seeds: Ints, lengths: Floats, vectors: Floats
 ) -> None:
@@ -133,3 +148,24 @@ def _add_own_directions(
             for bit in range(32):
                 sign = np.float32(1 - 2 * (np.int64(state >> np.uint64(32)) >> bit & 1))
                 vectors[article, first + bit] += sign * value
+
+
+@lean_kernel
+def _to_unit_halves(vectors: Floats, halves: Ints) -> bool:
+    """Write the bits of unit vectors in float16, and say whether all were finite.
+
+    Numba has no float16, and NumPy converts one number at a time. This rounds as that does.
+    """
+    is_finite = True
+    for article in range(len(vectors)):
+        squares = dot(vectors[article], vectors[article])
+        is_finite &= bool(squares < np.inf)
+        scale = np.float32(1) / np.sqrt(squares)
+        for at in range(vectors.shape[1]):
+            value = np.float32(vectors[article, at] * scale)
+            bits = np.int32(value.view(np.int32) & 0x7FFFFFFF)
+            # Up to 2**-14 a half counts steps of 2**-24, which are the last bits of a sum with 0.5.
+            small = np.int32(np.float32(abs(value) + np.float32(0.5)).view(np.int32) - 0x3F000000)
+            large = np.int32(np.int32(bits - (127 - 15 << 23) + 0xFFF + (bits >> 13 & 1)) >> 13)
+            halves[article, at] = (small if small <= 1024 else large) | (value < 0) << 15
+    return is_finite

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from newsvec.models.arrays import Floats, Ints, lean_kernel, prefetch
+from newsvec.models.arrays import Floats, Ints, add_four, lean_kernel, prefetch
 
 WIDTH = 256
 SUBVECTOR = 4
 """How many dimensions one byte of a row stands for."""
+_TERMS_AHEAD = 16
 
 
 class StaticTable(NamedTuple):
@@ -31,7 +32,7 @@ class StaticTable(NamedTuple):
         `pieces` and `weights` are both (terms, any number).
         """
         sums = np.zeros((len(starts) - 1, WIDTH), np.float32)
-        _pool(self, starts, pieces, weights.astype(np.float32), sums)
+        _pool(self, starts, pieces, np.asarray(weights, np.float32), sums)
         return sums
 
 
@@ -42,9 +43,8 @@ def add_word(table: StaticTable, row: int, weight: np.float32, total: Floats) ->
     if scale != 0:
         codes, codebooks = table.codes, table.codebooks
         for part in range(WIDTH // SUBVECTOR):
-            code = codes[row, part]
-            for at in range(SUBVECTOR):
-                total[part * SUBVECTOR + at] += scale * codebooks[part, code, at]
+            entry = part * codebooks.shape[1] + codes[row, part]
+            add_four(total, part * SUBVECTOR, codebooks, entry * SUBVECTOR, scale)
 
 
 @lean_kernel
@@ -60,7 +60,6 @@ def _pool(table: StaticTable, starts: Ints, pieces: Ints, weights: Floats, sums:
     for row in range(len(sums)):
         total = sums[row]
         for term in range(starts[row], starts[row + 1]):
-            prefetch_word(table, pieces[term, 0])
-        for term in range(starts[row], starts[row + 1]):
             for piece in range(pieces.shape[1]):
+                prefetch_word(table, pieces[min(term + _TERMS_AHEAD, len(pieces) - 1), piece])
                 add_word(table, pieces[term, piece], weights[term, piece], total)

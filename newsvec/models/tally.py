@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from newsvec.models.arrays import Floats, lean_kernel, prefetch
+from newsvec.models.arrays import Floats, aligned_zeros, lean_kernel, prefetch
 
 KEY, LEVEL = range(2)
 _WAYS = 4
@@ -16,7 +16,7 @@ def empty_tally(rows: int) -> Floats:
     count fades without its row being touched. A key may sit in any of four neighbouring rows, and
     a newcomer takes the place of the lowest count: a count can be too low, but never too high.
     """
-    return np.zeros((rows, 2))
+    return aligned_zeros((rows, 2), np.float64)
 
 
 @lean_kernel
@@ -31,10 +31,8 @@ def find_row(tally: Floats, key: int | np.integer) -> int:
 
 @lean_kernel
 def prefetch_row(tally: Floats, key: int | np.integer) -> None:
-    """Begin to load the rows where a key may be."""
-    first = np.int64(key) * _WAYS & len(tally) - 1
-    prefetch(tally, 2 * first)
-    prefetch(tally, 2 * (first + _WAYS) - 1)
+    """Begin to load the rows where a key may be, which fill one line of the cache."""
+    prefetch(tally, 2 * (np.int64(key) * _WAYS & len(tally) - 1))
 
 
 @lean_kernel

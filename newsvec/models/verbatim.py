@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from newsvec.models.arrays import Arrays, Bools, Floats, Ints, kernel
+from newsvec.models.arrays import Arrays, Bools, Floats, Ints, dot, kernel, lean_kernel, prefetch
 from newsvec.models.features.fields import Field
 from newsvec.models.features.lexicon import RARITY, SALIENCE, mix
 from newsvec.models.features.terms import Entries, Kind, Terms
@@ -38,6 +38,7 @@ site's boilerplate, are new to the stream, were translated, and stand in its lis
 
 # Counts fade by articles, not by time, so a slow feed, a gap or a wrong date forgets nothing.
 _HALF_LIFE_ARTICLES = 1_000_000
+_DEPTHS = np.log(np.maximum(np.arange(256), 1)) / 2  # by rank
 
 
 class Weights(NamedTuple):
@@ -147,7 +148,7 @@ def embed(terms: Terms, weights: Weights, model: Pretrained) -> VerbatimVectors:
     return VerbatimVectors(words, meaning, exact, measures)
 
 
-@kernel
+@lean_kernel
 def hashed_place(key: int | np.integer, which: int) -> tuple[int, np.float32]:
     """Return one of a term's signed places in the words part (Kane and Nelson, 2014)."""
     stretch, bits = WORDS_WIDTH // PLACES_A_TERM, np.int64(mix(mix(np.uint64(which), key), 0) >> 40)
@@ -166,15 +167,23 @@ def hashed_places(keys: Ints) -> tuple[Ints, Floats]:
     return places, values
 
 
-@kernel
+@lean_kernel
+def _prefetch(
+    article: int, starts: Ints, keys: Ints, sources: Ints, tally: Floats, site_tally: Floats
+) -> None:
+    """Begin to load the counts of an article's terms."""
+    for key in keys[starts[article] : starts[article + 1]]:
+        prefetch_row(site_tally, key ^ sources[article])
+        prefetch_row(tally, key)
+
+
+@lean_kernel
 def _count(
     starts: Ints, keys: Ints, sources: Ints, original: Bools,
     tally: Floats, site_tally: Floats, clock: float,
 ) -> None:  # fmt: skip
     for article, source in enumerate(sources):
-        for key in keys[starts[article] : starts[article + 1]]:
-            prefetch_row(site_tally, key ^ source)
-            prefetch_row(tally, key)
+        _prefetch(article, starts, keys, sources, tally, site_tally)
         add_count(tally, source, 1.0, clock)
         for key in keys[starts[article] : starts[article + 1]]:
             add_count(site_tally, key ^ source, 1.0, clock)
@@ -182,18 +191,21 @@ def _count(
                 add_count(tally, key, 1.0, clock)
 
 
-@kernel
+@lean_kernel
 def _measure(
     starts: Ints, entries: Entries, sources: Ints, priors: Floats,
     tally: Floats, site_tally: Floats, clock: float, articles: float, measures: Floats,
 ) -> None:  # fmt: skip
     keys, kinds, ranks, traits, pieces, shares, spans = entries
-    depth = np.log(np.maximum(np.arange(256), 1)) / 2
     for article, source in enumerate(sources):
-        pages = read_count(tally, source, clock)
-        own_traits = traits[starts[article] : starts[article + 1]]
-        has_lists = ranks[starts[article] : starts[article + 1], Field.PERSON.value :].any()
-        foreign = min(np.count_nonzero(own_traits & TRANSLATED) / 3, 1) ** 2
+        _prefetch(article, starts, keys, sources, tally, site_tally)
+        has_lists, translated = False, 0
+        for entry in range(starts[article], starts[article + 1]):
+            prefetch(priors, pieces[entry, 0] * priors.shape[1])
+            translated += traits[entry] & TRANSLATED > 0
+            for field in range(Field.PERSON.value, Field.THEME.value + 1):
+                has_lists |= ranks[entry, field] > 0
+        pages, foreign = read_count(tally, source, clock), min(translated / 3, 1) ** 2
         for entry in range(starts[article], starts[article + 1]):
             holders = max(read_count(tally, keys[entry], clock), 1.0)
             repeats = read_count(site_tally, keys[entry] ^ source, clock)
@@ -212,15 +224,15 @@ def _measure(
                 whole = shares[entry, piece] == 1
                 salience += (priors[pieces[entry, piece], SALIENCE] if whole else 1) / 2
                 rarity += (priors[pieces[entry, piece], RARITY] if whole else 1) / 2
-            in_stream = is_word * np.log(min(np.log1p((articles + 300) / holders), 9) / 6)
+            in_stream = is_word * np.log(min(np.log(1 + (articles + 300) / holders), 9) / 6)
             values = (
                 1.0 * (headline > 0),
                 1.0 * (slug > 0 and headline == 0),
                 1.0 * (text > 0 and headline == 0),
                 1.0 * (text > 0 and headline > 0),
                 1.0 * (slug > 0 and headline > 0),
-                depth[headline],
-                depth[text] * (headline == 0),
+                _DEPTHS[headline],
+                _DEPTHS[text] * (headline == 0),
                 1.0 * (kinds[entry] == Kind.NAME.value),
                 1.0 * (kinds[entry] == Kind.PLACE.value),
                 1.0 * is_phrase,
@@ -240,15 +252,15 @@ def _measure(
                 1.0 * (is_listed and in_prose),
                 1.0 * (only_listed and ranks[entry, Field.PLACE.value] > 0),
                 1.0 * (is_listed and is_phrase),
-                depth[listed % 256] * only_listed,
+                _DEPTHS[listed % 256] * only_listed,
                 1.0 * (theme > 0),
-                depth[theme],
+                _DEPTHS[theme],
             )
             for at in range(len(values)):
                 measures[entry, at] = values[at]
 
 
-@kernel
+@lean_kernel
 def _finish(
     starts: Ints, keys: Ints, of_terms: Floats,
     words: Floats, meaning: Floats, exact: Floats, measures: Floats,
@@ -256,8 +268,7 @@ def _finish(
     """Scale each article to unit length, hash its words, and measure it."""
     for article in range(len(words)):
         in_words = in_meaning = boilerplate = novel = translated = listed = 1e-6
-        for value in meaning[article]:
-            in_meaning += value * value
+        in_meaning += float(dot(meaning[article], meaning[article]))
         for entry in range(starts[article], starts[article + 1]):
             square = exact[entry] ** 2
             in_words += square
@@ -266,7 +277,8 @@ def _finish(
             translated += square * of_terms[entry, _TRANSLATED]
             listed += square * (of_terms[entry, _ONLY_LISTED] + of_terms[entry, _LISTED_TOO])
         length = np.sqrt(in_words + in_meaning)
-        meaning[article] /= length
+        for at in range(meaning.shape[1]):
+            meaning[article, at] /= length
         for entry in range(starts[article], starts[article + 1]):
             exact[entry] /= length
             for which in range(PLACES_A_TERM):

@@ -94,6 +94,8 @@ def _traced(learned: Learned) -> tuple[np.ndarray, ...]:
     weights = model.verbatim.weigh(terms, model.pretrained)
     own = space.folded(verbatim.embed(terms, weights, model.pretrained))
     leading = leading_terms(terms, weights, model.pretrained.table)
+    rows, scales, context_measures, sif = model.gist.contexts(terms, weights, leading, own)
+    contexts = model.gist.vocabulary.directions[rows] * scales[..., None]
     kept = scored[terms.owners]
     return (
         learned.stories[scored],
@@ -105,7 +107,7 @@ def _traced(learned: Learned) -> tuple[np.ndarray, ...]:
         *verbatim.hashed_places(terms.entries.keys[kept]),
         terms.entries.pieces[kept],
         verbatim.piece_shares(terms.entries)[kept],
-        *(part[scored] for part in model.gist.contexts(terms, weights, leading, own)),
+        *(part[scored] for part in (contexts, context_measures, sif)),
     )
 
 

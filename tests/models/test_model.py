@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from newsvec.models.features.terms import Features
-from newsvec.models.model import DIM, Model
+from newsvec.models.model import DIM, Model, _to_unit_halves
 from tests.support.matching import embed, learn, odd_articles, report, taught, untrained
 from tests.support.news import article, generated_slots
 
@@ -19,7 +19,6 @@ def cosines(articles):
 
 @pytest.fixture(scope="module")
 def articles():
-    """More than the gist route pools at once."""
     return [article(""), *generated_slots(1, size=400)[0].articles, article("大坝启用")]
 
 
@@ -119,3 +118,14 @@ def test_an_article_keeps_its_vector_over_a_generated_week():
     taught(later, trainer)
     for part, least in (("verbatim", 0.93), (None, 0.9)):
         assert np.median((before[part] * embed(trainer, first.articles, part)).sum(axis=1)) > least
+
+
+def test_a_vector_is_rounded_as_numpy_rounds():
+    """Each row has a length of exactly 1 in float32, so only the rounding is left to differ."""
+    exact = np.arange(0x0800, dtype=np.uint16).view(np.float16).astype(np.float32)  # to 2**-13
+    ties = (exact[:-1] + exact[1:]) / 2
+    values = np.concatenate([exact, ties, np.nextafter(ties, 0), -np.nextafter(ties, 1)])
+    vectors = np.column_stack([np.ones_like(values), values])
+    halves = np.empty(vectors.shape, np.uint16)
+    assert _to_unit_halves(vectors, halves)
+    assert np.array_equal(halves, vectors.astype(np.float16).view(np.uint16))

@@ -13,7 +13,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from newsvec.models.arrays import Bools, Floats, Ints, kernel, lean_kernel
+from newsvec.models.arrays import (
+    CACHE_LINE,
+    Bools,
+    Floats,
+    Ints,
+    aligned_zeros,
+    dot,
+    kernel,
+    lean_kernel,
+    prefetch,
+)
 from newsvec.models.features.lexicon import mix
 from newsvec.models.features.terms import Terms
 from newsvec.models.static import WIDTH, StaticTable, add_word, prefetch_word
@@ -45,7 +55,7 @@ class Vocabulary(NamedTuple):
 
     @classmethod
     def empty(cls) -> "Vocabulary":
-        directions = np.zeros((VOCABULARY, WIDTH), np.int8)
+        directions = aligned_zeros((VOCABULARY, WIDTH), np.int8)
         return cls(empty_tally(VOCABULARY), directions, np.zeros((VOCABULARY, 2)))
 
 
@@ -63,10 +73,9 @@ class Leading(NamedTuple):
 
 def leading_terms(terms: Terms, weights: Weights, table: StaticTable) -> Leading:
     """Choose the terms of each article that GloVe counts, and whose vectors make its gist."""
-    in_meaning = np.einsum("ij,ij->i", weights.pieces, table.lengths[terms.entries.pieces])
     shape = (len(terms), TERMS_AN_ARTICLE)
-    leading = Leading(np.full(shape, -1), np.zeros(shape, np.float32))
-    _choose(terms.starts, np.hypot(weights.words, in_meaning), leading)
+    leading = Leading(np.empty(shape, np.int64), np.empty(shape, np.float32))
+    _choose(terms.starts, terms.entries.pieces, weights, table.lengths, leading)
     return leading
 
 
@@ -83,55 +92,86 @@ def train(
     admitted = np.empty((leading.entries.size, 2), np.int64)
     loss, count = _train(
         leading, chosen, terms.sources, terms.entries.keys, terms.entries.pieces, weights, table,
-        vocabulary, cells, clock, RATE, admitted,
+        vocabulary, cells, clock, RATE, _Work.empty(), admitted,
     )  # fmt: skip
     return loss, admitted[:count]
 
 
 @kernel
-def _choose(starts: Ints, strengths: Floats, leading: Leading) -> None:
+def _choose(
+    starts: Ints, pieces: Ints, weights: Weights, lengths: Floats, leading: Leading
+) -> None:
+    strengths = np.empty(len(pieces), np.float32)
+    for entry in range(len(pieces)):
+        in_meaning = np.float32(0)
+        for piece in range(pieces.shape[1]):
+            in_meaning += weights.pieces[entry, piece] * lengths[pieces[entry, piece]]
+        strengths[entry] = np.sqrt(float(weights.words[entry]) ** 2 + float(in_meaning) ** 2)
+    leading.entries[:], leading.strengths[:] = -1, 0
+    _rank(starts, strengths, leading)
+
+
+@lean_kernel
+def _rank(starts: Ints, strengths: Floats, leading: Leading) -> None:
+    """Counting the heavier terms vectorises, so it beats a sort. Of equals, the first leads."""
     for article in range(len(starts) - 1):
         own = strengths[starts[article] : starts[article + 1]]
-        length = np.sqrt(np.sum(own * own))
-        for place, entry in enumerate(np.argsort(-own, kind="mergesort")[:TERMS_AN_ARTICLE]):
-            leading.entries[article, place] = starts[article] + entry
-            leading.strengths[article, place] = own[entry] / length
+        length = np.sqrt(dot(own, own))
+        for entry, strength in enumerate(own):
+            place = np.int32(0)
+            for other in range(len(own)):
+                place = np.int32(place + (own[other] > strength))
+            while place < TERMS_AN_ARTICLE and leading.entries[article, place] >= 0:
+                place += 1
+            if place < TERMS_AN_ARTICLE:
+                leading.entries[article, place] = starts[article] + entry
+                leading.strengths[article, place] = strength / length
 
 
-@kernel
+class _Work(NamedTuple):
+    """What is worked out for the leading terms of one article. A cell is a pair of them.
+
+    Attributes:
+        votes: What each term's counts are worth, after its source's earlier uses of it.
+        targets: Each cell's log(1 + x), and `emphases` its f(x).
+        rows: Each term's row of the vocabulary, and `vectors` what that holds.
+    """
+
+    contexts: Floats
+    votes: Floats
+    targets: Floats
+    emphases: Floats
+    rows: Ints
+    vectors: Floats
+
+    @classmethod
+    def empty(cls) -> "_Work":
+        size = TERMS_AN_ARTICLE
+        contexts, vectors = aligned_zeros((2, size, WIDTH), np.float32)
+        targets, emphases = np.empty((2, size, size), np.float32)
+        return cls(contexts, np.empty(size), targets, emphases, np.empty(size, np.int64), vectors)
+
+
+@lean_kernel
 def _train(
     leading: Leading, chosen: Bools, sources: Ints, keys: Ints, pieces: Ints, weights: Weights,
     table: StaticTable, vocabulary: Vocabulary, cells: Floats, clock: float, rate: float,
-    admitted: Ints,
+    work: _Work, admitted: Ints,
 ) -> tuple[float, int]:  # fmt: skip
-    contexts = np.empty((TERMS_AN_ARTICLE, WIDTH), np.float32)
-    counts = np.empty((TERMS_AN_ARTICLE, TERMS_AN_ARTICLE), np.float32)
-    votes, vector = np.empty(TERMS_AN_ARTICLE), np.empty(WIDTH, np.float32)
     loss, trained, newcomers = 0.0, 0, 0
-    for article in np.flatnonzero(chosen):
-        entries = leading.entries[article][leading.entries[article] >= 0]
-        strengths = leading.strengths[article]
+    for article in range(len(chosen)):
+        size = 0
+        while chosen[article] and size < TERMS_AN_ARTICLE and leading.entries[article, size] >= 0:
+            size += 1
+        entries, strengths = leading.entries[article, :size], leading.strengths[article]
         _prefetch(entries, keys, pieces, sources[article], table, vocabulary, cells)
-        for i, entry in enumerate(entries):
-            _context(keys[entry], pieces[entry], entry, weights, table, contexts[i])
-            # A source's second use of a term counts a third, and all of its uses under three.
-            votes[i] = add_count(cells, keys[entry] ^ sources[article], 1.0, clock) ** -1.5
-            for j in range(i + 1):
-                amount = CELL_SCALE * strengths[i] * strengths[j] * np.sqrt(votes[i] * votes[j])
-                cell = _cell(keys[entry], keys[entries[j]])
-                counts[i, j] = counts[j, i] = add_count(cells, cell, amount, clock)
-        for i, entry in enumerate(entries):
-            row = find_row(vocabulary.tally, keys[entry])
-            if row < 0:
-                row = claim_row(vocabulary.tally, keys[entry])
-                vocabulary.steps[row, 0] = 0
-                admitted[newcomers, 0], admitted[newcomers, 1] = row, entry
-                newcomers += 1
-            add_at(vocabulary.tally, row, votes[i] * strengths[i], clock)
-            read_vector(vocabulary, row, clock, vector)
-            loss += _descend(vector, contexts, counts[i, : len(entries)], rate)
-            _write_vector(vocabulary, row, clock, vector)
-        trained += len(entries) ** 2
+        _fill_contexts(entries, keys, pieces, weights, table, vocabulary, work)
+        _count(entries, keys, strengths, sources[article], cells, clock, work)
+        newcomers += _fetch(entries, keys, strengths, vocabulary, clock, work, admitted[newcomers:])
+        loss += _descend(size, rate, work)
+        for term in range(size):
+            _write_vector(vocabulary, work.rows[term], clock, work.vectors[term])
+        trained += size**2
     return loss / max(trained, 1), newcomers
 
 
@@ -149,9 +189,67 @@ def _prefetch(
             prefetch_row(cells, _cell(keys[entry], keys[other]))
 
 
-@kernel
+@lean_kernel
+def prefetch_vector(vocabulary: Vocabulary, row: int) -> None:
+    """Begin to load a row's vector."""
+    prefetch(vocabulary.steps, 2 * row)
+    for at in range(0, WIDTH, CACHE_LINE):
+        prefetch(vocabulary.directions, row * WIDTH + at)
+
+
+@lean_kernel
 def _cell(one: np.uint32, other: np.uint32) -> np.uint32:
     return np.uint32(mix(mix(np.uint64(min(one, other)), 1), max(one, other)) >> np.uint64(32))
+
+
+@lean_kernel
+def _fill_contexts(
+    entries: Ints, keys: Ints, pieces: Ints, weights: Weights,
+    table: StaticTable, vocabulary: Vocabulary, work: _Work,
+) -> None:  # fmt: skip
+    for term, entry in enumerate(entries):
+        prefetch_vector(vocabulary, find_row(vocabulary.tally, keys[entry]))
+        _context(keys[entry], pieces[entry], entry, weights, table, work.contexts[term])
+
+
+@lean_kernel
+def _count(
+    entries: Ints, keys: Ints, strengths: Floats, source: int,
+    cells: Floats, clock: float, work: _Work,
+) -> None:  # fmt: skip
+    """Add an article to its cells."""
+    _, votes, targets, emphases, _, _ = work
+    for i, entry in enumerate(entries):
+        # A source's second use of a term counts a third, and all of its uses under three.
+        votes[i] = add_count(cells, keys[entry] ^ source, 1.0, clock) ** -1.5
+        for j in range(i + 1):
+            amount = CELL_SCALE * strengths[i] * strengths[j] * np.sqrt(votes[i] * votes[j])
+            targets[i, j] = add_count(cells, _cell(keys[entry], keys[entries[j]]), amount, clock)
+    for i in range(len(entries)):
+        for j in range(i + 1):
+            root = np.sqrt(min(targets[i, j] / np.float32(X_MAX), np.float32(1)))
+            emphases[i, j] = emphases[j, i] = root * np.sqrt(root)
+            targets[i, j] = targets[j, i] = np.log(1 + float(targets[i, j]))
+
+
+@lean_kernel
+def _fetch(
+    entries: Ints, keys: Ints, strengths: Floats, vocabulary: Vocabulary, clock: float,
+    work: _Work, admitted: Ints,
+) -> int:  # fmt: skip
+    """Count an article's terms and read their vectors. Return how many were given a row."""
+    newcomers = 0
+    for term, entry in enumerate(entries):
+        row = find_row(vocabulary.tally, keys[entry])
+        if row < 0:
+            row = claim_row(vocabulary.tally, keys[entry])
+            vocabulary.steps[row, 0] = 0
+            admitted[newcomers, 0], admitted[newcomers, 1] = row, entry
+            newcomers += 1
+        add_at(vocabulary.tally, row, work.votes[term] * strengths[term], clock)
+        read_vector(vocabulary, row, clock, work.vectors[term])
+        work.rows[term] = row
+    return newcomers
 
 
 @lean_kernel
@@ -174,26 +272,37 @@ def _context(
 
 
 @lean_kernel
-def _descend(vector: Floats, contexts: Floats, counts: Floats, rate: float) -> float:
-    """Take a step on each of a term's cells, and return the sum of their losses."""
+def _descend(size: int, rate: float, work: _Work) -> float:
+    """Take a step on each cell, and return the sum of their losses.
+
+    A term's step waits for its last, but not for another term's. So the terms take turns.
+    """
+    contexts, _, targets, emphases, _, vectors = work
     loss = 0.0
-    for cell in range(len(counts)):
-        error = -np.log1p(counts[cell])
-        for at in range(WIDTH):
-            error += vector[at] * contexts[cell, at]
-        root = np.sqrt(min(counts[cell] / np.float32(X_MAX), np.float32(1)))
-        slope = root * np.sqrt(root) * error
-        loss += slope * error / 2
-        step = np.float32(rate) * slope
-        for at in range(WIDTH):
-            vector[at] -= step * contexts[cell, at]
+    for cell in range(size):
+        for term in range(size):
+            error = -targets[cell, term]
+            for at in range(WIDTH):
+                error += vectors[term, at] * contexts[cell, at]
+            emphases[cell, term] *= error
+            loss += emphases[cell, term] * error / 2
+        for term in range(size):
+            step = np.float32(rate) * emphases[cell, term]
+            for at in range(WIDTH):
+                vectors[term, at] -= step * contexts[cell, at]
     return loss
 
 
 @lean_kernel
+def step_of(vocabulary: Vocabulary, row: int, clock: float) -> np.float32:
+    """Return the size of a row's steps. It has faded since it was trained, as its counts have."""
+    return np.float32(vocabulary.steps[row, 0] * np.exp2(vocabulary.steps[row, 1] - clock))
+
+
+@lean_kernel
 def read_vector(vocabulary: Vocabulary, row: int, clock: float, vector: Floats) -> None:
-    """Fill in a row's vector. It has faded since it was trained, as its counts have."""
-    step = np.float32(vocabulary.steps[row, 0] * np.exp2(vocabulary.steps[row, 1] - clock))
+    """Fill in a row's vector."""
+    step = step_of(vocabulary, row, clock)
     for at in range(WIDTH):
         vector[at] = step * np.float32(vocabulary.directions[row, at])
 

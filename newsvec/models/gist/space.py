@@ -9,7 +9,16 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from newsvec.models.arrays import Arrays, Floats, Ints, kernel, unit_rows
+from newsvec.models.arrays import (
+    Arrays,
+    Floats,
+    Ints,
+    dot,
+    kernel,
+    lean_kernel,
+    length_of,
+    prefetch,
+)
 from newsvec.models.features.terms import Terms
 from newsvec.models.gist.glove import (
     CELL_SCALE,
@@ -18,11 +27,12 @@ from newsvec.models.gist.glove import (
     Leading,
     Vocabulary,
     leading_terms,
-    read_vector,
+    prefetch_vector,
+    step_of,
 )
 from newsvec.models.pretrained import Pretrained
 from newsvec.models.static import WIDTH
-from newsvec.models.tally import all_counts, count_at, find_row
+from newsvec.models.tally import all_counts, count_at, find_row, prefetch_row
 from newsvec.models.verbatim import TERM_MEASURES, VerbatimVectors, Weights
 
 SIF_WIDTH = 64
@@ -35,13 +45,13 @@ NAME_BYTES = 48
 CONTEXT_MEASURES = ("agreement", "coherence", "evidence", "support", "strength", "breadth")
 """What the head is told of a GloVe vector, before `BORROWED` from the term's own measures."""
 AGREEMENT, COHERENCE, EVIDENCE, SUPPORT, STRENGTH, BREADTH = range(len(CONTEXT_MEASURES))
-BORROWED = [TERM_MEASURES.index(m) for m in ("name", "place", "phrase", "rarity", "originality")]
+BORROWED = tuple(map(TERM_MEASURES.index, ("name", "place", "phrase", "rarity", "originality")))
 
 ARTICLE_MEASURES = ("context", "support", "coherence", "agreement", "stream")
 """How much context an article has, how many sources stand behind that, how well it agrees with
 itself and with the article, and how large the stream has lately been."""
 
-_STREAM_SIZES = (30, 3000)
+_LOG_STREAM_SIZES = np.log([30, 3000])
 _SIF_A = 20.0  # the count at which a term's weight is halved
 
 
@@ -49,12 +59,14 @@ class Contexts(NamedTuple):
     """What the period has taught of the leading terms of n articles.
 
     Attributes:
-        vectors: Each one's GloVe vector, of unit length, or zeros: (n, TERMS_AN_ARTICLE, WIDTH).
+        rows: Each one's row of the vocabulary, or -1: (n, TERMS_AN_ARTICLE).
+        scales: What makes a unit vector of that row's directions, or 0.
         measures: (n, TERMS_AN_ARTICLE, `CONTEXT_MEASURES` and `BORROWED`).
         sif: Each one's weight in SIF: (n, TERMS_AN_ARTICLE).
     """
 
-    vectors: Floats
+    rows: Ints
+    scales: Floats
     measures: Floats
     sif: Floats
 
@@ -94,7 +106,7 @@ class GistSpace:
     @property
     def stream_size(self) -> float:
         """The recent articles on a log scale, from -1 to 1. Nothing is known beyond those."""
-        return float(np.interp(np.log1p(self.articles), np.log(_STREAM_SIZES), (-1, 1)))
+        return float(np.interp(np.log1p(self.articles), _LOG_STREAM_SIZES, (-1, 1)))
 
     def embed(
         self, terms: Terms, weights: Weights, verbatim: VerbatimVectors, model: Pretrained
@@ -105,35 +117,25 @@ class GistSpace:
         The article's own vector is always in the pool, and is all of it when nothing is known.
         """
         own = folded(verbatim)
-        leading = leading_terms(terms, weights, model.table)
+        contexts = self.contexts(terms, weights, leading_terms(terms, weights, model.table), own)
+        inputs = contexts.measures.reshape(-1, contexts.measures.shape[2])
+        logits = model.networks.attention.apply(inputs).reshape(contexts.sif.shape)
         vectors = np.zeros((len(terms), DIM), np.float32)
-        measures = np.zeros((len(terms), len(ARTICLE_MEASURES)), np.float32)
-        for start in range(0, len(terms), 256):  # contexts take 16 kB an article
-            rows = slice(start, start + 256)
-            some = Leading(leading.entries[rows], leading.strengths[rows])
-            contexts = self.contexts(terms, weights, some, own[rows])
-            logits = model.networks.attention.apply(
-                contexts.measures.reshape(contexts.sif.size, -1)
-            )
-            attention = np.exp(logits.clip(max=8)).reshape(contexts.sif.shape)
-            _pool(contexts, attention, own[rows], vectors[rows], measures[rows])
-        measures[:, -1] = self.stream_size
-        sif, siamese = unit_rows(vectors[:, :SIF_WIDTH]), unit_rows(vectors[:, SIF_WIDTH:])
-        both = np.hstack([sif * SIF_SHARE**0.5, siamese * (1 - SIF_SHARE) ** 0.5])
-        return GistVectors(both, measures)
+        measures = np.full((len(terms), len(ARTICLE_MEASURES)), self.stream_size, np.float32)
+        _pool(contexts, self.vocabulary.directions, logits, own, vectors, measures)
+        return GistVectors(vectors, measures)
 
     def contexts(self, terms: Terms, weights: Weights, leading: Leading, own: Floats) -> Contexts:
         """Look up the `leading` terms of some articles, whose `folded` vectors are `own`."""
         shape = leading.entries.shape
         contexts = Contexts(
-            np.zeros((*shape, WIDTH), np.float32),
+            np.empty(shape, np.int64),
+            np.zeros(shape, np.float32),
             np.zeros((*shape, len(CONTEXT_MEASURES) + len(BORROWED)), np.float32),
             np.zeros(shape, np.float32),
         )
-        _look_up(
-            leading, terms.entries.keys, weights.measures, np.array(BORROWED), own,
-            self.vocabulary, self.clock, contexts,
-        )  # fmt: skip
+        keys, vocabulary = terms.entries.keys, self.vocabulary
+        _look_up(leading, keys, weights.measures, own, vocabulary, self.clock, contexts)
         return contexts
 
     def term_vectors(self, most: int) -> tuple[list[str], Ints, Floats]:
@@ -161,66 +163,105 @@ class GistSpace:
 def folded(verbatim: VerbatimVectors) -> Floats:
     """Return verbatim vectors in GloVe's space: the words wrapped round onto the meaning."""
     vectors = verbatim.meaning.copy()
-    for start in range(0, verbatim.words.shape[1], WIDTH):
-        part = verbatim.words[:, start : start + WIDTH]
-        vectors[:, : part.shape[1]] += part
-    return unit_rows(vectors)
+    _fold(verbatim.words, vectors)
+    return vectors
 
 
-@kernel
+@lean_kernel
+def _fold(words: Floats, vectors: Floats) -> None:
+    for article, vector in enumerate(vectors):
+        for start in range(0, words.shape[1], WIDTH):
+            part = words[article, start : start + WIDTH]
+            for at in range(len(part)):
+                vector[at] += part[at]
+        _scale_to(vector, 1)
+
+
+@lean_kernel
+def _scale_to(vector: Floats, length: float) -> None:
+    scale = np.float32(length) / length_of(vector)
+    for at in range(len(vector)):
+        vector[at] *= scale
+
+
+@lean_kernel
 def _look_up(
-    leading: Leading, keys: Ints, of_terms: Floats, borrowed: Ints, own: Floats,
+    leading: Leading, keys: Ints, of_terms: Floats, own: Floats,
     vocabulary: Vocabulary, clock: float, contexts: Contexts,
 ) -> None:  # fmt: skip
-    for article, place in np.ndindex(leading.entries.shape):
-        entry, strength = leading.entries[article, place], leading.strengths[article, place]
-        row = find_row(vocabulary.tally, np.uint32(keys[entry])) if entry >= 0 else -1
-        if row < 0:
-            continue
-        vector, measures = contexts.vectors[article, place], contexts.measures[article, place]
-        read_vector(vocabulary, row, clock, vector)
-        squares, along = np.float32(1e-20), np.float32(0)
-        for at in range(WIDTH):
-            squares += vector[at] * vector[at]
-            along += vector[at] * own[article, at]
-        length, total = np.sqrt(squares), count_at(vocabulary.tally, row, clock) + 1e-9
-        if not length + total < np.inf:
-            vector[:] = 0
-            continue
-        vector *= 1 / length
-        count = total / strength  # in articles that make as much of the term as this one does
-        measures[AGREEMENT] = along / length
-        measures[COHERENCE] = min(float(length) / (CELL_SCALE * total), 1.0)
-        measures[EVIDENCE] = np.maximum(1 - 1 / count, 0)
-        measures[SUPPORT] = count / (count + 8)
-        measures[STRENGTH] = np.log(strength / 0.3)
-        measures[BREADTH] = min(length / np.log1p(CELL_SCALE * total), 3) / 2
-        for at, column in enumerate(borrowed):
-            measures[len(CONTEXT_MEASURES) + at] = of_terms[entry, column]
-        contexts.sif[article, place] = strength * _SIF_A / (_SIF_A + count)
+    """Make a pass for each table, and begin to load from it some terms before they are read."""
+    entries, rows = leading.entries, contexts.rows
+    for article, place in np.ndindex(entries.shape):
+        ahead = entries[min(article + 1, len(entries) - 1), place]
+        if ahead >= 0:
+            prefetch_row(vocabulary.tally, keys[ahead])
+        entry = int(entries[article, place])
+        rows[article, place] = find_row(vocabulary.tally, keys[entry]) if entry >= 0 else -1
+    for article, place in np.ndindex(entries.shape):
+        following = min(article + 1, len(entries) - 1)
+        prefetch_vector(vocabulary, rows[following, place])
+        prefetch(of_terms, entries[following, place] * of_terms.shape[1] + BORROWED[0])
+        prefetch(of_terms, entries[following, place] * of_terms.shape[1] + BORROWED[-1])
+        if rows[article, place] >= 0:
+            _measure(article, place, leading, of_terms, own, vocabulary, clock, contexts)
+
+
+@lean_kernel
+def _measure(
+    article: int, place: int, leading: Leading, of_terms: Floats, own: Floats,
+    vocabulary: Vocabulary, clock: float, contexts: Contexts,
+) -> None:  # fmt: skip
+    row, strength = contexts.rows[article, place], leading.strengths[article, place]
+    squares = along = np.float32(0)
+    for at in range(WIDTH):
+        value = np.float32(vocabulary.directions[row, at])
+        squares += value * value
+        along += value * own[article, at]
+    step, total = step_of(vocabulary, row, clock), count_at(vocabulary.tally, row, clock) + 1e-9
+    length = np.sqrt(step * step * squares + np.float32(1e-20))
+    if not length + total < np.inf:
+        return
+    count = total / strength  # in articles that make as much of the term as this one does
+    measures = contexts.measures[article, place]
+    measures[AGREEMENT] = along * step / length
+    measures[COHERENCE] = min(float(length) / (CELL_SCALE * total), 1.0)
+    measures[EVIDENCE] = max(1 - 1 / count, 0)
+    measures[SUPPORT] = count / (count + 8)
+    measures[STRENGTH] = np.log(strength / 0.3)
+    measures[BREADTH] = min(length / np.log(1 + CELL_SCALE * total), 3) / 2
+    for at, column in enumerate(BORROWED):
+        measures[len(CONTEXT_MEASURES) + at] = of_terms[leading.entries[article, place], column]
+    contexts.scales[article, place] = step / length
+    contexts.sif[article, place] = strength * _SIF_A / (_SIF_A + count)
 
 
 @kernel
 def _pool(
-    contexts: Contexts, attention: Floats, own: Floats, vectors: Floats, measures: Floats
-) -> None:
+    contexts: Contexts, directions: Ints, logits: Floats, own: Floats,
+    vectors: Floats, measures: Floats,
+) -> None:  # fmt: skip
     plain = np.empty(WIDTH, np.float32)
     for article in range(len(own)):
-        pooled = vectors[article, SIF_WIDTH:]
-        pooled[:], plain[:] = own[article], own[article] / np.float32(100)
+        sif, pooled = vectors[article, :SIF_WIDTH], vectors[article, SIF_WIDTH:]
+        for at in range(WIDTH):
+            pooled[at], plain[at] = own[article, at], own[article, at] / np.float32(100)
         total = support = np.float32(0)
         for place in range(TERMS_AN_ARTICLE):
-            weight = attention[article, place] * contexts.measures[article, place, EVIDENCE]
+            attention = np.exp(min(logits[article, place], np.float32(8)))
+            weight = attention * contexts.measures[article, place, EVIDENCE]
             total += weight
             support += weight * contexts.measures[article, place, SUPPORT]
+            row, scale = max(contexts.rows[article, place], 0), contexts.scales[article, place]
+            in_head, in_sif = scale * weight, scale * contexts.sif[article, place]
             for at in range(WIDTH):
-                pooled[at] += weight * contexts.vectors[article, place, at]
-                plain[at] += contexts.sif[article, place] * contexts.vectors[article, place, at]
-        squares, along = np.float32(1e-12), np.float32(0)
-        for at in range(WIDTH):
-            squares += pooled[at] * pooled[at]
-            along += pooled[at] * own[article, at]
-            vectors[article, at % SIF_WIDTH] += plain[at]
+                pooled[at] += in_head * np.float32(directions[row, at])
+                plain[at] += in_sif * np.float32(directions[row, at])
+        for start in range(0, WIDTH, SIF_WIDTH):
+            for at in range(SIF_WIDTH):
+                sif[at] += plain[start + at]
+        length = np.sqrt(dot(pooled, pooled) + np.float32(1e-12))
         measures[article, 0], measures[article, 1] = total / (total + 3), support / (total + 1)
-        measures[article, 2] = np.sqrt(squares) / (total + 1)
-        measures[article, 3] = along / np.sqrt(squares)
+        measures[article, 2] = length / (total + 1)
+        measures[article, 3] = dot(pooled, own[article]) / length
+        _scale_to(sif, SIF_SHARE**0.5)
+        _scale_to(pooled, (1 - SIF_SHARE) ** 0.5)

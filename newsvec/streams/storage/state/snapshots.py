@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from newsvec.errors import MissingStateError
-from newsvec.models.arrays import Arrays, kernel
+from newsvec.models.arrays import Arrays, aligned_zeros, kernel
 from newsvec.streams.storage.store import Changes, Store, decode, pack, require_bytes
 
 _LONGEST_CHAIN = 200
@@ -147,11 +147,11 @@ def _patched(old: Arrays, patch: _Patch) -> Arrays:
 def _resized(old: NDArray[Any] | None, shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
     """Return `old` cut or padded with zeros to `shape`; all zeros if its rows are unlike."""
     if old is None or (old.dtype, old.shape[1:]) != (dtype, shape[1:]):
-        return np.zeros(shape, dtype)
+        return aligned_zeros(shape, dtype)
     old = np.atleast_1d(old)
     if old.shape == shape:
         return old
-    array = np.zeros(shape, dtype)
+    array = aligned_zeros(shape, dtype)
     array[: len(old)] = old[: len(array)]
     return array
 
