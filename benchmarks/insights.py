@@ -31,7 +31,6 @@ from newsvec.query.news import News
 from newsvec.settings import PipelineSettings
 from newsvec.streams.inputs.files.source import read_slots
 from newsvec.streams.inputs.generated import World
-from newsvec.streams.inputs.generated.world import GeneratedSource
 from newsvec.streams.inputs.source import SlotSource
 from newsvec.streams.records import BurstRecord
 from newsvec.streams.slot import SLOT_LENGTH, Slot
@@ -95,7 +94,7 @@ def topic_recovery(seed: int, size: int) -> tuple[int, int, float]:
     moments, world = times(96)[::8], World(seed, size)
     generated = [each for moment in moments for each in world.slot(moment) if not each.reprint]
     with deployment() as (runtime, connection, _):
-        runtime.run([GeneratedSource(world, moments)])
+        runtime.run([SlotSource(map(world.read, moments))])
         features = Features([each.article for each in generated])
         vectors = subject_vectors(News(connection).model.embed(features))
     found, truth = TopicModel(vectors).assign(vectors)[0], [each.topic for each in generated]
@@ -124,7 +123,7 @@ def map_movement(size: int, slots: int) -> tuple[float, float]:
     with deployment() as (runtime, connection, path):
         maps = []
         for moments, starts in ((times(slots), [False]), (times(slots + 1)[-1:], [False, True])):
-            runtime.run([GeneratedSource(world, moments)])
+            runtime.run([SlotSource(map(world.read, moments))])
             for afresh in starts:
                 if afresh:
                     shutil.rmtree(path / "insights")

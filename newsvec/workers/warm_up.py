@@ -15,7 +15,8 @@ from newsvec.models.naming import Namer
 from newsvec.settings import PipelineSettings
 from newsvec.streams.inputs.files.source import FileSource
 from newsvec.streams.inputs.generated.feed import write_slot
-from newsvec.streams.inputs.generated.world import GeneratedSource, World
+from newsvec.streams.inputs.generated.world import World
+from newsvec.streams.inputs.source import SlotSource
 from newsvec.streams.storage.store import EmptyStore
 from newsvec.workers.local.pipeline import Pipeline
 
@@ -27,7 +28,7 @@ def warm_up() -> None:
     pipeline = Pipeline(EmptyStore(), PipelineSettings())
     with TemporaryDirectory() as folder:
         write_slot(world, last, Path(folder), light=True)
-        for source in (GeneratedSource(world, first), FileSource([Path(folder)])):
+        for source in (SlotSource(map(world.read, first)), FileSource([Path(folder)])):
             for _ in pipeline.run([source]):
                 pass
     Namer({}).named([Article(id="", url="", time=last, title="It lists no names")])

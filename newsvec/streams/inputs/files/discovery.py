@@ -1,61 +1,49 @@
 """Finds the files under the paths that a user names, and checks each before any is read."""
 
-import codecs
 import os
 import re
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
 from pathlib import Path, PurePosixPath
-from typing import IO, TypeVar
 
 import structlog
 
 from newsvec.errors import InputError
-from newsvec.streams.inputs.files.articles import (
-    HEAD_ROWS,
-    ArticleFile,
-    article_file,
-    lacking_column,
+from newsvec.streams.inputs.files.article_files import (
+    article_rows,
+    lacking,
+    may_hold_articles,
+    read_articles,
 )
 from newsvec.streams.inputs.parsing.articles import parse_object
-from newsvec.streams.inputs.parsing.delimited import DELIMITERS, split_line
+from newsvec.streams.inputs.parsing.delimited import DELIMITERS
 from newsvec.streams.inputs.parsing.formats import Format, recognise
 from newsvec.streams.inputs.parsing.gdelt_tables import Entry, FileName
 from newsvec.streams.inputs.parsing.unpack import (
     Line,
     Member,
     UnreadableError,
+    file_label,
     is_too_long,
     lines,
     members,
+    naming_errors,
 )
+from newsvec.streams.inputs.parsing.user_tables import HEAD_ROWS, NOT_TEXT
 from newsvec.streams.limits import MAX_ROW_BYTES, MIB
 from newsvec.streams.slot import Reject
 
 log = structlog.get_logger()
-T = TypeVar("T")
 
 # Closing an SQLite file drops the process's locks on it, so a data folder's is never opened.
 _LITTER = ("__MACOSX", "desktop.ini", ".db", ".sqlite", "-wal", "-shm", ".lock")
 
 _LIST_LINE = re.compile(r"\d+ [0-9a-f]{32} \S+\s*")
-_SAVE_AS_UTF8 = "is UTF-16 or UTF-32; save it as UTF-8"
-_UNPACK = "is an archive that cannot be read in place; unpack it first"
-_BY_FIRST_BYTES = {
-    codecs.BOM_UTF16_LE: _SAVE_AS_UTF8,
-    codecs.BOM_UTF16_BE: _SAVE_AS_UTF8,
-    b"PK\x03\x04": "is a workbook, or a zip in a zip; save it as CSV, or unzip it",
-    b"\xd0\xcf\x11\xe0": "is an .xls or locked workbook; save it as CSV or a plain .xlsx",
-    b"PAR1": "is Parquet; save it as CSV",
-    **dict.fromkeys((b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc"), _UNPACK),
-    b"<": "is a web page, or XML that is not a feed; download it again",
-    b"[": "is a JSON array; write one article a line, as `jq -c '.[]'` does",
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +54,7 @@ class InputFile:
         name: For messages and rejects.
         member: Which of the file's members it is.
         size: Its share of the bytes on disk.
+        format: None for a table of articles, or RSS.
         time: The slot that it holds, if it is named as GDELT names a slot's file.
     """
 
@@ -73,32 +62,23 @@ class InputFile:
     name: str
     member: int
     size: float
-    format: Format | ArticleFile
+    format: Format | None
     time: datetime | None
 
     def read(self, advance: Callable[[float], None]) -> Iterator[Entry | Reject]:
         """Yield its rows, and tell `advance` the bytes done. Raises InputError."""
         with naming_errors(self.name), self.path.open("rb") as file:
-            member = members(file)[self.member]
-            if isinstance(self.format, ArticleFile):
-                rows = self.format.read(member, self.name)
-                for some in self._counted(iter(lambda: [*islice(rows, 1_000)], []), file, advance):
-                    yield from some
+            member, done = members(file)[self.member], 0.0
+            if self.format:
+                rows = self.format.read(member.chunks(), self.name)
             else:
-                yield from self.format.read(
-                    self._counted(member.chunks(), file, advance), self.name
-                )
-
-    def _counted(
-        self, chunks: Iterator[T], file: IO[bytes], advance: Callable[[float], None]
-    ) -> Iterator[T]:
-        done = 0.0
-        for chunk in chunks:
-            yield chunk
-            position = max(min(file.tell(), self.size), done)
-            advance(position - done)
-            done = position
-        advance(self.size - done)
+                rows = read_articles(member, self.name)
+            while some := list(islice(rows, 1_000)):
+                yield from some
+                position = max(min(file.tell(), self.size), done)
+                advance(position - done)
+                done = position
+            advance(self.size - done)
 
 
 def find_files(paths: Sequence[Path], cleanup: ExitStack) -> list[InputFile]:
@@ -121,23 +101,6 @@ def find_files(paths: Sequence[Path], cleanup: ExitStack) -> list[InputFile]:
     if not inputs:
         raise InputError("None of the files is a GDELT table or holds articles.")
     return list(inputs.values())
-
-
-@contextmanager
-def naming_errors(name: str) -> Iterator[None]:
-    """Turn a failure to read a file into an InputError that names it."""
-    try:
-        yield
-    except UnreadableError as error:
-        raise InputError(f"{_file_label(name)} {error}.") from error
-    except OSError as error:
-        label, cause = _file_label(error.filename or name), error.strerror or error
-        raise InputError(f"{label} cannot be read: {cause}.") from error
-
-
-def _file_label(name: object) -> str:
-    """Return a file's name as one line of valid text, whatever bytes it has."""
-    return "".join(char if char.isprintable() else "\ufffd" for char in str(name))
 
 
 def _copy_of_pipe(path: Path, cleanup: ExitStack) -> Path:
@@ -164,7 +127,7 @@ def _walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
         elif path.is_file():
             yield path
         else:
-            log.warning("passed over", file=_file_label(path), cause="is not a regular file")
+            log.warning("passed over", file=file_label(path), cause="is not a regular file")
 
 
 def _inspect(path: Path, name: str, *, stray: bool, among_others: bool = False) -> list[InputFile]:
@@ -178,30 +141,30 @@ def _inspect(path: Path, name: str, *, stray: bool, among_others: bool = False) 
         for index, member in enumerate(held):
             if any(map(_is_litter, PurePosixPath(member.name).parts)):
                 continue
-            full_name = _file_label(f"{name}/{member.name}" if len(held) > 1 else name)
+            full_name = file_label(f"{name}/{member.name}" if len(held) > 1 else name)
             slot_file = FileName.find(PurePosixPath(full_name).name)
             head: list[Line] = []
             size = path.stat().st_size / len(held)
             found = recognise(_head(member, head))
-            if own := article_file(member, head[:-1] if found else head):
-                if not (optional and _is_passed_over(own, member, full_name)):
-                    inputs.append(InputFile(path, full_name, index, size, own, None))
+            if may_hold_articles(member, head[:-1] if found else head):
+                if not (optional and _is_passed_over(member, full_name)):
+                    inputs.append(InputFile(path, full_name, index, size, None, None))
             elif found:
                 time = slot_file.time if slot_file and slot_file.starts(head[-1][1]) else None
                 inputs.append(InputFile(path, full_name, index, size, found, time))
-            elif is_list_file(head) and (optional or among_others):
+            elif _is_list_file(head) and (optional or among_others):
                 continue
             elif (optional or (among_others and not head)) and not _must_be_data(full_name, head):
-                log.warning("passed over", file=full_name, cause=explain(member, head))
+                log.warning("passed over", file=full_name, cause=_explain(head))
             else:
-                raise InputError(f"{full_name} {explain(member, head)}.")
+                raise InputError(f"{full_name} {_explain(head)}.")
     return inputs
 
 
-def _is_passed_over(own: ArticleFile, member: Member, name: str) -> bool:
+def _is_passed_over(member: Member, name: str) -> bool:
     """Try a stray file's first row, since most workbooks and Parquet files hold no articles."""
     try:
-        cause = None if next(own.rows(member, name), None) else "has no rows"
+        cause = None if next(article_rows(member, name), None) else "has no rows"
     except UnreadableError as error:
         if _must_be_data(name, []):
             raise
@@ -229,44 +192,33 @@ def _head(member: Member, seen: list[Line]) -> Iterator[Line]:
             return
 
 
-def is_list_file(head: Sequence[Line]) -> bool:
+def _is_list_file(head: Sequence[Line]) -> bool:
     """Tell whether these are the lines of lastupdate.txt or of a master list."""
     return any(_LIST_LINE.fullmatch(text[:500]) for _, text in head)
 
 
-def explain(member: Member, head: Sequence[Line]) -> str:
+def _explain(head: Sequence[Line]) -> str:
     """Return what follows the name of a file whose first lines, blank ones aside, are `head`."""
     if not head:
         return "is empty"
     number, first = head[0][0], head[0][1].lstrip()
-    if cause := explain_bytes(member):
-        return cause
+    if (cause := lacking(head)) == NOT_TEXT:
+        return NOT_TEXT
+    if first.startswith("<"):
+        return "is a web page, or XML that is not a feed; download it again"
+    if first.startswith("["):
+        return "is a JSON array; write one article a line, as `jq -c '.[]'` does"
     if is_too_long(first):
         return f"has a first row longer than the limit of {MAX_ROW_BYTES // MIB} MiB"
-    if is_list_file(head):
+    if _is_list_file(head):
         return "is a list of GDELT's files; give the files themselves"
     if first.startswith("{"):
         return _explain_json(number, first)
-    rows = [split_line(text[:10_000], delimiter) for _, text in head for delimiter in DELIMITERS]
-    lacking = min(filter(None, map(lacking_column, rows)), key=len)
     columns = 1 + max(first.count(delimiter) for delimiter in DELIMITERS)
     return (
-        f"{lacking}, and is not a GDELT 2.0 table: it has {columns} column(s), not GKG's 27, "
+        f"{cause}, and is not a GDELT 2.0 table: it has {columns} column(s), not GKG's 27, "
         "and no header with DATE and DocumentIdentifier"
     )
-
-
-def explain_bytes(member: Member) -> str | None:
-    """Return the cause if a file's first line shows that it is not lines of text at all."""
-    first = next(member.chunks(), b"").removeprefix(codecs.BOM_UTF8).lstrip().partition(b"\n")[0]
-    for start, cause in _BY_FIRST_BYTES.items():
-        if first.startswith(start):
-            return cause
-    if first[257:262] == b"ustar":
-        return _UNPACK
-    if b"\0" in first:
-        return "is not UTF-8 text"
-    return None
 
 
 def _explain_json(number: int, line: str) -> str:

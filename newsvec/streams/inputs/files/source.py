@@ -1,10 +1,11 @@
 """Files and folders as a source: their rows, sorted into slots in time order."""
 
+import heapq
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
-from datetime import UTC, datetime
-from itertools import chain
+from datetime import datetime
+from itertools import groupby
 from pathlib import Path
 
 import msgspec
@@ -13,7 +14,7 @@ from newsvec.errors import InputError
 from newsvec.streams.inputs.files.discovery import InputFile, find_files
 from newsvec.streams.inputs.source import Context, Source
 from newsvec.streams.limits import MAX_SLOT_ROWS, MIB
-from newsvec.streams.slot import Mention, Origin, Reject, Slot
+from newsvec.streams.slot import Origin, Reject, Slot
 
 _MEMORY_BYTES = 32 * MIB
 _ITEM_BYTES = 400
@@ -122,63 +123,55 @@ class _Meter:
 
 
 class SlotSorter:
-    """Takes parts of slots in any order and gives slots in time order, on disk if need be."""
+    """Takes parts of slots in any order and gives slots in time order.
+
+    SQLite sorts whatever outgrows memory. The rest, such as a slot's own files, is never encoded.
+    """
 
     def __init__(self) -> None:
-        self._held: dict[tuple[datetime, Origin], Slot] = {}
-        self._sizes: dict[tuple[datetime, Origin], int] = {}
+        self._held: list[Slot] = []
         self._held_bytes = 0
         # With no name, SQLite makes a temporary file when it needs one, and a crash leaves none.
         self._disk = sqlite3.connect("", check_same_thread=False)
-        self._disk.execute("CREATE TABLE parts (time, origin, is_mentions, part)")
-        self._disk.execute("CREATE INDEX by_slot ON parts (time, origin, is_mentions)")
+        self._disk.execute("CREATE TABLE parts (time, origin, rank, part)")
+        self._disk.execute("CREATE INDEX in_order ON parts (time, origin, rank)")
 
     def add(self, part: Slot) -> None:
-        key, size = (part.time, part.origin), _size(part)
-        if (slot := self._held.setdefault(key, part)) is not part:
-            for kind in ("articles", "mentions", "events", "rejects"):
-                getattr(slot, kind).extend(getattr(part, kind))
-        self._sizes[key] = self._sizes.get(key, 0) + size
-        self._held_bytes += size
+        self._held_bytes += _size(part)
+        if part.mentions:
+            self._held.append(Slot(origin=part.origin, time=part.time, mentions=part.mentions))
+            part.mentions = []
+        self._held.append(part)
         if self._held_bytes > _MEMORY_BYTES:
-            self._spill()
+            rows = ((*_order(each), msgspec.msgpack.encode(each)) for each in self._held)
+            try:
+                self._disk.executemany("INSERT INTO parts VALUES (?, ?, ?, ?)", rows)
+            except sqlite3.OperationalError as error:
+                raise InputError(
+                    f"The input cannot be sorted ({error}). Set TMPDIR to a folder with room."
+                ) from error
+            self._held, self._held_bytes = [], 0
 
     def take(self, before: datetime | None = None) -> Iterator[Slot]:
         """Yield and forget the slots before a time, or all. A huge one comes in several parts."""
         end = before.timestamp() if before else float("inf")
-        query = "SELECT DISTINCT time, origin FROM parts WHERE time < ?"
-        keys = {(datetime.fromtimestamp(t, UTC), f) for t, f in self._disk.execute(query, [end])}
-        for time, origin in sorted(keys | {key for key in self._held if key[0].timestamp() < end}):
-            held = self._held.pop((time, origin), Slot(origin=origin, time=time))
-            self._held_bytes -= self._sizes.pop((time, origin), 0)
-            mentions = [m for part in self._parts(held, True) for m in part.mentions]
-            yield from _merged(chain(self._parts(held, False), [held]), mentions + held.mentions)
+        due = sorted((part for part in self._held if part.time.timestamp() < end), key=_order)
+        self._held = [part for part in self._held if part.time.timestamp() >= end]
+        self._held_bytes = self._held_bytes - sum(map(_size, due)) if self._held else 0
+        query = "SELECT part FROM parts WHERE time < ? ORDER BY time, origin, rank, rowid"
+        stored = (msgspec.msgpack.decode(p, type=Slot) for (p,) in self._disk.execute(query, [end]))
+        in_order = heapq.merge(stored, due, key=_order)
+        for _, parts in groupby(in_order, lambda part: (part.time, part.origin)):
+            yield from _merged(parts)
         self._disk.execute("DELETE FROM parts WHERE time < ?", [end])
 
     def close(self) -> None:
         self._disk.close()
 
-    def _spill(self) -> None:
-        try:
-            for (time, origin), slot in self._held.items():
-                mentions = Slot(origin=origin, time=time, mentions=slot.mentions)
-                slot.mentions = []
-                for part in (slot, mentions) if mentions.mentions else (slot,):
-                    row = time.timestamp(), origin, part is mentions, msgspec.msgpack.encode(part)
-                    self._disk.execute("INSERT INTO parts VALUES (?, ?, ?, ?)", row)
-        except sqlite3.OperationalError as error:
-            raise InputError(
-                f"The input cannot be sorted by time ({error}). Set TMPDIR to a folder with room."
-            ) from error
-        self._held, self._held_bytes = {}, 0
-        self._sizes.clear()
 
-    def _parts(self, slot: Slot, is_mentions: bool) -> Iterator[Slot]:
-        query = (
-            "SELECT part FROM parts WHERE (time, origin, is_mentions) = (?, ?, ?) ORDER BY rowid"
-        )
-        for (part,) in self._disk.execute(query, [slot.time.timestamp(), slot.origin, is_mentions]):
-            yield msgspec.msgpack.decode(part, type=Slot)
+def _order(part: Slot) -> tuple[float, Origin, bool]:
+    """A slot's mentions come first, so that each of its parts can join them to its articles."""
+    return part.time.timestamp(), part.origin, not part.mentions
 
 
 def _size(part: Slot) -> int:
@@ -188,14 +181,15 @@ def _size(part: Slot) -> int:
     for a in part.articles:
         lists = a.persons, a.organizations, a.names, a.locations, a.themes, a.events
         sizes.append(len(a.url) + len(a.title) + len(a.text) + 80 * sum(map(len, lists)))
-    return sum(sizes) + _ITEM_BYTES * len(sizes)
+    return sum(sizes) + _ITEM_BYTES * (len(sizes) + 1)
 
 
-def _merged(parts: Iterable[Slot], mentions: list[Mention]) -> Iterator[Slot]:
+def _merged(parts: Iterable[Slot]) -> Iterator[Slot]:
     """Join a slot's parts, starting afresh at each `MAX_SLOT_ROWS`."""
     slot, rows = None, 0
     for part in parts:
-        slot = slot or Slot(origin=part.origin, time=part.time, mentions=mentions)
+        slot = slot or Slot(origin=part.origin, time=part.time)
+        slot.mentions += part.mentions
         for kind in ("articles", "events", "rejects"):
             items = getattr(part, kind)
             while items:

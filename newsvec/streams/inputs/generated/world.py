@@ -5,7 +5,6 @@ Slots are numbered from the Unix epoch.
 
 import math
 import re
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -25,7 +24,6 @@ from newsvec.streams.inputs.generated.stories import (
     write_report,
 )
 from newsvec.streams.inputs.generated.vocabulary import Place, Site, pick, zipf
-from newsvec.streams.inputs.source import Context, Source
 from newsvec.streams.slot import SLOT_LENGTH, Event, Slot
 
 BURST = 0
@@ -220,16 +218,6 @@ class World(Schedule):
             site, language = site + _SITES * (1 + edition), _LANGUAGES[edition]
         events = _events(rng, key, slot) if rng.random() < _EVENT_SHARE / 0.93 else ()
         return _Original(key, write_report(rng, cast, language), site, events, template=False)
-
-
-class GeneratedSource(Source):
-    """A world's English slots at some times, without writing their files."""
-
-    def __init__(self, world: World, times: Iterable[datetime]) -> None:
-        self._world, self._times = world, times
-
-    def slots(self, context: Context) -> Iterator[Slot]:
-        return map(self._world.read, self._times)
 
 
 def as_slot(generated: list[Generated], time: datetime, translated: bool) -> Slot:

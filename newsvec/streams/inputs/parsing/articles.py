@@ -50,6 +50,7 @@ _SEPARATOR = re.compile(r"[;|\n]")
 _SEPARATOR_OR_COMMA = re.compile(r"[;|\n,]")
 # pandas saves an array as ['A' 'B'], which Python would read as the one name "AB".
 _NO_COMMA = re.compile(r"""(?<=[^\s\[,])(['"])\s+(['"])(?=[^,\]])""")
+_THOUSANDS = re.compile(r"(?<!\d{4})[,.'\u2019 ](?=\d{3}\b)")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _MAX_LIST_LITERAL_CHARS = 100_000
 _TOO_DEEP = f"the JSON is nested more than {limits.MAX_JSON_DEPTH} deep"
@@ -137,7 +138,7 @@ def article_from_json(mapping: Mapping[str, object], **defaults: str) -> Article
     if "tone" in values:
         article.tone = validation.measure(text("tone", 40), 100)
     if "word_count" in values:
-        words = validation.measure(text("word_count", 40).replace(",", ""), 1e9)
+        words = validation.measure(_THOUSANDS.sub("", text("word_count", 40)), 1e9)
         article.word_count = None if words is None or words < 0 else int(words)
     if "events" in values:
         ids = (
@@ -203,7 +204,7 @@ def _items(value: object, field: str) -> list[str]:
 
 def _split(text: str, field: str) -> object:
     if text.startswith("[") and text.endswith("]"):
-        try:
+        try:  # pandas writes a list into CSV as Python's `repr`, which is not JSON
             return ast.literal_eval(_NO_COMMA.sub(r"\1,\2", text[:_MAX_LIST_LITERAL_CHARS]))
         except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             raise ValueError(f"{field} is text that only looks like a list") from None

@@ -1,15 +1,19 @@
 """Lines of delimited text as rows, such that one bad row never takes others with it.
 
-A table library's reader will not do: after a row that is cut off inside quotes, pyarrow's and
-DuckDB's both lose the next row too.
+No table library does that. After a row that is cut off inside quotes, pyarrow, DuckDB and CleverCSV
+lose later rows too, and Polars refuses the whole file.
 """
 
 import csv
 from collections import deque
 from collections.abc import Iterator
 
+import structlog
+
 from newsvec.streams.inputs.parsing.unpack import Line, is_too_long
 from newsvec.streams.limits import MAX_ROW_BYTES
+
+log = structlog.get_logger()
 
 TAB = "\t"
 DELIMITERS = (TAB, ",", ";", "|")
@@ -17,6 +21,15 @@ _MAX_LINES_A_ROW = 1_000
 
 # The limit is the whole process's, and at 128 kB it is below the size of real fields.
 csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_ROW_BYTES))
+
+
+def checking_utf8(texts: Iterator[Line], file: str) -> Iterator[Line]:
+    """Say so, once, if a user's file seems to have been saved in another encoding."""
+    for line in texts:
+        yield line
+        if "\ufffd" in line[1]:
+            log.warning("Some text is unreadable. Is it UTF-8?", file=file, first_line=line[0])
+            yield from texts
 
 
 def split_line(text: str, delimiter: str) -> list[str]:

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Protocol, TypeVar
 
-import structlog
-
 from newsvec.models.article import Article
 from newsvec.streams.inputs.parsing.articles import (
     KEYS,
@@ -14,7 +12,13 @@ from newsvec.streams.inputs.parsing.articles import (
     is_missing,
     parse_object,
 )
-from newsvec.streams.inputs.parsing.delimited import DELIMITERS, TAB, split_line, split_rows
+from newsvec.streams.inputs.parsing.delimited import (
+    DELIMITERS,
+    TAB,
+    checking_utf8,
+    split_line,
+    split_rows,
+)
 from newsvec.streams.inputs.parsing.gdelt_tables import GKG, TABLES, Entry, Table
 from newsvec.streams.inputs.parsing.gkg import ListReader
 from newsvec.streams.inputs.parsing.gkg_kernels import only_columns
@@ -23,7 +27,6 @@ from newsvec.streams.inputs.parsing.validation import key_of
 from newsvec.streams.limits import MAX_BAD_ROWS_RUNNING, MAX_REJECT_CHARS, MAX_ROW_BYTES, MIB
 from newsvec.streams.slot import Reject, slot_of
 
-log = structlog.get_logger()
 T = TypeVar("T")
 
 _NULLS = {"NULL", "null", "NaN", "nan", "None", "N/A", "#N/A", "NA", "<NA>", "\\N"}
@@ -167,15 +170,6 @@ def _without_header(number: int, fields: list[str], delimiter: str) -> Delimited
             if table.is_row(row):
                 return Delimited(table, width, delimiter, positions)
     return None
-
-
-def checking_utf8(texts: Iterator[Line], file: str) -> Iterator[Line]:
-    """Say so, once, if a user's file seems to have been saved in another encoding."""
-    for line in texts:
-        yield line
-        if "\ufffd" in line[1]:
-            log.warning("Some text is unreadable. Is it UTF-8?", file=file, first_line=line[0])
-            yield from texts
 
 
 def read_rows(

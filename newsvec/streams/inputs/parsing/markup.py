@@ -60,7 +60,10 @@ def _text_of_html(text: str) -> str:
 
 
 class _TextCollector:
-    """A target for lxml's parser. It keeps what a reader would see, with spaces between blocks."""
+    """A target for lxml's parser. It keeps what a reader would see, with spaces between blocks.
+
+    lxml's own tree would drop whatever follows a stray `</html>`.
+    """
 
     def __init__(self) -> None:
         self._pieces: list[str] = []

@@ -122,6 +122,7 @@ def _parse(
     if b"<!ENTITY" in data:
         raise UnreadableError("declares XML entities, which are not allowed")
     data = _CDATA_OR_STRAY_AMPERSAND.sub(lambda found: found[1] or b"&amp;", data)
+    # lxml cannot fall back on the HTTP header's charset, so the declaration is read here.
     declared = _DECLARED_ENCODING.match(data)
     encoding = declared[1].decode() if declared else charset or "utf-8"
     if encoding.lower() in ("utf-8", "utf8"):  # sites cut their leads in the middle of a character

@@ -105,7 +105,7 @@ def _from_number(digits: str, fraction: float) -> datetime:
 
 
 def _from_words(text: str) -> datetime:
-    """Read the text twice, with opposite guesses, and accept it only if no guess was needed."""
+    """Dateutil fills gaps and guesses silently, so two opposite guesses have to agree."""
     from dateutil.parser import parse  # most input never needs it
 
     dotted = bool(_DOTTED_DATE.match(text))

@@ -13,6 +13,7 @@ from typing import IO, NamedTuple
 
 from isal import igzip, isal_zlib
 
+from newsvec.errors import InputError
 from newsvec.streams.limits import MAX_ROW_BYTES, MAX_UNPACK_RATIO, MAX_UNPACKED_BYTES, MIB
 
 _LOCAL_HEADER = struct.Struct("<26xHH")
@@ -33,6 +34,23 @@ Line = tuple[int, str]
 
 class UnreadableError(Exception):
     """Nothing can be taken from a file. The message goes on from the file's name."""
+
+
+@contextmanager
+def naming_errors(name: str) -> Iterator[None]:
+    """Turn a failure to read a file into an InputError that names it."""
+    try:
+        yield
+    except UnreadableError as error:
+        raise InputError(f"{file_label(name)} {error}.") from error
+    except OSError as error:
+        label, cause = file_label(error.filename or name), error.strerror or error
+        raise InputError(f"{label} cannot be read: {cause}.") from error
+
+
+def file_label(name: object) -> str:
+    """Return a file's name as one line of valid text, whatever bytes it has."""
+    return "".join(char if char.isprintable() else "\ufffd" for char in str(name))
 
 
 class Member(NamedTuple):

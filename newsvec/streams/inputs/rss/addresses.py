@@ -13,7 +13,7 @@ import structlog
 from newsvec.errors import InputError
 from newsvec.models.article import stable_id
 from newsvec.streams.inputs.parsing.syndication import read_opml
-from newsvec.streams.inputs.parsing.unpack import UnreadableError, members, read_whole
+from newsvec.streams.inputs.parsing.unpack import members, naming_errors, read_whole
 from newsvec.streams.limits import MAX_RSS_BYTES, MAX_RSS_FEEDS
 
 log = structlog.get_logger()
@@ -63,14 +63,9 @@ def read_addresses(given: Sequence[str]) -> list[Address]:
 
 
 def _listed(path: Path) -> Iterator[httpx.URL]:
-    try:
-        with path.open("rb") as file:
-            data = b"".join(read_whole(each, MAX_RSS_BYTES) for each in members(file)[:1])
+    with naming_errors(str(path)), path.open("rb") as file:
+        data = b"".join(read_whole(each, MAX_RSS_BYTES) for each in members(file)[:1])
         outlines = read_opml(data, MAX_RSS_BYTES)
-    except UnreadableError as error:
-        raise InputError(f"{path} {error}.") from error
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror or error}.") from error
     urls = [(line, _web_url(text)) for line, text in outlines]
     if not any(url for _, url in urls):
         raise InputError(f"{path} names no http:// or https:// feed.")

@@ -1,5 +1,6 @@
 import gzip
 
+import pandas as pd
 import pytest
 
 from newsvec.errors import InputError
@@ -35,6 +36,14 @@ def test_labels_in_any_ordinary_form_are_the_same(labels, data):
     assert labels(data) == {stable_id(A): Label("12", False), stable_id(B): Label("12", True)}
 
 
+def test_labels_may_be_a_workbook_or_parquet(tmp_path):
+    frame = pd.DataFrame({"URL": [A, B, "unjudged"], "Story": [12, 12, None], "reprint": [0, 1, 0]})
+    frame.to_excel(tmp_path / "a.xlsx")
+    frame.to_parquet(tmp_path / "a.parquet")
+    expected = {stable_id(A): Label("12", False), stable_id(B): Label("12", True)}
+    assert read_labels(tmp_path / "a.xlsx") == read_labels(tmp_path / "a.parquet") == expected
+
+
 def test_the_reprint_column_is_optional(labels):
     assert labels(f"url,story\n{B},s1") == {stable_id(B): Label("s1", False)}
 
@@ -56,7 +65,8 @@ def test_names_that_look_the_same_are_one_story(labels, story):
         (CLEAN + f"{A}\t13\t0", "line 4: .* another label"),
         (CLEAN + "c\t13\tmaybe", "line 4: reprint is 'maybe'"),
         (CLEAN + "\t13\t0", "line 4: the URL is missing"),
-        (f"url,story\n{A},12", r"line 2: 3 column\(s\)"),
+        (f"url,story\n{A},12", r"line 2: 3 columns"),
+        (f"url,story\n{B}", "line 2: the row has fewer columns"),
     ],
 )
 def test_a_fault_is_refused_with_its_line_and_cause(labels, data, cause):

@@ -1,6 +1,8 @@
+import bz2
 import gzip
 import io
 import json
+import lzma
 import os
 import random
 import threading
@@ -129,6 +131,8 @@ def test_a_wrong_crc_is_found(read):
         (b'{\n  "url": "a"\n}', "one whole JSON object a line"),
         (b'{"address": "a"}', "no `url` key"),
         (b'{"url": "a"}', r"no usable row \(line 1: the time is missing"),
+        (bz2.compress(table(gkg_row())), "unpack it"),
+        (lzma.compress(table(gkg_row())), "unpack it"),
         (b"PAR1", "cut-off Parquet"),
         (zipped(b"<Types/>", "[Content_Types].xml"), "workbook"),
         (b"DATE,V2Themes\n20240305120000,STRIKE", "no `url` column.*DocumentIdentifier"),

@@ -170,3 +170,11 @@ def test_text_that_cannot_be_encoded_is_replaced(read):
         [slot] = read(table(*[line.replace(b"Cafe", b"Caf\xe9")] * 2))
     assert [entry["first_line"] for entry in logs] == [1]
     assert (slot.articles[0].title, slot.articles[0].text) == ("Half \ufffd a pair", "Caf\ufffd")
+
+
+@pytest.mark.parametrize(
+    "written", ["1,200", "1.200", "1\u202f200", "1'200", "1,200.00", "1200.000"]
+)
+def test_a_word_count_may_have_a_thousands_separator(written):
+    row = {"url": "a", "time": "2024-03-05", "word_count": written}
+    assert article_from_json(row).word_count == 1200

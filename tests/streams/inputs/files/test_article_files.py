@@ -161,7 +161,7 @@ def repeated(value, count):
 
 
 REFUSED = {
-    "no sheet with": lambda: workbook([["url", "title"], ["a", "b"]]),
+    "has no `time` column": lambda: workbook([["url", "title"], ["a", "b"]]),
     "no `time` column": lambda: parquet({"url": ["a"]}),
     "cut-off Parquet": lambda: parquet(COLUMNS)[:-20],
     "cut-off workbook": lambda: with_sheet(b"</sheetData>", b""),
