@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import ARTICLES_A_SLOT, Workbench, print_table, with_workbench
 from newsvec.models.features.terms import Features
+from newsvec.models.matching.rows import Rows
 from newsvec.settings import PipelineSettings
 from newsvec.streams.inputs.files.source import read_slots
 from newsvec.streams.slot import Slot
@@ -53,8 +54,13 @@ def one_checkpoint(stages: Pipeline, folder: Folder, slots: Iterator[Slot]) -> S
                 stages.learner.learn(batch, features)
             with watch.on("Embed"):
                 embedding, vectors = embed(stages.learner.model, features, utc_now(), backfill=True)
-            with watch.on("Match, stories and bursts"):
-                records |= vectors | stages.matcher.match(batch, features, embedding)
+                rows = Rows.of(features, embedding, batch.time)
+            with watch.on("Search the window"):
+                hits = stages.matcher.search(batch, rows)()
+            with watch.on("Score, and make stories and bursts"):
+                records |= vectors | stages.matcher.match(
+                    batch, features, rows, embedding.model, hits
+                )
             with watch.on("Encode, compress and write records"):
                 folder.topics.publish(records)
         with watch.on("Save state"):

@@ -10,7 +10,8 @@ from newsvec.library.progress import Advance, progress_bar
 from newsvec.models.arrays import Floats
 from newsvec.models.article import Article
 from newsvec.models.features.terms import Features
-from newsvec.models.matching.matcher import Outcome, WindowMatcher
+from newsvec.models.matching.matcher import WindowMatcher
+from newsvec.models.matching.reducer import Outcome
 from newsvec.models.model import DIM, Model
 from newsvec.models.pretrained import pretrained
 from newsvec.models.trainer import Trainer

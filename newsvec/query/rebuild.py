@@ -17,8 +17,8 @@ from newsvec.models.article import Article, stable_id
 from newsvec.models.features.publisher import publisher_of
 from newsvec.models.features.terms import Features
 from newsvec.models.match import Merges
-from newsvec.models.matching.matcher import Segment, WindowMatcher
-from newsvec.models.matching.rows import Link, Rows, decode_links, directions, hex_ids
+from newsvec.models.matching.matcher import WindowMatcher
+from newsvec.models.matching.rows import Link, Rows, Segment, decode_links, hex_ids
 from newsvec.models.matching.stories import StoryState
 from newsvec.models.pretrained import pretrained
 from newsvec.models.trainer import Trainer
@@ -140,7 +140,7 @@ class Migration:
         unmerged = (s for s in stories.values() if s.originals > 1 and s.merged_into is None)
         grown = {s.id: rows for s in unmerged if (rows := self._originals_of(s.id))}
         if members := list(grown.values()):
-            dense = directions(self._matcher.window.table, np.concatenate(members))
+            dense = self._matcher.directions(np.concatenate(members))
             ends = np.cumsum([len(each) for each in members])
             for id, own in zip(grown, np.split(dense, ends[:-1]), strict=True):
                 stories[id].centroid = np.rint(own.mean(axis=0)).astype(np.int8).tobytes()

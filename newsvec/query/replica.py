@@ -16,8 +16,8 @@ from newsvec.models.arrays import Floats
 from newsvec.models.article import Article, stable_id
 from newsvec.models.features.terms import Features
 from newsvec.models.match import Match
-from newsvec.models.matching.matcher import Segment, WindowMatcher
-from newsvec.models.matching.rows import Rows, hex_ids
+from newsvec.models.matching.matcher import WindowMatcher
+from newsvec.models.matching.rows import Rows, Segment, hex_ids
 from newsvec.models.model import Model
 from newsvec.query.rebuild import Migration
 from newsvec.query.results import Hit
@@ -68,7 +68,7 @@ class Replica:
         with self._lock:
             _retried(self._catch_up)
             if self._matcher:
-                self._matcher.window.hide(state.read_forgotten(self._store).articles)
+                self._matcher.shard.hide(state.read_forgotten(self._store).articles)
 
     def _catch_up(self) -> None:
         space, unmigrated = learned_space(self._store), None
@@ -118,11 +118,8 @@ class Replica:
 
     def similar(self, article_id: str, limit: int) -> list[Hit]:
         with self._lock:
-            window, ids = self._window().window, np.array([int(article_id, 16)], np.uint64)
-            row = window.holding(ids, len(window)).get(0) if window else None
-            if row is None or not window.visible()[row]:
-                return []
-            return self._closest(window.copy(row, row + 1), limit)
+            row = self._window().row_of(article_id)
+            return self._closest(row, limit) if row else []
 
     def entity_vectors(self, period: str | None) -> EntityVectors:
         learning = require(self._store, state.LEARNING, state.Learning)
@@ -174,7 +171,7 @@ class Replica:
         self._matching = self._stored_matching()
         matcher = WindowMatcher(*self._matching)
         matcher.restore(segments, state.read_progress(self._store).window)
-        matcher.window.hide(state.read_forgotten(self._store).articles)
+        matcher.shard.hide(state.read_forgotten(self._store).articles)
         return matcher
 
     def _stored_matching(self) -> tuple[float, float, int]:

@@ -10,8 +10,8 @@ from newsvec.models.arrays import unit_rows
 from newsvec.models.features.terms import Features
 from newsvec.models.matching.matcher import WindowMatcher
 from newsvec.models.matching.rows import Rows
+from newsvec.models.matching.shard import Shard
 from newsvec.models.matching.stories import Member
-from newsvec.models.matching.window import Window
 from newsvec.models.trainer import Trainer
 from newsvec.settings import PipelineSettings
 from tests.support.news import START, article
@@ -76,14 +76,19 @@ def rows_of(slots):
     return rows
 
 
-def window_of(batches, *, indexed_every=None):
-    """Return a window of some `Rows`, and the row at which the last of them begins."""
-    window = Window(72)
+def shard_of(batches, *, indexed_every=None):
+    """Return a shard with all of some `Rows`, and the last of them as a table."""
+    shard = Shard(72)
     for added, rows in enumerate(batches, 1):
-        window.add(window.end, rows)
+        batch = shard.add(shard.end, rows)
         if added == len(batches) or (indexed_every and added % indexed_every == 0):
-            window.index.update(window.table, len(window))
-    return window, len(window) - len(batches[-1])
+            shard.index.update(shard.window.table)
+    return shard, batch
+
+
+def rows_in(heaps):
+    """Return the set of rows in each query's heaps of candidates."""
+    return [{ranked % 2**32 for ranked in each if ranked} for each in heaps.tolist()]
 
 
 def empty_matcher():

@@ -5,22 +5,22 @@ from itertools import pairwise
 import numpy as np
 
 from newsvec.models.arrays import Bools, Floats, Ints, kernel
-from newsvec.models.features.terms import Kind, Terms
+from newsvec.models.features.terms import Terms
 from newsvec.models.match import Evidence, Match
+from newsvec.models.matching.hits import possible_reasons
 from newsvec.models.matching.pairs import Pairs
-from newsvec.models.matching.rows import FULL_WEIGHT, Table, hex_ids
+from newsvec.models.matching.rows import Table, hex_ids
 from newsvec.models.matching.window import Window
 
 _TERMS_SHOWN = 10
-_LIGHTEST_SHOWN = round(0.07 * FULL_WEIGHT)  # a lighter term is no reason
 _EVENTS_SHOWN = 10
 _KINDS = np.array(["same-event", "reprint"], object)
 
 
 def explained_matches(
-    window: Window, terms: Terms, pairs: Pairs, scores: Floats, places: Ints
+    window: Window, batch: Table, terms: Terms, pairs: Pairs, scores: Floats, places: Ints
 ) -> list[Match]:
-    """Return a match for the pairs at some places. `terms` are those of the queries."""
+    """Return a match for the pairs at some places. `batch` and `terms` are the queries'."""
     table, query, other = window.table, pairs.query[places], pairs.other[places]
     rows, which = np.unique(np.concatenate([query, other]), return_inverse=True)
     links, ours, theirs = window.links(rows), which[: len(query)], which[len(query) :].tolist()
@@ -28,7 +28,7 @@ def explained_matches(
         _shared_events(links[a][1], links[b][1]) if links[a][1] else ()
         for a, b in zip(ours.tolist(), theirs, strict=True)
     )
-    reasons = _reasons(table, terms, pairs.first, query, other)
+    reasons = _reasons(batch, terms, query - pairs.first, pairs.reasons[places])
     return list(
         map(
             Match,
@@ -41,13 +41,12 @@ def explained_matches(
     )
 
 
-def _reasons(
-    table: Table, terms: Terms, first: int, query: Ints, other: Ints
-) -> list[tuple[str, ...]]:
+def _reasons(batch: Table, terms: Terms, query: Ints, shared: Ints) -> list[tuple[str, ...]]:
     """Return the names that each pair shares, and after each the words."""
-    telling = (terms.entries.kinds < Kind.THEME) & ~terms.is_light
-    entries, ends = _shared(table, first, query, other, telling, terms.is_name, terms.entries.spans)
-    labels = np.empty(len(telling), object)
+    entries, ends = _shared(
+        batch, query, shared, terms.is_light, terms.is_name, terms.entries.spans
+    )
+    labels = np.empty(len(batch.keys), object)
     used = np.flatnonzero(np.bincount(entries))
     labels[used] = terms.labels(used)
     worded = tuple(labels[entries].tolist())
@@ -60,27 +59,21 @@ def _shared_events(ours: tuple[int, ...], theirs: tuple[int, ...]) -> tuple[int,
 
 @kernel
 def _shared(
-    table: Table, first: int, query: Ints, other: Ints, telling: Bools, is_name: Bools, spans: Ints
+    batch: Table, query: Ints, shared: Ints, is_light: Bools, is_name: Bools, spans: Ints
 ) -> tuple[Ints, Ints]:
     """Return the heaviest entries that pairs share, and where each one's names and words end.
 
     The words of one listed name have one label, so only the heaviest of them is returned.
     """
-    starts, keys, weights = table.starts, table.keys, table.weights
     entries = np.empty(len(query) * _TERMS_SHOWN, np.int64)
     ends, top, count = np.zeros(2 * len(query) + 1, np.int64), np.empty(_TERMS_SHOWN, np.int64), 0
     for pair, row in enumerate(query):
         if pair == 0 or row != query[pair - 1]:
-            own = np.arange(starts[row], starts[row + 1])
-            own = own[telling[own - starts[first]] & (weights[own] >= _LIGHTEST_SHOWN)]
-            own = own[np.argsort(FULL_WEIGHT - weights[own], kind="mergesort")]
-        theirs, size = keys[starts[other[pair]] : starts[other[pair] + 1]], 0
-        for ours in own:
-            found = False
-            for at in range(len(theirs)):
-                found |= theirs[at] == keys[ours]
-            if found and size < _TERMS_SHOWN:
-                top[size], size = ours - starts[first], size + 1
+            own = possible_reasons(batch, row)
+        size = 0
+        for bit in range(len(own)):
+            if shared[pair] >> bit & 1 and size < _TERMS_SHOWN and not is_light[own[bit]]:
+                top[size], size = own[bit], size + 1
         for part in range(2):
             for entry in top[:size]:
                 is_new = is_name[entry] == (part == 0)

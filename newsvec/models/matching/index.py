@@ -1,9 +1,11 @@
 """An inverted index of the window's terms and fingerprints, and the search for candidates in it.
 
-What is found depends on the articles and their order alone, never on how they are split into runs.
-So a window that was read back from a store matches exactly as the one that wrote it.
+A row's score depends on that row and the query alone, never on how the rows are split into runs or
+shards. So a window that was read back from a store matches exactly as the one that wrote it.
 """
 
+from collections.abc import Callable, Iterable
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +13,6 @@ import numpy as np
 from newsvec.models.arrays import Bools, Ints, kernel, lean_kernel, prefetch
 from newsvec.models.matching.rows import FULL_WEIGHT, Table
 
-POSTINGS_AN_ARTICLE = 30_000
 STRONG_WORDS = 0.15
 """The cosine of the words parts that makes a strong candidate. Most articles have none."""
 FEWEST_CANDIDATES = 16
@@ -20,12 +21,15 @@ RUN_ROWS = 65_536
 """A run grows to this many rows, whose scores fit in a processor's cache."""
 NO_ROW = -1
 ROW_BITS = 32
+STRONG_CANDIDATES = (160, 128)
+"""How many strong ones are kept: of the rows that repeat none, and of those that do. The two do not
+compete, so that a wire story on 200 sites crowds out nothing."""
+LIGHTEST_INDEXED = round(0.06 * FULL_WEIGHT)
+"""Lighter terms are many, and find nobody."""
 
-# Where each query's three heaps begin and end: strong originals, strong reprints, and the weak.
-# Reprints compete only with each other, so that a wire story on 200 sites crowds out nothing.
-_HEAPS = (0, 160, 288, 288 + FEWEST_CANDIDATES)
-
-_LIGHTEST_INDEXED = round(0.06 * FULL_WEIGHT)  # lighter terms are many, and find nobody
+# Where each query's three heaps begin and end: the two of strong candidates, and the weak.
+_HEAPS = (0, *accumulate((*STRONG_CANDIDATES, FEWEST_CANDIDATES)))
+_SCORE_BITS = 25
 _WEIGHT_BITS = 12
 _WEIGHT_MASK = (1 << _WEIGHT_BITS) - 1
 
@@ -46,26 +50,30 @@ class Run(NamedTuple):
     shift: int
 
 
+Map = Callable[[Callable[[int], Run], Iterable[int]], Iterable[Run]]
+
+
 class Index:
     """Runs of falling size, so that adding a batch sorts little again."""
 
     def __init__(self) -> None:
         self.runs: list[Run] = []
 
-    def update(self, table: Table, end: int) -> None:
-        """Take in the rows before `end` that it lacks."""
-        runs = self.runs
-        for first in range(runs[-1].first + runs[-1].size if runs else 0, end, RUN_ROWS):
-            size = min(end - first, RUN_ROWS)
+    def update(self, table: Table, map: Map = map) -> None:
+        """Take in the rows that it lacks. A parallel `map` makes several runs at once."""
+        runs, end = self.runs, len(table.ids)
+        first = runs[-1].first + runs[-1].size if runs else 0
+        whole = range(first, end - RUN_ROWS + 1, RUN_ROWS)
+        runs += map(lambda at: _run_of(at, RUN_ROWS, _postings(table, at, RUN_ROWS)), whole)
+        first += len(whole) * RUN_ROWS
+        if size := end - first:
             postings = _postings(table, first, size)
             while runs and 2 * size > runs[-1].size and runs[-1].size + size <= RUN_ROWS:
                 before = runs.pop()
                 postings += np.uint64(before.size << _WEIGHT_BITS)
                 postings = np.concatenate([before.postings, postings])
                 first, size = before.first, before.size + size
-            postings.sort()
-            shift = 32 - max(len(postings).bit_length() - 3, 1)
-            runs.append(Run(first, size, postings, _directory(postings, shift), shift))
+            runs.append(_run_of(first, size, postings))
 
     def remove(self, start: int, end: int) -> None:
         """Follow the removal of some rows. Unless they were the first, later runs are made anew."""
@@ -75,35 +83,42 @@ class Index:
         else:
             self.runs = [run for run in self.runs if run.first + run.size <= start]
 
-    def repeats(self, table: Table, queries: range, in_reach: Bools) -> Ints:
-        """Return, for each fingerprint of some rows, the first earlier row that had it."""
-        found = np.full((len(queries), table.fingerprints.shape[1]), NO_ROW)
+    def repeats(self, table: Table, batch: Table, queries: range, in_reach: Bools) -> Ints:
+        """Return, for each fingerprint of some of a batch's rows, the first earlier row with it."""
+        chosen = slice(queries.start, queries.stop)
+        prints, places = batch.fingerprints[chosen], batch.places[chosen]
+        found = np.full(prints.shape, NO_ROW)
         for run in self.runs:
-            _find_repeats(run, table.fingerprints, queries.start, in_reach, found)
+            _find_repeats(run, table, prints, places, in_reach, found)
         return found
 
     def candidates(
-        self, table: Table, queries: range, in_reach: Bools, strong: float = STRONG_WORDS
+        self, table: Table, batch: Table, queries: range, oldest: Ints, in_reach: Bools, strong: int
     ) -> Ints:
-        """Return, for each of some rows, the rows that share the most weight of words.
+        """Return, for some of a batch's rows, the rows that share the most weight of words.
 
-        Each may visit `POSTINGS_AN_ARTICLE` postings, shared among its terms by their weight and
-        spent on the newest articles first. So a common word costs no more in a larger window.
+        Each term of the batch is looked for from its row in `oldest` on. `strong` is the
+        `words_score` of a strong candidate.
+
+        Returns:
+            For each query, `score << ROW_BITS | row`, with zeros in the places that are left.
         """
-        first = queries.start
-        weights = table.weights[table.starts[first] : table.starts[queries.stop]]
-        budgets = (POSTINGS_AN_ARTICLE * (weights / FULL_WEIGHT) ** 2).astype(np.int64)
-        budgets[weights < _LIGHTEST_INDEXED] = 0
         heaps = np.zeros((len(queries), _HEAPS[-1]), np.int64)
         for run in reversed(self.runs):
-            _search(run, table, first, in_reach, int(strong * 4**_WEIGHT_BITS), budgets, heaps)
+            _search(run, table, batch, queries.start, oldest, in_reach, strong, heaps)
         _fill_up(heaps)
-        return rows_in(heaps)
+        return heaps
 
 
-def rows_in(heaps: Ints) -> Ints:
-    """Turn heaps of `score << ROW_BITS | row`, in which 0 is an empty place, into their rows."""
-    return np.where(heaps, heaps & (1 << ROW_BITS) - 1, NO_ROW)
+def words_score(cosine: float) -> int:
+    """Return the score that the index gives a row whose words have this cosine with a query's."""
+    return int(cosine * 4**_WEIGHT_BITS)
+
+
+def _run_of(first: int, size: int, postings: Ints) -> Run:
+    postings.sort()
+    shift = 32 - max(len(postings).bit_length() - 3, 1)
+    return Run(first, size, postings, _directory(postings, shift), shift)
 
 
 @kernel
@@ -117,7 +132,7 @@ def _postings(table: Table, first: int, size: int) -> Ints:
             postings[count] = (
                 np.int64(keys[term]) << 32 | place | weights[term] >> 16 - _WEIGHT_BITS
             )
-            count += weights[term] >= _LIGHTEST_INDEXED
+            count += weights[term] >= LIGHTEST_INDEXED
         for fingerprint in prints[row]:
             postings[count] = _key_of(fingerprint) << 32 | place
             count += fingerprint != 0
@@ -165,9 +180,11 @@ def _count_below(postings: Ints, key: np.int64) -> int:
 
 
 @lean_kernel
-def _find_repeats(run: Run, prints: Ints, first: int, in_reach: Bools, found: Ints) -> None:
+def _find_repeats(
+    run: Run, table: Table, prints: Ints, places: Ints, in_reach: Bools, found: Ints
+) -> None:
     for query, column in np.ndindex(found.shape):
-        fingerprint = prints[first + query, column]
+        fingerprint = np.uint64(prints[query, column])
         if fingerprint == 0 or found[query, column] != NO_ROW:
             continue
         bucket = _key_of(fingerprint) >> run.shift
@@ -175,30 +192,28 @@ def _find_repeats(run: Run, prints: Ints, first: int, in_reach: Bools, found: In
         start, end = _span_of(run.postings, start, end, _key_of(fingerprint))
         for posting in run.postings[start:end]:
             row = run.first + _row_of(posting)
-            if row >= first + query:
-                break
-            if row >= 0 and prints[row, column] == fingerprint and in_reach[row]:
-                found[query, column] = row
+            if row >= 0 and table.fingerprints[row, column] == fingerprint and in_reach[row]:
+                found[query, column] = row if table.places[row] < places[query] else NO_ROW
                 break
 
 
 @kernel
 def _search(
-    run: Run, table: Table, first: int, in_reach: Bools, strong: int, budgets: Ints, heaps: Ints
-) -> None:
-    """Add one run's rows to the heaps, ranked by score and then by row."""
+    run: Run, table: Table, batch: Table, first: int,
+    oldest: Ints, in_reach: Bools, strong: int, heaps: Ints,
+) -> None:  # fmt: skip
+    """Add one run's rows to the heaps of the queries from `first` on."""
     run_first, size, postings, directory, shift = run
-    starts, reprint = table.starts[first : first + len(heaps) + 1], table.reprint
-    keys, weights = table.keys[starts[0] :], table.weights[starts[0] :]
-    reached = np.zeros(size, np.bool_)
-    reached[max(-run_first, 0) :] = in_reach[max(run_first, 0) : run_first + size]
-    is_whole, scores = reached.all(), np.zeros(size, np.int32)
+    starts, keys, weights = batch.starts[first : first + len(heaps) + 1], batch.keys, batch.weights
+    # A query's scores count from a base above the last one's, so they seldom need clearing.
+    scores, base = np.zeros(size, np.uint32), np.uint32(0)
+    hopeful = np.empty(size + 1, np.uint32)
     terms, lows, highs = np.zeros((3, np.diff(starts).max() + 1), np.int64)
     for query in range(len(heaps)):
         live = 0
-        for term in range(starts[query] - starts[0], starts[query + 1] - starts[0]):
+        for term in range(starts[query], starts[query + 1]):
             terms[live] = term
-            live += budgets[term] > 0
+            live += oldest[term] < run_first + size
         # In loops of their own, the processor waits for the memory of all the terms at once.
         for at in range(live):
             bucket = np.int64(keys[terms[at]]) >> shift
@@ -206,42 +221,34 @@ def _search(
             prefetch(postings, lows[at])
             prefetch(postings, highs[at] - 1)
         for at in range(live):
-            term, key = terms[at], np.int64(keys[terms[at]])
+            key, skipped = np.int64(keys[terms[at]]), oldest[terms[at]] - run_first
             low, high = _span_of(postings, lows[at], highs[at], key)
-            lows[at], spent = _newest(postings, low, high, budgets[term], reached, is_whole)
-            highs[at], budgets[term] = high, budgets[term] - spent
-            prefetch(postings, lows[at])
+            if skipped > 0:
+                least = np.uint64(key) << np.uint64(32) | np.uint64(skipped << _WEIGHT_BITS)
+                low += int(np.searchsorted(postings[low:high], least))
+            lows[at], highs[at] = low, high
+            prefetch(postings, low)
+        base = np.uint32(base + np.uint32(1 << _SCORE_BITS))
+        if base == 0:
+            scores[:] = 0
+        bar = np.uint32(base + max(min(strong, heaps[query, _HEAPS[2]] >> ROW_BITS), 1))
+        count = np.uint64(0)
         for at in range(live):
-            weight = np.int32(weights[terms[at]] >> 16 - _WEIGHT_BITS)
+            weight = np.uint32(weights[terms[at]] >> 16 - _WEIGHT_BITS)
             for place in range(np.uint64(lows[at]), np.uint64(highs[at])):
                 posting = postings[place]
-                scores[_row_of(posting)] += weight * (np.int32(posting) & _WEIGHT_MASK) + 1
-        hopeless = max(min(strong, heaps[query, _HEAPS[2]] >> ROW_BITS), 1)
-        for at in range(live):
-            for place in range(np.uint64(lows[at]), np.uint64(highs[at])):
-                row = _row_of(postings[place])
-                score, scores[row] = scores[row], 0
-                if score >= hopeless and reached[row] and run_first + row != first + query:
-                    heap = 2 if score < strong else 1 if reprint[run_first + row] else 0
-                    root, end = _HEAPS[heap], _HEAPS[heap + 1]
-                    ranked = np.int64(score) << ROW_BITS | run_first + row
-                    if ranked > heaps[query, root]:
-                        replace_least(heaps, query, root, end - root, ranked)
-                        hopeless = max(min(strong, heaps[query, _HEAPS[2]] >> ROW_BITS), 1)
-
-
-@lean_kernel
-def _newest(
-    postings: Ints, start: int, end: int, budget: int, reached: Bools, all_reached: np.bool_
-) -> tuple[int, int]:
-    """Return where the last `budget` postings of rows in reach begin, and how many there are."""
-    if all_reached:
-        return max(start, end - budget), min(budget, end - start)
-    spent = 0
-    while end > start and spent < budget:
-        end -= 1
-        spent += reached[_row_of(postings[np.uint64(end)])]
-    return end, spent
+                row, theirs = _row_of(posting), np.uint32(posting) & np.uint32(_WEIGHT_MASK)
+                before = max(scores[row], base)
+                scores[row] = after = np.uint32(before + weight * theirs + np.uint32(1))
+                hopeful[count] = row
+                count += np.uint64((before < bar) & (after >= bar))
+        for row in hopeful[:count]:
+            score, other = np.int64(scores[row] - base), run_first + row
+            heap = 2 if score < strong else int(table.repeats[other])
+            root, ranked = _HEAPS[heap], score << ROW_BITS | other
+            is_better = ranked > heaps[query, root] and in_reach[other]
+            if is_better and table.places[other] != batch.places[first + query]:
+                replace_least(heaps, query, root, _HEAPS[heap + 1] - root, ranked)
 
 
 @kernel

@@ -14,7 +14,7 @@ from newsvec.models.matching import rules
 from newsvec.models.matching.book import StoryBook
 from newsvec.models.matching.clustering import LIKELY_LINK, Edges, Groups
 from newsvec.models.matching.pairs import Pairs, strongest
-from newsvec.models.matching.rows import DENSE_LENGTH, Table, directions
+from newsvec.models.matching.rows import DENSE_LENGTH, Directions, Table
 from newsvec.models.matching.stories import StoryState
 
 _MOST_LINKS = 24
@@ -45,8 +45,9 @@ class Graph:
 
 
 def graph_of(
-    table: Table, pairs: Pairs, measures: Floats, scores: Floats, book: StoryBook, is_new: Bools
-) -> Graph:
+    table: Table, pairs: Pairs, measures: Floats, scores: Floats,
+    book: StoryBook, is_new: Bools, directions: Directions,
+) -> Graph:  # fmt: skip
     """Link a batch's articles to each other and to open stories.
 
     An article that is not new stays in the story that its row names.
@@ -77,7 +78,7 @@ def graph_of(
 
     follows, (reprints, followed) = np.arange(count), ends_of(originals)
     follows[reprints[followed != _NONE]] = followed[followed != _NONE]
-    dense = directions(table, np.concatenate([pairs.first + np.arange(count), likely[members]]))
+    dense = directions(np.concatenate([pairs.first + np.arange(count), likely[members]]))
     one, other = ends_of(linked)
     kept, strengths = _distinct_links(one, other, link_scores, count, len(dense))
     rivalries = [(places[s.id], places[id]) for s in stories for id in s.rivals if id in places]

@@ -1,29 +1,33 @@
-"""Finds each article's candidates, and measures how alike it and each of them are."""
+"""Merges the shards' hits into each article's closest pairs.
 
-import os
-from concurrent.futures import ThreadPoolExecutor
+A shard keeps the best of each list of candidates among its own rows, so it keeps all that are among
+the best of the whole window. Cutting the lists again here gives what one shard would have found.
+"""
+
 from typing import NamedTuple
 
 import numpy as np
 
 from newsvec.models.arrays import Bools, Floats, Ints, kernel, lean_kernel, prefetch, sort_falling
-from newsvec.models.features.terms import PAGE_PRINT
-from newsvec.models.matching.index import NO_ROW, ROW_BITS, STRONG_WORDS
-from newsvec.models.matching.rows import DENSE_LENGTH, FULL_WEIGHT, GIST, MEANING, Table
-from newsvec.models.matching.signatures import NEAREST, SCANNED, find_similar
-from newsvec.models.matching.window import Window
-from newsvec.models.static import WIDTH
-
-# Pages that share only a site's standing title, or its sidebar, share a fingerprint too.
-_REPRINT_COSINE = 0.6
-_SAME_SITE_REPRINT_COSINE = 0.8
-_SAME_PAGE_REPRINT_COSINE = 0.4  # some sites tell articles apart by the fragment alone
+from newsvec.models.matching.hits import REPEATS, REPRINT, SAME_SITE, Hits, concatenated, entered
+from newsvec.models.matching.index import (
+    FEWEST_CANDIDATES,
+    ROW_BITS,
+    STRONG_CANDIDATES,
+    STRONG_WORDS,
+    replace_least,
+    words_score,
+)
+from newsvec.models.matching.rows import FULL_WEIGHT, Table
+from newsvec.models.matching.signatures import FARTHEST, NEAREST, SCANNED, most_similar
 
 _FAR_COSINE = 0.3
-_QUERIES_A_TASK = 320
 _PLACE_BITS = 12  # for a candidate's place among its query's
-_BUCKET_SHIFT = 20  # a query's terms are looked up by the bits of their keys above this
-_AHEAD = 4  # how many candidates ahead memory is asked for
+_NEVER = 1 << 62
+
+# The lists of candidates: strong ones that repeat none, or some; weak ones; those near in meaning;
+# and from there on one for each fingerprint.
+_STRONG, _STRONG_REPEATING, _WEAK, _SIMILAR, _FIRST_WITH_PRINT = range(5)
 
 
 class Search(NamedTuple):
@@ -54,6 +58,7 @@ class Pairs(NamedTuple):
         shared: For the query and the other, the squared weight of each `Kind` of term that both
             have: (p, 2, kinds).
         common: How many terms they share.
+        reasons: A bit for each of the query's `possible_reasons` that the other has.
         reprint: They share a fingerprint, and are much alike.
     """
 
@@ -64,195 +69,162 @@ class Pairs(NamedTuple):
     parts: Floats
     shared: Floats
     common: Ints
+    reasons: Ints
     same_site: Bools
     reprint: Bools
 
 
-def find_pairs(window: Window, first: int, in_reach: Bools, search: Search) -> Pairs:
-    """Pair the rows from `first` on with those that share their words, meaning or fingerprints.
+class Candidates(NamedTuple):
+    """Those of a batch's hits that are considered.
 
-    No query's pairs depend on another's, so the cores share the queries.
+    Attributes:
+        starts: Where each query's begin in `hits`, and then where the last one's end.
+        hits: Their positions in `Hits`.
+        is_far: A long shot, which is kept only if it proves to be close.
     """
-    table, index = window.table, window.index
-    index.update(table, len(window))
-    batch = range(first, len(table.ids))
-    repeats = index.repeats(table, batch, in_reach)
-    table.reprint[first:] = (repeats != NO_ROW).any(axis=1)  # a suspicion, which the pairs settle
 
-    def pairs_of(queries: range) -> Pairs:
-        by_words = index.candidates(table, queries, in_reach, search.strong)
-        by_meaning = find_similar(table, queries, in_reach, search.scanned)
-        repeated = repeats[queries.start - first : queries.stop - first]
-        candidates = np.hstack([by_words, repeated, by_meaning])
-        return closest_pairs(
-            table, queries.start, candidates, search, by_meaning.shape[1] - NEAREST
-        )
+    starts: Ints
+    hits: Ints
+    is_far: Bools
 
-    if len(batch) <= _QUERIES_A_TASK:
-        return pairs_of(batch)
-    tasks = (batch[at : at + _QUERIES_A_TASK] for at in range(0, len(batch), _QUERIES_A_TASK))
-    with ThreadPoolExecutor(os.cpu_count(), "pairs") as pool:
-        _, *columns = zip(*pool.map(pairs_of, tasks), strict=True)
-    return Pairs._make([first, *map(np.concatenate, columns)])
+
+def merged_pairs(table: Table, batch: Table, found: list[Hits], search: Search) -> Pairs:
+    """Return the pairs of the batch that ends `table`, given hits from all of the window."""
+    first, hits = int(batch.places[0]), concatenated(found)
+    # Until the pairs settle it, an article that shares a fingerprint is taken for a reprint.
+    candidates, table.reprint[first:] = _cut(
+        hits, most_similar(batch), words_score(search.strong), batch.fingerprints.shape[1],
+        np.empty(len(table.ids), np.int32),
+    )  # fmt: skip
+    return closest_pairs(table, first, hits, candidates, search)
+
+
+@kernel
+def _cut(
+    hits: Hits, most_similar: Ints, strong: int, prints: int, where: Ints
+) -> tuple[Candidates, Bools]:
+    """Return the best of each list, and which queries share an earlier row's fingerprint.
+
+    `hits` has those of all the queries from one shard, then from the next.
+    """
+    counts = hits.counts.reshape(-1, len(most_similar))
+    ends, most = np.cumsum(hits.counts).reshape(counts.shape), counts.sum(axis=0).max()
+    starts, repeats = (
+        np.zeros(len(most_similar) + 1, np.int64),
+        np.zeros(len(most_similar), np.bool_),
+    )
+    kept, is_far = np.empty(len(hits.other) + 1, np.int64), np.empty(len(hits.other) + 1, np.bool_)
+    others, own = np.empty(most, np.int32), np.empty(most, np.int64)
+    lists = np.empty((_FIRST_WITH_PRINT + prints, most), np.int64)
+    heap, count = np.empty((1, max(FARTHEST, *STRONG_CANDIDATES)), np.int64), 0
+    bars = np.empty(len(lists), np.int64)
+    for query in range(len(most_similar)):
+        size = 0
+        for shard in range(len(counts)):
+            for hit in range(ends[shard, query] - counts[shard, query], ends[shard, query]):
+                at, size = entered(hits.other[hit], others, 0, size, where)
+                own[at] = hit
+        lists[:, :size], strong_ones = 0, 0
+        for at, hit in enumerate(own[:size]):
+            other, score = np.int64(others[at]), np.int64(hits.by_words[hit])
+            which = _WEAK if score < strong else int(hits.flags[hit] & REPEATS > 0)
+            lists[which, at] = (score << ROW_BITS | other) * (score > 0)
+            strong_ones += int(which != _WEAK and score > 0)
+            nearness = np.int64(hits.by_meaning[hit])
+            lists[_SIMILAR, at] = (nearness << ROW_BITS | other) * (nearness > 0)
+            for column in range(prints):
+                is_first = hits.flags[hit] >> column & 1
+                lists[_FIRST_WITH_PRINT + column, at] = ((1 << ROW_BITS) - other) * is_first
+                repeats[query] |= is_first > 0
+        rooms = (*STRONG_CANDIDATES, FEWEST_CANDIDATES - strong_ones, NEAREST)
+        for which in range(len(lists)):
+            room = rooms[which] if which < _FIRST_WITH_PRINT else 1
+            bars[which] = _least_kept(lists[which, :size], room, heap)
+        far_bar = _least_kept(lists[_SIMILAR, :size], most_similar[query], heap)
+        for at in range(size):
+            is_near = False
+            for which in range(len(lists)):
+                is_near |= lists[which, at] >= bars[which]
+            kept[count], is_far[count] = own[at], not is_near
+            count += is_near or lists[_SIMILAR, at] >= far_bar
+        starts[query + 1] = count
+    return Candidates(starts, kept[:count], is_far[:count]), repeats
+
+
+@lean_kernel
+def _least_kept(ranks: Ints, room: int, heap: Ints) -> int:
+    """Return the least rank that is kept in a list with so much room. Zeros are not in the list."""
+    size = 0
+    for rank in ranks:
+        size += rank > 0
+    if size <= room or room <= 0:
+        return 1 if room > 0 else _NEVER
+    for at in range(room):
+        heap[0, at] = 0
+    for rank in ranks:
+        if rank > heap[0, 0]:
+            replace_least(heap, 0, 0, room, rank)
+    return int(heap[0, 0])
 
 
 def closest_pairs(
-    table: Table, first: int, candidates: Ints, search: Search, far: int = 0
+    table: Table, first: int, hits: Hits, candidates: Candidates, search: Search
 ) -> Pairs:
-    """Compare each row from `first` on with its row of `candidates`, and keep the closest.
-
-    The last `far` columns are long shots, which are kept only if they prove to be close.
-    """
-    most = int(np.count_nonzero(candidates != NO_ROW))
-    pairs, compared = (_empty(first, size, table) for size in (most, candidates.shape[1]))
-    count = _closest_pairs(table, candidates, search, far, compared, pairs)
-    return Pairs._make([first, *(column[:count] for column in pairs[1:])])
-
-
-def _empty(first: int, size: int, table: Table) -> Pairs:
+    """Keep the closest candidates of each row from `first` on."""
+    query, kept = _closest(table, first, hits, candidates, search)
+    flags, shared = hits.flags[kept], hits.shared.take(kept, axis=0)
     return Pairs(
         first=first,
-        query=np.empty(size, np.int64),
-        other=np.empty(size, np.int64),
-        cosine=np.empty(size, np.float32),
-        parts=np.empty((size, 3), np.float32),
-        shared=np.empty((size, 2, table.masses.shape[1]), np.float32),
-        common=np.empty(size, np.int32),
-        same_site=np.empty(size, np.bool_),
-        reprint=np.empty(size, np.bool_),
+        query=query,
+        other=hits.other[kept].astype(np.int64),
+        cosine=hits.cosine[kept],
+        parts=hits.parts.take(kept, axis=0),
+        shared=np.multiply(shared, np.float32(1 / FULL_WEIGHT), dtype=np.float32),
+        common=hits.common[kept],
+        reasons=hits.reasons[kept],
+        same_site=flags & SAME_SITE > 0,
+        reprint=flags & REPRINT > 0,
     )
 
 
 @kernel
-def _closest_pairs(
-    table: Table, candidates: Ints, search: Search, far: int, compared: Pairs, pairs: Pairs
-) -> int:
-    """Fill in `pairs`, and return how many there are. `compared` is for one query's at a time."""
+def _closest(
+    table: Table, first: int, hits: Hits, candidates: Candidates, search: Search
+) -> tuple[Ints, Ints]:
+    """Return the query of each hit that is kept, and its position."""
     ids, is_reprint, count = table.ids, table.reprint, 0
-    ranked, ordered = np.empty((2, candidates.shape[1]), np.int64)
-    kept_ids, kept = np.empty(candidates.shape[1], np.uint64), np.zeros(2, np.int64)
-    buckets = np.zeros(1 << 32 - _BUCKET_SHIFT, np.int16)
-    for query in range(pairs.first, pairs.first + len(candidates)):
-        size = near = 0
-        for column, other in enumerate(candidates[query - pairs.first]):
-            compared.other[size] = other
-            size += other != NO_ROW
-            near = size if column < candidates.shape[1] - far else near
-        _compare(table, query, size, buckets, compared)
+    queries, kept = np.empty((2, len(candidates.hits)), np.int64)
+    ranked, ordered = np.empty((2, 1 << _PLACE_BITS), np.int64)
+    kept_ids, sizes = np.empty(1 << _PLACE_BITS, np.uint64), np.zeros(2, np.int64)
+    for query in range(first, first + len(candidates.starts) - 1):
+        start, end = candidates.starts[query - first : query - first + 2]
         worthy = 0
-        for at in range(size):
-            repeats = compared.reprint[at] and compared.other[at] < query
-            ranked[worthy] = _ranked(compared.cosine[at], compared.other[at], at)
-            least = search.least_cosine if at < near else _FAR_COSINE
-            worthy += compared.cosine[at] >= least or repeats
+        for at, hit in enumerate(candidates.hits[start:end]):
+            other, cosine = int(hits.other[hit]), hits.cosine[hit]
+            prefetch(ids, other)
+            ranked[worthy] = _ranked(cosine, other, at)
+            least = _FAR_COSINE if candidates.is_far[start + at] else search.least_cosine
+            worthy += int(cosine >= least or (hits.flags[hit] & REPRINT > 0 and other < query))
         sort_falling(ranked[:worthy], ordered)
-        kept[:], own = 0, 0
-        for at in ordered[:worthy] & (1 << _PLACE_BITS) - 1:
-            # An article may be found twice, or have a row for each headline. It is kept once.
-            other, found = compared.other[at], 0
+        sizes[:], own = 0, 0
+        for rank in ordered[:worthy]:
+            hit = candidates.hits[start + (rank & (1 << _PLACE_BITS) - 1)]
+            other, reprints = hits.other[hit], hits.flags[hit] & REPRINT > 0
+            found = ids[other] == ids[query]  # an article has a row for each of its headlines
             for earlier in range(own):
-                found += kept_ids[earlier] == ids[other]
-            is_copy = int(compared.reprint[at] or is_reprint[other])  # copies crowd out no original
-            has_room = kept[is_copy] < search.most or (compared.reprint[at] and other < query)
-            if has_room and not found and ids[other] != ids[query]:
-                kept_ids[own], own, kept[is_copy] = ids[other], own + 1, kept[is_copy] + 1
-                _copy_pair(compared, at, pairs, count)
-                pairs.query[count], count = query, count + 1
-    return count
+                found |= kept_ids[earlier] == ids[other]
+            is_copy = int(reprints or is_reprint[other])  # copies crowd out no original
+            if not found and (sizes[is_copy] < search.most or (reprints and other < query)):
+                kept_ids[own], own, sizes[is_copy] = ids[other], own + 1, sizes[is_copy] + 1
+                queries[count], kept[count], count = query, hit, count + 1
+    return queries[:count], kept[:count]
 
 
 @kernel
 def _ranked(value: float, row: int, place: int) -> np.int64:
     """Return a number that sorts by a value from 0 to 3, then by row, and ends with a place."""
     steps = np.int64(max(value, 0) * (1 << 61 - ROW_BITS - _PLACE_BITS))
-    return (steps << ROW_BITS | row) << _PLACE_BITS | place
-
-
-@kernel
-def _compare(table: Table, query: int, size: int, buckets: Ints, pairs: Pairs) -> None:
-    """Measure a query with the first `size` of `pairs.other`. `buckets` is left as zeros."""
-    starts, keys, weights, kinds = table.starts, table.keys, table.weights, table.kinds
-    dense, lengths, prints, sites = table.dense, table.lengths, table.fingerprints, table.sites
-    others, parts, shared, own = pairs.other[:size], pairs.parts, pairs.shared, starts[query]
-    longest = 0
-    for other in others:
-        longest = max(longest, starts[other + 1] - starts[other])
-    hits = np.empty(longest, np.uint64)
-    for ours in range(own, starts[query + 1]):
-        buckets[keys[ours] >> _BUCKET_SHIFT] = ours - own + 1
-    for pair in range(-_AHEAD, size):
-        if pair + _AHEAD < size:
-            _ask_for(table, others[pair + _AHEAD])
-        if pair < 0:
-            continue
-        other, count, common, words = others[pair], np.uint64(0), 0, np.float32(0)
-        for theirs in range(np.uint64(starts[other]), np.uint64(starts[other + 1])):
-            hits[count] = theirs
-            count += np.uint64(buckets[keys[theirs] >> np.uint32(_BUCKET_SHIFT)] > 0)
-        for kind in range(shared.shape[2]):
-            shared[pair, 0, kind] = shared[pair, 1, kind] = 0
-        for hit in range(count):
-            theirs = hits[hit]
-            ours = own + buckets[keys[theirs] >> np.uint32(_BUCKET_SHIFT)] - 1
-            while ours > own and keys[ours] > keys[theirs]:
-                ours -= 1
-            scale = np.float32(keys[ours] == keys[theirs]) / np.float32(FULL_WEIGHT)
-            a, b = scale * np.float32(weights[ours]), scale * np.float32(weights[theirs])
-            words, common = words + a * b, common + int(scale > 0)
-            shared[pair, 0, kinds[ours]] += a * a
-            shared[pair, 1, kinds[theirs]] += b * b
-        parts[pair, 0], pairs.common[pair] = words, common
-        cosine = words * lengths[query, 0] * lengths[other, 0]
-        for part in (MEANING, GIST):
-            total = np.int32(0)
-            for at in range(WIDTH):
-                product = np.int32(dense[query, part, at]) * np.int32(dense[other, part, at])
-                total = np.int32(total + product)
-            parts[pair, 1 + part] = total / DENSE_LENGTH**2
-            cosine += parts[pair, 1 + part] * lengths[query, 1 + part] * lengths[other, 1 + part]
-        pairs.cosine[pair], pairs.same_site[pair] = cosine, sites[query] == sites[other]
-        least, verbatim = np.inf, (words + parts[pair, 1]) / 2
-        for column in range(prints.shape[1]):
-            if prints[query, column] == prints[other, column] != 0:
-                least = min(least, _reprint_cosine(column, pairs.same_site[pair]))
-        pairs.reprint[pair] = verbatim >= least
-    for ours in range(own, starts[query + 1]):
-        buckets[keys[ours] >> _BUCKET_SHIFT] = 0
-
-
-@kernel
-def _reprint_cosine(fingerprint: int, same_site: bool) -> float:
-    if fingerprint == PAGE_PRINT:
-        return _SAME_PAGE_REPRINT_COSINE
-    return _SAME_SITE_REPRINT_COSINE if same_site else _REPRINT_COSINE
-
-
-@lean_kernel
-def _ask_for(table: Table, row: int) -> None:
-    """Begin to load what is compared of a row. A line of the cache is 64 bytes."""
-    start, end = table.starts[row], table.starts[row + 1]
-    for term in range(start, end + 15, 16):
-        prefetch(table.keys, term)
-    for term in (start, (start + end) // 2, end):
-        prefetch(table.weights, term)
-        prefetch(table.kinds, term)
-    for at in range(0, 2 * WIDTH + 1, 64):
-        prefetch(table.dense, 2 * WIDTH * row + at)
-    prefetch(table.lengths, 3 * row)
-    prefetch(table.fingerprints, 3 * row)
-    prefetch(table.sites, row)
-    prefetch(table.ids, row)
-
-
-@lean_kernel
-def _copy_pair(pairs: Pairs, at: int, into: Pairs, place: int) -> None:
-    into.other[place], into.cosine[place] = pairs.other[at], pairs.cosine[at]
-    into.same_site[place], into.reprint[place] = pairs.same_site[at], pairs.reprint[at]
-    into.common[place] = pairs.common[at]
-    for part in range(3):
-        into.parts[place, part] = pairs.parts[at, part]
-    for side, kind in np.ndindex(pairs.shared.shape[1:]):
-        into.shared[place, side, kind] = pairs.shared[at, side, kind]
+    return (steps << ROW_BITS | np.int64(row)) << _PLACE_BITS | place
 
 
 @kernel

@@ -1,9 +1,10 @@
 """What the window keeps of each article, as columns."""
 
 from collections import namedtuple
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from functools import lru_cache
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import msgspec
 import numpy as np
@@ -115,20 +116,62 @@ class Rows(msgspec.Struct, kw_only=True):
             stories=np.zeros(count, np.uint64),
         )
 
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        """Join the parts of a batch, in arrays that can be written to."""
+        columns = zip(*map(msgspec.structs.astuple, parts), strict=True)
+        return cls(**dict(zip(cls.__struct_fields__, map(np.concatenate, columns), strict=True)))
+
+
+class Segment(msgspec.Struct):
+    """All that one batch added to a matcher: its rows, numbered from `first`, and its stories."""
+
+    first: int
+    rows: Rows
+    stories: dict[int, bytes]
+
 
 if TYPE_CHECKING:
 
     class Table(Rows):
-        """`Rows` as a named tuple, which kernels take, with where each row's runs begin."""
+        """`Rows` as a named tuple, which kernels take. A window leaves some columns empty.
+
+        Attributes:
+            starts: Where each row's terms begin, and then where the last one's end.
+            link_starts: The same for `links`.
+            places: Each article's row in the whole window, of which a shard has only some.
+            repeats: Whether an earlier article of its block has one of its fingerprints.
+        """
 
         starts: np.ndarray
         link_starts: np.ndarray
+        places: np.ndarray
+        repeats: np.ndarray
+
+        _fields: ClassVar[tuple[str, ...]]
+        _make: ClassVar[Callable[[Iterable[np.ndarray]], "Table"]]
 
 else:
-    Table = namedtuple("Table", (*Rows.__struct_fields__, "starts", "link_starts"))
+    Table = namedtuple(
+        "Table", (*Rows.__struct_fields__, "starts", "link_starts", "places", "repeats")
+    )
 
 STARTS = {"keys": "starts", "weights": "starts", "kinds": "starts", "links": "link_starts"}
 """The columns that have a run of values for each row, and the column of `Table` that cuts them."""
+
+Directions = Callable[[Ints], Ints]
+"""Gives the `directions` of some rows of the whole window."""
+
+
+def table_of(rows: Rows, first: int = 0) -> Table:
+    """Return a batch as a table, whose places begin at `first`. No row repeats yet."""
+    starts, link_starts = np.zeros((2, len(rows) + 1), np.int64)
+    np.cumsum(rows.sizes, out=starts[1:])
+    np.cumsum(rows.link_sizes, out=link_starts[1:])
+    places, repeats = np.arange(first, first + len(rows)), np.zeros(len(rows), np.bool_)
+    # A stored array is read-only, and every kernel would be compiled again for that.
+    columns = (a if a.flags.carray else a.copy() for a in msgspec.structs.astuple(rows))
+    return Table._make((*columns, starts, link_starts, places, repeats))
 
 
 def decode_links(links: Ints, starts: Ints, rows: Ints) -> list[Link]:

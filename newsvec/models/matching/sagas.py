@@ -11,7 +11,7 @@ import numpy as np
 from newsvec.models.arrays import Bools, Floats, Ints, cosine, kernel
 from newsvec.models.matching.book import StoryBook
 from newsvec.models.matching.pairs import Pairs
-from newsvec.models.matching.rows import NAMES, Table, directions
+from newsvec.models.matching.rows import NAMES, Directions, Table
 from newsvec.models.matching.scorer import PAIR_MEASURES
 from newsvec.models.matching.stories import StoryState
 from newsvec.models.static import WIDTH
@@ -27,8 +27,9 @@ _SHARED_NAMES = PAIR_MEASURES.index("shared_names")
 
 
 def update_sagas(
-    book: StoryBook, table: Table, own: Ints, pairs: Pairs, measures: Floats, may_vote: Bools
-) -> None:
+    book: StoryBook, table: Table, own: Ints, pairs: Pairs,
+    measures: Floats, may_vote: Bools, directions: Directions,
+) -> None:  # fmt: skip
     """Count the votes of a batch, whose articles have the `directions` `own`.
 
     The pairs that `may_vote` are of a new article and one in another story.
@@ -43,7 +44,7 @@ def update_sagas(
         np.empty((len(known), WIDTH), np.int8),
     )
     names[is_known] = np.frombuffer(b"".join(known), np.int8).reshape(-1, WIDTH)
-    names[~is_known] = directions(table, other[firsts[~is_known]])[:, NAMES]
+    names[~is_known] = directions(other[firsts[~is_known]])[:, NAMES]
 
     agrees = _agreeing(own, query - pairs.first, names, which)
     sagas = {at: _saga_of(book, int(others[at])) for at in np.unique(which[agrees]).tolist()}

@@ -9,7 +9,7 @@ import numpy as np
 
 from newsvec.models.arrays import Bools, Ints, kernel
 from newsvec.models.features.terms import Kind
-from newsvec.models.matching.index import ROW_BITS, replace_least, rows_in
+from newsvec.models.matching.index import ROW_BITS, replace_least
 from newsvec.models.matching.rows import Table
 from newsvec.models.static import WIDTH
 
@@ -22,17 +22,26 @@ with GDELT's lists needs only the `NEAREST`, since its many terms find the rest.
 _MOST_BITS = 102  # of 256: a cosine of about 0.3
 
 
-def find_similar(table: Table, queries: range, in_reach: Bools, scanned: int = SCANNED) -> Ints:
-    """Return, for each of some rows, the rows that are near in meaning, nearest first."""
-    is_listed = table.masses[queries.start : queries.stop, Kind.THEME] > 0
-    sizes = np.where(is_listed, NEAREST, FARTHEST)
-    start = max(queries.start - scanned, 0)
-    near = slice(start, queries.stop + scanned // 2)
+def find_similar(
+    table: Table, batch: Table, queries: range, in_reach: Bools, scanned: int = SCANNED
+) -> Ints:
+    """Return, for some of a batch's rows, the rows that are near in meaning.
+
+    Returns:
+        For each query, `nearness << ROW_BITS | row`, with zeros in the places that are left.
+    """
+    chosen = slice(queries.start, queries.stop)
+    places, sizes = batch.places[chosen], most_similar(batch)[chosen]
+    ends = np.minimum(places + scanned // 2, batch.places[-1] + 1)
+    spans = np.searchsorted(table.places, [ends - scanned, ends])
     heaps = np.zeros((len(queries), sizes.max()), np.int64)
-    _scan(
-        table.signatures[near], start, queries.start - start, in_reach[near], scanned, sizes, heaps
-    )
-    return rows_in(np.sort(heaps)[:, ::-1])
+    _scan(table, batch.signatures[chosen], places, spans, in_reach, sizes, heaps)
+    return heaps
+
+
+def most_similar(batch: Table) -> Ints:
+    """Return how many candidates by meaning each article may have."""
+    return np.where(batch.masses[:, Kind.THEME] > 0, NEAREST, FARTHEST)
 
 
 @kernel
@@ -47,18 +56,20 @@ def _count_bits(bits: np.uint64) -> np.uint64:
 
 @kernel
 def _scan(
-    signatures: Ints, offset: int, first: int, in_reach: Bools, scanned: int,
-    sizes: Ints, heaps: Ints,
+    table: Table, queries: Ints, places: Ints, spans: Ints,
+    in_reach: Bools, sizes: Ints, heaps: Ints,
 ) -> None:  # fmt: skip
+    """Compare each of the signatures `queries` with the rows between the two of its `spans`."""
+    offset, signatures = spans[0, 0], table.signatures[spans[0, 0] : spans[1, -1]]
     block, words = 256, np.empty((4, len(signatures)), np.uint64)
     for row in range(len(signatures)):
         for word in range(4):
             words[word, row] = signatures[row, word]
     distances = np.empty(block, np.uint16)
     for query in range(len(heaps)):
-        end = min(len(in_reach), first + query + scanned // 2)
-        a, b, c, d = signatures[first + query]
-        for start in range(max(end - scanned, 0), end if a | b | c | d else 0, block):
+        a, b, c, d = queries[query]
+        end = spans[1, query] - offset if a | b | c | d else 0
+        for start in range(spans[0, query] - offset, end, block):
             stop = min(start + block, end)
             one, two = words[0, start:stop], words[1, start:stop]
             three, four = words[2, start:stop], words[3, start:stop]
@@ -67,10 +78,10 @@ def _scan(
                 bits = _count_bits(a ^ one[at]) + _count_bits(b ^ two[at])
                 distances[at] = bits + _count_bits(c ^ three[at]) + _count_bits(d ^ four[at])
                 least = min(least, distances[at])
-            most = min(_MOST_BITS, WIDTH - (heaps[query, 0] >> ROW_BITS))
+            most = _MOST_BITS + 1 - max(heaps[query, 0] >> ROW_BITS, 1)
             for at in range(stop - start if least <= most else 0):
-                other = start + at
-                if distances[at] <= most and in_reach[other] and other != first + query:
-                    ranked = (WIDTH - np.int64(distances[at])) << ROW_BITS | offset + other
-                    if ranked > heaps[query, 0]:
+                other = offset + start + at
+                if distances[at] <= most and in_reach[other]:
+                    ranked = (_MOST_BITS + 1 - np.int64(distances[at])) << ROW_BITS | other
+                    if ranked > heaps[query, 0] and table.places[other] != places[query]:
                         replace_least(heaps, query, 0, sizes[query], ranked)

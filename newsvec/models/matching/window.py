@@ -1,16 +1,15 @@
 """The recent articles, which new ones are matched against."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from newsvec.models.arrays import Bools, Ints, look_up
-from newsvec.models.matching.index import Index
-from newsvec.models.matching.rows import STARTS, Link, Rows, Table, decode_links
+from newsvec.models.matching.rows import STARTS, Link, Table, decode_links
 
 BLOCK_ROWS = 16_384
 
@@ -59,28 +58,57 @@ def _copy(values: NDArray[Any], into: NDArray[Any]) -> None:
 
 @dataclass
 class Block:
-    """Consecutive batches: the number of their first article, their size, and their slots."""
+    """Consecutive batches.
+
+    Attributes:
+        first: The number of their first article.
+        kept: How many of their `size` articles are in the window's share.
+    """
 
     first: int
     size: int
+    kept: int
     slots: set[int]
+
+
+class Share(NamedTuple):
+    """The articles whose number, modulo `of`, is among `lanes`."""
+
+    lanes: frozenset[int]
+    of: int
+
+
+WHOLE = Share(frozenset({0}), 1)
+
+
+class Expired(NamedTuple):
+    """A block that has left a window, and the rows that it had in the table as it left."""
+
+    block: int
+    start: int
+    end: int
 
 
 class Window:
     """Articles in order of arrival, as the rows of one table. They leave a block at a time.
 
-    An article's number counts through the whole stream. Its row falls as older ones leave.
+    An article's number counts through the whole stream. Its row falls as older ones leave. A window
+    that keeps only a `share` of the rows still counts them all, so every share has the same blocks.
+
+    Args:
+        columns: Those of `Table` that it keeps, beside the ids and the slots.
 
     Attributes:
         expected: How many articles are about to be added to an empty window, if that is known.
     """
 
-    def __init__(self, hours: float) -> None:
-        self._seconds = round(hours * 3600)
+    def __init__(self, hours: float, columns: Collection[str], share: Share = WHOLE) -> None:
+        self._seconds, self._share = round(hours * 3600), share
+        self._names = {"ids", "slots", *columns}
         self._columns: dict[str, Column] = {}
+        self._empty: dict[str, NDArray[Any]] = {}
         self._table: Table | None = None
         self.blocks: dict[int, Block] = {}
-        self.index = Index()
         self.expected = 0
         self._hidden = np.empty(0, np.uint64)
 
@@ -94,9 +122,10 @@ class Window:
 
     @property
     def table(self) -> Table:
-        """Every column, once there is an article. The arrays hold until the window changes."""
+        """The rows that it keeps, once there is an article. They hold until the window changes."""
         if self._table is None:
-            self._table = Table(**{name: each.values for name, each in self._columns.items()})
+            kept = {name: column.values for name, column in self._columns.items()}
+            self._table = Table(**self._empty | kept)
         return self._table
 
     def in_reach(self, slot: int) -> Bools:
@@ -113,11 +142,21 @@ class Window:
         ids = self.table.ids
         return look_up(self._hidden, ids) < 0 if len(self._hidden) else np.ones(len(ids), np.bool_)
 
-    def numbers(self, rows: Ints) -> Ints:
-        """Return the numbers of the articles in some rows."""
+    def numbers(self, places: Ints) -> Ints:
+        """Return the numbers of the articles at some places in the whole window."""
+        firsts, starts = self._block_starts()
+        return np.asarray(places + (firsts - starts)[np.searchsorted(starts, places, "right") - 1])
+
+    def places(self, numbers: Ints) -> Ints:
+        """Return the places in the whole window of the articles with some numbers."""
+        firsts, starts = self._block_starts()
+        return np.asarray(
+            numbers - (firsts - starts)[np.searchsorted(firsts, numbers, "right") - 1]
+        )
+
+    def _block_starts(self) -> tuple[Ints, Ints]:
         firsts, sizes = np.array([(b.first, b.size) for b in self.blocks.values()]).T
-        ends = np.cumsum(sizes)
-        return np.asarray(rows + (firsts + sizes - ends)[np.searchsorted(ends, rows, "right")])
+        return firsts, np.cumsum(sizes) - sizes
 
     def holding(self, ids: Ints, before: int) -> dict[int, int]:
         """Return the last row before `before` that has each of the distinct `ids`, by its place."""
@@ -129,65 +168,84 @@ class Window:
         """Return the URL and the event ids in some rows."""
         return decode_links(self.table.links, self.table.link_starts, rows)
 
-    def copy(self, start: int, end: int) -> Rows:
-        """Return the rows from `start` to `end`, in arrays of their own."""
-        spans, table = self._spans(start, end), self.table
-        names = Rows.__struct_fields__
-        return Rows(**{name: getattr(table, name)[slice(*spans[name])].copy() for name in names})
+    def copy(self, start: int, end: int) -> dict[str, NDArray[Any]]:
+        """Return its columns of the rows from `start` to `end`, in arrays of their own."""
+        spans = self._spans(start, end)
+        return {
+            name: self._columns[name].values[slice(*spans[name])].copy() for name in self._names
+        }
 
-    def add(self, first: int, rows: Rows) -> None:
-        """Add a batch, whose articles are numbered from `first`."""
-        self._extend(rows)
-        block = self.blocks.setdefault(block_of(first), Block(first, 0, set()))
-        block.size += len(rows)
-        block.slots.add(int(rows.slots[0]))
+    def add(self, first: int, batch: Table) -> None:
+        """Add its share of a batch, whose articles are numbered from `first`."""
+        size, (lanes, of) = len(batch.ids), self._share
+        kept = None if len(lanes) == of else np.isin(np.arange(first, first + size) % of, [*lanes])
+        self._extend(batch, kept)
+        block = self.blocks.setdefault(block_of(first), Block(first, 0, 0, set()))
+        block.size += size
+        block.kept += size if kept is None else int(kept.sum())
+        block.slots.add(int(batch.slots[0]))
 
     @contextmanager
-    def visited_by(self, rows: Rows) -> Iterator[int]:
-        """Have `table` end with rows that are not kept or indexed, and give the first of them."""
-        first = len(self)
-        self._extend(rows)
+    def visited_by(self, batch: Table) -> Iterator[None]:
+        """Have `table` end with rows that are not kept."""
+        first = len(self.table.ids)
+        self._extend(batch, None)
         try:
-            yield first
+            yield
         finally:
-            self._remove(first, first + len(rows))
+            self._remove(first, first + len(batch.ids))
 
-    def expire(self) -> list[int]:
-        """Drop the blocks that the stream has left behind, and return their numbers.
+    def expire(self) -> list[Expired]:
+        """Drop the blocks that the stream has left behind.
 
         The stream is wherever the two newest blocks are, and at the latest slot of all. So neither
         a slot with a wrong date nor a backfill of old news empties the window.
         """
+        if len(self.blocks) <= 2:
+            return []
         blocks, dropped, start = list(self.blocks.items()), [], 0
         latest = max(max(block.slots) for _, block in blocks)
-        places = {latest}.union(*(block.slots for _, block in blocks[-2:]))
+        current = {latest}.union(*(block.slots for _, block in blocks[-2:]))
         for number, block in blocks[:-2]:
-            if max(block.slots) >= latest - self._seconds or self._reaches(places, block.slots):
-                start += block.size
+            if max(block.slots) >= latest - self._seconds or self._reaches(current, block.slots):
+                start += block.kept
             else:
-                self._remove(start, start + block.size)
-                self.index.remove(start, start + block.size)
+                self._remove(start, start + block.kept)
+                self.table.places[start:] -= block.size
                 del self.blocks[number]
-                dropped.append(number)
+                dropped.append(Expired(number, start, start + block.kept))
         return dropped
 
-    def _reaches(self, places: set[int], slots: set[int]) -> bool:
-        ordered, times = np.sort(list(places)), np.array(list(slots))
+    def _reaches(self, current: set[int], slots: set[int]) -> bool:
+        ordered, times = np.sort(list(current)), np.array(list(slots))
         before = np.searchsorted(ordered, times - self._seconds)
         return bool((np.searchsorted(ordered, times + self._seconds, "right") > before).any())
 
-    def _extend(self, rows: Rows) -> None:
+    def _extend(self, batch: Table, kept: Bools | None) -> None:
+        """Add the rows that are `kept`, or else all."""
         self._table, columns = None, self._columns
         if not columns:
-            times = 2 * self.expected // len(rows)
-            columns |= {name: Column(getattr(rows, name), times) for name in Rows.__struct_fields__}
-            for name in set(STARTS.values()):
-                columns[name] = Column(zero := np.zeros(1, np.int64), 2 * self.expected)
-                columns[name].extend(zero)
-        for name in Rows.__struct_fields__:
-            columns[name].extend(getattr(rows, name))
-        for name, sizes in (("starts", rows.sizes), ("link_starts", rows.link_sizes)):
-            columns[name].extend(columns[name].values[-1] + np.cumsum(sizes))
+            self._make_columns(batch)
+        sizes = {"starts": batch.sizes, "link_starts": batch.link_sizes}
+        for name, column in columns.items():
+            if name in sizes:
+                own = sizes[name] if kept is None else sizes[name][kept]
+                column.extend(column.values[-1] + np.cumsum(own))
+            elif kept is None:
+                column.extend(getattr(batch, name))
+            else:
+                chosen = np.repeat(kept, sizes[STARTS[name]]) if name in STARTS else kept
+                column.extend(getattr(batch, name)[chosen])
+
+    def _make_columns(self, like: Table) -> None:
+        rows = 2 * self.expected * len(self._share.lanes) // self._share.of
+        for name in Table._fields:
+            self._empty[name] = getattr(like, name)[:0].copy()
+        for name in self._names:
+            self._columns[name] = Column(getattr(like, name), rows // len(like.ids))
+        for name in {STARTS[name] for name in self._names & STARTS.keys()}:
+            self._columns[name] = Column(zero := np.zeros(1, np.int64), rows)
+            self._columns[name].extend(zero)
 
     def _remove(self, start: int, end: int) -> None:
         spans = self._spans(start, end)
@@ -199,7 +257,11 @@ class Window:
 
     def _spans(self, start: int, end: int) -> dict[str, tuple[int, int]]:
         """Return where some consecutive rows lie in each column."""
-        cuts = {name: self._columns[starts].values for name, starts in STARTS.items()}
+        cuts = {
+            name: self._columns[starts].values
+            for name, starts in STARTS.items()
+            if name in self._names
+        }
         ragged = {name: (int(starts[start]), int(starts[end])) for name, starts in cuts.items()}
         return dict.fromkeys(self._columns, (start, end)) | ragged
 

@@ -12,6 +12,8 @@ from threadpoolctl import threadpool_limits
 from newsvec.alerts.watchlists import Watchlists
 from newsvec.errors import NewsvecError
 from newsvec.models.features.terms import Features
+from newsvec.models.matching.hits import Hits
+from newsvec.models.matching.rows import Rows
 from newsvec.models.model import Embedding
 from newsvec.settings import PipelineSettings
 from newsvec.streams.inputs.source import Intake, Position, Source
@@ -39,6 +41,7 @@ class Step:
     features: Features
     records: Records
     embedding: Embedding = field(init=False)
+    rows: Rows = field(init=False)
 
 
 @dataclass
@@ -135,14 +138,29 @@ class Pipeline:
                     item.embedding, records = embed(
                         model, item.features, self._clock(), backfill=backfill
                     )
+                    item.rows = Rows.of(item.features, item.embedding, item.batch.time)
                 item.records |= records
             yield item
 
     def _matched(self, items: Iterator[Step | Checkpoint]) -> Iterator[Step | Checkpoint]:
+        """While the cores search for one batch's candidates, make the stories of the one before."""
+        searched: tuple[Step, list[Hits]] | None = None
         for item in items:
             if isinstance(item, Checkpoint):
+                if searched:
+                    yield self._match(*searched)
+                searched = None
                 item.changes |= self.matcher.changes()
+                yield item
             else:
-                with STAGE_SECONDS.labels("matcher").time():
-                    item.records |= self.matcher.match(item.batch, item.features, item.embedding)
-            yield item
+                end_search = self.matcher.search(item.batch, item.rows)
+                if searched:
+                    yield self._match(*searched)
+                with STAGE_SECONDS.labels("search").time():
+                    searched = item, end_search()
+
+    def _match(self, step: Step, hits: list[Hits]) -> Step:
+        with STAGE_SECONDS.labels("matcher").time():
+            model = step.embedding.model
+            step.records |= self.matcher.match(step.batch, step.features, step.rows, model, hits)
+        return step

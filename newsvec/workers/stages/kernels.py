@@ -28,11 +28,12 @@ def load_kernels(last_stage: str = "matcher") -> None:
         embedded.append((batch, features, learner.model.embed(features)))
     if last_stage != "matcher":
         return
+    from newsvec.models.matching.rows import Rows
     from newsvec.workers.stages.matcher import Matcher
 
     matcher = Matcher(store, settings)
-    for each in embedded:
-        matcher.match(*each)
+    for batch, features, embedding in embedded:
+        matcher.match(batch, features, Rows.of(features, embedding, batch.time), embedding.model)
 
 
 def _slot(title: str) -> Slot:

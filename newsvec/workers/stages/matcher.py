@@ -1,5 +1,6 @@
 """Matcher: publishes each article's matches and story, and then the end of its slot."""
 
+from collections.abc import Callable
 from datetime import datetime
 from itertools import compress, groupby
 
@@ -10,9 +11,12 @@ from newsvec.alerts.watcher import Watcher
 from newsvec.alerts.watchlists import Watchlists
 from newsvec.models.features.terms import Features
 from newsvec.models.match import Burst, Story
-from newsvec.models.matching.matcher import Outcome, WindowMatcher
+from newsvec.models.matching.hits import Hits
+from newsvec.models.matching.matcher import WindowMatcher
+from newsvec.models.matching.reducer import Outcome
+from newsvec.models.matching.rows import Rows
+from newsvec.models.matching.sharded import ShardedReducer
 from newsvec.models.matching.window import block_of
-from newsvec.models.model import Embedding
 from newsvec.settings import PipelineSettings
 from newsvec.streams.records import BurstRecord, MatchesRecord, Records, SlotRecord, StoryRecord
 from newsvec.streams.slot import SLOT_LENGTH, Batch
@@ -32,7 +36,11 @@ _STORY_TOPICS: tuple[str, ...] = ("stories", "bursts", "alerts")
 
 
 class Matcher:
-    """Holds the window, its stories, and the history that bursts are told from."""
+    """Holds the window, its stories, and the history that bursts are told from.
+
+    Args:
+        sharded: The window's vectors are in other processes, whose hits `match` is given.
+    """
 
     def __init__(
         self,
@@ -40,31 +48,54 @@ class Matcher:
         settings: PipelineSettings,
         clock: Clock = utc_now,
         watchlists: Watchlists | None = None,
+        *,
+        sharded: bool = False,
     ) -> None:
         self._clock = clock
         self.progress = state.read_progress(store)
         self.progress.window_hours = settings.window_hours
         self.progress.threshold = settings.threshold
         self.progress.max_matches = settings.max_matches
-        self._matcher = WindowMatcher(
-            settings.window_hours, settings.threshold, settings.max_matches
-        )
+        kind = ShardedReducer if sharded else WindowMatcher
+        self._matcher = kind(settings.window_hours, settings.threshold, settings.max_matches)
         firsts = segment_firsts(store)
         self._segments = {block: list(some) for block, some in groupby(firsts, block_of)}
         self._matcher.restore(read_segments(store, firsts), self.progress.window)
         self._last_segment = next(read_segments(store, firsts[-1:]), None)
-        forgotten = state.read_forgotten(store).articles  # ingest may be ahead
-        self._matcher.window.hide(id for id in forgotten if forgotten[id] <= self.progress.batch)
+        if isinstance(self._matcher, WindowMatcher):
+            self._matcher.shard.hide(forgotten_by(store, self.progress.batch))
         self._bursts = read_detector(store)
         self._followed = FollowedStories(store, self._matcher.stories.__contains__)
         self._watcher = Watcher(store, watchlists, self._followed, clock()) if watchlists else None
         self._changes: Changes = dict.fromkeys(store.keys(state.COVERAGE))
 
-    def match(self, batch: Batch, features: Features, embedding: Embedding) -> Records:
-        """Match the next batch, whole, and return its matches, stories, bursts and alerts."""
+    def search(self, batch: Batch, rows: Rows) -> Callable[[], list[Hits]]:
+        """Begin the next batch's search of a window that is not sharded, and return what ends it.
+
+        The batch before may be matched meanwhile.
+        """
+        assert isinstance(self._matcher, WindowMatcher)
+        shard = self._matcher.shard
+        end = shard.begin(rows) if len(rows) else None
+        shard.hide(each.id for each in batch.forgettings)
+        return lambda: [end()] if end else []
+
+    def match(
+        self,
+        batch: Batch,
+        features: Features,
+        rows: Rows,
+        model: str,
+        hits: list[Hits] | None = None,
+    ) -> Records:
+        """Match the next batch, whole, and return its matches, stories, bursts and alerts.
+
+        Without `hits`, it searches the window itself.
+        """
         records: Records = {"matches": [], "stories": [], "bursts": []}
+        hits = self.search(batch, rows)() if hits is None else hits
         if batch.articles:
-            outcome = self._matcher.add(features, embedding, batch.time)
+            outcome = self._matcher.reduce(features, rows, hits)
             self._save(outcome)
             stories = outcome.segment.rows.stories
             new, sites = outcome.new, features.terms.sources
@@ -74,14 +105,14 @@ class Matcher:
             )
             records = _records(batch, outcome, bursts, self._clock())
             if self._watcher:
-                rows = zip(batch.articles, features.terms.headlines, stories.tolist(), strict=True)
-                originals = compress(rows, new.tolist())
+                each = zip(batch.articles, features.terms.headlines, stories.tolist(), strict=True)
+                originals = compress(each, new.tolist())
                 records["alerts"] = self._watcher.add(
                     batch, originals, outcome.stories, bursts, self._clock()
                 )
         if batch.forgettings:
             records["stories"] = _story_records(batch, self._forget(batch), self._clock())
-        self._advance(batch, embedding.model, records)
+        self._advance(batch, model, records)
         return records
 
     def _forget(self, batch: Batch) -> list[Story]:
@@ -100,6 +131,11 @@ class Matcher:
             changes |= self._watcher.changes()
         changes |= self._followed.changes(self.progress.batch)
         return changes and changes | detector_changes(self._bursts)
+
+    def close(self) -> None:
+        """Delete a sharded matcher's temporary files."""
+        if isinstance(self._matcher, ShardedReducer):
+            self._matcher.close()
 
     def _save(self, outcome: Outcome) -> None:
         self._last_segment, first = outcome.segment, outcome.segment.first
@@ -121,6 +157,11 @@ class Matcher:
         for topic, count in record_counts(batch, records).items():
             progress.counts[topic] = progress.counts.get(topic, 0) + count
         self._changes[state.PROGRESS] = pack(progress)
+
+
+def forgotten_by(store: Store, batch: int) -> list[str]:
+    """Return the ids that were forgotten up to a batch. Ingest, which stores them, may be ahead."""
+    return [id for id, number in state.read_forgotten(store).articles.items() if number <= batch]
 
 
 def _records(batch: Batch, outcome: Outcome, bursts: list[Burst], now: datetime) -> Records:

@@ -20,7 +20,7 @@ from newsvec.cli import main
 from newsvec.cli.writing import local_runtime
 from newsvec.models.matching import window
 from newsvec.models.matching.matcher import WindowMatcher
-from newsvec.models.matching.rows import directions
+from newsvec.models.matching.rows import Rows, directions, table_of
 from newsvec.models.pretrained import pretrained
 from newsvec.settings import FolderSettings, PipelineSettings
 from newsvec.streams.records import space_of
@@ -73,9 +73,10 @@ def command(*arguments):
 def window_of(data):
     """Return the window's rows as columns, and its stories by id."""
     with read_folder(data) as folder:
-        matcher = WindowMatcher(72, 0.5, 25)
-        matcher.restore(read_segments(folder.store, segment_firsts(folder.store)))
-    rows = matcher.window.table
+        segments = list(read_segments(folder.store, segment_firsts(folder.store)))
+    matcher = WindowMatcher(72, 0.5, 25)
+    matcher.restore(segments)
+    rows = table_of(Rows.concatenate([each.rows for each in segments]))
     return rows, {id: matcher.stories.find(id) for id in rows.stories.tolist()}
 
 

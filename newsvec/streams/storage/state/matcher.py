@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from newsvec.models.bursts.detector import BurstDetector, DetectorState
-from newsvec.models.matching.matcher import Segment
+from newsvec.models.matching.rows import Segment
 from newsvec.models.matching.stories import Headline, StoryState
 from newsvec.streams.storage import state
 from newsvec.streams.storage.store import (

@@ -11,6 +11,7 @@ import numpy as np
 from newsvec.alerts.courier import delivering
 from newsvec.alerts.watchlists import Watchlists
 from newsvec.errors import StorageError
+from newsvec.models.matching.rows import Rows
 from newsvec.models.model import Embedding
 from newsvec.settings import PipelineSettings
 from newsvec.streams.records import space_of
@@ -85,7 +86,8 @@ class MatcherRole(Role[Embedded]):
         batch, features = batch_of(parts)
         embedding = self._joined([part.embedding for part in parts])
         with metrics.STAGE_SECONDS.labels("matcher").time():
-            records = self._matcher.match(batch, features, embedding)
+            rows = Rows.concatenate([part.rows() for part in parts])
+            records = self._matcher.match(batch, features, rows, embedding.model)
         receipt = sum((part.receipt for part in parts), self._task.publish(records))
         end = slot_record(batch, embedding.model, records, receipt.offsets, utc_now())
         # A record that was too large for Kafka counts as the reject that it became.
