@@ -26,8 +26,8 @@ from newsvec.models.article import Article
 from newsvec.models.features.terms import Features
 from newsvec.models.insights.names import entities_of, every_name, is_variant, name_key, short_name
 from newsvec.models.insights.topics import TopicModel, subject_vectors
-from newsvec.query.history import without_reprints
 from newsvec.query.news import News
+from newsvec.query.topic_model import without_reprints
 from newsvec.settings import PipelineSettings
 from newsvec.streams.inputs.files.source import read_slots
 from newsvec.streams.inputs.generated import World

@@ -18,11 +18,11 @@ from newsvec.settings import PipelineSettings
 from newsvec.streams.inputs.files.source import read_slots
 from newsvec.streams.slot import Slot
 from newsvec.streams.storage.folder import Folder, write_folder
+from newsvec.threads import rest_collector
 from newsvec.workers.local.pipeline import CHECKPOINT_ARTICLES, Pipeline
 from newsvec.workers.stages import utc_now
 from newsvec.workers.stages.embedder import embed
 from newsvec.workers.stages.ingest import ingest_records
-from newsvec.workers.threads import rest_collector
 
 SLOTS_A_CHECKPOINT = CHECKPOINT_ARTICLES // ARTICLES_A_SLOT
 

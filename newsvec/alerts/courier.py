@@ -4,7 +4,7 @@ import threading
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
@@ -25,6 +25,7 @@ from newsvec.streams.storage.state.alerts import (
     Message,
 )
 from newsvec.streams.storage.store import Store, load, pack
+from newsvec.threads import in_background
 
 _POLL_SECONDS = 0.25
 _FIRST_RETRY_SECONDS = 1
@@ -205,16 +206,6 @@ def delivering(store: Store, watchlists: Watchlists | None) -> Iterator[None]:
     """Store the list of the watches, if there are any, and run a courier if they are sent."""
     if watchlists:
         store.commit(watchlists.summary())
-    if not (watchlists and watchlists.sends):
+    courier = Courier(store, watchlists) if watchlists and watchlists.sends else None
+    with in_background(courier.run, "courier") if courier else nullcontext():
         yield
-        return
-    stop = threading.Event()
-    thread = threading.Thread(
-        target=Courier(store, watchlists).run, args=[stop], name="courier", daemon=True
-    )
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join()

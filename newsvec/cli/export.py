@@ -25,7 +25,8 @@ def export(out: Path, stories: Path | None, matches: Path | None, news: "News") 
     """Write every article that is kept, with its vector, to a Parquet file.
 
     The columns are id, url, title, source, time, story (after merges), model, vector, language,
-    persons, organizations, locations and names.
+    persons, organizations, locations, names and derived_names.
+
     A file holds one vector space. Articles that have only a vector of an earlier one go to a file
     beside OUT, until `newsvec reembed` has run.
     """

@@ -39,7 +39,7 @@ def search(text: tuple[str, ...], limit: int, as_json: bool, news: "News", **wan
     import msgspec
 
     query = click.format_filename(" ".join(text).strip())  # replaces bytes that are not UTF-8
-    groups = news.search_stories(query, filters=news.filters(**wanted))[:limit]
+    groups = news.search_stories(query, filters=news.filters(**wanted), limit=limit)
     if as_json:
         print_json(msgspec.json.encode({"stories": groups}))
     elif groups:
@@ -90,7 +90,7 @@ def entity(name: tuple[str, ...], as_json: bool, news: "News") -> None:
 
     Given an article's URL, show the entities that it probably concerns but does not name.
     """
-    from newsvec.query.news import is_url
+    from newsvec.query.search import is_url
 
     query = click.format_filename(" ".join(name))  # replaces bytes that are not UTF-8
     if is_url(query):

@@ -95,7 +95,7 @@ def follow_sources(
     generated: bool = False,
 ) -> None:
     """Run the pipeline on live sources until it is stopped or, if the settings say so, idle."""
-    from newsvec.workers.threads import tune_process
+    from newsvec.threads import tune_process
 
     tune_process()
     from newsvec.cli.inbox import submitting
@@ -166,7 +166,7 @@ def replay(
 
     With --watchlists it prints the alerts that the files raise, and sends none.
     """
-    from newsvec.workers.threads import tune_process
+    from newsvec.threads import tune_process
 
     tune_process()
     from newsvec.streams.storage.folder.inbox import is_drained
@@ -263,9 +263,9 @@ def local_runtime(
         else:
             _refuse_generated(folder.data)
         from newsvec.streams.storage.parquet import ParquetParts
+        from newsvec.threads import rest_collector
         from newsvec.workers.local.runtime import LocalRuntime
         from newsvec.workers.logs import configure_logs
-        from newsvec.workers.threads import rest_collector
 
         configure_logs()
         migrate(opened, stop)

@@ -1,12 +1,12 @@
 """A cache on disk for the results of slow queries, valid until more news is published."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 from uuid import uuid4
 
 import msgspec
@@ -48,21 +48,40 @@ class Cache:
 
         Each `name` keeps the result for one `key`.
         """
-        if self.folder is None:
-            return make(None)
+        last, new = self._read(name, kind, key)
+        is_recent = last and 0 <= time.time() - last.made_at < self.stale_seconds
+        if last and (is_recent or last.stream_at == new.stream_at):
+            return last.result
+        return self._keep(name, new, make(last.result if last else None))
+
+    def parts(
+        self, name: str, kind: type[T], makers: Mapping[str, Callable[[], T]]
+    ) -> dict[str, T]:
+        """Return results by key, where more news changes none. Those of other keys are dropped."""
+        last, new = self._read(name, dict[str, kind])  # type: ignore[valid-type]
+        known = last.result if last else {}
+        found = {key: known.get(key) or make() for key, make in makers.items()}
+        return found if found.keys() == known.keys() else self._keep(name, new, found)
+
+    def _read(
+        self, name: str, kind: type[T], key: str = ""
+    ) -> tuple[_Entry[T] | None, _Entry[Any]]:
+        """Return the last entry, if it is of use, and a new one that has no result yet."""
         progress = state.read_progress(self.store)
-        path, space = self.folder / f"{name}.v{VERSION}", space_of(progress.model or "")
         key += f"/{len(state.read_forgotten(self.store).articles)}"  # a removal outdates all
-        entry: _Entry[T] | None = None
-        with suppress(OSError, StorageError, msgspec.DecodeError):
-            entry = unpack(path.read_bytes(), _Entry[kind], name)  # type: ignore[valid-type]
-        if entry and (entry.space, entry.key) != (space, key):
-            entry = None
-        is_recent = entry and 0 <= time.time() - entry.made_at < self.stale_seconds
-        if entry and (is_recent or entry.stream_at == progress.updated_at):
-            return entry.result
-        result = make(entry.result if entry else None)
-        _write(path, pack(_Entry(space, progress.updated_at, key, time.time(), result)))
+        new = _Entry(space_of(progress.model or ""), progress.updated_at, key, 0, None)
+        if self.folder:
+            with suppress(OSError, StorageError, msgspec.DecodeError):
+                data = (self.folder / f"{name}.v{VERSION}").read_bytes()
+                last = unpack(data, _Entry[kind], name)  # type: ignore[valid-type]
+                if (last.space, last.key) == (new.space, new.key):
+                    return last, new
+        return None, new
+
+    def _keep(self, name: str, entry: _Entry[Any], result: T) -> T:
+        if self.folder:
+            entry.made_at, entry.result = time.time(), result
+            _write(self.folder / f"{name}.v{VERSION}", pack(entry))
         return result
 
 

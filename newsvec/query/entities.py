@@ -2,9 +2,10 @@
 
 from collections import Counter, defaultdict
 from itertools import pairwise
+from operator import attrgetter
 from typing import NamedTuple, cast
 
-import msgspec
+import numpy as np
 
 from newsvec.models.article import Article, short_name
 from newsvec.models.features.titles import without_title
@@ -14,16 +15,14 @@ from newsvec.models.insights.names import close_spellings, every_name, name_key
 from newsvec.models.match import Story
 from newsvec.query.history import (
     History,
-    Sampler,
     article_count,
-    merges_in,
     newest,
 )
+from newsvec.query.indexes import Mentions, WindowStories, read_mentions
 from newsvec.query.results import Entity, EntityPeriod
 from newsvec.query.suggestions import known_names
 from newsvec.streams.records import SlotRecord
 from newsvec.streams.storage import state
-from newsvec.streams.storage.connection import Connection
 from newsvec.streams.storage.store import load
 
 _PERIODS = 4
@@ -31,88 +30,59 @@ _ARTICLES_A_PERIOD = 120_000
 _SAMPLED_NAMING = 1000
 _SAMPLED_OTHERS = 3000
 _STORIES = 10
-_DERIVED = b'"derived_names":true'  # such a name is found by one of its words, too
+_STORIES_FOR_LISTS = 2000
 
 
-class _Scan(NamedTuple):
-    """What some batches hold of an entity. `ids` are those of all the articles that name it."""
+class _Found(NamedTuple):
+    """What some batches hold of an entity.
+
+    Attributes:
+        naming: The articles that have it, reprints included.
+        reprints: The ids of those that are reprints.
+        stories: The stories that they joined, before any merge.
+    """
 
     naming: Sample
     everything: Sample
-    ids: set[str]
+    reprints: set[str]
+    stories: set[int]
 
 
-class _Member(msgspec.Struct, gc=False):
-    id: str
-    story: str
-    reprint: bool
-
-
-class _Prefilter:
-    """Says whether a record's JSON may hold a name, without decoding it."""
-
-    def __init__(self, name: str) -> None:
-        # `bytes.lower` knows only ASCII, so other letters are tried in each usual case.
-        cases = (name, name.lower(), name.upper(), name.title())
-        self._forms = {msgspec.json.encode(case)[1:-1].lower() for case in cases}
-
-    def __call__(self, value: bytes) -> bool:
-        value = value.lower()
-        for form in self._forms:
-            if form in value:  # Most records are searched this once.
-                whole = (b'"%s"' % form, b'"%s,' % form, _DERIVED)
-                if any(each in value for each in whole):
-                    return True
-        return False
-
-
-def look_up(connection: Connection, name: str) -> Entity:
-    """Scan the latest periods and the window for a name."""
-    history, key, prefilter = History(connection), name_key(name), _Prefilter(name)
-    periods = _periods(connection, history)
-    scans = {label: _scan(history, batches, key, prefilter) for label, batches in periods.items()}
-    naming = [article for scan in scans.values() for article in scan.naming.articles]
+def look_up(history: History, name: str) -> Entity:
+    """Find a name in the latest periods and the window."""
+    key, periods = name_key(name), _periods(history)
+    read = {batch.revision for batches in periods.values() for batch in batches}
+    spans = periods | {"": [batch for batch in history.window() if batch.revision not in read]}
+    mentions = read_mentions(history, spans)
+    found = {label: _find(name, mentions[label], spans[label]) for label in spans}
+    naming = [article for label in periods for article in found[label].naming.articles]
     if not naming and without_title(name) != name:
-        return look_up(connection, without_title(name))
+        return look_up(history, without_title(name))
     if not naming:
-        sample = [article for scan in scans.values() for article in scan.everything.articles]
+        sample = [article for label in periods for article in found[label].everything.articles]
         return Entity(name, False, [], [], close_spellings(name, known_names(history, sample)))
     [(written, _)] = Counter(every_name(article)[key] for article in naming).most_common(1)
-    read, window = [batch for batches in periods.values() for batch in batches], history.window()
-    scanned = {batch.revision for batch in read}
-    rest = _scan(
-        history, [batch for batch in window if batch.revision not in scanned], key, prefilter
-    )
-    ids = rest.ids.union(*(scan.ids for scan in scans.values()))
-    matched = map(msgspec.json.Decoder(_Member).decode, history.records("matches", read + window))
-    members = [member for member in matched if member.id in ids]
-    stories = _stories(history, {member.story for member in members}, key, prefilter)
-    reprints = {member.id for member in members if member.reprint}
-    summaries = [_summarise(label, key, scan, reprints) for label, scan in scans.items()]
-    named = [summary for summary in summaries if summary.articles]
-    for later, earlier in pairwise(named):
-        now, then = (scans[each.period].naming.articles for each in (later, earlier))
+    summaries = [_summarise(label, key, found[label]) for label in periods]
+    for later, earlier in pairwise(summary for summary in summaries if summary.articles):
+        now, then = (found[each.period].naming.articles for each in (later, earlier))
         later.gained = seldom_in(then, _only_of(later, earlier), now)
         later.lost = seldom_in(now, _only_of(earlier, later), then)
-    return Entity(written, True, summaries, stories, [])
+    joined = {story for each in found.values() for story in each.stories}
+    return Entity(written, True, summaries, _stories(WindowStories(history), joined, name), [])
 
 
-def _stories(history: History, joined: set[str], key: str, prefilter: _Prefilter) -> list[Story]:
+def _stories(stories: WindowStories, joined: set[int], name: str) -> list[Story]:
     """Return the largest stories that one of `joined` is part of, or that list the entity.
 
     A record lists only a story's commonest names, but covers articles that have left the window.
     """
-    merges = merges_in(history.records("stories", history.window()))
-    ids = set(map(merges.current, joined))
-
-    def lists_it(value: bytes) -> bool:
-        story = msgspec.json.decode(value, type=Story)
-        return key in map(name_key, (*story.entities, *map(short_name, story.places)))
-
-    stories = history.largest_stories(
-        5 * _STORIES, lambda id, value: id in ids or (prefilter(value) and lists_it(value))
-    )
-    return sorted(stories, key=lambda story: not _is_about(story, key))[:_STORIES]
+    key = name_key(name)
+    largest = {story.id: story for story in stories.largest(5 * _STORIES, joined)}
+    for story in stories.largest(_STORIES_FOR_LISTS):
+        if key in map(name_key, (*story.entities, *map(short_name, story.places))):
+            largest[story.id] = story
+    by_size = sorted(largest.values(), key=attrgetter("sources", "articles", "id"), reverse=True)
+    return sorted(by_size[: 5 * _STORIES], key=lambda story: not _is_about(story, key))[:_STORIES]
 
 
 def _is_about(story: Story, key: str) -> bool:
@@ -120,9 +90,9 @@ def _is_about(story: Story, key: str) -> bool:
     return key in map(name_key, leading) or key.rpartition(" ")[2] in story.headline.lower().split()
 
 
-def _periods(connection: Connection, history: History) -> dict[str, list[SlotRecord]]:
+def _periods(history: History) -> dict[str, list[SlotRecord]]:
     """Return the batches to read of each of the latest periods, the current one first."""
-    learning = load(connection.store, state.LEARNING, state.Learning)
+    learning = load(history.store, state.LEARNING, state.Learning)
     length = cast(Period, learning.period_length if learning else "day")
     batches = defaultdict(list)
     for batch in history.batches:
@@ -133,23 +103,28 @@ def _periods(connection: Connection, history: History) -> dict[str, list[SlotRec
     return {label: newest(batches[label], _ARTICLES_A_PERIOD) for label in latest}
 
 
-def _scan(history: History, batches: list[SlotRecord], key: str, prefilter: _Prefilter) -> _Scan:
-    naming, everything, ids = Sampler(_SAMPLED_NAMING), Sampler(_SAMPLED_OTHERS), set[str]()
-    decode = msgspec.json.Decoder(Article).decode
-    for page in history.pages("articles", batches):
-        found = {a.id: v for v in filter(prefilter, page) if key in every_name(a := decode(v))}
-        naming.offer([value for id, value in found.items() if id not in ids])
-        everything.offer(page)
-        ids.update(found)
-    sample = Sample(everything.articles(), article_count(batches))
-    return _Scan(Sample(naming.articles(), len(ids)), sample, ids)
+def _find(name: str, parts: list[Mentions], batches: list[SlotRecord]) -> _Found:
+    """The samples are the articles with the lowest ids, which are hashes."""
+    ids = np.concatenate([np.zeros(1, np.uint64), *(part.ids for part in parts)])
+    highest = np.sort(ids)[: _SAMPLED_OTHERS + 1][-1]
+    naming: dict[str, Article] = {}
+    everything, reprints, stories = [], set[str](), set[int]()
+    for part in parts:
+        rows, sample = part.find(name, highest)
+        everything += sample
+        naming = {article.id: article for article in rows.values()} | naming
+        reprints.update(article.id for row, article in rows.items() if part.reprints[row])
+        stories.update(part.stories[list(rows)].tolist())
+    sample = [naming[id] for id in sorted(naming)[:_SAMPLED_NAMING]]
+    total = article_count(batches)
+    return _Found(Sample(sample, len(naming)), Sample(everything, total), reprints, stories)
 
 
-def _summarise(period: str, key: str, scan: _Scan, reprints: set[str]) -> EntityPeriod:
-    naming = Sample([a for a in scan.naming.articles if a.id not in reprints], scan.naming.total)
-    found = neighbours(key, naming, scan.everything)
-    read, articles = scan.everything.total, naming.total
-    return EntityPeriod(period=period, read=read, articles=articles, neighbours=found)
+def _summarise(period: str, key: str, found: _Found) -> EntityPeriod:
+    originals = [each for each in found.naming.articles if each.id not in found.reprints]
+    steady = neighbours(key, Sample(originals, found.naming.total), found.everything)
+    read, articles = found.everything.total, found.naming.total
+    return EntityPeriod(period=period, read=read, articles=articles, neighbours=steady)
 
 
 def _only_of(period: EntityPeriod, other: EntityPeriod) -> list[str]:

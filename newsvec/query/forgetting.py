@@ -11,7 +11,7 @@ from newsvec.models.article import Article, stable_id
 from newsvec.models.features.headline import headline_of
 from newsvec.models.features.urls import page_key, unwrapped
 from newsvec.models.match import Forgetting
-from newsvec.query.history import merges_in
+from newsvec.query.history import read_merges
 from newsvec.streams.inputs.parsing.validation import article_id, checked_url, site_of
 from newsvec.streams.records import MatchesRecord, RejectRecord
 from newsvec.streams.storage.topics import Topics
@@ -60,7 +60,7 @@ class _Scan:
         decode = msgspec.json.Decoder(MatchesRecord).decode
         matched = self._read("matches", _Titled)
         self._placed = {each.id: decode(value) for each, value in matched if self._is(each)}
-        self._merges = merges_in(value for page in topics.read("stories") for value in page.values)
+        self._merges = read_merges(topics)
         self._others = self._other_members()
         self.revisions: dict[str, list[Article]] = defaultdict(list)
         self._staying: dict[str, Article] = {}

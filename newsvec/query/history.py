@@ -1,9 +1,8 @@
 """Queries on the topics themselves, by a scan of chosen batches. They need no catalog."""
 
-import heapq
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from datetime import timedelta
+from collections.abc import Container, Iterable, Iterator, Sequence
+from datetime import datetime, timedelta
 from itertools import accumulate, chain
 from typing import TypeVar, cast
 
@@ -14,14 +13,15 @@ from newsvec.errors import FellBehindError
 from newsvec.models.article import Article, short_name
 from newsvec.models.features.urls import page_key
 from newsvec.models.insights.names import Label, place_label, theme_label
-from newsvec.models.match import Merges, Story
+from newsvec.models.match import Merges
+from newsvec.query.cache import Cache
 from newsvec.query.results import CurrentArticle, Trend, Trends
 from newsvec.streams.inputs.parsing.validation import site_of
-from newsvec.streams.records import BurstRecord, SlotRecord
+from newsvec.streams.records import BurstRecord, SlotRecord, key_of
 from newsvec.streams.storage import state
 from newsvec.streams.storage.connection import Connection
 from newsvec.streams.storage.store import load
-from newsvec.streams.storage.topics import Page, Position
+from newsvec.streams.storage.topics import Page, Position, Topics
 from newsvec.streams.subscriber import read_records
 
 T = TypeVar("T")
@@ -33,7 +33,9 @@ _BURSTS_ACTIVE_FOR = timedelta(hours=1)
 _MOST_BURSTS = 100
 
 
-class _StoryState(msgspec.Struct, gc=False):
+class StorySize(msgspec.Struct, gc=False):
+    """The fields of a `StoryRecord` that say how large the story is, and whether it stands."""
+
     id: str
     revision: int
     sources: int
@@ -51,10 +53,15 @@ class _Address(msgspec.Struct, gc=False):
 
 
 class History:
-    """The batches that were fully published when it was made, in order of arrival."""
+    """The batches that were fully published when it was made, in order of arrival.
 
-    def __init__(self, connection: Connection) -> None:
-        self._topics = connection.topics
+    Attributes:
+        cache: Where the indexes of those batches are kept.
+    """
+
+    def __init__(self, connection: Connection, cache: Cache | None = None) -> None:
+        self.cache = cache or Cache(None, connection.store)
+        self._topics, self.store = connection.topics, connection.store
         progress = state.read_progress(connection.store)
         self._window = timedelta(hours=progress.window_hours)
         slots = cast(Iterator[SlotRecord], read_records(self._topics, "slots"))
@@ -100,15 +107,22 @@ class History:
         except FellBehindError:
             yield from self._topics.read(topic)
 
-    def articles(self, ids: Iterable[str]) -> dict[str, CurrentArticle]:
-        """Return those of the articles that are kept. The newest batches are read first."""
+    def articles(
+        self, ids: Iterable[str], slots: Container[datetime] = ()
+    ) -> dict[str, CurrentArticle]:
+        """Return those of the articles that are kept.
+
+        The batches of `slots`, in which they last came, are read first, and then the newest.
+        """
         wanted, batches = set(ids), self.batches
         revisions: list[CurrentArticle] = []
-        while batches and wanted:
-            values = self.records("articles", batches[-_BATCHES_A_READ:])
-            read = decoded(CurrentArticle, filter(has_id(wanted), values))
+        some = [batch for batch in batches if batch.slot in slots]
+        while wanted and (some or batches):
+            values = self.records("articles", some)
+            read = decoded(CurrentArticle, (each for each in values if key_of(each).id in wanted))
             wanted -= {article.id for article in read if not article.revision}
-            revisions, batches = revisions + read, batches[:-_BATCHES_A_READ]
+            revisions += read
+            some, batches = batches[-_BATCHES_A_READ:], batches[:-_BATCHES_A_READ]
         found: dict[str, CurrentArticle] = {}
         for each in sorted(revisions, key=lambda article: article.revision):
             first = found.setdefault(each.id, each)
@@ -126,39 +140,32 @@ class History:
         )
         return [article.id for article in map(decode, likely) if page_key(article.url) == key]
 
-    def largest_stories(
-        self, limit: int, wanted: Callable[[str, bytes], bool] = lambda *_: True
-    ) -> list[Story]:
-        """Return the window's unmerged stories with the most sources.
+    def sample(self, size: int, also: Container[str] = ()) -> tuple[list[Article], list[Article]]:
+        """Return the window's `size` articles with the lowest ids, and those whose ids are `also`.
 
-        `wanted` is given a story's id and JSON, and its verdict on the latest revision counts.
+        Ids are hashes, so that is a fair sample, and it changes little as the stream moves on.
         """
-        decode, merges = msgspec.json.Decoder(_StoryState).decode, Merges[str]()
-        kept: dict[str, tuple[int, int, bytes, str]] = {}
-        fewest = 0  # sources, below which a story cannot be among them
-        for page in self.pages("stories", self.window()):
-            for value, story in zip(page, map(decode, page), strict=True):
-                is_small = story.sources < fewest and not story.merged_into
-                if is_small and story.id not in kept and story.id not in merges:
-                    continue
-                if not merges.note(story.id, story.merged_into, story.revision):
-                    continue
-                if not story.merged_into and wanted(story.id, value):
-                    kept[story.id] = story.sources, story.articles, value, story.id
-                else:
-                    kept.pop(story.id, None)
-            if len(kept) > 4 * limit:  # A story that grows later comes back in.
-                kept = {each[3]: each for each in sorted(kept.values())[-2 * limit :]}
-                fewest = min(kept.values())[0]
-        return decoded(Story, (each[2] for each in heapq.nlargest(limit, kept.values())))
+        lowest: dict[str, bytes] = {}
+        others: list[bytes] = []
+        highest = "~"
+        for page in self.pages("articles", self.window()):
+            values = {key_of(value).id: value for value in page}
+            lowest |= {id: value for id, value in values.items() if id <= highest}
+            others += [value for id, value in values.items() if id in also]
+            if len(lowest) > 2 * size:
+                lowest = dict(sorted(lowest.items())[:size])
+                highest = max(lowest)
+        sample = decoded(Article, (lowest[id] for id in sorted(lowest)[:size]))
+        return sample, decoded(Article, others)
 
 
-def merges_in(stories: Iterable[bytes]) -> Merges[str]:
-    """Return the merges that are in force after some records of `stories`."""
+def read_merges(topics: Topics) -> Merges[str]:
+    """Return the merges that are in force after all the records of `stories`."""
     merges = Merges[str]()
-    for story in map(msgspec.json.Decoder(_StoryState).decode, stories):
-        if story.merged_into or story.id in merges:
-            merges.note(story.id, story.merged_into, story.revision)
+    for page in topics.read("stories"):
+        for story in decoded(StorySize, page.values):
+            if story.merged_into or story.id in merges:
+                merges.note(story.id, story.merged_into, story.revision)
     return merges
 
 
@@ -180,52 +187,6 @@ def read_trends(connection: Connection) -> Trends:
     found.sort(key=lambda trend: (not trend.active, -trend.sources, trend.id))
     detector = load(connection.store, state.BURSTS, _Detector) or _Detector()
     return Trends(now, detector.has_history, found[:_MOST_BURSTS])
-
-
-class Sampler:
-    """Keeps the `size` articles with the lowest ids. Ids are hashes, so that is a fair sample.
-
-    The sample changes little as the stream moves on. A record starts with its id, so records are
-    compared without being decoded.
-    """
-
-    def __init__(self, size: int) -> None:
-        self._size = size
-        self._values: list[bytes] = []
-        self._highest = b"\xff"
-
-    def offer(self, values: list[bytes]) -> None:
-        self._values += [value for value in values if value < self._highest]
-        if len(self._values) > 2 * self._size:
-            self._values = sorted(self._values)[: self._size]
-            self._highest = self._values[-1]
-
-    def articles(self) -> list[Article]:
-        return decoded(Article, sorted(self._values)[: self._size])
-
-
-def has_id(ids: Iterable[str]) -> Callable[[bytes], bool]:
-    """Return a test of whether an article's JSON has one of some ids, which does not decode it.
-
-    Like `Sampler`, it relies on the id being the first field.
-    """
-    starts = {msgspec.json.encode({"id": id}).removesuffix(b"}") for id in ids}
-    size = max(map(len, starts), default=0)  # all ids have one length
-    return lambda value: value[:size] in starts
-
-
-def without_reprints(articles: Sequence[Article]) -> list[Article]:
-    """Return the articles of a sample that repeat no earlier one, by their fingerprints."""
-    from newsvec.models.features.terms import Features  # loads Numba
-
-    kept: dict[str, Article] = {}
-    seen: set[int] = set()
-    fingerprints = Features(articles).terms.fingerprints.tolist() if articles else []
-    for article, own in zip(articles, fingerprints, strict=True):
-        if seen.isdisjoint(own):
-            kept.setdefault(article.id, article)
-        seen.update(filter(None, own))
-    return list(kept.values())
 
 
 def article_count(batches: Iterable[SlotRecord]) -> int:

@@ -22,7 +22,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
-import msgspec
 import numpy as np
 
 from newsvec.errors import InputError, NotFoundError
@@ -31,7 +30,8 @@ from newsvec.models.features.urls import page_key
 from newsvec.models.insights.entities import suggest_entities
 from newsvec.models.insights.names import entities_of
 from newsvec.models.match import Match
-from newsvec.query import results, status
+from newsvec.query import results, search, status
+from newsvec.query.alerts import Alerts, read_alerts
 from newsvec.query.cache import Cache
 from newsvec.query.catalog import archive, articles, cold, profile, stories
 from newsvec.query.catalog.articles import ArticleDetail, ArticlePage, ReportPage, TitledMatch
@@ -41,16 +41,14 @@ from newsvec.query.catalog.filters import (
     Filters,
     facet_occurs,
     parse_filters,
-    parse_query,
     parse_span,
 )
 from newsvec.query.catalog.stories import Change, Saga, Sort, StoryCard, StoryPage
-from newsvec.query.catalog.timeline import Timeline, timeline
-from newsvec.query.catalog.tokens import Facet, without_dots
-from newsvec.query.export import export_articles
+from newsvec.query.catalog.timeline import SlotCount, Timeline, recent_slots, timeline, with_overdue
+from newsvec.query.catalog.tokens import Facet
 from newsvec.query.history import History, read_trends
 from newsvec.query.results import Hit
-from newsvec.query.status import Backlog, SlotCount, Status
+from newsvec.query.status import Backlog, Status
 from newsvec.query.suggestions import known_values, suggested
 from newsvec.settings import ClusterSettings
 from newsvec.streams.inputs.parsing.articles import (
@@ -65,6 +63,7 @@ from newsvec.streams.storage.connection import Connection
 from newsvec.streams.storage.folder import is_generated, read_folder
 from newsvec.streams.storage.folder.database import is_writable
 from newsvec.streams.storage.store import Store
+from newsvec.threads import in_background
 
 if TYPE_CHECKING:
     from gensim.models import KeyedVectors
@@ -77,16 +76,11 @@ if TYPE_CHECKING:
 P = ParamSpec("P")
 T = TypeVar("T")
 
-MAX_QUERY_CHARS = 2000
 ID_PATTERN = "^[0-9a-f]{16}$"
 ID_ADVICE = "An id is 16 characters, from 0 to 9 and a to f"
 
-_MOST_HITS = 200
 _HITS_FOR_ENTITIES = 50
-_STORIES_BY_WORDS = 30
-_HEADLINES_SCORED = 10
 _STALE_SECONDS = 60  # so that a backfill, with a slot a second, does not refit the topics as often
-_URL = re.compile(r"(https?://|www\.[^/\s]+/)\S+", re.IGNORECASE)
 
 
 def load(
@@ -111,11 +105,6 @@ def load(
         raise InputError("Give either data= or redis=.")
     news.refresh()
     return news
-
-
-def is_url(query: str) -> bool:
-    """Say whether a query is an article's URL, rather than words."""
-    return bool(_URL.fullmatch(query.strip()))
 
 
 class News:
@@ -155,16 +144,9 @@ class News:
     @contextmanager
     def following(self) -> Iterator[None]:
         """Keep up with the stream on a background thread, as a server does, and then close."""
-        with closing(self):
-            self._following, stop = True, threading.Event()
-            follow = self.catalog.follow
-            thread = threading.Thread(target=follow, args=[stop], name="catalog", daemon=True)
-            thread.start()
-            try:
-                yield
-            finally:
-                stop.set()
-                thread.join()
+        self._following = True
+        with closing(self), in_background(self.catalog.follow, "catalog"):
+            yield
 
     def close(self) -> None:
         """Close the catalog, if it was opened. The connection is left to its owner."""
@@ -288,7 +270,11 @@ class News:
         return [hit for hit in self._window().similar(article_id, limit) if hit.id != article_id]
 
     def search_stories(
-        self, query: str = "", like: str | None = None, filters: Filters | None = None
+        self,
+        query: str = "",
+        like: str | None = None,
+        filters: Filters | None = None,
+        limit: int | None = None,
     ) -> list[results.StoryHits]:
         """Search by words, by an article's URL or by its id (`like`), and group the hits by story.
 
@@ -298,60 +284,12 @@ class News:
         >>> news.search_stories("Pellam mayor")[0].articles[0].title
         'Pellam elects Orla Venn as its mayor'
         """
-        if not like and not 0 < len(query) <= MAX_QUERY_CHARS:
-            raise InputError(f"Give from 1 to {MAX_QUERY_CHARS:,} characters to search for.")
-        filters = filters or Filters()
-        if like := like or (self.id_at(query) if is_url(query) else None):
-            return self._passing(self._by_story(self.similar(like, _MOST_HITS)), filters)
-        parsed, worded = parse_query(query), replace(filters, texts=[query])
-        if not (parsed.is_plain or parsed.wanted):
-            raise InputError("Give a word to search for, beside those to leave out.")
-        subject = without_dots(query if parsed.is_plain else parsed.subject)
-        close = self._by_story(self.search(subject, _MOST_HITS))
-        found = self._passing(close, filters if parsed.is_plain else worded)
-        if filters.since or filters.until or not parsed.is_plain:
-            largest = self.stories(worded, "largest", _STORIES_BY_WORDS).stories
-            known = {group.id for group in found}
-            found += self._scored(subject, [s.id for s in largest if s.id not in known])
-        return sorted(found, key=lambda group: -group.score)
-
-    def _passing(self, found: list[results.StoryHits], filters: Filters) -> list[results.StoryHits]:
-        if not filters:  # which needs no catalog
-            return found
-        passing = self.stories_by_id([group.id for group in found], filters)
-        return [group for group in found if group.id in passing]
-
-    def _scored(self, text: str, ids: list[str]) -> list[results.StoryHits]:
-        """Return stories, which may be older than the window, with headlines scored for a text."""
-        first = partial(articles.earliest, limit=_HEADLINES_SCORED)
-        early = [each for id in ids for each in self._ask_of(first, id)]
-        vectors = self.embed([text, *(each.title or each.url for each in early)])
-        scores = (vectors[1:] @ vectors[0]).clip(0, 1).tolist()
-        hits = [
-            Hit(each.id, each.url, each.story, round(score, 3))
-            for each, score in zip(early, scores, strict=True)
-        ]
-        return self._by_story(sorted(hits, key=lambda hit: -hit.score))
+        return search.search_stories(self, query, like, filters or Filters(), limit)
 
     def related_stories(self, id: str) -> list[results.StoryHits]:
         """Return the other stories that are close to a story's first and latest articles."""
         story = self._ask(stories.card, id).id
-        ends = self._ask(articles.first_and_last, story)
-        hits = [hit for end in ends for hit in self.similar(end, _MOST_HITS) if hit.story != story]
-        best = {hit.id: hit for hit in sorted(hits, key=lambda hit: hit.score)}
-        return self._by_story(sorted(best.values(), key=lambda hit: -hit.score))
-
-    def _by_story(self, hits: Sequence[Hit]) -> list[results.StoryHits]:
-        """Group hits, which come best first. One whose article is no longer kept is left out."""
-        known = self.articles_by_id([hit.id for hit in hits])
-        groups: dict[str, results.StoryHits] = {}
-        for hit in hits:
-            if article := known.get(hit.id):
-                placed = {"story": hit.story, "reprint": hit.reprint, "score": hit.score}
-                found = msgspec.convert(msgspec.structs.asdict(article) | placed, results.Found)
-                empty = results.StoryHits(id=hit.story, score=hit.score, articles=[])
-                groups.setdefault(hit.story, empty).articles.append(found)
-        return list(groups.values())
+        return search.related_stories(self, story, self._ask(articles.first_and_last, story))
 
     # Articles
 
@@ -359,15 +297,12 @@ class News:
         """Return those of the articles that are known, each at its latest revision."""
         if self._catalog:
             return self._ask_of_each(articles.articles, ids)
-        return History(self.connection).articles(ids)
+        return self._history().articles(ids, self._replica.slots_of(ids) if self._replica else ())
 
     def id_at(self, url: str) -> str:
         """Return the id of the article at a URL, or else of the first at a variant of that URL."""
         url = url.strip()
-        if self._catalog:
-            ids = self._ask(articles.ids_at, url)
-        else:
-            ids = History(self.connection).ids_at(url)
+        ids = self._ask(articles.ids_at, url) if self._catalog else self._history().ids_at(url)
         return article_id(url) if article_id(url) in ids or not ids else ids[0]
 
     def is_archived(self, url: str) -> bool:
@@ -452,6 +387,10 @@ class News:
             lambda db, id: articles.reports(db, stories.card(db, id).id, limit, offset), id
         )
 
+    def earliest(self, id: str, limit: int) -> list[results.Headline]:
+        """Return a story's first articles that are not reprints."""
+        return self._ask_of(partial(articles.earliest, limit=limit), id)
+
     def first_reports(self, ids: Sequence[str]) -> dict[str, list[profile.FirstReport]]:
         """Return, by story, the publisher that had it first, or some that are tied for that."""
         return self._ask_of_each(profile.first_to_report, ids, profile.ARTICLES_COMPARED)
@@ -514,7 +453,7 @@ class News:
         def make(_: results.Entity | None) -> results.Entity:
             from newsvec.query.entities import look_up
 
-            return look_up(self.connection, name)
+            return look_up(self._history(), name)
 
         # Names share 256 files, however many are asked for.
         return self._cache().get(f"entity-{stable_id(name)[:2]}", results.Entity, make, name)
@@ -526,7 +465,7 @@ class News:
         ['Orla Venn']
         """
         kind, cache = dict[str, list[str]], self._cache()
-        values = cache.get("values", kind, lambda _: known_values(History(self.connection)))
+        values = cache.get("values", kind, lambda _: known_values(self._history()))
         return suggested(text, values[facet])
 
     def article_entities(self, id: str) -> results.ArticleEntities:
@@ -543,10 +482,13 @@ class News:
         def make(before: results.FittedTopics | None) -> results.FittedTopics:
             from newsvec.query.topic_model import fit_topics
 
-            history, centres = History(self.connection), before.centres if before else None
+            history, centres = self._history(), before.centres if before else None
             return fit_topics(history, lambda features: self.model.embed(features), centres)
 
         return cache.get("topics", results.FittedTopics, make)
+
+    def _history(self) -> History:
+        return History(self.connection, self._cache())
 
     def _cache(self) -> Cache:
         stale_seconds = _STALE_SECONDS if self._following else 0
@@ -558,26 +500,32 @@ class News:
         """Return the last slot, each feed's state, the gaps and the counts."""
         return status.read_status(self._store, generated=self.generated)
 
+    def alerts(self, watch: str | None = None, limit: int = 30, offset: int = 0) -> Alerts:
+        """Return the watches, with a page of the alerts of one or of all."""
+        return read_alerts(self.connection, watch, limit, offset)
+
     def backlog(self) -> Backlog:
         """Return a cluster's roles, and the work that waits for each."""
         return status.read_backlog(self.connection)
 
     def slots(self, count: int = 96) -> list[SlotCount]:
         """Return the articles of each recent quarter of an hour, oldest first, with the gaps."""
-        return status.with_overdue(self._ask(status.recent_slots, count), self.status().gaps, count)
+        return with_overdue(self._ask(recent_slots, count), self.status().gaps, count)
 
     def export(self, path: Path, progress: Callable[[int, int], None]) -> dict[Path, int]:
         """Write every kept article to Parquet, a file for each space. Return their row counts."""
+        from newsvec.query.export import export_articles
+
         return export_articles(self.connection.topics, path, progress)
 
     def export_stories(self, path: Path) -> int:
         """Write every kept story to Parquet, as it stands after merges. Count the rows."""
-        from newsvec.query.export_tables import export_stories
+        from newsvec.query.export import export_stories
 
         return export_stories(self.connection.topics, path)
 
     def export_matches(self, path: Path) -> int:
         """Write every kept match to Parquet, as a pair of articles. Count the rows."""
-        from newsvec.query.export_tables import export_matches
+        from newsvec.query.export import export_matches
 
         return export_matches(self.connection.topics, path)

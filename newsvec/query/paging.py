@@ -8,7 +8,7 @@ import msgspec
 from newsvec.errors import InputError, StorageError
 from newsvec.streams.limits import MIB
 from newsvec.streams.storage.store import pack, unpack
-from newsvec.streams.storage.topics import Bookmark, Position, RedactedPage, Topics, fingerprint
+from newsvec.streams.storage.topics import Bookmark, Position, Topics
 from newsvec.streams.subscriber import Cursor
 
 END = "end"
@@ -43,16 +43,13 @@ def read_page(topics: Topics, topic: str, cursor: str, limit: int) -> RecordPage
     taken: list[bytes] = []
     size = 0
     for page in topics.read(topic, place.position):
-        first, at = page.position[page.partition] - len(page.values), page.partition
         values = page.values[: limit - len(taken)]
-        if values and not isinstance(page, RedactedPage):
-            place.last[at] = first + len(values) - 1, fingerprint(values[-1])
-        place.move(page.position | {at: first + len(values)})
+        place.advance(page, len(values))
         taken += values
         size += sum(map(len, values))
         if len(taken) == limit or size > _PAGE_BYTES:
             break
-    place.move(end | place.position)
+    place.position = end | place.position
     encoded = urlsafe_b64encode(pack((topic, place.bookmark))).decode().rstrip("=")
     return RecordPage(taken, encoded, place.position, place.rewound)
 

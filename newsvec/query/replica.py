@@ -121,6 +121,15 @@ class Replica:
             row = self._window().row_of(article_id)
             return self._closest(row, limit) if row else []
 
+    def slots_of(self, article_ids: Iterable[str]) -> set[datetime]:
+        """Return the slots in which some articles last came, if the window has been read."""
+        with self._lock:
+            if not (self._matcher and (window := self._matcher.window)):
+                return set()
+            ids = np.array([int(id, 16) for id in set(article_ids)], np.uint64)
+            slots = window.table.slots[list(window.holding(ids, len(window)).values())]
+            return {datetime.fromtimestamp(slot, UTC) for slot in slots.tolist()}
+
     def entity_vectors(self, period: str | None) -> EntityVectors:
         learning = require(self._store, state.LEARNING, state.Learning)
         if period in (None, learning.period):

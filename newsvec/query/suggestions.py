@@ -15,7 +15,8 @@ from newsvec.models.insights.names import (
 )
 from newsvec.query.catalog.tokens import fold
 from newsvec.query.codes import country_names
-from newsvec.query.history import History, Sampler
+from newsvec.query.history import History
+from newsvec.query.indexes import WindowStories
 
 _SAMPLED_ARTICLES = 5000
 _STORIES_FOR_NAMES = 5000
@@ -28,10 +29,7 @@ def known_values(history: History) -> dict[str, list[str]]:
     """Return each facet's values in a sample of the window, in words, commonest first."""
     import pycountry  # slow to import
 
-    sampler = Sampler(_SAMPLED_ARTICLES)
-    for page in history.pages("articles", history.window()):
-        sampler.offer(page)
-    sample, countries = sampler.articles(), country_names()
+    (sample, _), countries = history.sample(_SAMPLED_ARTICLES), country_names()
     languages = (pycountry.languages.get(alpha_3=each.language) for each in sample)
     named = [countries[code] for each in sample for code in each.countries if code in countries]
     return {
@@ -48,7 +46,7 @@ def known_values(history: History) -> dict[str, list[str]]:
 def known_names(history: History, sample: Sequence[Article]) -> list[str]:
     """Return the names of a sample and of the larger stories, commonest first."""
     names = [name for article in sample for name in every_name(article).values()]
-    names += [name for s in history.largest_stories(_STORIES_FOR_NAMES) for name in s.entities]
+    names += [n for s in WindowStories(history).largest(_STORIES_FOR_NAMES) for n in s.entities]
     return _commonest(name for name in names if "," not in name)
 
 

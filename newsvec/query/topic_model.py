@@ -18,7 +18,8 @@ from newsvec.models.insights.names import entities_of
 from newsvec.models.insights.topics import FEWEST_ARTICLES, TopicModel, subject_vectors, with_sagas
 from newsvec.models.match import Story
 from newsvec.models.model import Embedding
-from newsvec.query.history import History, Sampler, decoded, has_id, without_reprints
+from newsvec.query.history import History
+from newsvec.query.indexes import WindowStories
 from newsvec.query.results import FittedTopics, NewsMap, Point, Region, Topic, TopicList
 from newsvec.streams.slot import SLOT_LENGTH, slot_of
 
@@ -35,8 +36,10 @@ def fit_topics(
     history: History, embed: Callable[[Features], Embedding], before: Floats | None
 ) -> FittedTopics:
     """Fit the window's topics, starting from the last fit's centres."""
-    stories = history.largest_stories(_STORIES)
-    sample, first_articles = _read(history, stories)
+    stories = WindowStories(history).largest(_STORIES)
+    sample, firsts = history.sample(_SAMPLED_ARTICLES, also={story.id for story in stories})
+    sample, by_id = without_reprints(sample), {article.id: article for article in firsts}
+    first_articles = [_first_article(story, by_id.get(story.id)) for story in stories]
     found = TopicList(
         as_of=max((b.slot for b in history.batches), default=None), sampled=len(sample)
     )
@@ -93,16 +96,16 @@ def _leading(members: Ints, relevance: Floats, stories: Sequence[Story]) -> list
     return sorted(merits, key=lambda at: -merits[at])
 
 
-def _read(history: History, stories: Sequence[Story]) -> tuple[list[Article], list[Article]]:
-    """Return a sample of the window, and each story's first article."""
-    sampler, wanted = Sampler(_SAMPLED_ARTICLES), has_id(story.id for story in stories)
-    firsts: list[bytes] = []
-    for page in history.pages("articles", history.window()):
-        sampler.offer(page)
-        firsts += filter(wanted, page)
-    found = {article.id: article for article in decoded(Article, firsts)}
-    sample = without_reprints(sampler.articles())
-    return sample, [_first_article(story, found.get(story.id)) for story in stories]
+def without_reprints(articles: Sequence[Article]) -> list[Article]:
+    """Return the articles of a sample that repeat no earlier one, by their fingerprints."""
+    kept: dict[str, Article] = {}
+    seen: set[int] = set()
+    fingerprints = Features(articles).terms.fingerprints.tolist() if articles else []
+    for article, own in zip(articles, fingerprints, strict=True):
+        if seen.isdisjoint(own):
+            kept.setdefault(article.id, article)
+        seen.update(filter(None, own))
+    return list(kept.values())
 
 
 def _first_article(story: Story, first: Article | None) -> Article:

@@ -31,6 +31,7 @@ from newsvec.streams.records import (
 from newsvec.streams.storage.connection import connect
 from newsvec.streams.storage.topics import (
     Bookmark,
+    Page,
     Position,
     RecordDecoder,
     RedactedPage,
@@ -170,14 +171,12 @@ def read_records(
     try:
         with reporting_loss(topics, audited, follow=follow):
             for page in topics.read(topic, cursor.position, follow=follow):
-                values, position, partition = page
-                for offset, value in enumerate(values, position[partition] - len(values)):
-                    if (record := decode(value)) and seen.is_new(record):
-                        cursor.move(position | {partition: offset})
+                for handled, record in enumerate(map(decode, page.values)):
+                    if record and seen.is_new(record):
+                        if group:
+                            cursor.advance(page, handled)
                         yield record
-                    if not isinstance(page, RedactedPage):
-                        cursor.last[partition] = offset, fingerprint(value)
-                cursor.move(position)
+                cursor.advance(page, len(page.values))
     finally:
         cursor.save()
 
@@ -249,8 +248,12 @@ class Cursor:
         found = self._topics.fingerprints(self._topic, bare)
         self.last |= {at: (bare[at], each) for at, each in found.items()}
 
-    def move(self, position: Position) -> None:
-        self.position = position
+    def advance(self, page: Page, count: int) -> None:
+        """Move past the first `count` records of a page."""
+        end = page.position[page.partition] - len(page.values) + count
+        if count and not isinstance(page, RedactedPage):
+            self.last[page.partition] = end - 1, fingerprint(page.values[count - 1])
+        self.position = page.position | {page.partition: end}
         if time.monotonic() - self._saved_at > _SAVE_SECONDS:
             self.save()
 

@@ -8,13 +8,13 @@ from msgspec.structs import asdict
 
 from newsvec.errors import InputError
 from newsvec.models.match import Story
-from newsvec.query.alerts import Alerts, read_alerts
+from newsvec.query.alerts import Alerts
 from newsvec.query.catalog.articles import ArticleDetail, ArticlePage, ReportPage, TitledMatch
 from newsvec.query.catalog.profile import StoryDetail
 from newsvec.query.catalog.stories import Saga, Sort, StoryCard, StoryPage
 from newsvec.query.catalog.timeline import Timeline
 from newsvec.query.catalog.tokens import Facet
-from newsvec.query.news import ID_PATTERN, MAX_QUERY_CHARS, News, is_url
+from newsvec.query.news import ID_PATTERN, News
 from newsvec.query.results import (
     ArticleEntities,
     Entity,
@@ -25,6 +25,7 @@ from newsvec.query.results import (
     TopicStories,
     Trends,
 )
+from newsvec.query.search import MAX_QUERY_CHARS, is_url
 from newsvec.streams.inputs.parsing.articles import own_article
 from newsvec.streams.limits import MAX_NAME_CHARS
 from newsvec.web.dependencies import (
@@ -286,4 +287,4 @@ def list_alerts(
     news: CurrentNews, watch: Watch = None, limit: Limit = 30, offset: Offset = 0
 ) -> Alerts:
     """The watches of `--watchlists`, without their addresses, and their alerts."""
-    return read_alerts(news.connection, watch, limit, offset)
+    return news.alerts(watch, limit, offset)

@@ -8,10 +8,10 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
+from newsvec.query.catalog.timeline import SlotCount
 from newsvec.query.news import News
 from newsvec.query.status import (
     Backlog,
-    SlotCount,
     Status,
 )
 from newsvec.web.dependencies import CurrentNews, CurrentSite

@@ -4,8 +4,10 @@ from datetime import timedelta
 import pytest
 
 from newsvec.errors import InputError, NotFoundError
+from newsvec.query import indexes
 from newsvec.query.cache import Cache
-from newsvec.query.history import History, Sampler
+from newsvec.query.history import History
+from newsvec.query.indexes import WindowStories
 from newsvec.query.news import News
 from newsvec.settings import ClusterSettings, FolderSettings
 from newsvec.streams.records import SlotRecord
@@ -227,12 +229,20 @@ def test_what_retention_has_removed_is_passed_over(copy):
 def test_leading_stories_are_the_largest_as_they_now_stand(data, connection):
     latest = {record["id"]: record for record in published(data, "stories")}
     sizes = sorted((r["sources"] for r in latest.values() if not r["merged_into"]), reverse=True)
-    assert [story.sources for story in History(connection).largest_stories(5)] == sizes[:5]
+    assert [story.sources for story in WindowStories(History(connection)).largest(5)] == sizes[:5]
 
 
-def test_a_sample_is_the_lowest_ids_however_it_is_offered(connection):
-    history, sampler = History(connection), Sampler(20)
-    for page in history.pages("articles", history.batches):
-        sampler.offer(page)
+def test_a_sample_is_the_lowest_ids(connection):
     ids = sorted(each.id for slot in SLOTS for each in slot.articles)
-    assert [each.id for each in sampler.articles()] == ids[:20]
+    sample, others = History(connection).sample(20, also=ids[-1:])
+    assert [each.id for each in sample + others] == ids[:20] + ids[-1:]
+
+
+def test_names_are_indexed_once_and_new_slots_are_added(copy, monkeypatch):
+    monkeypatch.setattr(indexes, "_BATCHES_A_PART", 4)
+    with opened(copy) as connection:
+        entity(connection, "Orla Venn")
+        publish(copy, [slot(*reports(3, BREAKS_AT + 2 * SLOT_LENGTH, **CAST))])
+        with write_folder(copy) as folder:  # the first part can no longer be made
+            folder.database.query("DELETE FROM pages WHERE topic = 'articles' AND start = 0")
+        assert [each.articles for each in entity(connection, "Orla Venn").periods] == [83, 6]

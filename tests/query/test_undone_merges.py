@@ -8,9 +8,10 @@ from msgspec import msgpack
 from msgspec.structs import replace
 
 from newsvec.models.matching.stories import StoryState
-from newsvec.query.entities import look_up
 from newsvec.query.export import export_articles
 from newsvec.query.history import History
+from newsvec.query.indexes import WindowStories
+from newsvec.query.news import News
 from newsvec.query.rebuild import Migration
 from newsvec.streams.records import SlotRecord
 from newsvec.streams.slot import SLOT_LENGTH
@@ -60,13 +61,16 @@ def archived(path, changes):
 @histories
 def test_the_leading_stories_are_those_that_stand(tmp_path, changes, home):
     with archived(tmp_path, changes) as folder:
-        assert {each.id for each in History(folder).largest_stories(5)} == {LARGE.id, home.id}
+        assert {each.id for each in WindowStories(History(folder)).largest(5)} == {
+            LARGE.id,
+            home.id,
+        }
 
 
 @histories
 def test_a_name_goes_with_the_story_that_has_its_article(tmp_path, changes, home):
     with archived(tmp_path, changes) as folder:
-        assert [each.id for each in look_up(folder, "Orla Venn").stories] == [home.id]
+        assert [each.id for each in News(folder).entity("Orla Venn").stories] == [home.id]
 
 
 @histories

@@ -83,6 +83,13 @@ def test_a_stopped_feed_shows_as_stale_with_its_gap(page, tmp_path):
         expect(page.locator("rect[data-kind=missing]")).to_have_count(1)
 
 
+def test_a_replays_quiet_quarter_hours_are_no_gaps(page, tmp_path):
+    start = this_slot() - 8 * SLOT_LENGTH
+    with Served(tmp_path, first_slot(start), later_slot(start + 3 * SLOT_LENGTH)) as served:
+        page.goto(served.url + "health")
+        expect(page.get_by_text("None: no slot is missing")).to_be_visible()
+
+
 def test_generated_news_says_so_and_gdelt_is_credited(page, tmp_path):
     with Served(tmp_path / "data", first_slot(this_slot()), generated=True) as demo:
         page.goto(demo.url)

@@ -1,11 +1,12 @@
 """Which day and period the learner is in, when slots come late, early or wrongly dated."""
 
 from datetime import date, datetime
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from newsvec.models.arrays import Arrays
+if TYPE_CHECKING:  # it loads Numba, which a query for a period has no use for
+    from newsvec.models.arrays import Arrays
 
 Period = Literal["day", "week", "month"]
 
@@ -24,7 +25,7 @@ class Calendar:
     goes on from the day that it left, if that had been borne out by several slots too.
     """
 
-    def __init__(self, period: Period, arrays: Arrays) -> None:
+    def __init__(self, period: Period, arrays: "Arrays") -> None:
         self._period = period
         # The day is an ordinal, 0 at first. Strays in a row count up if ahead, down if behind.
         self.day, self._strays = map(int, arrays.get("state", (0, 0)))
@@ -53,7 +54,7 @@ class Calendar:
         self._settled = (0 if jumped else self._settled) + (self._strays == 0)
         return self.day > before
 
-    def arrays(self) -> Arrays:
+    def arrays(self) -> "Arrays":
         state, detour = [self.day, self._strays], [self._left, self._settled]
         return {"state": np.array(state), "detour": np.array(detour)}
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from itertools import compress
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, Self, cast
 
@@ -16,6 +17,7 @@ from newsvec.errors import StorageError
 from newsvec.streams.records import (
     ArticleRecord,
     MatchesRecord,
+    RecordKey,
     Records,
     VectorRecord,
     space_of,
@@ -26,19 +28,20 @@ from newsvec.streams.storage.store import Changes, Store, pack
 CREDIT = "Made by newsvec. News metadata: the GDELT Project, https://www.gdeltproject.org/"
 
 
-class Naming(msgspec.Struct, gc=False):
-    """The language and the lists of names of an `ArticleRecord`."""
+_NAMES = "persons", "organizations", "locations", "names"
 
+
+class Description(RecordKey):
+    """The fields of an `ArticleRecord` that a row needs."""
+
+    title: str = ""
+    source: str = ""
     language: str = ""
     persons: tuple[str, ...] = ()
     organizations: tuple[str, ...] = ()
     locations: tuple[str, ...] = ()
     names: tuple[str, ...] = ()
     derived_names: bool = False
-
-
-Description = tuple[str, str, str, Naming | ArticleRecord]
-"""An article's title, source and story, and its language and names."""
 
 
 class VectorRow(msgspec.Struct, gc=False):
@@ -55,6 +58,7 @@ class VectorRow(msgspec.Struct, gc=False):
 
 
 Vectors = Sequence[VectorRecord | VectorRow]
+Articles = Sequence[ArticleRecord | Description]
 
 
 class ParquetFile:
@@ -114,13 +118,13 @@ class ArticleWriter(ParquetFile):
             write_statistics=["time"],
         )
 
-    def write(self, vectors: Vectors, described: Sequence[Description]) -> None:
+    def write(self, vectors: Vectors, articles: Articles, stories: Sequence[str | None]) -> None:
         """Add one row group."""
-        self.write_table(_table(vectors, described))
+        self.write_table(_table(vectors, articles, stories))
 
     def finish(self) -> None:
         if not self.rows:
-            self.write([], [])
+            self.write([], [], [])
         super().finish()
 
 
@@ -139,7 +143,8 @@ class ParquetParts:
         self._unlisted: list[Path] = []
         self._written: dict[str, NDArray[np.uint64]] = {}
         self._vectors: list[VectorRecord] = []
-        self._described: list[Description] = []
+        self._articles: list[ArticleRecord] = []
+        self._stories: list[str] = []
 
     def restore(self, store: Store) -> None:
         """Find the files that the data folder does not list."""
@@ -156,8 +161,8 @@ class ParquetParts:
         matches = cast(Sequence[MatchesRecord], records["matches"])
         new = self._are_new(vectors) if vectors else []
         self._vectors += compress(vectors, new)
-        pairs = zip(matches, cast(Sequence[ArticleRecord], records["articles"]), strict=True)
-        self._described += [(m.title, m.source, m.story, a) for m, a in compress(pairs, new)]
+        self._articles += compress(cast(Sequence[ArticleRecord], records["articles"]), new)
+        self._stories += (each.story for each in compress(matches, new))
         taken = ("articles", "vectors", "matches")
         return {topic: batch for topic, batch in records.items() if topic not in taken}
 
@@ -178,9 +183,9 @@ class ParquetParts:
         space, _, batch = first.model.partition("-")
         name = f"{space}-{int(batch):09}-{first.id}.parquet"
         writer = ArticleWriter(self._folder / name)
-        writer.write(self._vectors, self._described)
+        writer.write(self._vectors, self._articles, self._stories)
         writer.finish()
-        self._vectors, self._described = [], []
+        self._vectors, self._articles, self._stories = [], [], []
         return {state.PARQUET + name: pack(writer.rows)}
 
 
@@ -198,31 +203,24 @@ def _ids_in(file: Path) -> NDArray[np.uint64]:
         raise StorageError(f"Cannot read {file}: {error}. Move it out of the folder.") from error
 
 
-def _table(vectors: Vectors, described: Sequence[Description]) -> Any:
+def _table(vectors: Vectors, articles: Articles, stories: Sequence[str | None]) -> Any:
     import pyarrow as pa
 
-    def text(values: list[str]) -> Any:
-        return pa.array(values, pa.string())
+    def column(records: Sequence[object], field: str, kind: Any = None) -> dict[str, Any]:
+        return {field: pa.array(list(map(attrgetter(field), records)), kind or pa.string())}
 
     dim, dtype = (vectors[0].dim, vectors[0].dtype) if vectors else (1, "float32")
     stored = b"".join(record.vector for record in vectors)
     values = np.frombuffer(stored, np.dtype(dtype).newbyteorder("<")).astype(np.float32)
-    columns = {
-        "id": text([record.id for record in vectors]),
-        "url": text([record.url for record in vectors]),
-        "title": text([title for title, *_ in described]),
-        "source": text([source for _, source, *_ in described]),
-        "time": pa.array([record.time for record in vectors], pa.timestamp("us", "UTC")),
-        "story": text([story for _, _, story, _ in described]),
-        "model": text([record.model for record in vectors]),
-        "vector": pa.FixedSizeListArray.from_arrays(values, dim),
-        "language": text([naming.language for *_, naming in described]),
-    }
-    for kind in Naming.__struct_fields__[1:-1]:
-        lists = [getattr(naming, kind) for *_, naming in described]
-        columns[kind] = pa.array(lists, pa.list_(pa.string()))
-    columns["derived_names"] = pa.array([n.derived_names for *_, n in described], pa.bool_())
-    return pa.table(columns)
+    columns = column(vectors, "id") | column(vectors, "url")
+    columns |= column(articles, "title") | column(articles, "source")
+    columns |= column(vectors, "time", pa.timestamp("us", "UTC"))
+    columns |= {"story": pa.array(stories, pa.string())} | column(vectors, "model")
+    columns |= {"vector": pa.FixedSizeListArray.from_arrays(values, dim)}
+    columns |= column(articles, "language")
+    for field in _NAMES:
+        columns |= column(articles, field, pa.list_(pa.string()))
+    return pa.table(columns | column(articles, "derived_names", pa.bool_()))
 
 
 @contextmanager

@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from newsvec.settings import ClusterSettings, PipelineSettings, ServerSettings, SourceSettings
 from newsvec.streams.storage.cluster import Cluster
+from newsvec.threads import rest_collector
 from newsvec.workers import metrics
 from newsvec.workers.cluster.app import consume
 from newsvec.workers.cluster.layout import prepare
@@ -23,7 +24,6 @@ from newsvec.workers.cluster.worker import StoppedError, Worker, retry_outages
 from newsvec.workers.health import serve_probes
 from newsvec.workers.metrics import show_gauges
 from newsvec.workers.stages.kernels import load_kernels
-from newsvec.workers.threads import rest_collector
 
 _GRACE_SECONDS = 20.0
 _RESTART_SECONDS = 1.0

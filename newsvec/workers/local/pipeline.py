@@ -20,13 +20,13 @@ from newsvec.streams.inputs.source import Intake, Position, Source
 from newsvec.streams.records import Records
 from newsvec.streams.slot import Batch, Slot
 from newsvec.streams.storage.store import Changes, Store
+from newsvec.threads import ahead
 from newsvec.workers.metrics import STAGE_SECONDS
 from newsvec.workers.stages import Clock, utc_now
 from newsvec.workers.stages.embedder import embed
 from newsvec.workers.stages.ingest import Ingest, ingest_records, open_sources, source_changes
 from newsvec.workers.stages.learner import Learner
 from newsvec.workers.stages.matcher import Matcher
-from newsvec.workers.threads import ahead
 
 # While slots are waiting, several share a checkpoint, since saving the model has a fixed cost.
 CHECKPOINT_ARTICLES = 12_000

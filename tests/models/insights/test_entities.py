@@ -5,7 +5,7 @@ import pytest
 from benchmarks import insights as measured
 from newsvec.models.insights.entities import Sample, neighbours, suggest_entities
 from newsvec.models.insights.names import close_spellings
-from newsvec.query.history import without_reprints
+from newsvec.query.topic_model import without_reprints
 from tests.support.insights import reports
 from tests.support.news import article
 

@@ -4,7 +4,7 @@ from msgspec.structs import astuple, replace
 from newsvec.query.catalog import articles, stories
 from newsvec.query.catalog.filters import Filters
 from newsvec.query.catalog.profile import first_to_report, story_detail
-from newsvec.query.status import recent_slots
+from newsvec.query.catalog.timeline import recent_slots
 from newsvec.streams.records import (
     EventRecord,
     SlotRecord,

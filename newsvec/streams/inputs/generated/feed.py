@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from newsvec.streams.inputs.generated.tables import events_table, gkg_table, mentions_table, stamp
 from newsvec.streams.inputs.generated.world import Generated, World, as_slot
 from newsvec.streams.slot import SLOT_LENGTH, slot_of
+from newsvec.threads import in_background
 
 _BACKLOG_SLOTS = 16
 _BURST_EVERY_SLOTS = 40
@@ -157,9 +158,8 @@ def play(
     world = World(0, articles_per_slot, bursts=tuple(live + n * SLOT_LENGTH for n in bursts))
     for n in range(_BACKLOG_SLOTS):
         write_slot(world, since + n * SLOT_LENGTH, folder, light=True)
-    stopped = Event()
 
-    def publish() -> None:
+    def publish(stopped: Event) -> None:
         time = live
         while not stopped.wait(max(seconds_per_slot, (time - datetime.now(UTC)).total_seconds())):
             write_slot(world, time, folder, light=True)
@@ -167,11 +167,5 @@ def play(
                 expired.unlink()
             time += SLOT_LENGTH
 
-    publisher = Thread(target=publish, name="demo-feed", daemon=True)
-    with serve(folder) as url:
-        publisher.start()
-        try:
-            yield DemoFeed(url, since)
-        finally:
-            stopped.set()
-            publisher.join()
+    with serve(folder) as url, in_background(publish, "demo-feed"):
+        yield DemoFeed(url, since)

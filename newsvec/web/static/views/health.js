@@ -9,7 +9,8 @@ import { verdict } from "../js/verdict.js";
 
 const SLOTS_SHOWN = 96;
 const REVISED = { stories: "story updates", bursts: "burst updates" };
-const GAP_WORDS = { missing: "never came", partial: "one feed missing", unread: "not read" };
+// A slot that is `unread` is no gap: replayed files and posts are not due every quarter of an hour.
+const GAP_WORDS = { missing: "never came", partial: "one feed missing" };
 const OVERDUE_WORDS = { missing: "overdue", partial: "one feed overdue" };
 
 const lack = ({ status, overdue }) => (overdue ? OVERDUE_WORDS : GAP_WORDS)[status];
@@ -35,7 +36,7 @@ function gapList(slots) {
     ),
   );
   if (rows.length) return h("ul.rows", null, rows);
-  return h("p.note", null, `None: every slot up to ${dayAndClock(slots.at(-1).slot)} came.`);
+  return h("p.note", null, `None: no slot is missing up to ${dayAndClock(slots.at(-1).slot)}.`);
 }
 
 const legend = () =>

@@ -2,7 +2,7 @@ from itertools import count
 
 import pytest
 
-from newsvec.workers.threads import ahead
+from newsvec.threads import ahead
 
 
 def test_an_error_arrives_after_all_that_came_before_it():

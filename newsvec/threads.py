@@ -1,4 +1,4 @@
-"""Tunes a process for the stages: a thread for each, one heap, and little garbage collection."""
+"""Runs work on threads, and tunes a process for them: one heap, and little garbage collection."""
 
 import ctypes
 import gc
@@ -6,8 +6,10 @@ import os
 import platform
 import sys
 from collections import deque
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from threading import Event, Thread
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -15,6 +17,19 @@ T = TypeVar("T")
 _M_ARENA_MAX = -8  # from malloc.h
 _SWITCH_SECONDS = 0.0005
 _OBJECTS_A_COLLECTION = 100_000
+
+
+@contextmanager
+def in_background(work: Callable[[Event], object], name: str) -> Iterator[None]:
+    """Run `work` on a thread. When the block ends, set the event that it was given, and wait."""
+    stop = Event()
+    thread = Thread(target=work, args=[stop], name=name, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
 
 
 def ahead(items: Iterator[T], name: str, depth: int = 1) -> Generator[T, None, None]:
