@@ -30,9 +30,9 @@ _PATH_FORM = re.compile(r"/amp(?=/|$)|/amp\.html$|[._-]amp(?=\.html?$)|\.amp$|/i
 
 _GOOGLE = r"google(?:\.com?)?(?:\.[a-z]{2})?"
 _AGGREGATOR = re.compile(
-    rf"(?:https?://)?(?:(?P<google>news\.{_GOOGLE})|(?:www\.)?{_GOOGLE}(?=/url|/amp/)"
+    rf"(?:https?://)?+(?:(?P<google>news\.{_GOOGLE})|(?:www\.)?{_GOOGLE}(?=/url|/amp/)"
     r"|feedproxy\.google\.com|(?:www\.)?(?:bing|msn|flipboard|newsbreak|duckduckgo)\.com"
-    r"|[\w-]+\.(?:feedburner|feedsportal|smartnews|search\.yahoo)\.com|[\w-]+\.cdn\.ampproject\.org"
+    r"|[\w-]++\.(?:(?:feedburner|feedsportal|smartnews|search\.yahoo)\.com|cdn\.ampproject\.org)"
     r"|lm?\.facebook\.com|out\.reddit\.com|web\.archive\.org"
     r"|apple\.news|flip\.it|t\.co|bit\.ly|ow\.ly|dlvr\.it|trib\.al|lnkd\.in)/",
     re.IGNORECASE,

@@ -5,6 +5,8 @@ unread columns before any text is decoded, and the other reads the lists of many
 """
 
 from collections.abc import Collection, Sequence
+from itertools import accumulate, pairwise, starmap
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -32,9 +34,29 @@ _NAMES_AT = 8
 _NAME_LENGTHS, _CODE_LENGTHS = (1, MAX_NAME_CHARS), (2, 2)
 _MAX_PLACES = 1_000
 _TAB, _NEWLINE, _SPACE, _HASH, _COMMA, _MINUS, _ZERO, _SEMICOLON = b"\t\n #,-0;"
-_STR16, _ARRAY16 = 0xDA, 0xDC  # MessagePack's markers
+_LISTS = 6
+_RECENT_TEXTS = 1 << 16
+_STR16, _ARRAY32 = 0xDA, b"\xdd"  # MessagePack's markers
 _STRIDE = 32
-_decode_lists = msgspec.msgpack.Decoder(list[Lists]).decode
+_decode_texts = msgspec.msgpack.Decoder(list[str]).decode
+
+
+class _Found(NamedTuple):
+    """Lists whose items are places among some texts, so that a common name is decoded once.
+
+    Attributes:
+        ends: Where each list ends in `items`, after a 0.
+        texts: Each as MessagePack. `starts` says where each begins, and where the last ends.
+        recent: The last text that had each hash, by its place plus one.
+        sizes: How many lists and how many texts there are so far.
+    """
+
+    ends: Ints
+    items: Ints
+    texts: Ints
+    starts: Ints
+    recent: Ints
+    sizes: Ints
 
 
 def only_columns(lines: memoryview, columns: Collection[int]) -> memoryview:
@@ -49,11 +71,25 @@ def only_columns(lines: memoryview, columns: Collection[int]) -> memoryview:
 
 
 def read_lists(cells: Sequence[bytes]) -> list[Lists]:
-    """Read the `LIST_COLUMNS` of up to 65,535 rows, given as UTF-8, one row after another."""
+    """Read the `LIST_COLUMNS` of some rows, given as UTF-8, one row after another."""
     data = np.frombuffer(b"".join(cells), np.uint8)
-    bounds = np.cumsum([0, *map(len, cells)])
-    packed = np.empty(3 * (len(data) + len(bounds)), np.uint8)
-    return _decode_lists(packed.data[: _read_lists(data, bounds, packed)])
+    bounds = np.fromiter(accumulate(map(len, cells), initial=0), np.int64, len(cells) + 1)
+    lists = len(cells) // _CELLS * _LISTS
+    most = min(len(data), lists * MAX_NAMES)
+    found = _Found(
+        ends=np.zeros(lists + 1, np.int32),
+        items=np.empty(most, np.int32),
+        texts=np.empty(len(data) + 3 * most, np.uint8),
+        starts=np.zeros(most + 1, np.int32),
+        recent=np.zeros(_RECENT_TEXTS, np.int32),
+        sizes=np.zeros(2, np.int64),
+    )
+    _read_lists(data, bounds, found)
+    count = int(found.sizes[1])
+    texts = _decode_texts(_ARRAY32 + count.to_bytes(4) + found.texts.data[: found.starts[count]])
+    items = tuple(np.fromiter(texts, object, count)[found.items[: found.ends[-1]]].tolist())
+    each = map(items.__getitem__, starmap(slice, pairwise(found.ends.tolist())))
+    return list(zip(*[each] * _LISTS, strict=True))
 
 
 @lean_kernel
@@ -100,16 +136,14 @@ def _copy(data: Ints, start: int, end: int, out: Ints, size: int) -> int:
 
 
 @kernel
-def _read_lists(data: Ints, bounds: Ints, out: Ints) -> int:
-    """Write six lists for each row to `out`, as MessagePack, and return its size.
+def _read_lists(data: Ints, bounds: Ints, found: _Found) -> None:
+    """Add six lists for each row to `found`.
 
     Cell i is `data[bounds[i]:bounds[i + 1]]`. Every array of spans has a start and an end a row.
     """
     spans, order = np.empty((MAX_LIST_ITEMS, 2), np.int64), np.empty(MAX_LIST_ITEMS, np.int64)
     places, hashes = np.empty((2, _MAX_PLACES, 2), np.int64), np.empty(_MAX_PLACES, np.uint64)
-    size = _put_header(out, 0, _ARRAY16, len(bounds) // _CELLS)
     for row in range(0, len(bounds) - 1, _CELLS):
-        size = _put_header(out, size, _ARRAY16, 6)
         # An empty column is made up for by its twin. Themes come from the plain list, which is
         # half as long, and which GDELT writes in order of first mention.
         for twins in (
@@ -125,14 +159,13 @@ def _read_lists(data: Ints, bounds: Ints, out: Ints) -> int:
                     for item in range(count):  # `name,offset`, where a name may hold commas
                         comma = _last(data, spans[item, 0], spans[item, 1], _COMMA)
                         spans[item, 1] = comma if comma >= spans[item, 0] else spans[item, 1]
-                end = _put_distinct(data, spans, order[:count], _NAME_LENGTHS, hashes, out, size)
-                if end > size + 3:
+                if _put_distinct(data, spans, order[:count], _NAME_LENGTHS, hashes, found):
                     break
-            size = end
+            found.sizes[0] += 1
         count = _read_places(data, bounds[row + _PLACES :], spans, order, places, hashes)
         for part, lengths in enumerate((_NAME_LENGTHS, _CODE_LENGTHS)):
-            size = _put_distinct(data, places[part], order[:count], lengths, hashes, out, size)
-    return size
+            _put_distinct(data, places[part], order[:count], lengths, hashes, found)
+            found.sizes[0] += 1
 
 
 @kernel
@@ -211,10 +244,10 @@ def _sort_by_offset(data: Ints, spans: Ints, order: Ints, separator: int) -> Non
 
 @lean_kernel
 def _put_distinct(
-    data: Ints, spans: Ints, order: Ints, lengths: tuple[int, int], hashes: Ints, out: Ints, at: int
+    data: Ints, spans: Ints, order: Ints, lengths: tuple[int, int], hashes: Ints, found: _Found
 ) -> int:
-    """Write an array of the first distinct texts whose length is within `lengths`."""
-    count, size = 0, at + 3
+    """Make the next list of the first distinct texts within `lengths`, and return their number."""
+    count, first = 0, found.ends[found.sizes[0]]
     for item in order:
         start, end, characters = spans[item, 0], spans[item, 1], 0
         for byte in range(start, end):
@@ -222,18 +255,31 @@ def _put_distinct(
         hashes[count] = _hash(data, start, end)
         fits = lengths[0] <= characters <= lengths[1]
         if fits and _index(hashes, count, hashes[count]) == count:
-            size = _copy(data, start, end, out, _put_header(out, size, _STR16, end - start))
+            found.items[first + count] = _put_text(data, start, end, hashes[count], found)
             count += 1
             if count == MAX_NAMES:
                 break
-    _put_header(out, at, _ARRAY16, count)
-    return size
+    found.ends[found.sizes[0] + 1] = first + count
+    return count
 
 
 @lean_kernel
-def _put_header(out: Ints, at: int, marker: int, length: int) -> int:
-    out[at], out[at + 1], out[at + 2] = marker, length >> 8, length & 0xFF
-    return at + 3
+def _put_text(data: Ints, start: int, end: int, hashed: np.uint64, found: _Found) -> int:
+    """Return a text's place, after adding it unless it is still among the recent ones."""
+    _, _, texts, starts, recent, sizes = found
+    slot, size = np.int64(hashed >> np.uint64(24)) % _RECENT_TEXTS, end - start
+    place = int(recent[slot]) - 1
+    if place >= 0 and starts[place + 1] - starts[place] == size + 3:
+        differs = False
+        for at in range(size):
+            differs |= texts[np.uint64(starts[place] + 3 + at)] != data[np.uint64(start + at)]
+        if not differs:
+            return place
+    place, at = sizes[1], starts[sizes[1]]
+    texts[at], texts[at + 1], texts[at + 2] = _STR16, size >> 8, size & 0xFF
+    starts[place + 1] = _copy(data, start, end, texts, at + 3)
+    recent[slot] = sizes[1] = place + 1
+    return place
 
 
 @lean_kernel

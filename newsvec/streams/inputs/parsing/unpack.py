@@ -11,7 +11,7 @@ from functools import partial
 from itertools import chain
 from typing import IO, NamedTuple
 
-from isal import igzip, isal_zlib
+from isal import igzip, igzip_lib, isal_zlib
 
 from newsvec.errors import InputError
 from newsvec.streams.limits import MAX_ROW_BYTES, MAX_UNPACK_RATIO, MAX_UNPACKED_BYTES, MIB
@@ -223,15 +223,15 @@ def _inflate(file: IO[bytes], info: zipfile.ZipInfo) -> Iterator[bytes]:
     """Inflate with ISA-L, which is faster than the zlib that zipfile is tied to."""
     file.seek(info.header_offset)
     file.seek(sum(_LOCAL_HEADER.unpack(file.read(_LOCAL_HEADER.size))), io.SEEK_CUR)
-    inflater = isal_zlib.decompressobj(-isal_zlib.MAX_WBITS)
-    size = crc = 0
+    inflater = igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_GZIP_NO_HDR)  # it sums the CRC too
+    size = 0
     while not inflater.eof and size <= info.file_size:
         wanted = _chunk_bytes(size)
-        packed = inflater.unconsumed_tail or file.read(wanted // 4)
+        packed = file.read(wanted // 4) if inflater.needs_input else b""
         chunk = inflater.decompress(packed, wanted)
-        if not packed and not chunk:
+        if not packed and not chunk and inflater.needs_input:
             break
-        size, crc = size + len(chunk), isal_zlib.crc32(chunk, crc)
+        size += len(chunk)
         yield chunk
-    if (size, crc) != (info.file_size, info.CRC):
+    if (size, inflater.crc) != (info.file_size, info.CRC):
         raise zipfile.BadZipFile("its CRC or size is wrong")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from newsvec.models.arrays import Bools, Ints, lean_kernel
 from newsvec.streams.slot import IngestTime, Origin
 from newsvec.streams.storage.store import Changes, Store, pack, require
 
@@ -29,9 +30,6 @@ class _Run:
     wall_time: int = 0
     source: Origin | None = None
 
-    def has(self, ids: NDArray[np.uint64]) -> NDArray[np.bool_]:
-        return np.asarray(self.ids.take(self.ids.searchsorted(ids), mode="clip") == ids)
-
 
 class SeenIds:
     """Remembers ids in runs, each of which is dropped when its newest id has expired.
@@ -46,6 +44,7 @@ class SeenIds:
         self._stored = set(self._runs)
         self._next = max((int(key.removeprefix(prefix)) + 1 for key in self._runs), default=0)
         for key, run in list(self._runs.items()):
+            run.ids = run.ids.copy()  # aligned, as `_mark` is compiled for
             if run.source is None:
                 del self._runs[key]
                 self._put(_Run(run.ids, 0, 0, int(run.newest), default_origin))
@@ -60,9 +59,9 @@ class SeenIds:
 
     def has(self, ids: NDArray[np.uint64]) -> NDArray[np.bool_]:
         """Say of each id whether it is remembered."""
-        found = np.zeros(len(ids), np.bool_)
+        found, places = np.zeros(len(ids), np.bool_), np.empty(len(ids), np.int64)
         for run in self._runs.values():
-            found |= run.has(ids)
+            _mark(run.ids, ids, places, found)
         return found
 
     def add(
@@ -109,3 +108,15 @@ class SeenIds:
         changes |= {key: pack(run) for key, run in self._runs.items() if key not in self._stored}
         self._stored = set(self._runs)
         return changes
+
+
+@lean_kernel
+def _mark(run: Ints, ids: Ints, places: Ints, found: Bools) -> None:
+    """Set `found` for the ids that a run has. The searches go in step, so they wait together."""
+    places[:], size = 0, len(run)
+    while size > 1:
+        for at in range(len(ids)):
+            places[at] += size // 2 * (run[places[at] + size // 2] <= ids[at])
+        size -= size // 2
+    for at in range(len(ids) if size else 0):
+        found[at] |= run[places[at]] == ids[at]
