@@ -13,7 +13,7 @@ RUN --mount=type=secret,id=ca \
     && python3 -m venv /opt/uv \
     && /opt/uv/bin/pip install --quiet --constraint constraints.txt uv \
     && python3 -m venv --without-pip /opt/newsvec \
-    && /opt/uv/bin/uv pip install --requirements pyproject.toml
+    && /opt/uv/bin/uv pip install --requirements pyproject.toml --extra cluster
 
 COPY . .
 RUN --mount=type=secret,id=ca \

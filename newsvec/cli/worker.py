@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from threading import Event
 
@@ -9,6 +10,7 @@ import click
 
 from newsvec.cli.options import free_port_by_default, option, settings, watchlists_option
 from newsvec.cli.serve import announce_dashboard
+from newsvec.errors import InputError
 from newsvec.settings import ClusterSettings, PipelineSettings, ServerSettings, SourceSettings
 
 ROLES = ("ingest", "learner", "embedder", "matcher", "dashboard")
@@ -40,19 +42,22 @@ def worker(
     """Run one role of a cluster, on Kafka and Redis, until SIGTERM or Ctrl-C.
 
     Further embedders and dashboards share the work. A second ingest, learner or matcher stands by.
-    Only ingest uses the feed's options, and only the matcher --watchlists. Every role serves
+    Only ingest uses the sources' options, and only the matcher --watchlists. Every role serves
     /metrics and /healthz; with neither --host nor --port, all but the dashboard pick a free port.
     """
+    if role != "dashboard" and not find_spec("faust"):
+        raise InputError('A worker needs the `cluster` extra: pip install ".[cluster]".')
     from newsvec.workers.health import stop_on_signal
 
     with stop_on_signal() as stop:
-        from newsvec.workers.cluster.process import run_worker
         from newsvec.workers.logs import configure_logs
 
         configure_logs()
         if role == "dashboard":
             _serve_dashboard(cluster, pipeline, server, archive, stop)
         else:
+            from newsvec.workers.cluster.process import run_worker
+
             run_worker(
                 role, cluster, pipeline, following, free_port_by_default(server), stop, watchlists
             )

@@ -1,4 +1,4 @@
-"""Array types, the decorator that compiles the loops over them, and what all models need."""
+"""Array types, the decorators that compile kernels, and the array helpers that models share."""
 
 import math
 from collections.abc import Callable
@@ -44,7 +44,7 @@ def kernel(function: F) -> F:
 
 
 def lean_kernel(function: F) -> F:
-    """Like `kernel`, for one that makes no array: its caller lends it any that it needs.
+    """Like `kernel`, for one that allocates no array: its caller passes any buffers.
 
     Numba then keeps no reference counts, which cost an atomic operation for each array that one
     kernel hands to another. In a loop over characters or words, that is much of the time.
@@ -59,7 +59,7 @@ def _compiled(function: F, **options: Any) -> F:
 
 
 class _Cache(FunctionCache):
-    """Numba's cache, less the fifth of a second that it spends on readying the compiler."""
+    """Numba's cache, without the 0.2 s that it spends on initialising the compiler."""
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         rtsys.initialize(target_context)
@@ -68,7 +68,7 @@ class _Cache(FunctionCache):
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
-    """Return zeros that begin a line of the processor's cache, so that a row takes the fewest."""
+    """Return zeros aligned to a cache line, so that a row spans as few lines as possible."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     room = np.zeros(size + CACHE_LINE, np.uint8)
     return room[-room.ctypes.data % CACHE_LINE :][:size].view(dtype).reshape(shape)
@@ -113,7 +113,7 @@ def part_of(arrays: Arrays, part: str) -> Arrays:
 
 
 def look_up(keys: Ints, values: Ints) -> Ints:
-    """Return the place of each of `values` among the distinct uint64 hashes `keys`, or -1."""
+    """Return the index of each of `values` among the distinct uint64 hashes `keys`, or -1."""
     places = np.full(len(values), -1)
     _look_up(keys, values, np.full(max(4096, 8 << len(keys).bit_length()), -1, np.int32), places)
     return places
@@ -137,7 +137,7 @@ def _look_up(keys: Ints, values: Ints, table: Ints, places: Ints) -> None:
 
 @lean_kernel
 def sort_falling(values: Ints, ordered: Ints) -> None:
-    """Put a few hundred distinct `values` in `ordered`. Counting vectorises, so it beats a sort."""
+    """Sort a few hundred distinct `values` into `ordered`, descending. A rank sort vectorises."""
     for value in values:
         rank = 0
         for at in range(len(values)):

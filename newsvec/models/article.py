@@ -1,10 +1,20 @@
-"""The article, as every stage sees it."""
+"""The article, as every stage sees it, and the short forms of its names."""
 
 from collections.abc import Iterable
 from datetime import datetime
 from hashlib import blake2b
 
 import msgspec
+
+# "King" and "Pope" are not among them, since papers write no other name for those.
+_TITLES = """
+    president minister premier chancellor secretary senator sen rep representative gov governor
+    mayor speaker judge attorney ambassador chairman chairwoman chair chief ceo cfo cto pm mp ag
+    director commissioner spokesman spokeswoman spokesperson leader founder coach captain officer
+    professor prof dr mr mrs ms sir gen lt col sgt capt actor singer
+    prezydent prezes marszałek poseł lider präsident kanzler président presidente ministre ministro
+"""
+TITLES = frozenset(_TITLES.split())
 
 
 class Article(msgspec.Struct, kw_only=True, gc=False):
@@ -52,6 +62,13 @@ class Article(msgspec.Struct, kw_only=True, gc=False):
 def stable_id(text: str) -> str:
     """Return the id of a URL, or of any other text that identifies a record."""
     return blake2b(text.encode(), digest_size=8).hexdigest()
+
+
+def without_title(name: str) -> str:
+    """Return "Emmanuel Macron" for "French President Emmanuel Macron"."""
+    words = name.split()
+    ends = [at + 1 for at, word in enumerate(words[:-1]) if word.lower().rstrip(".") in TITLES]
+    return " ".join(words[max(ends, default=0) :])
 
 
 def short_name(place: str) -> str:

@@ -46,9 +46,9 @@ class Story(msgspec.Struct, kw_only=True, gc=False):
         closes_at: The stream time after which it takes no more articles, unless one comes first.
         entities: Its main persons and organisations, or derived names, most mentioned first. The
             same goes for `countries` (FIPS 10-4) and `languages`.
-        places: Those in its headline, and then those that over a third of its originals name.
+        places: Those in its headline, and then those that over a third of its non-reprints name.
         tone: The mean of its articles' tones.
-        merged_into: The story that this one proved to be, and that now counts its articles. If
+        merged_into: The story that this one was merged into, which now counts its articles. If
             the merge proves wrong, a later revision has None here again.
     """
 
@@ -118,7 +118,7 @@ def after_merges(story: Id, merges: Mapping[Id, Id]) -> Id:
 
 
 class Merges(Generic[Id]):
-    """The merges that stand, by stories' revisions. It holds only stories that were ever merged."""
+    """The merges in force, by each story's latest revision. It holds only stories ever merged."""
 
     def __init__(self) -> None:
         self._targets: dict[Id, Id] = {}

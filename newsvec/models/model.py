@@ -37,7 +37,7 @@ class Embedding(msgspec.Struct):
     Attributes:
         model: That version's name.
         vectors: (n, DIM) of `DTYPE`, of unit length: what is published.
-        weights: One for each entry of `Terms`: the words exactly, before hashing blurs them.
+        weights: One for each entry of `Terms`: the sparse term weights, before feature hashing.
     """
 
     model: str
@@ -54,7 +54,7 @@ class Model:
     """Turns articles into vectors: a pretrained model, and what the stream has taught since.
 
     Attributes:
-        space: Names the line of versions whose vectors can be compared with each other.
+        space: Names the series of versions whose vectors can be compared with each other.
         version: The number of the last batch that it has taken in.
     """
 
@@ -71,7 +71,7 @@ class Model:
     def embed(self, features: Features) -> Embedding:
         """Embed articles. Nothing changes, and no row depends on the rest of the batch.
 
-        An article keeps some of its length in a direction of its own, the more so the less it
+        Part of a vector's norm lies in a pseudo-random direction, the more so the less the article
         says. So two pages titled "Weather" are not alike.
         """
         terms = features.terms
@@ -116,7 +116,7 @@ def _join(
     logits: Floats, caps: Floats, measures: Floats, parts: tuple[Floats, Floats, Floats],
     starts: Ints, vectors: Floats, own_lengths: Floats, exact: Floats,
 ) -> None:  # fmt: skip
-    """Give the words, the meaning and the gist their shares. The `exact` words get theirs too."""
+    """Scale the words, meaning and gist parts by their shares, and the `exact` weights too."""
     for article, vector in enumerate(vectors):
         own = 1 - (1 - MOST_SHARES[0] / (1 + np.exp(-logits[article, 0]))) * caps[article]
         in_gist = MOST_SHARES[1] / (1 + np.exp(-logits[article, 1]))

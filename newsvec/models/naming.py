@@ -1,4 +1,4 @@
-"""Gives names to the articles that come with none, and writes each name in one way.
+"""Derives named entities for the articles that have none, and normalises their spelling.
 
 A last word alone, such as "Macron", stands for the longer name in its own article. Failing that,
 it stands for a person whom the stream has nearly always meant by it. A person is known by a title,
@@ -93,7 +93,7 @@ Shard = dict[int, Surname]
 
 
 class Namer:
-    """Remembers a stream's people by their surnames. The same articles give the same names.
+    """Resolves surnames to the full names that the stream has used. It is deterministic.
 
     Args:
         shards: What `changes` has returned so far.
@@ -159,7 +159,7 @@ class Namer:
         return tuple(dict.fromkeys(names + cut_off)), tuple(locations.values())
 
     def _surname(self, stem: int, *, add: bool) -> Surname | None:
-        """Return a surname that is about to be counted. The least used makes room for a new one."""
+        """Return a surname's entry, evicting the least used one if a new entry is needed."""
         shard = self._shards.setdefault(stem % _SHARDS, {})
         if stem not in shard:
             if not add:

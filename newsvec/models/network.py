@@ -22,7 +22,7 @@ class Network(NamedTuple):
     outer: Floats
 
     def apply(self, inputs: Floats) -> Floats:
-        """Return a row of outputs for each row of inputs. No bit depends on the other rows."""
+        """Return a row of outputs for each row of inputs. Rows are independent, bit for bit."""
         if inputs.shape[1] != self.linear.shape[1]:  # compiled code would read past the end
             raise ValueError(f"the network takes {self.linear.shape[1]} inputs")
         outputs = np.empty((len(inputs), len(self.bias)), np.float32)
@@ -32,7 +32,7 @@ class Network(NamedTuple):
 
 @kernel
 def _apply_rows(network: Network, inputs: Floats, outputs: Floats) -> None:
-    """Work across a tile of rows at once. A short tile is padded, so all get the same sums."""
+    """Work across a tile of rows at once. A short tile is padded, so all round alike."""
     bias, linear, inner, inner_bias, outer = network
     width = inputs.shape[1]
     tile = np.zeros((width + 3, _TILE), np.float32)

@@ -18,7 +18,7 @@ class StaticTable(NamedTuple):
     Attributes:
         codes: Each word's direction: uint8, (words, WIDTH / SUBVECTOR).
         codebooks: The subvectors that the codes choose: (WIDTH / SUBVECTOR, 256, SUBVECTOR).
-        lengths: Each word's length, which is how much it matters to a headline. It is about 0.1
+        lengths: Each vector's norm, which is the word's weight in a headline. It is about 0.1
             for "the", 1 for "police" and 2 for "Gaza".
     """
 
@@ -49,7 +49,7 @@ def add_word(table: StaticTable, row: int, weight: np.float32, total: Floats) ->
 
 @lean_kernel
 def prefetch_word(table: StaticTable, row: int) -> None:
-    """Begin to load a word's vector."""
+    """Prefetch a word's vector."""
     prefetch(table.codes, row * (WIDTH // SUBVECTOR))
     prefetch(table.codes, (row + 1) * (WIDTH // SUBVECTOR) - 1)
     prefetch(table.lengths, row)

@@ -1,4 +1,4 @@
-"""Fading counts of hashed keys, in a table of fixed size."""
+"""Exponentially decayed counts of hashed keys, in a table of fixed size."""
 
 import numpy as np
 
@@ -13,8 +13,8 @@ def empty_tally(rows: int) -> Floats:
     """Return a table for `rows` keys, which must be a power of two.
 
     A row is a key and its level, log2(count) + clock, where the clock counts half-lives. So a
-    count fades without its row being touched. A key may sit in any of four neighbouring rows, and
-    a newcomer takes the place of the lowest count: a count can be too low, but never too high.
+    count decays without its row being touched. A key may sit in any of four neighbouring rows, and
+    a new key evicts the lowest count: a count can be too low, but never too high.
     """
     return aligned_zeros((rows, 2), np.float64)
 
@@ -31,13 +31,13 @@ def find_row(tally: Floats, key: int | np.integer) -> int:
 
 @lean_kernel
 def prefetch_row(tally: Floats, key: int | np.integer) -> None:
-    """Begin to load the rows where a key may be, which fill one line of the cache."""
+    """Prefetch the rows where a key may be, which fill one cache line."""
     prefetch(tally, 2 * (np.int64(key) * _WAYS & len(tally) - 1))
 
 
 @lean_kernel
 def claim_row(tally: Floats, key: int | np.integer) -> int:
-    """Give a key that has no row the one with the lowest count, at a count of nothing."""
+    """Insert a key with a count of zero, evicting the lowest count among its rows."""
     lowest = first = int(np.int64(key) * _WAYS & len(tally) - 1)
     for row in range(first + 1, first + _WAYS):
         if tally[row, LEVEL] < tally[lowest, LEVEL]:
@@ -48,7 +48,7 @@ def claim_row(tally: Floats, key: int | np.integer) -> int:
 
 @lean_kernel
 def count_at(tally: Floats, row: int, clock: float) -> float:
-    """Return the faded count in a row, or 0 for row -1."""
+    """Return the decayed count in a row, or 0 for row -1."""
     return float(np.exp2(tally[row, LEVEL] - _EMPTY - clock)) if row >= 0 else 0.0
 
 
@@ -70,10 +70,10 @@ def add_count(tally: Floats, key: int | np.integer, amount: float, clock: float)
 
 @lean_kernel
 def read_count(tally: Floats, key: int | np.integer, clock: float) -> float:
-    """Return a key's faded count."""
+    """Return a key's decayed count."""
     return count_at(tally, find_row(tally, key), clock)
 
 
 def all_counts(tally: Floats, clock: float) -> Floats:
-    """Return the faded count in every row."""
+    """Return the decayed count in every row."""
     return np.asarray(np.exp2(tally[:, LEVEL] - _EMPTY - clock) * (tally[:, KEY] > 0))

@@ -1,4 +1,4 @@
-"""Teaches the whole model, one slot at a time."""
+"""Trains the whole model online, one slot at a time, and measures its drift."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ _REMEMBERED_FINGERPRINTS = 1 << 19
 
 
 class Probes:
-    """The first few articles of each recent day."""
+    """The first few articles of each recent day, which are embedded again to measure drift."""
 
     def __init__(self, arrays: Arrays) -> None:
         stored = arrays["encoded"].tobytes() if arrays else msgspec.msgpack.encode([])
@@ -66,7 +66,7 @@ class Trainer:
     """A model, with what only training needs.
 
     Attributes:
-        fingerprints: Those seen lately, each in the place that its low bits choose.
+        fingerprints: Those seen lately, in a direct-mapped table indexed by their low bits.
     """
 
     model: Model
@@ -86,7 +86,7 @@ class Trainer:
         model = self.model
         if features.articles:
             terms = features.terms
-            original = self._originals(terms.fingerprints)
+            original = self._not_reprints(terms.fingerprints)
             weights = model.verbatim.learn(terms, original, model.pretrained)
             self.gist.learn(terms, weights, model.pretrained.table, original, time)
             self.probes.add(model, features.articles, self.gist.calendar.day)
@@ -102,8 +102,8 @@ class Trainer:
             drift=self.probes.median_cosine(self.model, calendar.day),
         )
 
-    def _originals(self, fingerprints: Ints) -> Bools:
-        """Say which articles repeat none that came before them, and remember them all."""
+    def _not_reprints(self, fingerprints: Ints) -> Bools:
+        """Return a mask of the articles that are not reprints, and store their fingerprints."""
         prints = fingerprints.ravel()
         distinct, first, which = np.unique(prints, return_index=True, return_inverse=True)
         places = distinct % np.uint64(len(self.fingerprints))

@@ -47,7 +47,7 @@ class Weights(NamedTuple):
     Attributes:
         words: In the words part: (entries,).
         pieces: In the meaning part, for each of its pieces: (entries, 2).
-        measures: What they were worked out from: (entries, `TERM_MEASURES`).
+        measures: The weighting network's inputs: (entries, `TERM_MEASURES`).
     """
 
     words: Floats
@@ -125,7 +125,7 @@ class Verbatim:
 
 
 def discounts(measures: Floats) -> Floats:
-    """Return a column of factors that silence what stands on most of a site's pages.
+    """Return a column of factors that down-weight boilerplate: terms on most of a site's pages.
 
     They spare a site's big story. They are not fitted, since few labelled streams have templates.
     """
@@ -134,7 +134,7 @@ def discounts(measures: Floats) -> Floats:
 
 
 def piece_shares(entries: Entries) -> Floats:
-    """Return each piece's part in its term's meaning. A phrase's words have theirs already."""
+    """Return each subword's weight in its term's vector. A phrase's words are already counted."""
     return np.asarray(entries.shares**2 * (entries.kinds != Kind.PHRASE)[:, None])
 
 
@@ -150,7 +150,7 @@ def embed(terms: Terms, weights: Weights, model: Pretrained) -> VerbatimVectors:
 
 @lean_kernel
 def hashed_place(key: int | np.integer, which: int) -> tuple[int, np.float32]:
-    """Return one of a term's signed places in the words part (Kane and Nelson, 2014)."""
+    """Return one of a term's signed buckets in the hashed words part (Kane and Nelson, 2014)."""
     stretch, bits = WORDS_WIDTH // PLACES_A_TERM, np.int64(mix(mix(np.uint64(which), key), 0) >> 40)
     value = np.float32((1 - 2 * (bits & 1)) / np.sqrt(PLACES_A_TERM))
     return int(which * stretch + (bits * stretch >> 24)), value
@@ -171,7 +171,7 @@ def hashed_places(keys: Ints) -> tuple[Ints, Floats]:
 def _prefetch(
     article: int, starts: Ints, keys: Ints, sources: Ints, tally: Floats, site_tally: Floats
 ) -> None:
-    """Begin to load the counts of an article's terms."""
+    """Prefetch the counts of an article's terms."""
     for key in keys[starts[article] : starts[article + 1]]:
         prefetch_row(site_tally, key ^ sources[article])
         prefetch_row(tally, key)

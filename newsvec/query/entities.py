@@ -7,8 +7,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from newsvec.models.article import Article, short_name
-from newsvec.models.features.titles import without_title
+from newsvec.models.article import Article, short_name, without_title
 from newsvec.models.gist.periods import Calendar, Period
 from newsvec.models.insights.entities import Sample, neighbours, seldom_in
 from newsvec.models.insights.names import close_spellings, every_name, name_key

@@ -1,1 +1,1 @@
-"""What comes in and goes out: `inputs` make slots, `storage` keeps records, `readers` use them."""
+"""What comes in and goes out: `inputs` make slots, `storage` keeps records, and clients follow."""

@@ -129,3 +129,8 @@ def test_real_news_is_kept_out_of_a_demos_folder(tmp_path):
     row = {"url": "https://own.example/1", "time": "2026-03-02T10:00:00Z"}
     result = newsvec("replay", json_lines(tmp_path / "own.jsonl", row), "--data", tmp_path)
     assert (result.exit_code, "fictional" in result.stderr) == (1, True)
+
+
+def test_without_faust_a_worker_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "faust", None)
+    assert "`cluster` extra" in CliRunner().invoke(main, ["worker", "learner"]).output

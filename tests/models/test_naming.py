@@ -4,9 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from newsvec.models.article import Article
+from newsvec.models.article import Article, without_title
 from newsvec.models.features.terms import Features
-from newsvec.models.features.titles import without_title
 from newsvec.models.naming import Namer
 from newsvec.streams.limits import MAX_NAME_CHARS
 from tests.support.matching import texts, untrained

@@ -1,1 +1,1 @@
-"""Finds the names and themes whose coverage rises together, as each slot is matched."""
+"""Detects the stories whose number of sources grows improbably fast, as each slot is matched."""

@@ -31,7 +31,7 @@ _THEME_SAMPLE = 100
 
 
 class Surge(msgspec.Struct):
-    """A time in which a story's coverage was improbable. The day's greatest are bursts.
+    """An interval in which a story's coverage was improbable. The day's highest are bursts.
 
     Attributes:
         stories: That story, and any that are the same event.
@@ -118,7 +118,7 @@ class BurstDetector:
         return list(bursts.values())
 
     def forget(self, headlines: set[str]) -> None:
-        """Drop the headlines with these ids. Such a burst takes another if it goes on."""
+        """Drop the headlines with these ids. Such a burst gets a new one if it continues."""
         for surge in self.state.surges:
             if surge.burst and stable_id(surge.burst.headline) in headlines:
                 surge.burst = replace(surge.burst, headline="")
@@ -131,7 +131,7 @@ class BurstDetector:
                 surge.stories = list(dict.fromkeys(wholes.get(id, id) for id in surge.stories))
 
     def _note(self, story: Story, surprise: float, slot: datetime) -> Surge:
-        """Go on with the surge that a story is part of, or begin one."""
+        """Extend the surge that a story is part of, or begin one."""
         surge = next((each for each in self.state.surges if _is_part(story, each, slot)), None)
         if surge is None:
             self.state.surges.append(surge := Surge([], story.saga, surprise, slot))

@@ -42,7 +42,7 @@ class Arrivals(msgspec.Struct):
     sites: np.ndarray = msgspec.field(default_factory=lambda: np.empty(0, np.uint32))
 
     def add(self, slot: int, stories: Ints, sites: Ints) -> None:
-        """Take in a batch. It takes two to move the time on, since one may have a wrong date."""
+        """Add a batch. The time advances only when two agree, since one may have a wrong date."""
         now = min([slot, *self.slots[-1:].tolist()])
         kept = self.slots > now - KEPT_SECONDS
         self.slots = np.concatenate([self.slots[kept], np.full(len(sites), slot, np.uint32)])

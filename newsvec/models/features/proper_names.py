@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from newsvec.models.arrays import Bools, Floats, Ints, lean_kernel
+from newsvec.models.article import TITLES
 from newsvec.models.features.lexicon import PLACE, PROPER, SALIENCE, Lexicon, code_points, mix
-from newsvec.models.features.titles import TITLES
 from newsvec.models.features.tokenizer import ACRONYM, CAPITAL, NUMBER, Words, tokenize
 
 _BEFORE_TITLES = "former prime vice deputy foreign"
@@ -51,7 +51,7 @@ where it begins and ends."""
 
 
 class _Cues(NamedTuple):
-    """What is known of each word. It is `marked` if it has a capital that only a name would."""
+    """The features of each word. It is `marked` if it has a capital that only a name would."""
 
     role: Ints
     gap: Ints
@@ -157,7 +157,7 @@ def _gap(chars: Ints, spans: Ints, role: Ints, word: int) -> int:
 def _read_capitals(
     words: Words, priors: Floats, start: int, end: int, style: int, cues: _Cues
 ) -> bool:
-    """Say whether a text's capitals mark its names, and settle its words' cues by that."""
+    """Say whether a text's capitals mark its names, and update its words' cues accordingly."""
     upper = lower = acronyms = 0
     for word in range(start, end):
         acronyms += words.traits[word] & ACRONYM > 0

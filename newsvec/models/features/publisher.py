@@ -26,7 +26,7 @@ _PLATFORMS = frozenset(
 
 
 class Published(Protocol):
-    """An article, or any record that has as much of one."""
+    """An article, or any record with the fields that name its publisher."""
 
     url: str
     title: str

@@ -52,7 +52,7 @@ class Entries(NamedTuple):
         traits: The `Words.traits` of its first mention.
         pieces: Two rows of the static table that stand for it: (entries, 2).
         shares: The weight of each of them.
-        spans: Where it is written, and where the name that it is part of is: (entries, 4).
+        spans: Its span in the text, and that of its whole name: (entries, 4).
     """
 
     keys: Ints
@@ -132,7 +132,7 @@ class Terms:
 
 
 class Features:
-    """A batch's articles with their terms, which are cut on first use and shared by all stages."""
+    """A batch's articles with their terms, extracted on first use and shared by all stages."""
 
     def __init__(self, articles: Sequence[Article], model: Pretrained | None = None) -> None:
         self.articles = articles
@@ -182,7 +182,7 @@ def extract_terms(articles: Sequence[Article], lexicon: Lexicon) -> Terms:
 
 
 def _page_print(url: str) -> int:
-    """A site's bare address stands for no one page."""
+    """A site's bare address identifies no page, so it has no fingerprint."""
     return int(page_key(url), 16) if url.rstrip("/").count("/") > 2 else 0
 
 

@@ -1,12 +1,12 @@
 """GloVe (Pennington, Socher and Manning, 2014), trained an article at a time.
 
-A cell x counts how strongly two terms have stood together lately. Its loss is
+A cell x is the decayed, weighted co-occurrence count of two terms. Its loss is
 f(x) (w . c - log(1 + x))^2 / 2, with f(x) = min(x / X_MAX, 1)^0.75, for one term's vector w and
 the other's context vector c. It departs from the paper in two ways:
 
 - Context vectors are fixed, at each term's own verbatim vector. So the space cannot rotate, a new
   name needs no training to be matched, and synonyms and translations share what they teach.
-- There are no biases. They would explain away a term's commonest company, which is its event.
+- There are no biases. They would explain away the commonest co-occurrences, which mark an event.
 """
 
 from typing import NamedTuple
@@ -41,12 +41,12 @@ RATE = 0.5
 
 
 class Vocabulary(NamedTuple):
-    """The terms that have a vector. The rarest of late give way to newcomers.
+    """The terms that have a vector. New terms evict those with the lowest decayed counts.
 
     Attributes:
-        tally: The key of each row, and the fading sum of the strengths that it was counted with.
-        directions: Its vector, in steps of `steps`: int8, (rows, WIDTH).
-        steps: The size of a step, and the clock when that was written: (rows, 2).
+        tally: The key of each row, and the decayed sum of the strengths that it was counted with.
+        directions: Its vector, quantised by `steps`: int8, (rows, WIDTH).
+        steps: The quantisation scale, and the clock when that was written: (rows, 2).
     """
 
     tally: Floats
@@ -113,7 +113,7 @@ def _choose(
 
 @lean_kernel
 def _rank(starts: Ints, strengths: Floats, leading: Leading) -> None:
-    """Counting the heavier terms vectorises, so it beats a sort. Of equals, the first leads."""
+    """A rank sort, which vectorises. Ties keep their order."""
     for article in range(len(starts) - 1):
         own = strengths[starts[article] : starts[article + 1]]
         length = np.sqrt(dot(own, own))
@@ -129,10 +129,10 @@ def _rank(starts: Ints, strengths: Floats, leading: Leading) -> None:
 
 
 class _Work(NamedTuple):
-    """What is worked out for the leading terms of one article. A cell is a pair of them.
+    """Scratch arrays for the leading terms of one article. A cell is a pair of them.
 
     Attributes:
-        votes: What each term's counts are worth, after its source's earlier uses of it.
+        votes: The weight of each term's counts, discounted by its source's earlier uses of it.
         targets: Each cell's log(1 + x), and `emphases` its f(x).
         rows: Each term's row of the vocabulary, and `vectors` what that holds.
     """
@@ -180,7 +180,7 @@ def _prefetch(
     entries: Ints, keys: Ints, pieces: Ints, source: int,
     table: StaticTable, vocabulary: Vocabulary, cells: Floats,
 ) -> None:  # fmt: skip
-    """Begin to load all that an article trains, which lies scattered in memory."""
+    """Prefetch the scattered rows that an article trains."""
     for i, entry in enumerate(entries):
         prefetch_word(table, pieces[entry, 0])
         prefetch_row(vocabulary.tally, keys[entry])
@@ -191,7 +191,7 @@ def _prefetch(
 
 @lean_kernel
 def prefetch_vector(vocabulary: Vocabulary, row: int) -> None:
-    """Begin to load a row's vector."""
+    """Prefetch a row's vector."""
     prefetch(vocabulary.steps, 2 * row)
     for at in range(0, WIDTH, CACHE_LINE):
         prefetch(vocabulary.directions, row * WIDTH + at)
@@ -275,7 +275,7 @@ def _context(
 def _descend(size: int, rate: float, work: _Work) -> float:
     """Take a step on each cell, and return the sum of their losses.
 
-    A term's step waits for its last, but not for another term's. So the terms take turns.
+    One term's steps depend on each other, so the terms are interleaved to hide the latency.
     """
     contexts, _, targets, emphases, _, vectors = work
     loss = 0.0
@@ -295,7 +295,7 @@ def _descend(size: int, rate: float, work: _Work) -> float:
 
 @lean_kernel
 def step_of(vocabulary: Vocabulary, row: int, clock: float) -> np.float32:
-    """Return the size of a row's steps. It has faded since it was trained, as its counts have."""
+    """Return a row's quantisation scale, decayed since it was trained as its counts are."""
     return np.float32(vocabulary.steps[row, 0] * np.exp2(vocabulary.steps[row, 1] - clock))
 
 

@@ -1,4 +1,4 @@
-"""Keeps the gist space current: each slot moves it a little, and the past fades."""
+"""Trains the gist space online, a slot at a time, with exponential decay of past counts."""
 
 from datetime import datetime
 
@@ -26,14 +26,14 @@ _PREFIXES = {
 
 
 class GistLearner:
-    """Trains a `GistSpace` in place. The same slots give the same bits.
+    """Trains a `GistSpace` in place. It is deterministic, bit for bit.
 
     Attributes:
         loss: GloVe's mean loss on the cells last trained.
     """
 
     def __init__(self, period: Period, space: GistSpace, arrays: Arrays) -> None:
-        """Go on from the state that `arrays` returned, which is taken over, or from none."""
+        """Resume from the state that `arrays` returned, without copying it, or start empty."""
         self.space = space
         self.calendar = Calendar(period, part_of(arrays, "calendar"))
         self._half_life = HALF_LIFE_SECONDS[period]
@@ -69,7 +69,7 @@ class GistLearner:
         return terms, cells
 
     def _advance_clock(self, now: float) -> None:
-        """A late slot leaves the clock alone. One from long ago is where it goes on from.
+        """A late slot leaves the clock alone, but the clock resumes from one that is far older.
 
         When the stream then comes back, only the time since its newest slot has passed.
         """

@@ -17,11 +17,11 @@ SLOTS_TO_RETURN = 8
 
 
 class Calendar:
-    """The stream's day. It follows the slots forwards, and doubts those that are far from it.
+    """The stream's current day. It advances with the slots, and ignores outlying dates.
 
-    A slot over `GAP_DAYS` ahead is believed when the next one agrees. Slots over `LATE_DAYS`
+    A slot over `GAP_DAYS` ahead is accepted when the next one agrees. Slots over `LATE_DAYS`
     behind turn the calendar back once several come in a row, which undoes a wrong leap. Until it
-    is believed, a slot counts towards the current period. After filling an old gap, the calendar
+    is accepted, a slot counts towards the current period. After filling an old gap, the calendar
     goes on from the day that it left, if that had been borne out by several slots too.
     """
 
@@ -59,7 +59,7 @@ class Calendar:
         return {"state": np.array(state), "detour": np.array(detour)}
 
     def _after(self, time: datetime) -> tuple[int, int, int]:
-        """Return the day that a slot goes on from, the day after it, and the strays in a row."""
+        """Return the calendar's day before and after a slot, and the consecutive outliers."""
         day = time.toordinal()
         for before in (self._left or self.day, self.day):
             if not before or -LATE_DAYS <= day - before <= GAP_DAYS:

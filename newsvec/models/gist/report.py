@@ -1,4 +1,4 @@
-"""What the learner says of itself. Quick commands read it, so it loads nothing heavy."""
+"""The learner's training statistics. Quick commands read it, so it loads nothing heavy."""
 
 import msgspec
 

@@ -56,11 +56,11 @@ _SIF_A = 20.0  # the count at which a term's weight is halved
 
 
 class Contexts(NamedTuple):
-    """What the period has taught of the leading terms of n articles.
+    """The GloVe vectors of the leading terms of n articles, and their weights' inputs.
 
     Attributes:
         rows: Each one's row of the vocabulary, or -1: (n, TERMS_AN_ARTICLE).
-        scales: What makes a unit vector of that row's directions, or 0.
+        scales: The factor that normalises that row's int8 vector, or 0.
         measures: (n, TERMS_AN_ARTICLE, `CONTEXT_MEASURES` and `BORROWED`).
         sif: Each one's weight in SIF: (n, TERMS_AN_ARTICLE).
     """
@@ -91,7 +91,7 @@ class GistSpace:
     Attributes:
         names: Each row's term in UTF-8, such as b"person:ada lovelace": uint8, (rows, NAME_BYTES).
         clock: How many half-lives of stream time have passed.
-        articles: How many it has learned from, faded by that clock.
+        articles: How many it has learned from, decayed by that clock.
     """
 
     vocabulary: Vocabulary
@@ -105,13 +105,13 @@ class GistSpace:
 
     @property
     def stream_size(self) -> float:
-        """The recent articles on a log scale, from -1 to 1. Nothing is known beyond those."""
+        """The recent articles on a log scale, from -1 to 1. It is clipped to that range."""
         return float(np.interp(np.log1p(self.articles), _LOG_STREAM_SIZES, (-1, 1)))
 
     def embed(
         self, terms: Terms, weights: Weights, verbatim: VerbatimVectors, model: Pretrained
     ) -> GistVectors:
-        """Pool each article's GloVe vectors. No bit of a row depends on the rest of the batch.
+        """Pool each article's GloVe vectors. Rows are independent of the batch, bit for bit.
 
         The head weighs a vector by the evidence behind it and by how well it suits the article.
         The article's own vector is always in the pool, and is all of it when nothing is known.
@@ -161,7 +161,7 @@ class GistSpace:
 
 
 def folded(verbatim: VerbatimVectors) -> Floats:
-    """Return verbatim vectors in GloVe's space: the words wrapped round onto the meaning."""
+    """Project verbatim vectors to GloVe's width, by folding the words part onto the meaning."""
     vectors = verbatim.meaning.copy()
     _fold(verbatim.words, vectors)
     return vectors
@@ -189,7 +189,7 @@ def _look_up(
     leading: Leading, keys: Ints, of_terms: Floats, own: Floats,
     vocabulary: Vocabulary, clock: float, contexts: Contexts,
 ) -> None:  # fmt: skip
-    """Make a pass for each table, and begin to load from it some terms before they are read."""
+    """Make a pass for each table, prefetching a few terms ahead."""
     entries, rows = leading.entries, contexts.rows
     for article, place in np.ndindex(entries.shape):
         ahead = entries[min(article + 1, len(entries) - 1), place]

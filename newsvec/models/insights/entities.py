@@ -115,9 +115,9 @@ def _beyond_chance(seen: Floats, expected: Floats) -> np.ndarray:
 def seldom_in(
     articles: Sequence[Article], names: Iterable[str], others: Sequence[Article]
 ) -> list[str]:
-    """Return those of the names that `articles` have far more seldom than `others` do.
+    """Return the names that are far less frequent in `articles` than in `others`.
 
-    That a name is no steady neighbour does not show this: a few articles make none steady.
+    Absence from `neighbours` does not show this, since a small sample has no stable ones.
     """
     own, theirs = (
         ["|".join(f" {k} " for k in every_name(a)) for a in each] for each in (articles, others)

@@ -1,4 +1,4 @@
-"""Labels a group of articles by the words, names and themes that mark it."""
+"""Labels a group of articles by its most distinctive words, names and themes."""
 
 import re
 from collections import Counter
@@ -29,7 +29,7 @@ _PLAIN_PHRASE = re.compile(r"\w+(?:['\u2019]s)?[ -]\w+")
 
 
 class Mark(NamedTuple):
-    """A term that marks a group: how it is written, its unit vector, and the articles with it."""
+    """A distinctive term of a group: its spelling, its unit vector, and the articles with it."""
 
     text: str
     vector: Floats
@@ -88,7 +88,7 @@ class Vocabulary:
         return chosen
 
     def _is_foreign_word(self, mark: Mark) -> bool:
-        """A feed may give a wrong language, so one English article shows nothing."""
+        """An RSS feed may give a wrong language, so one English article shows nothing."""
         return mark.text.islower() and self._is_english[mark.articles].sum() < 2
 
     def _scores(self, own: Ints, members: Bools) -> Floats:
@@ -151,7 +151,7 @@ def _stems(text: str) -> set[str]:
 def labels_of(groups: Sequence[Sequence[str]]) -> Iterator[str]:
     """Yield a label for each group's terms, such as "Police, crime, Paris".
 
-    One that would say what an earlier one does takes further terms.
+    A label that would duplicate an earlier one gets further terms.
     """
     taken: set[frozenset[str]] = set()
     for terms in groups:

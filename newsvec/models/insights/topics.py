@@ -20,7 +20,7 @@ _SAGA_WEIGHT = 1.0  # beside 1 for the story itself
 
 
 def subject_vectors(embedding: Embedding) -> Floats:
-    """Return what each article is about, less what they all have in common, of unit length.
+    """Return the articles' dense parts, centred and normalised to unit length.
 
     The `words` part is left out: it is rare words, which set any two events equally far apart.
     """
@@ -77,7 +77,7 @@ def _centres(vectors: Floats, groups: Ints, count: int) -> Floats:
 def _seeded(vectors: Floats, before: Floats, count: int) -> Floats:
     """Return `count` centres: those of `before`, and for each that it lacks, the best vector.
 
-    That is the one, of some hundreds, that raises the others' fit the most, as in greedy k-means++.
+    That is the one, of a few hundred, that most improves the fit, as in greedy k-means++.
     """
     centres = np.zeros((count, vectors.shape[1]), np.float32)
     centres[: len(before)] = before

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, get_args
 import numpy as np
 
 from newsvec.errors import InputError
-from newsvec.models.features.titles import without_title
+from newsvec.models.article import without_title
 from newsvec.query.catalog.database import Database, as_json
 from newsvec.query.catalog.tokens import EVERY_STORY, Facet, query_tokens, tag, theme_name_tag
 from newsvec.query.codes import ambiguity, country_codes

@@ -1,1 +1,1 @@
-"""Where slots come from: the feed, files, or the generator. `parsing` reads the rows of any."""
+"""Where slots come from: GDELT, RSS, files or the generator. `parsing` reads the rows of any."""

@@ -42,7 +42,7 @@ _POLL_SECONDS = 0.2
 class SqliteTopics:
     """`Topics` with one partition each.
 
-    Retention can remove records from the middle, such as a feed's behind replayed ones. A reader
+    Retention can remove records from the middle, such as live ones behind replayed ones. A reader
     passes over the gaps that were there when it began.
     """
 

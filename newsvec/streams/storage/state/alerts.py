@@ -20,7 +20,7 @@ DELIVERY = "alerts/delivery"
 
 
 class Interest(msgspec.Struct, omit_defaults=True, gc=False):
-    """One watch's part in one story.
+    """One watch's state for one story.
 
     Attributes:
         headline: With `url`, of the first article that counted for the watch.
@@ -28,7 +28,7 @@ class Interest(msgspec.Struct, omit_defaults=True, gc=False):
         facets: The watch's filters that those articles have met.
         alerted: How many sources the story had at its last alert, or 0 if it had none.
         alert_times: The slots of its alerts, in seconds since 1970.
-        due_at: When it was first found fit for a digest, by the wall clock.
+        due_at: When it first qualified for a digest, by the wall clock.
     """
 
     headline: str
