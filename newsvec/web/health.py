@@ -59,9 +59,10 @@ def feed_status(news: News) -> FeedStatus:
     """
     status, catalog = news.status(), news.catalog
     catalog.keep_current()
-    # Slots fall overdue, news goes stale and RSS feeds fail with no record being published.
+    # Slots fall overdue, news goes stale and sources fail with no record being published.
     failing = sum(feed.state == "failing" for feed in status.rss)
-    lateness = f"{status.missing_slots}.{status.stale:d}.{failing}"
+    states = "-".join(each.state for each in status.feeds)
+    lateness = f"{status.missing_slots}.{status.stale:d}.{failing}.{states}"
     return FeedStatus(
         **msgspec.structs.asdict(status),
         generated=news.generated,

@@ -63,6 +63,10 @@ def test_a_feed_that_is_down_shows_everywhere_with_its_cause_until_it_is_back(pa
         expect(heading).to_have_text(REFUSED)
         expect(page.locator("#notices")).to_have_text(REFUSED)
         expect(pulse).to_have_text("Feed unreachable")
+        followed = page.get_by_role("heading", name="Followed").locator(
+            "xpath=ancestor::section[1]"
+        )
+        expect(followed).to_contain_text(re.compile("english.*unreachable"))
         [english] = served.get("/api/status")["feeds"]
         assert (english["state"], english["cause"]) == ("unreachable", "connection refused")
         assert REFUSED.search(status_text(tmp_path))
