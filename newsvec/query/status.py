@@ -279,7 +279,7 @@ def _with_shards(cluster: "Cluster", plan: Plan, roles: list[RoleStatus]) -> Bac
 def diagnose(roles: list[RoleStatus]) -> Backlog:
     """Blame a role with no worker, or else the last that has work waiting.
 
-    The learner waits for the matcher, so work piles up before the slow role too.
+    The embedders wait for the learner and the matcher, so work piles up before the slow role too.
     """
     behind = [role for role in reversed(roles) if role.waiting]
     suspects = [role for role in behind + roles if not role.workers] + behind

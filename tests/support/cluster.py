@@ -11,6 +11,7 @@ from contextlib import closing, suppress
 import httpx
 import numpy as np
 from kafka import KafkaAdminClient
+from msgspec import to_builtins
 
 from newsvec.errors import UnavailableError
 from newsvec.streams.records import TOPICS
@@ -19,6 +20,7 @@ from newsvec.streams.storage.cluster import Cluster
 from newsvec.streams.storage.folder import read_folder
 from newsvec.streams.storage.state.checkpoints import matched
 from newsvec.streams.storage.state.snapshots import Snapshot
+from newsvec.streams.subscriber import read_records
 from tests.support.news import published
 from tests.support.services import wait_until
 
@@ -152,3 +154,10 @@ def assert_same_as_folder(cluster, folder, *, but=()):
             theirs.move_to()
             assert ours.version == theirs.version > 0
             np.testing.assert_equal(ours.arrays, theirs.arrays)
+
+
+def assert_same_stories(cluster, folder):
+    for topic in ("matches", "stories", "slots"):
+        with read_folder(folder) as opened:
+            ours, theirs = (read_records(each.topics, topic) for each in (cluster, opened))
+            assert distinct(map(to_builtins, ours)) == distinct(map(to_builtins, theirs))

@@ -42,11 +42,18 @@ def begin(cluster, name, partitions=None, **options):
 
 
 def work(cluster, names=INPUTS, slots=(), **options):
-    """Send slots, start each role from its checkpoint, and let it do all that it can."""
+    """Send slots, start each role from its checkpoint, and go round until none can do more."""
     send(cluster, slots)
-    for name in names:
-        with suppress(WaitingError):
-            begin(cluster, name, **options).catch_up()
+    tasks, before, names = {}, None, list(names)
+    while before != (before := everything_in(cluster.store, "checkpoints/")):
+        for name in names:
+            with suppress(WaitingError):
+                task = tasks.pop(name, None)
+                try:
+                    (task := task or begin(cluster, name, **options)).catch_up()
+                except SupersededError:  # a migration fences the other roles
+                    (task := begin(cluster, name, **options)).catch_up()
+                tasks[name] = task
 
 
 def send(cluster, slots, *, live=False):
@@ -59,9 +66,22 @@ def follow(cluster, slots, *, live=True):
     work(cluster)
 
 
-def everything_in(store):
-    return {key: store.get(key) for key in store.keys("")}
+def everything_in(store, prefix=""):
+    return {key: store.get(key) for key in store.keys(prefix)}
 
 
 def set_back(store, to):
     store.commit(dict.fromkeys(store.keys("")) | to)
+
+
+def crash_before_write(cluster, patch, number):
+    """Fail instead of making the given write, to Kafka or to Redis, counted from 0."""
+    writes = iter(range(1000))
+
+    def write(real, *arguments):
+        if next(writes) == number:
+            raise CrashError
+        return real(*arguments)
+
+    patch.setattr(cluster.topics, "send", partial(write, cluster.topics.send))
+    patch.setattr(cluster.store, "commit_if", partial(write, cluster.store.commit_if))

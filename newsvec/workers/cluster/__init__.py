@@ -1,6 +1,9 @@
 """The runtime for a cluster: one Faust worker for each role, topics in Kafka, state in Redis.
 
-    feed, replay ─▶ inbox ─ ingest ─▶ batches ─ learner ─▶ chunks ─ embedder ─▶ embedded ─ matcher
+    feed, replay ─▶ inbox ─ ingest ─▶ chunks ─ embedder ─▶ embedded ─ matcher
+                                               │     ▲ the model, in Redis
+                                               ▼     │
+                                             terms ─ learner
 
 A `Role` adapts a stage to Kafka. A `Task` runs a role on some partitions and commits its state,
 and a `Worker` replaces the task after each rebalance or failure. docs/reliability.md gives the

@@ -6,10 +6,8 @@ acknowledgements are off, and the consumer seeks to the positions that are store
 """
 
 import asyncio
-import heapq
 import logging
-from collections import defaultdict
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
@@ -32,6 +30,7 @@ SESSION_SECONDS = 10.0
 """How long a copy may be silent before its standby takes over."""
 
 _TICK_SECONDS = 0.25
+_WAITING_TICK_SECONDS = 0.02
 
 log = structlog.get_logger(__name__)
 
@@ -46,6 +45,8 @@ class _App(faust.App):
     Attributes:
         needs_seek: The consumer must seek to the worker's position before it fetches.
         pending: The messages that were fetched since the last seek, and are not yet processed.
+        processed: Set while none is pending.
+        tick_due: Set when the role should have its tick at once.
     """
 
     logger = logging.getLogger("faust.app")
@@ -58,6 +59,8 @@ class _App(faust.App):
         self.worker, self._work_thread = worker, thread
         self.needs_seek = True
         self.pending: set[Message] = set()
+        self.processed, self.tick_due = asyncio.Event(), asyncio.Event()
+        self.processed.set()
         source = brokers.name(INPUTS[worker.name])
         topic = self.topic(source, key_serializer="raw", value_serializer="raw", acks=False)
         self.agent(topic, name=worker.name)(self._take_messages)
@@ -72,11 +75,15 @@ class _App(faust.App):
                 if not await self.call(self.worker.take, message.partition, message.offset, value):
                     self.request_seek()
                 self.pending.discard(message)
+                if not self.pending:
+                    self.tick_due.set()
+                    self.processed.set()
 
     def request_seek(self) -> None:
         """Discard the fetched messages, and have the consumer seek to the worker's position."""
         self.needs_seek = True
         self.pending.clear()
+        self.processed.set()
 
     async def call(self, method: Callable[..., T], *arguments: Any) -> T | None:
         """Call one of the worker's methods on its thread. Return None if it is stopping."""
@@ -100,15 +107,16 @@ class _Consumer(driver.Consumer):
 
     async def getmany(self, timeout: float) -> AsyncIterator[tuple[TP, Message]]:
         app = self.app
-        while app.pending and not self.should_stop:
-            await asyncio.sleep(0.005)
+        await self.wait(app.processed.wait())
         if app.needs_seek:
             await self._seek_to_worker()
-        fetched = [item async for item in super().getmany(timeout)]
-        # In order of sending, an embedder seldom has to go back to an older model.
-        for partition, message in _oldest_first(fetched):
+        full = {tp for tp in self.assignment() if tp.partition in app.worker.full_partitions}
+        self.pause_partitions(full)
+        self.resume_partitions(self.assignment() - full)
+        async for partition, message in super().getmany(_TICK_SECONDS if full else timeout):
             if not app.needs_seek:
                 app.pending.add(message)
+                app.processed.clear()
                 yield partition, message
 
     async def _seek_to_worker(self) -> None:
@@ -125,14 +133,6 @@ class _Consumer(driver.Consumer):
 
 class _Transport(driver.Transport):
     Consumer = _Consumer
-
-
-def _oldest_first(fetched: list[tuple[TP, Message]]) -> Iterator[tuple[TP, Message]]:
-    """Merge the partitions by time, keeping the order within each."""
-    partitions = defaultdict(list)
-    for item in fetched:
-        partitions[item[0]].append(item)
-    return heapq.merge(*partitions.values(), key=lambda item: item[1].timestamp)
 
 
 def _settings(brokers: Brokers) -> dict[str, Any]:
@@ -176,9 +176,12 @@ async def _run(app: _App) -> None:
         if starting.done() and starting.exception():
             log.warning("waiting", why=f"Faust could not start: {starting.exception()!r}")
             break
+        app.tick_due.clear()
         if not await app.call(app.worker.tick):
             app.request_seek()
-        await asyncio.sleep(_TICK_SECONDS)
+        with suppress(TimeoutError):
+            seconds = _WAITING_TICK_SECONDS if app.worker.is_waiting else _TICK_SECONDS
+            await asyncio.wait_for(app.tick_due.wait(), seconds)
     app.request_seek()
     await app.stop()
     starting.cancel()

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 import msgspec
 
 from newsvec.settings import PipelineSettings
-from newsvec.streams.slot import Batch, Slot
+from newsvec.streams.slot import Slot
 from newsvec.streams.storage.cluster import Cluster
 from newsvec.streams.storage.cluster.brokers import unless_refused
 from newsvec.streams.storage.cluster.kafka import BOOKMARKS, Message
@@ -16,13 +16,16 @@ from newsvec.streams.storage.topics import Receipt
 from newsvec.workers.retention import Retention
 
 LEAD_BATCHES = 8
-"""How far the learner may be ahead of the matcher. It bounds the versions that Redis must keep."""
+"""How far a role may be ahead of the next. It bounds their buffers, and the versions in Redis."""
+
+TRANSIENT = "terms"
+"""The work topic that is not needed for rebuilding Redis, since the embedders send it again."""
 
 SUBMISSIONS = "submissions"
 """The topic to which other programs produce articles."""
 
 # Kafka gives a partition to one member of a group, so one partition makes one active copy.
-_WORK_PARTITIONS = {"inbox": 1, "batches": 1, "chunks": 12, "embedded": 1}
+_WORK_PARTITIONS = {"inbox": 1, "chunks": 12, "embedded": 1}
 _RECORD_PARTITIONS = {
     "articles": 4,
     "vectors": 4,
@@ -52,19 +55,6 @@ class Arrival(msgspec.Struct):
         self.slot.live |= self.from_feed
 
 
-class Chunk(msgspec.Struct):
-    """Part `index` of the `count` parts of a batch. Only the first has more than articles.
-
-    Attributes:
-        receipt: What has been published for this part so far.
-    """
-
-    batch: Batch
-    receipt: Receipt
-    index: int = 0
-    count: int = 1
-
-
 def topic_layout() -> dict[str, tuple[int, dict[str, str]]]:
     """Return each topic's partitions and configuration.
 
@@ -78,6 +68,7 @@ def topic_layout() -> dict[str, tuple[int, dict[str, str]]]:
     }
     return {
         **{topic: (count, records) for topic, count in _WORK_PARTITIONS.items()},
+        TRANSIENT: (1, records | {"segment.ms": str(_DAY_MS // 24)}),
         **{topic: (count, records) for topic, count in _RECORD_PARTITIONS.items()},
         **dict.fromkeys(_REVISED, (1, revised)),
         # The broker recompresses, so that a producer may use a codec that newsvec lacks.
@@ -147,12 +138,16 @@ def trim_records(
     retention.forget(leaving)
 
 
+def work_retention(settings: PipelineSettings) -> timedelta:
+    """Return how long work that is done is kept, for rebuilding Redis."""
+    return timedelta(days=max(settings.retention_days, _LEAST_WORK_DAYS))
+
+
 def trim_work(cluster: Cluster, settings: PipelineSettings, now: datetime) -> None:
     """Remove work that is done, once it is too old to be needed for rebuilding Redis."""
-    age = timedelta(days=max(settings.retention_days, _LEAST_WORK_DAYS))
-    horizon_ms = max(round((now.timestamp() - age.total_seconds()) * 1000), 0)
     for role, topic in INPUTS.items():
-        position = {}
+        age = 0 if topic == TRANSIENT else work_retention(settings).total_seconds()
+        horizon_ms, position = max(round((now.timestamp() - age) * 1000), 0), {}
         for at, young in cluster.topics.admin.offsets(topic, horizon_ms).items():
             needed = read_checkpoint(cluster.store, role, at).first_needed
             position[at] = needed if young < 0 else min(young, needed)

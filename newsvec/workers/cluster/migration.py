@@ -1,20 +1,19 @@
 """A cluster's migration to another pretrained model. The learner does it, and the others wait.
 
-1. It marks the state as being migrated, and rewinds `batches` to before those in flight.
+1. It marks the state as being migrated.
 2. It changes the matcher's checkpoint, so that no running matcher can commit.
-3. It replaces the window a segment at a time, and last the model and the mark together.
+3. It replaces the window a segment at a time. Last, it commits the model, removes the mark, and
+   sets the embedders' checkpoints back to before the batches in flight.
 
-The model is then at the matcher's last batch. The batches in flight are learned and embedded
+The model is then at the matcher's last batch. The batches in flight are cut, learned and embedded
 again, and the matcher skips the vectors that the old model gave them.
 """
 
-import secrets
 import time
-from contextlib import suppress
+from collections import defaultdict
 from typing import NoReturn
 
 import structlog
-from msgspec.structs import replace
 
 from newsvec.errors import StorageError
 from newsvec.models.pretrained import pretrained
@@ -22,14 +21,17 @@ from newsvec.streams.storage import state
 from newsvec.streams.storage.cluster import Cluster
 from newsvec.streams.storage.state.checkpoints import (
     Checkpoint,
+    checkpoint_changes,
     checkpoint_key,
+    learned,
     matched,
     read_checkpoint,
 )
 from newsvec.streams.storage.state.model import needs_migration
-from newsvec.streams.storage.store import Changes, load, pack
-from newsvec.workers.cluster.layout import LEAD_BATCHES, Chunk
-from newsvec.workers.cluster.payloads import Assembler, UnusableMessageError
+from newsvec.streams.storage.store import Changes, Store, load, pack
+from newsvec.streams.storage.topics import Position
+from newsvec.workers.cluster.messages import Chunk
+from newsvec.workers.cluster.payloads import read_payloads
 from newsvec.workers.cluster.task import SupersededError, Task
 from newsvec.workers.migration import migration_commits
 
@@ -46,13 +48,12 @@ def migrate(task: Task) -> NoReturn:
         StorageError: Kafka no longer has a batch in flight. Nothing was changed.
     """
     store, digest = task.store, pretrained().digest
+    rewound = _rewound(task.cluster)
     if load(store, state.MIGRATING, str) != digest:
-        task.commit({state.MIGRATING: pack(digest)} | _fenced("learner", _rewound(task.cluster)))
+        task.commit({state.MIGRATING: pack(digest)} | _fenced(store, "learner"))
         raise SupersededError
     key = checkpoint_key("matcher", 0)
-    if not store.commit_if(
-        key, store.get(key), _fenced("matcher", read_checkpoint(store, "matcher"))
-    ):
+    if not store.commit_if(key, store.get(key), _fenced(store, "matcher")):
         raise SupersededError
     logged_at = time.monotonic()
 
@@ -65,7 +66,7 @@ def migrate(task: Task) -> NoReturn:
 
     for changes in migration_commits(task.cluster, progress):
         if state.MIGRATING in changes:
-            changes |= _fenced("learner", read_checkpoint(store, "learner"))
+            changes |= _fenced(store, "learner") | checkpoint_changes("embedder", rewound)
         task.commit(changes)
     raise SupersededError
 
@@ -79,40 +80,41 @@ def await_migration(task: Task) -> None:
             task.wait()
 
 
-def _fenced(role: str, checkpoint: Checkpoint) -> Changes:
-    """Return changes that store a checkpoint with a new token, which fences the role's tasks."""
-    return {checkpoint_key(role, 0): pack(replace(checkpoint, token=secrets.token_hex(8)))}
+def _fenced(store: Store, role: str) -> Changes:
+    return checkpoint_changes(role, {0: read_checkpoint(store, role)})
 
 
-def _rewound(cluster: Cluster) -> Checkpoint:
-    """Return a checkpoint from which the learner reads every batch that is not yet matched."""
-    checkpoint, done = read_checkpoint(cluster.store, "learner"), matched(cluster.store)
-    learning = load(cluster.store, state.LEARNING, state.Learning)
-    if not learning or learning.version <= done:
-        return checkpoint
-    oldest, back = cluster.topics.start("batches")[0], LEAD_BATCHES
+def _rewound(cluster: Cluster) -> dict[int, Checkpoint]:
+    """Return checkpoints from which the embedders read every batch that is not yet matched."""
+    store, oldest = cluster.store, cluster.topics.start("chunks")
+    reached = {at: read_checkpoint(store, "embedder", at) for at in oldest}
+    in_flight = range(matched(store) + 1, learned(store) + 1)
+    # If an earlier release learned them, they have no chunks until ingest sends those.
+    if not (in_flight and read_checkpoint(store, "learner").next):
+        return reached
+    back = 1
     while True:
-        start = max(checkpoint.first_needed - back, oldest)
-        if _holds(cluster, start, done + 1, learning.version):
-            return Checkpoint(start, at=checkpoint.at)
+        start = {at: max(each.first_needed - back, oldest[at]) for at, each in reached.items()}
+        lacking = _lacking(cluster, in_flight, start, reached)
+        if not lacking:
+            return {at: Checkpoint(start[at], at=each.at) for at, each in reached.items()}
         if start == oldest:
             raise StorageError(
-                f"Kafka no longer has batch {done + 1}, which the new model must learn. Let the "
-                "workers finish it with the release and the model of before, and then upgrade."
+                f"Kafka no longer has batch {min(lacking)}, which the new model must learn. Let "
+                "the workers finish it with the release and the model of before, and then upgrade."
             )
         back *= 4
 
 
-def _holds(cluster: Cluster, start: int, first: int, last: int) -> bool:
-    """Say whether the batches from `first` to `last` come in order after an offset."""
-    assembler = Assembler(Chunk)
-    for page in cluster.topics.read("batches", {0: start}):
-        for message in page.values:
-            with suppress(UnusableMessageError):
-                payload = assembler.add(0, message)
-                if payload and payload.value.batch.number > first:
-                    return False
-                first += bool(payload and payload.value.batch.number == first)
-            if first > last:
-                return True
-    return False
+def _lacking(
+    cluster: Cluster, numbers: range, start: Position, reached: dict[int, Checkpoint]
+) -> set[int]:
+    """Return the batches that are not whole between a position and the embedders' checkpoints."""
+    lacking, found = set(numbers), defaultdict(set)
+    end = {at: checkpoint.next for at, checkpoint in reached.items()}
+    for payload in read_payloads(cluster.topics, "chunks", Chunk, start, end):
+        chunk = payload.value
+        found[chunk.number].add(chunk.index)
+        if len(found[chunk.number]) == chunk.count:
+            lacking.discard(chunk.number)
+    return lacking

@@ -2,6 +2,8 @@
 
 import time
 import uuid
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, TypeVar
 
@@ -9,8 +11,10 @@ import msgspec
 import zstandard
 
 from newsvec.errors import StorageError
-from newsvec.streams.storage.cluster.kafka import Message
-from newsvec.streams.storage.store import FORMAT, pack, unpack
+from newsvec.streams.storage.cluster.kafka import KafkaTopics, Message
+from newsvec.streams.storage.state.checkpoints import WORK_FORMAT
+from newsvec.streams.storage.store import pack, unpack
+from newsvec.streams.storage.topics import Position
 
 T = TypeVar("T")
 
@@ -35,10 +39,11 @@ class UnusableMessageError(Exception):
 
 
 class Payload(NamedTuple, Generic[T]):
-    """A reassembled value, and the offset of its first fragment."""
+    """A reassembled value, and where its first fragment is."""
 
     value: T
     offset: int
+    partition: int = 0
 
 
 def compress(value: object) -> bytes:
@@ -58,7 +63,7 @@ def fragments(
     data, payload, now = (compress if compressed else pack)(value), uuid.uuid4().bytes, time.time()
     parts = [data[at : at + FRAGMENT_BYTES] for at in range(0, len(data), FRAGMENT_BYTES)]
     cut = (
-        _Fragment(FORMAT, payload, n, len(parts), now, part, compressed)
+        _Fragment(WORK_FORMAT, payload, n, len(parts), now, part, compressed)
         for n, part in enumerate(parts)
     )
     return [Message(topic, payload, msgspec.msgpack.encode(one), partition) for one in cut]
@@ -72,10 +77,14 @@ class _Partial:
 
 
 class Assembler(Generic[T]):
-    """Joins one partition's fragments. Several writers may interleave, and any may die midway."""
+    """Joins one partition's fragments. Several writers may interleave, and any may die midway.
 
-    def __init__(self, kind: type[T]) -> None:
-        self._kind = kind
+    Args:
+        any_format: Whether `kind` is the same in earlier formats. If not, it skips their work.
+    """
+
+    def __init__(self, kind: type[T], partition: int = 0, *, any_format: bool = False) -> None:
+        self._kind, self._partition, self._any_format = kind, partition, any_format
         self._partials: dict[bytes, _Partial] = {}
 
     def unfinished(self) -> list[int]:
@@ -90,6 +99,8 @@ class Assembler(Generic[T]):
             StorageError: A newer newsvec sent it.
         """
         fragment = _fragment(message)
+        if fragment.format < WORK_FORMAT and not self._any_format:
+            return None
         if fragment.index == 0:
             horizon = fragment.sent_at - _ABANDONED_SECONDS
             self._partials = {key: b for key, b in self._partials.items() if b.sent_at > horizon}
@@ -107,7 +118,22 @@ class Assembler(Generic[T]):
             value = unpack(data, self._kind, "The payload")
         except (zstandard.ZstdError, StorageError, ValueError) as error:
             raise UnusableMessageError(f"it holds no {self._kind.__name__}: {error}") from error
-        return Payload(value, partial.offset)
+        return Payload(value, partial.offset, self._partition)
+
+
+def read_payloads(
+    topics: KafkaTopics, topic: str, kind: type[T], start: Position, end: Position,
+    *, any_format: bool = False,
+) -> Iterator[Payload[T]]:  # fmt: skip
+    """Yield the usable payloads from `start`, until every partition has reached `end`."""
+    assemblers = {at: Assembler(kind, at, any_format=any_format) for at in start}
+    for values, position, at in topics.read(topic, start):
+        for offset, message in enumerate(values, position[at] - len(values)):
+            with suppress(UnusableMessageError):
+                if payload := assemblers[at].add(offset, message):
+                    yield payload
+        if all(position[at] >= end[at] for at in end):
+            return
 
 
 def _fragment(message: bytes) -> _Fragment:
@@ -115,6 +141,6 @@ def _fragment(message: bytes) -> _Fragment:
         fragment = msgspec.msgpack.decode(message, type=_Fragment)
     except (ValueError, RecursionError) as error:
         raise UnusableMessageError(f"newsvec did not send it: {error}") from error
-    if fragment.format > FORMAT:
+    if fragment.format > WORK_FORMAT:
         raise StorageError("A newer newsvec sent work to this worker. Upgrade it.")
     return fragment

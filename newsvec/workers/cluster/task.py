@@ -4,7 +4,6 @@ A commit succeeds only while Redis holds the checkpoint that the task last read 
 worker that has lost its partitions without knowing it cannot overwrite its successor's state.
 """
 
-import secrets
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -17,13 +16,17 @@ from newsvec.streams.storage.cluster import Cluster
 from newsvec.streams.storage.cluster.kafka import Message
 from newsvec.streams.storage.state.checkpoints import (
     INPUTS,
+    WORK_FORMAT,
     Checkpoint,
+    checkpoint_changes,
     checkpoint_key,
+    decode_checkpoint,
     verify_checkpoints,
 )
-from newsvec.streams.storage.store import Changes, pack, unpack
+from newsvec.streams.storage.store import Changes
 from newsvec.streams.storage.topics import Position, Receipt, fingerprint
 from newsvec.workers import metrics
+from newsvec.workers.cluster.layout import TRANSIENT
 from newsvec.workers.cluster.payloads import Assembler, Payload, UnusableMessageError
 from newsvec.workers.stages import utc_now
 from newsvec.workers.stages.ingest import reject_record
@@ -43,6 +46,9 @@ class Role(Generic[T]):
     kind: ClassVar[type[Any]]
     """The type of the payloads on its input topic."""
 
+    any_format: ClassVar[bool] = False
+    """Whether it can take those of earlier releases."""
+
     def handle(self, payload: Payload[T]) -> None:
         """Process a payload, and publish the results through the task."""
         raise NotImplementedError
@@ -51,12 +57,20 @@ class Role(Generic[T]):
         """Return the changes to the state since the last call."""
         return {}
 
-    def buffered_offsets(self) -> list[int]:
+    def buffered_offsets(self, partition: int) -> list[int]:
         """Return the offsets of the payloads that it has received but not yet processed."""
         return []
 
+    def full_partitions(self) -> set[int]:
+        """Return the partitions from which it wants no more for now."""
+        return set()
+
     def tick(self) -> None:
-        """Do periodic work between payloads."""
+        """Do work between payloads: after each fetch's last, and a few times a second."""
+
+    def is_waiting(self) -> bool:
+        """Say whether its work waits for another role's commit. It is then ticked more often."""
+        return False
 
     def close(self) -> None:
         """Stop its background threads."""
@@ -82,39 +96,43 @@ class Task:
         self.cluster, self.topics, self.store = cluster, cluster.topics, cluster.store
         self._name, self._topic, self._pause = name, INPUTS[name], pause
         self._stored = {at: self.store.get(checkpoint_key(name, at)) for at in partitions}
-        self._restored = {
-            at: unpack(stored, Checkpoint, f"The {name}'s checkpoint") if stored else Checkpoint()
-            for at, stored in self._stored.items()
-        }
+        self._restored = {at: decode_checkpoint(name, at, v) for at, v in self._stored.items()}
+        self._committed = dict(self._restored)
+        self._last = {at: checkpoint.last for at, checkpoint in self._restored.items()}
         self.position: Position = self._first_position()
         """The offset of the next message to process, in each partition."""
         with self._unless_superseded():
-            self._role = build(self)
+            self.role = build(self)
         self._check_due = time.monotonic() + _CHECK_SECONDS
-        self._assemblers = {at: Assembler(self._role.kind) for at in self.position}
+        self._assemblers = {
+            at: Assembler(self.role.kind, at, any_format=self.role.any_format)
+            for at in self.position
+        }
 
     def _first_position(self) -> Position:
         verify_checkpoints(self.topics, self._name, self._restored)
         start = self.topics.start(self._topic)
-        if any(checkpoint.next < start[at] for at, checkpoint in self._restored.items()):
-            raise self._beyond_retention()
+        for at, checkpoint in self._restored.items():
+            self._check_kept(checkpoint.next, start[at])
         return {at: max(start[at], each.first_needed) for at, each in self._restored.items()}
 
-    def _beyond_retention(self) -> FellBehindError:
-        return FellBehindError(
-            f"The {self._name}'s state in Redis is missing, or older than what Kafka keeps of "
-            f"'{self._topic}'. Restore Redis, or start a new space with another --prefix."
-        )
+    def _check_kept(self, needed: int, oldest: int) -> None:
+        if needed < oldest and self._topic != TRANSIENT:
+            raise FellBehindError(
+                f"The {self._name}'s state in Redis is missing, or older than what Kafka keeps of "
+                f"'{self._topic}'. Restore Redis, or start a new space with another --prefix."
+            )
 
     def take(self, partition: int, offset: int, message: bytes) -> None:
         """Process the partition's next message, and commit."""
         expected, restored = self.position[partition], self._restored[partition]
-        if offset > expected and self.topics.start(self._topic)[partition] > expected:
-            raise self._beyond_retention()
+        if offset > expected:
+            self._check_kept(expected, self.topics.start(self._topic)[partition])
         if offset < expected:  # the consumer reset its offset, so the topic may have been recreated
             raise SupersededError
         self.position[partition] = offset + 1
-        is_new = offset >= restored.next
+        if is_new := offset >= restored.next:
+            self._last[partition] = fingerprint(message)
         with self._unless_superseded():
             try:
                 payload = self._assemblers[partition].add(offset, message)
@@ -123,9 +141,8 @@ class Task:
                 if is_new:
                     self._reject(partition, offset, message, str(error))
             if payload and (is_new or payload.offset in restored.unfinished):
-                self._role.handle(payload)
-            if is_new:
-                self._commit(partition, fingerprint(message))
+                self.role.handle(payload)
+            self.checkpoint()
 
     def catch_up(self) -> None:
         """Process the topic to its present end, without joining a consumer group."""
@@ -133,13 +150,16 @@ class Task:
             if at in self.position:
                 for offset, message in enumerate(values, position[at] - len(values)):
                     self.take(at, offset, message)
+        self.tick()
 
     def tick(self) -> None:
         """Run the periodic checks, so that even an idle task notices that it is superseded."""
         self.verify()
         if time.monotonic() > self._check_due:
             self._check_topic()
-        self._role.tick()
+        with self._unless_superseded():
+            self.role.tick()
+            self.checkpoint()
 
     def _check_topic(self) -> None:
         """Detect a recreated topic, on which the consumer would wait at its old offset."""
@@ -148,7 +168,7 @@ class Task:
         verify_checkpoints(self.topics, self._name, reached)
 
     def close(self) -> None:
-        self._role.close()
+        self.role.close()
 
     def publish(self, records: Records) -> Receipt:
         """Publish records, unless the task is superseded."""
@@ -173,20 +193,35 @@ class Task:
 
     def verify(self) -> None:
         """Raise `SupersededError` if a checkpoint has changed, as reads may then be torn."""
-        for partition, stored in self._stored.items():
-            if self.store.get(checkpoint_key(self._name, partition)) != stored:
-                raise SupersededError
+        keys = [checkpoint_key(self._name, partition) for partition in self._stored]
+        if self.store.get_many(keys) != list(self._stored.values()):
+            raise SupersededError
 
-    def _commit(self, partition: int, last: int) -> None:
-        unfinished = self._assemblers[partition].unfinished() + self._role.buffered_offsets()
-        token = secrets.token_hex(8)
-        checkpoint = pack(Checkpoint(self.position[partition], unfinished, token, utc_now(), last))
+    def checkpoint(self) -> None:
+        """Commit each checkpoint that has moved, with the role's changes."""
+        for partition, committed in self._committed.items():
+            next, unfinished = self._reached(partition)
+            if (next, unfinished) != (committed.next, sorted(committed.unfinished)):
+                last = self._last[partition]
+                self._commit(
+                    partition, Checkpoint(next, unfinished, "", utc_now(), last, WORK_FORMAT)
+                )
+
+    def _reached(self, partition: int) -> tuple[int, list[int]]:
+        """Return `next` and `unfinished`. The task may still be reading unfinished ones again."""
+        position, restored = self.position[partition], self._restored[partition]
+        held = self._assemblers[partition].unfinished() + self.role.buffered_offsets(partition)
+        unread = [offset for offset in restored.unfinished if offset >= position]
+        unfinished = [n for n in held if n >= restored.next or n in restored.unfinished] + unread
+        return max(position, restored.next), sorted(unfinished)
+
+    def _commit(self, partition: int, checkpoint: Checkpoint) -> None:
         key = checkpoint_key(self._name, partition)
         with metrics.STAGE_SECONDS.labels("checkpoint").time():
-            changes = self._role.changes() | {key: checkpoint}
+            changes = self.role.changes() | checkpoint_changes(self._name, {partition: checkpoint})
             if not self.store.commit_if(key, self._stored[partition], changes):
                 raise SupersededError
-        self._stored[partition] = checkpoint
+        self._stored[partition], self._committed[partition] = changes[key], checkpoint
 
     def _reject(self, partition: int, offset: int, message: bytes, reason: str) -> None:
         reject = Reject(

@@ -27,6 +27,8 @@ class Worker:
 
     Attributes:
         failure: The error that stopped it: a bug, or stored state that is unsafe to resume.
+        full_partitions: What the role last said, for any thread to read.
+        is_waiting: Likewise.
     """
 
     def __init__(
@@ -35,6 +37,8 @@ class Worker:
         self.cluster, self.name, self.stop = cluster, name, stop
         self.heartbeat = Heartbeat()
         self.failure: Exception | None = None
+        self.full_partitions: set[int] = set()
+        self.is_waiting = False
         self._build = build
         self._task: Task | None = None
 
@@ -87,6 +91,8 @@ class Worker:
             log.warning("waiting", why=str(error))
         else:
             self.heartbeat.beat()
+            role = self._task.role
+            self.full_partitions, self.is_waiting = role.full_partitions(), role.is_waiting()
             return True
         self.close_task()
         self.sleep(RETRY_SECONDS)
@@ -96,7 +102,7 @@ class Worker:
         """Close the task. Its uncommitted work is redone from the checkpoint."""
         if self._task:
             self._task.close()
-        self._task = None
+        self._task, self.full_partitions, self.is_waiting = None, set(), False
 
     def sleep(self, seconds: float) -> None:
         """Sleep, and stay healthy: a restart would not shorten the wait."""

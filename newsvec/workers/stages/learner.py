@@ -34,9 +34,9 @@ class Learner:
                 f"These vectors were made with --period {saved.period_length}, which cannot "
                 "change. Keep it, or start a new space with another --data or --prefix."
             )
-        self._model = SnapshotWriter(store, state.MODEL)
-        self._training = SnapshotWriter(store, state.TRAINING)
         self._saved_version = saved.version if saved else 0
+        self._model = SnapshotWriter(store, state.MODEL, newest=self._saved_version)
+        self._training = SnapshotWriter(store, state.TRAINING)
         if {self._model.version, self._training.version} != {self._saved_version}:
             raise StorageError("The stored model is incomplete. Restore the state from a backup.")
         self._saved_periods = saved.saved_periods if saved else {}
@@ -72,8 +72,14 @@ class Learner:
             self._clocks = Clocks(batch.clocks)
         self._trainer.learn(features, batch.time, batch.number)
 
-    def changes(self, keep_from: int | None = None) -> Changes:
-        """Return the new version. Those from `keep_from` on stay readable, for slower embedders."""
+    def model_changes(self, keep_from: int) -> Changes:
+        """Return the new version, once. Those from `keep_from` on stay, for slower embedders."""
+        if self.model.version == self._model.version:
+            return {}
+        return self._model.changes(self.model.version, self.model.arrays(), keep_from)
+
+    def changes(self) -> Changes:
+        """Return what training needs, and the new version if `model_changes` has not."""
         version = self.model.version
         if version == self._saved_version:
             return {}
@@ -82,9 +88,7 @@ class Learner:
         return {
             **changes,
             **self._expired_periods(),
-            **self._model.changes(
-                version, self.model.arrays(), version if keep_from is None else keep_from
-            ),
+            **self.model_changes(keep_from=version),
             **self._training.changes(version, self._trainer.arrays(), version),
             state.PERIOD_INGEST_TIMES: pack(self._period_ingest_times),
             state.LEARNING: pack(

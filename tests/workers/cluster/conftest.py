@@ -4,8 +4,8 @@ import pytest
 
 from newsvec.settings import PipelineSettings
 from newsvec.streams.storage.cluster import Cluster
+from newsvec.workers.cluster import messages
 from newsvec.workers.cluster.layout import prepare
-from newsvec.workers.cluster.roles import learner
 from tests.support.news import publish
 from tests.support.roles import (
     SLOTS,
@@ -21,7 +21,7 @@ def unbroken(tmp_path_factory):
 
 @pytest.fixture
 def cluster(cluster_settings, monkeypatch):
-    monkeypatch.setattr(learner, "CHUNK_ARTICLES", 20)
+    monkeypatch.setattr(messages, "CHUNK_ARTICLES", 20)
     with closing(Cluster(cluster_settings)) as cluster:
         prepare(cluster, PipelineSettings())
         yield cluster

@@ -26,7 +26,7 @@ where = {"kafka": os.environ["NEWSVEC_KAFKA"], "prefix": os.environ["NEWSVEC_PRE
 for match in newsvec.subscribe("matches", group="alerts", **where):
     print("got", match.id, flush=True)
 """
-OUTPUTS = {"ingest": "articles", "learner": "chunks", "embedder": "vectors", "matcher": "matches"}
+OUTPUTS = {"ingest": "articles", "embedder": "terms", "learner": "vectors", "matcher": "matches"}
 
 
 class Feed:

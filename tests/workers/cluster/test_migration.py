@@ -6,7 +6,6 @@ from itertools import count
 
 import pytest
 from click.testing import CliRunner
-from msgspec import to_builtins
 from msgspec.structs import replace
 
 import newsvec
@@ -20,7 +19,7 @@ from newsvec.streams.storage.state.checkpoints import INPUTS, matched
 from newsvec.streams.storage.state.model import needs_migration
 from newsvec.streams.subscriber import read_records
 from newsvec.workers.cluster.task import SupersededError
-from tests.support.cluster import Deployment, distinct, environment
+from tests.support.cluster import Deployment, assert_same_stories, environment
 from tests.support.news import generated_slots, publish, slot
 from tests.support.roles import CrashError, begin, everything_in, set_back, work
 from tests.support.upgrading import another_model, article_of, copy_of, unpack_fixture
@@ -31,17 +30,10 @@ SLOTS = generated_slots(6, size=40)
 
 
 def leave_work_in_flight(cluster):
-    """Match two batches, and leave one more on each of the four work topics."""
+    """Match two batches, and leave one each on `embedded`, `terms`, `chunks` and `inbox`."""
     work(cluster, slots=SLOTS[:2])
     for taken, each in zip((3, 2, 1, 0), SLOTS[2:], strict=True):
         work(cluster, list(INPUTS)[:taken], [each])
-
-
-def assert_same_stories(cluster, folder):
-    for topic in ("matches", "stories", "slots"):
-        with read_folder(folder) as opened:
-            ours, theirs = (read_records(each.topics, topic) for each in (cluster, opened))
-            assert distinct(map(to_builtins, ours)) == distinct(map(to_builtins, theirs))
 
 
 def test_a_cluster_with_work_in_flight_is_migrated_as_a_folder_is_across_any_crash(
@@ -76,7 +68,7 @@ def test_a_cluster_with_work_in_flight_is_migrated_as_a_folder_is_across_any_cra
 def test_a_batch_in_flight_that_kafka_has_lost_stops_the_migration_untouched(cluster, tmp_path):
     with another_model(tmp_path):
         leave_work_in_flight(cluster)
-    cluster.topics.admin.remove_before("batches", {0: 3})
+    cluster.topics.admin.remove_before("chunks", {3: cluster.topics.end("chunks")[3]})
     before = everything_in(cluster.store)
     with pytest.raises(StorageError, match="no longer has batch 3"):
         begin(cluster, "learner")

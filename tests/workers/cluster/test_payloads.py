@@ -17,7 +17,8 @@ def messages(value, **changes):
 
 
 def payloads(assembler, values):
-    return [payload for at, value in enumerate(values) if (payload := assembler.add(at, value))]
+    found = (assembler.add(at, value) for at, value in enumerate(values))
+    return [(payload.value, payload.offset) for payload in found if payload]
 
 
 def test_a_value_of_any_size_travels_in_messages_that_kafka_takes():
@@ -50,6 +51,12 @@ def test_other_bytes_are_unusable_whether_bare_or_in_a_fragment(data):
 def test_a_payload_of_another_kind_is_unusable():
     with pytest.raises(UnusableMessageError, match="holds no int"):
         payloads(Assembler(int), messages("text"))
+
+
+def test_work_from_an_earlier_release_is_skipped_unless_its_kind_has_not_changed():
+    earlier = messages(b"work", format=2)
+    assert payloads(Assembler(bytes), earlier) == []
+    assert payloads(Assembler(bytes, any_format=True), earlier) == [(b"work", 0)]
 
 
 def test_work_from_a_newer_release_stops_the_worker_and_is_not_thrown_away():

@@ -185,10 +185,10 @@ def test_running_workers_rebuild_when_redis_is_emptied_under_them(cluster_settin
 @pytest.mark.slow
 def test_any_worker_and_the_dashboard_show_a_role_that_is_down(cluster_settings, tmp_path):
     expected = {
-        **{"newsvec_workers/ingest": 1, "newsvec_workers/learner": 0},
-        **{"newsvec_holdup/ingest": 0, "newsvec_holdup/learner": 1},
+        **{"newsvec_workers/ingest": 1, "newsvec_workers/embedder": 0},
+        **{"newsvec_holdup/ingest": 0, "newsvec_holdup/embedder": 1},
         **{"newsvec_outage/feed": 1, "newsvec_outage/servers": 0},
-        "newsvec_consumer_lag/learner": 2,
+        "newsvec_consumer_lag/embedder": 2,
     }
     with Deployment(cluster_settings, tmp_path) as deployment:
         ingest = deployment.start("ingest", "--feed", f"http://127.0.0.1:{free_port()}/")
@@ -199,7 +199,7 @@ def test_any_worker_and_the_dashboard_show_a_role_that_is_down(cluster_settings,
             page.goto(url + "health")
             shown = page.get_by_role("region", name="Roles").inner_text()
     assert not ingest.events("Unable to decode")
-    assert "The learner role has no worker" in shown
+    assert "The embedder role has no worker" in shown
     assert "0 workers, 2 messages waiting" in shown
 
 

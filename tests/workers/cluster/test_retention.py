@@ -53,7 +53,8 @@ def test_old_work_is_removed_only_once_it_is_done(cluster, unbroken):
     layout.trim_work(cluster, PipelineSettings(), utc_now())
     assert cluster.topics.start("inbox") == {0: 0}
     layout.trim_work(cluster, PipelineSettings(), utc_now() + timedelta(days=15))
-    assert [cluster.topics.start(topic) for topic in ("inbox", "batches")] == [{0: 3}, {0: 1}]
+    removed = [sum(cluster.topics.start(topic).values()) for topic in ("inbox", "chunks")]
+    assert removed == [3, 3]  # the first batch has three chunks
     work(cluster)
     assert_same_as_folder(cluster, unbroken)
 

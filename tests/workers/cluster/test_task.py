@@ -1,69 +1,64 @@
 """The order of commits, on real Kafka and Redis, with the roles driven by hand in this process."""
 
 import os
-from contextlib import closing, suppress
+from collections import Counter
+from contextlib import suppress
 from datetime import timedelta
-from functools import partial
+from itertools import count
 
 import pytest
 from click.testing import CliRunner
-from kafka import KafkaAdminClient, TopicPartition
 from msgspec.structs import replace
 
 from newsvec.cli import main
 from newsvec.errors import FellBehindError, LostRecordsError, StorageError
+from newsvec.models.features import terms
+from newsvec.models.trainer import PROBES_A_DAY
 from newsvec.settings import PipelineSettings
 from newsvec.streams.ledger import Ledger
 from newsvec.streams.records import TOPICS
 from newsvec.streams.storage import state
 from newsvec.streams.storage.cluster.kafka import Message
-from newsvec.streams.storage.state.checkpoints import INPUTS, matched
+from newsvec.streams.storage.state.checkpoints import INPUTS, learned, matched
 from newsvec.streams.storage.store import load
-from newsvec.workers.cluster.layout import Arrival, prepare, topic_layout
-from newsvec.workers.cluster.payloads import fragments
+from newsvec.workers.cluster.layout import Arrival, prepare, topic_layout, trim_work
+from newsvec.workers.cluster.messages import Cut
+from newsvec.workers.cluster.payloads import fragments, read_payloads
 from newsvec.workers.cluster.replay import replay_into
-from newsvec.workers.cluster.roles import learner
+from newsvec.workers.cluster.roles import embedder
 from newsvec.workers.cluster.task import SupersededError
+from newsvec.workers.stages import utc_now
 from tests.support.cluster import assert_same_as_folder, delete_topics, environment, records_of
 from tests.support.news import START, article, numbered, publish, slot
 from tests.support.roles import (
     SLOTS,
     CrashError,
     begin,
+    crash_before_write,
     everything_in,
     follow,
     send,
     set_back,
     work,
 )
+from tests.support.upgrading import another_model
 
 pytestmark = [pytest.mark.services, pytest.mark.slow]
 
 
-def crash_before_write(cluster, patch, number):
-    """Fail instead of making the given write, to Kafka or to Redis, counted from 0."""
-    writes = iter(range(1000))
-
-    def write(real, *arguments):
-        if next(writes) == number:
-            raise CrashError
-        return real(*arguments)
-
-    patch.setattr(cluster.topics, "send", partial(write, cluster.topics.send))
-    patch.setattr(cluster.store, "commit_if", partial(write, cluster.store.commit_if))
-
-
 def test_a_crash_before_each_write_of_each_role_changes_no_result(cluster, unbroken, monkeypatch):
-    send(cluster, SLOTS)
-    for name in INPUTS:
-        crashes = 0
-        while True:
+    def crash_until_done(name, writes_a_cycle):
+        for crashes in count():
             with monkeypatch.context() as patch, suppress(CrashError):
-                crash_before_write(cluster, patch, crashes % 4)
+                crash_before_write(cluster, patch, crashes % writes_a_cycle)
                 work(cluster, [name])
-                break
-            crashes += 1
-        assert crashes >= 4
+                assert crashes >= 3
+                return
+
+    send(cluster, SLOTS[:1])
+    for name in ("ingest", "embedder", "learner", "embedder", "matcher"):
+        crash_until_done(name, 100 if name == "embedder" else 4)  # it commits after all its chunks
+    work(cluster, slots=SLOTS[1:])
     assert_same_as_folder(cluster, unbroken)
 
 
@@ -88,15 +83,19 @@ def test_a_copy_superseded_in_mid_batch_cannot_commit_and_its_repeats_do_no_harm
 ):
     send(cluster, SLOTS[:2])
     work(cluster, list(INPUTS)[: list(INPUTS).index(name)])
-    superseded, really_send, states = begin(cluster, name), cluster.topics.send, []
+    # The learner sends nothing, and first writes its model.
+    server, method = (cluster.store, "commit_if") if name == "learner" else (cluster.topics, "send")
+    superseded, really_write, states = begin(cluster, name), getattr(server, method), []
 
-    def send_after_a_long_freeze(messages):
-        monkeypatch.setattr(cluster.topics, "send", really_send)
+    def write_after_a_long_freeze(*arguments):
+        if name == "learner" and not any(key.startswith(state.MODEL) for key in arguments[-1]):
+            return really_write(*arguments)
+        monkeypatch.setattr(server, method, really_write)
         work(cluster)
         states.append(everything_in(cluster.store))
-        return really_send(messages)
+        return really_write(*arguments)
 
-    monkeypatch.setattr(cluster.topics, "send", send_after_a_long_freeze)
+    monkeypatch.setattr(server, method, write_after_a_long_freeze)
     with pytest.raises(SupersededError):
         superseded.catch_up()
     assert states == [everything_in(cluster.store)]
@@ -107,9 +106,14 @@ def test_a_copy_superseded_in_mid_batch_cannot_commit_and_its_repeats_do_no_harm
 
 def test_a_slot_is_matched_only_when_whole_and_its_record_says_where_it_ends(cluster, unbroken):
     send(cluster, SLOTS)
-    work(cluster, ["ingest", "learner"])
-    for partition in (5, 4, 3, 2):  # all but the first chunk of the first batch, and backwards
-        begin(cluster, "embedder", [partition]).catch_up()
+    work(cluster, ["ingest"])
+    embedders = [begin(cluster, "embedder", [partition]) for partition in (5, 4, 3, 2, 1)]
+    for task in embedders:
+        task.catch_up()
+    work(cluster, ["learner"])
+    for task in embedders[:-1]:  # all but the first chunk of the first batch, and backwards
+        task.tick()
+    assert records_of(cluster.topics, "vectors")
     work(cluster, ["matcher"])
     assert records_of(cluster.topics, "matches") == []
     work(cluster)
@@ -121,18 +125,52 @@ def test_a_slot_is_matched_only_when_whole_and_its_record_says_where_it_ends(clu
     assert ends == cluster.topics.end("vectors")
 
 
-def test_the_learner_waits_for_the_matcher_and_keeps_the_versions_it_is_owed(
+def test_the_embedder_waits_for_the_matcher_and_the_learner_keeps_the_versions_it_is_owed(
     cluster, unbroken, monkeypatch
 ):
-    monkeypatch.setattr(learner, "LEAD_BATCHES", 2)
+    monkeypatch.setattr(embedder, "LEAD_BATCHES", 2)
     monkeypatch.setattr("newsvec.streams.storage.state.snapshots._LONGEST_CHAIN", 1)
     send(cluster, SLOTS)
-    work(cluster, ["ingest", "learner"])
-    assert load(cluster.store, state.LEARNING, state.Learning).version == 2
-    assert len(cluster.store.keys(state.MODEL)) == 2
-    work(cluster)
+    work(cluster, ["ingest", "embedder", "learner"])
+    assert (learned(cluster.store), len(cluster.store.keys(state.MODEL))) == (2, 2)
+    (waiting := begin(cluster, "embedder")).catch_up()
+    assert waiting.role.full_partitions() == {3, 4, 5}  # those with the third batch
+    work(cluster, ["matcher"])
     work(cluster)
     assert len(cluster.store.keys(state.MODEL)) == 1
+    assert_same_as_folder(cluster, unbroken)
+
+
+def test_terms_are_cut_once_and_the_learner_is_sent_only_its_probes(cluster, unbroken, monkeypatch):
+    cut = Counter()
+
+    def extract_terms(articles, lexicon, real=terms.extract_terms):
+        cut.update(article.id for article in articles)
+        return real(articles, lexicon)
+
+    monkeypatch.setattr(terms, "extract_terms", extract_terms)
+    work(cluster, ["ingest", "embedder", "learner"], SLOTS)
+    sent = Counter()
+    for each in read_payloads(cluster.topics, "terms", Cut, {0: 0}, cluster.topics.end("terms")):
+        sent[each.value.number] += len(each.value.batch.articles)
+    assert sent == {1: len(SLOTS[0].articles), 2: PROBES_A_DAY, 3: PROBES_A_DAY}
+    work(cluster, ["matcher"])
+    probes = {article.id for article in SLOTS[0].articles[:PROBES_A_DAY]}
+    assert {cut[a.id] for each in SLOTS for a in each.articles if a.id not in probes} == {1}
+    assert_same_as_folder(cluster, unbroken)
+
+
+def test_a_learner_that_replaces_one_with_another_model_finds_the_terms_that_it_needs(
+    cluster, unbroken, tmp_path
+):
+    work(cluster, ["ingest"], SLOTS)
+    (holding := begin(cluster, "embedder")).catch_up()
+    with another_model(tmp_path):
+        work(cluster, ["learner"])
+    assert learned(cluster.store) == 0
+    work(cluster, ["learner"])
+    holding.tick()
+    work(cluster, ["matcher"])
     assert_same_as_folder(cluster, unbroken)
 
 
@@ -143,6 +181,8 @@ def test_state_that_redis_lost_is_noticed_and_rebuilt_from_kafka(cluster, unbrok
     backup = everything_in(cluster.store)
     send(cluster, SLOTS[batches_kept:2])
     work(cluster)
+    trim_work(cluster, PipelineSettings(), utc_now())
+    assert cluster.topics.start("terms") == cluster.topics.end("terms")
     running = [begin(cluster, name) for name in INPUTS]
     set_back(cluster.store, backup)
     for task in running:
@@ -156,13 +196,12 @@ def test_state_that_redis_lost_is_noticed_and_rebuilt_from_kafka(cluster, unbrok
 
 def test_state_that_kafka_can_no_longer_rebuild_stops_the_role(cluster):
     send(cluster, SLOTS[:2])
-    work(cluster, ["ingest", "learner"])
-    with closing(KafkaAdminClient(**cluster.topics.brokers.client_options())) as admin:
-        admin.delete_records({TopicPartition(cluster.topics.brokers.name("batches"), 0): 1})
-    begin(cluster, "learner")
+    work(cluster, ["ingest", "embedder", "learner"])
+    cluster.topics.admin.remove_before("chunks", {1: 1})
+    begin(cluster, "embedder")
     set_back(cluster.store, {})
     with pytest.raises(FellBehindError, match="Restore Redis, or start a new space"):
-        begin(cluster, "learner")
+        begin(cluster, "embedder")
 
 
 def test_a_rebuild_with_another_period_is_never_matched_with_the_old_space(cluster):

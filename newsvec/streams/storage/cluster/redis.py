@@ -39,6 +39,11 @@ class RedisStore:
         with _redis_errors():
             return cast(bytes | None, self._redis.get(self._prefix + key))
 
+    def get_many(self, keys: list[str]) -> list[bytes | None]:
+        """Return the values of one or more keys, in one round trip."""
+        with _redis_errors():
+            return cast(list[bytes | None], self._redis.mget(self._prefix + key for key in keys))
+
     def keys(self, prefix: str) -> list[str]:
         first = prefix.encode()
         with _redis_errors():

@@ -76,13 +76,17 @@ class SnapshotWriter:
     """Continues the chain under `prefix`.
 
     It finds the changed rows by a 64-bit hash of each, so it keeps no copy of the arrays.
+
+    Args:
+        newest: Any later version that is stored is passed over, and so will be written again.
     """
 
-    def __init__(self, store: Store, prefix: str) -> None:
+    def __init__(self, store: Store, prefix: str, newest: float = math.inf) -> None:
+        self._prefix = prefix
+        self._keys = [key for key in store.keys(prefix) if _version(key) <= newest]
         saved = Snapshot(store, prefix)
-        saved.move_to()
+        saved.move_to(_version(self._keys[-1]) if self._keys else 0)
         self.version = saved.version
-        self._prefix, self._keys = prefix, store.keys(prefix)
         self._patch_bytes = saved.patch_bytes
         self._hashes: dict[_Layout, NDArray[np.uint64]] = {}
         self._changed_rows(saved.arrays)
@@ -123,6 +127,11 @@ class SnapshotWriter:
             hashes = self._hashes[layout] = _resized(old.get(layout), (len(words),), np.uint64)
             changed[name] = _rehash(words, hashes)
         return changed
+
+
+def newest_version(store: Store, prefix: str) -> int:
+    """Return the newest version that is stored under `prefix`, or 0."""
+    return max(map(_version, store.keys(prefix)), default=0)
 
 
 def _version(key: str) -> int:

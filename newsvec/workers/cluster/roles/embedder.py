@@ -1,61 +1,117 @@
-"""The embedder's role: publishes a chunk's vectors, and passes the chunk on to the matcher."""
+"""The embedder's role: cuts a chunk into terms, and embeds it once the learner has counted them.
 
-from functools import lru_cache
+It holds the chunk in between, so the terms are cut once. Its checkpoint lists what it holds, and
+a successor cuts those chunks and sends their terms again.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import cast
 
 from newsvec.errors import MissingStateError
 from newsvec.models.features.terms import Features
-from newsvec.models.matching.rows import Rows
 from newsvec.models.model import Model
-from newsvec.streams.storage.state.checkpoints import matched
+from newsvec.streams.slot import Batch
+from newsvec.streams.storage import state
+from newsvec.streams.storage.state.checkpoints import learned, matched
 from newsvec.streams.storage.state.model import ModelVersions
-from newsvec.workers.cluster.layout import Chunk
-from newsvec.workers.cluster.messages import Embedded
+from newsvec.streams.storage.state.snapshots import newest_version
+from newsvec.workers.cluster.layout import LEAD_BATCHES
+from newsvec.workers.cluster.messages import Chunk, Cut, Embedded
 from newsvec.workers.cluster.migration import await_migration
-from newsvec.workers.cluster.payloads import Payload, compress, fragments
-from newsvec.workers.cluster.task import Role, Task
+from newsvec.workers.cluster.payloads import Payload, decompress, fragments
+from newsvec.workers.cluster.task import Role, SupersededError, Task
 from newsvec.workers.metrics import STAGE_SECONDS
 from newsvec.workers.stages import utc_now
 from newsvec.workers.stages.embedder import embed
 
 
+@dataclass
+class _Held:
+    """A chunk, which is decoded and cut when that is first needed."""
+
+    partition: int
+    offset: int
+    chunk: Chunk
+    terms_sent: bool = False
+    embedded: bool = False
+
+    @cached_property
+    def batch(self) -> Batch:
+        return decompress(self.chunk.compressed_batch, Batch)
+
+    @cached_property
+    def features(self) -> Features:
+        return Features(self.batch.articles)
+
+
 class EmbedderRole(Role[Chunk]):
-    """Takes chunks in any order, each with the version of the model that has its number."""
+    """Takes chunks in any order, and works on those within `LEAD_BATCHES` of the slowest role.
+
+    It never blocks on one chunk, since the batch may need another from one of its own partitions.
+    """
 
     kind = Chunk
 
     def __init__(self, task: Task) -> None:
         self._task = task
+        await_migration(task)
         self._model_at = lru_cache(1)(ModelVersions(task.store).at)
+        self._held: dict[tuple[int, int], _Held] = {}
+        self._learned = self._last_in_lead = 0
 
     def handle(self, payload: Payload[Chunk]) -> None:
         chunk = payload.value
-        if model := self._await_model(chunk.batch.number):
-            with STAGE_SECONDS.labels("embedder").time():
-                features, backfill = Features(chunk.batch.articles), chunk.batch.backfill
-                embedding, records = embed(model, features, utc_now(), backfill=backfill)
-            batch = chunk.batch
-            embedded = Embedded(
-                number=batch.number,
-                index=chunk.index,
-                count=chunk.count,
-                time=batch.time,
-                model=embedding.model,
-                forgotten=[each.id for each in batch.forgettings],
-                receipt=chunk.receipt + self._task.publish(records),
-                compressed_rows=compress(Rows.of(features, embedding, batch.time)),
-                compressed_batch=compress(batch),
-                compressed_terms=compress(features.terms),
-                embedding=embedding,
-            )
-            self._task.forward(fragments("embedded", embedded, compressed=False))
+        held = _Held(payload.partition, payload.offset, chunk)
+        self._held.setdefault((chunk.number, chunk.index), held)
 
-    def _await_model(self, version: int) -> Model | None:
-        """Return None if the batch is already matched, since its model may then be gone."""
-        while matched(self._task.store) < version:
-            try:
-                return self._model_at(version)
-            except MissingStateError:  # the learner commits it just after it sends the chunks
-                self._model_at.cache_clear()
-                await_migration(self._task)
-                self._task.wait()
-        return None
+    def tick(self) -> None:
+        if not self._held:
+            return
+        store = self._task.store
+        before, self._learned = self._learned, learned(store)
+        if self._learned < before:  # the state was set back, so the terms must be sent again
+            raise SupersededError
+        last_matched = matched(store)
+        stored = newest_version(store, state.MODEL)  # it comes before the learner's commit
+        self._last_in_lead = min(self._learned, last_matched) + LEAD_BATCHES
+        for key, held in sorted(self._held.items()):
+            number = held.chunk.number
+            if number > self._last_in_lead:
+                break
+            if number > self._learned and not held.terms_sent:
+                self._send_terms(held)
+            if last_matched < number <= stored and not held.embedded:
+                self._embed(held)
+            if number <= self._learned and (held.embedded or number <= last_matched):
+                del self._held[key]
+
+    def _send_terms(self, held: _Held) -> None:
+        with STAGE_SECONDS.labels("terms").time():
+            cut = Cut.of(held.chunk, held.batch, held.features.terms)
+        self._task.forward(fragments("terms", cut))
+        held.terms_sent = True
+
+    def _embed(self, held: _Held) -> None:
+        try:
+            model = cast(Model, self._model_at(held.chunk.number))
+        except MissingStateError:  # the batch was matched meanwhile, or a migration has begun
+            self._model_at.cache_clear()
+            await_migration(self._task)
+            return
+        batch, features = held.batch, held.features
+        with STAGE_SECONDS.labels("embedder").time():
+            embedding, records = embed(model, features, utc_now(), backfill=batch.backfill)
+        embedded = Embedded.of(held.chunk, batch, features, embedding, self._task.publish(records))
+        self._task.forward(fragments("embedded", embedded, compressed=False))
+        held.embedded = True
+
+    def buffered_offsets(self, partition: int) -> list[int]:
+        return [held.offset for held in self._held.values() if held.partition == partition]
+
+    def is_waiting(self) -> bool:
+        return bool(self._held)
+
+    def full_partitions(self) -> set[int]:
+        ahead = (held for held in self._held.values() if held.chunk.number > self._last_in_lead)
+        return {held.partition for held in ahead}

@@ -1,4 +1,4 @@
-"""The ingest role: writes the feed to the inbox, and turns the inbox into numbered batches."""
+"""The ingest role: writes the feed to the inbox, and turns the inbox into chunks of batches."""
 
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -12,10 +12,12 @@ from newsvec.streams.slot import Slot
 from newsvec.streams.storage.cluster.kafka import KafkaTopics
 from newsvec.streams.storage.state import stored_settings
 from newsvec.streams.storage.store import Changes
-from newsvec.workers.cluster.layout import Arrival, Chunk, load_settings
+from newsvec.workers.cluster.layout import Arrival, load_settings
+from newsvec.workers.cluster.messages import chunk_messages
 from newsvec.workers.cluster.payloads import Payload, fragments
 from newsvec.workers.cluster.submissions import SubmissionsSource
 from newsvec.workers.cluster.task import Role, Task
+from newsvec.workers.cluster.upgrade import take_over_work
 from newsvec.workers.metrics import STAGE_SECONDS
 from newsvec.workers.stages import utc_now
 from newsvec.workers.stages.ingest import Ingest, ingest_records, open_sources, source_changes
@@ -32,13 +34,15 @@ class IngestRole(Role[Arrival]):
     """Takes slots in the inbox's order. Its clock is their time of arrival, so a redo agrees."""
 
     kind = Arrival
+    any_format = True
 
     def __init__(self, task: Task, settings: PipelineSettings) -> None:
         self._task = task
         self._arrived_at = utc_now()
-        self._ingest = Ingest(
-            task.store, load_settings(task.cluster, settings), lambda: self._arrived_at
-        )
+        settings = load_settings(task.cluster, settings)
+        take_over_work(task, settings)
+        self._ingest = Ingest(task.store, settings, lambda: self._arrived_at)
+        self._partitions = len(task.topics.end("chunks"))
 
     def handle(self, payload: Payload[Arrival]) -> None:
         arrival = payload.value
@@ -48,7 +52,7 @@ class IngestRole(Role[Arrival]):
             batch = self._ingest.admit(arrival.slot)
         if batch:
             receipt = self._task.publish(ingest_records(batch, utc_now()))
-            self._task.forward(fragments("batches", Chunk(batch, receipt)))
+            self._task.forward(chunk_messages(batch, receipt, self._partitions))
 
     def changes(self) -> Changes:
         return self._ingest.changes()

@@ -1,30 +1,32 @@
-"""The learner's role: makes each batch's model, and splits the batch among the embedders."""
+"""The learner's role: counts each batch's terms, and stores the version that embeds the batch."""
 
-import math
+from collections import defaultdict
 
-from msgspec.structs import replace
+import structlog
 
-from newsvec.errors import StorageError
-from newsvec.models.features.terms import Features
+from newsvec.models.pretrained import pretrained
 from newsvec.settings import PipelineSettings
 from newsvec.streams.storage.state.checkpoints import matched
 from newsvec.streams.storage.state.model import needs_migration
 from newsvec.streams.storage.store import Changes
-from newsvec.streams.storage.topics import Receipt
-from newsvec.workers.cluster.layout import LEAD_BATCHES, Chunk, load_settings
+from newsvec.workers.cluster.layout import LEAD_BATCHES, load_settings
+from newsvec.workers.cluster.messages import Cut, joined
 from newsvec.workers.cluster.migration import migrate
-from newsvec.workers.cluster.payloads import Payload, fragments
+from newsvec.workers.cluster.payloads import Payload
 from newsvec.workers.cluster.task import Role, Task
 from newsvec.workers.metrics import STAGE_SECONDS
 from newsvec.workers.stages.learner import Learner
 
-CHUNK_ARTICLES = 600
+log = structlog.get_logger(__name__)
 
 
-class LearnerRole(Role[Chunk]):
-    """Takes whole batches, in order of number."""
+class LearnerRole(Role[Cut]):
+    """Takes chunks' terms in any order and any number of times, and learns batches in order, once.
 
-    kind = Chunk
+    Terms that another pretrained model cut are kept too, for a successor that has that model.
+    """
+
+    kind = Cut
 
     def __init__(self, task: Task, settings: PipelineSettings) -> None:
         self._task = task
@@ -32,48 +34,43 @@ class LearnerRole(Role[Chunk]):
         if needs_migration(task.store):
             migrate(task)
         self._learner = Learner(task.store, settings)
-        self._partitions = len(task.topics.end("chunks"))
-        self._matched = 0
+        self._buffered: dict[int, dict[tuple[str, int], Payload[Cut]]] = defaultdict(dict)
+        self._unneeded_versions: Changes = {}
 
-    def handle(self, payload: Payload[Chunk]) -> None:
-        batch, wanted = payload.value.batch, self._learner.model.version + 1
-        if batch.number < wanted:
-            return
-        if batch.number > wanted:
-            raise StorageError(
-                f"Kafka has lost batch {wanted}. Restore it, or start anew with another --prefix."
-            )
-        with STAGE_SECONDS.labels("learner").time():
-            self._learner.learn(batch, Features(batch.articles))
+    def handle(self, payload: Payload[Cut]) -> None:
+        cut = payload.value
+        # Terms are further ahead only while Redis is rebuilt, and those will be sent again.
+        if 0 < cut.number - self._learner.model.version <= LEAD_BATCHES:
+            self._buffered[cut.number].setdefault((cut.digest, cut.index), payload)
+            if cut.digest != pretrained().digest:
+                log.warning("waiting", why="an embedder has another model", model=cut.digest)
+        while parts := self._pop_next_batch():
+            self._learn(parts)
+
+    def _pop_next_batch(self) -> list[Cut]:
+        number, digest = self._learner.model.version + 1, pretrained().digest
+        held = sorted(self._buffered.get(number, {}).items())
+        parts = [payload.value for _, payload in held if payload.value.digest == digest]
+        if not parts or len(parts) < parts[0].count:
+            return []
+        del self._buffered[number]
+        return parts
+
+    def _learn(self, parts: list[Cut]) -> None:
+        """The embedders wait for the version, so it is stored before what only training needs."""
+        batch, features = joined([part.batch for part in parts], [part.terms for part in parts])
         while (done := matched(self._task.store)) < batch.number - LEAD_BATCHES:
             self._task.wait()
-        self._matched = done
-        if batch.number > done:  # the matcher can be ahead while Redis is rebuilt
-            self._task.forward(
-                message
-                for chunk in split(payload.value)
-                for message in fragments("chunks", chunk, self._partition_of(chunk))
-            )
+        with STAGE_SECONDS.labels("learner").time():
+            self._learner.learn(batch, features)
+            changes = self._learner.model_changes(keep_from=done + 1)
+        self._task.commit({key: value for key, value in changes.items() if value})
+        self._unneeded_versions = {key: None for key, value in changes.items() if not value}
+        self._task.checkpoint()
 
-    def _partition_of(self, chunk: Chunk) -> int:
-        return (chunk.batch.number + chunk.index) % self._partitions
+    def buffered_offsets(self, partition: int) -> list[int]:
+        return [payload.offset for parts in self._buffered.values() for payload in parts.values()]
 
     def changes(self) -> Changes:
-        return self._learner.changes(keep_from=self._matched + 1)
-
-
-def split(whole: Chunk) -> list[Chunk]:
-    """Cut a batch into even chunks. Even an empty batch makes one."""
-    articles = whole.batch.articles
-    count = max(1, math.ceil(len(articles) / CHUNK_ARTICLES))
-    size = math.ceil(len(articles) / count)
-    bare = Chunk(replace(whole.batch, events=[], mentions=[], rejects=[]), Receipt())
-    return [
-        Chunk(
-            replace(base.batch, articles=articles[n * size : (n + 1) * size]),
-            base.receipt,
-            n,
-            count,
-        )
-        for n, base in enumerate([whole] + [bare] * (count - 1))
-    ]
+        unneeded, self._unneeded_versions = self._unneeded_versions, {}
+        return self._learner.changes() | unneeded

@@ -121,7 +121,7 @@ class MatcherRole(Role[Embedded]):
             np.concatenate([embedding.weights for embedding in embeddings]),
         )
 
-    def buffered_offsets(self) -> list[int]:
+    def buffered_offsets(self, partition: int) -> list[int]:
         return [payload.offset for parts in self._buffered.values() for payload in parts.values()]
 
     def changes(self) -> Changes:
