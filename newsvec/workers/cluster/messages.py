@@ -3,6 +3,7 @@
 A field that only some readers need is compressed by itself, so the others never decode it.
 """
 
+import dataclasses
 import math
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -12,7 +13,7 @@ from typing import Self
 import msgspec
 from msgspec.structs import replace
 
-from newsvec.models.features.terms import Features, Terms
+from newsvec.models.features.terms import Entries, Features, Terms
 from newsvec.models.matching.rows import Rows
 from newsvec.models.model import Embedding
 from newsvec.models.pretrained import pretrained
@@ -105,7 +106,6 @@ class Embedded(Part, kw_only=True):
     compressed_rows: bytes
     compressed_batch: bytes
     compressed_terms: bytes
-    embedding: Embedding
 
     @classmethod
     def of(
@@ -121,8 +121,7 @@ class Embedded(Part, kw_only=True):
             receipt=chunk.receipt + vectors,
             compressed_rows=compress(Rows.of(features, embedding, batch.time)),
             compressed_batch=chunk.compressed_batch,
-            compressed_terms=compress(features.terms),
-            embedding=embedding,
+            compressed_terms=compress(_wording(features.terms)),
         )
 
     def rows(self) -> Rows:
@@ -142,6 +141,14 @@ def joined(batches: Sequence[Batch], terms: Sequence[Terms]) -> tuple[Batch, Fea
     features = Features(articles)
     features.terms = Terms.concatenate(terms)
     return replace(batches[0], articles=articles), features
+
+
+def _wording(terms: Terms) -> Terms:
+    """Empty the columns from which weights and vectors are made. The rest words the evidence."""
+    entries = terms.entries
+    empty = Entries._make(column[:0] for column in entries)
+    kept = empty._replace(kinds=entries.kinds, spans=entries.spans)
+    return dataclasses.replace(terms, entries=kept)
 
 
 def _without_tables(batch: Batch) -> Batch:

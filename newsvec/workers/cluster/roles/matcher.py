@@ -6,13 +6,10 @@ from collections import defaultdict
 from contextlib import ExitStack
 from functools import partial
 
-import numpy as np
-
 from newsvec.alerts.courier import delivering
 from newsvec.alerts.watchlists import Watchlists
 from newsvec.errors import StorageError
 from newsvec.models.matching.rows import Rows
-from newsvec.models.model import Embedding
 from newsvec.settings import PipelineSettings
 from newsvec.streams.records import space_of
 from newsvec.streams.storage.cluster.brokers import unless_refused
@@ -84,12 +81,12 @@ class MatcherRole(Role[Embedded]):
 
     def _match(self, parts: list[Embedded]) -> None:
         batch, features = batch_of(parts)
-        embedding = self._joined([part.embedding for part in parts])
+        model = self._model_of(parts)
         with metrics.STAGE_SECONDS.labels("matcher").time():
             rows = Rows.concatenate([part.rows() for part in parts])
-            records = self._matcher.match(batch, features, rows, embedding.model)
+            records = self._matcher.match(batch, features, rows, model)
         receipt = sum((part.receipt for part in parts), self._task.publish(records))
-        end = slot_record(batch, embedding.model, records, receipt.offsets, utc_now())
+        end = slot_record(batch, model, records, receipt.offsets, utc_now())
         # A record that was too large for Kafka counts as the reject that it became.
         end.counts = {topic: receipt.counts.get(topic, 0) for topic in end.counts}
         self._retention.note(batch, end, receipt + self._task.publish({"slots": [end]}))
@@ -108,18 +105,14 @@ class MatcherRole(Role[Embedded]):
                 trim_work(cluster, settings, now)
                 self._work_trimmed_at = time.monotonic()
 
-    def _joined(self, embeddings: list[Embedding]) -> Embedding:
-        models = [self._matcher.progress.model, *(embedding.model for embedding in embeddings)]
+    def _model_of(self, parts: list[Embedded]) -> str:
+        models = [self._matcher.progress.model, *(part.model for part in parts)]
         if len({space_of(model) for model in models if model}) > 1:
             raise StorageError(
                 "The learner has begun a new vector space, which cannot be matched with the old. "
                 "Restore Redis and the --period of before, or use another --prefix."
             )
-        return Embedding(
-            embeddings[0].model,
-            np.concatenate([embedding.vectors for embedding in embeddings]),
-            np.concatenate([embedding.weights for embedding in embeddings]),
-        )
+        return parts[0].model
 
     def buffered_offsets(self, partition: int) -> list[int]:
         return [payload.offset for parts in self._buffered.values() for payload in parts.values()]
