@@ -25,7 +25,7 @@ class Article(msgspec.Struct, kw_only=True, gc=False):
         time: When the article entered the stream, in UTC. For GDELT, its slot's stamp.
         page_time: When its page says that it was published, if GDELT found that. It may be wrong.
         source: The site, such as "example.com".
-        text: Lead text. GDELT has none; users' own articles may.
+        text: Lead text, plain like the title. GDELT has none; users' own articles may.
         language: The headline's language as a three-letter code, or "" when unknown.
         names: Every proper name found, of any kind (GDELT's AllNames).
         locations: Places, most specific part first, as in "Kano, Kano, Nigeria".

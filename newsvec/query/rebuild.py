@@ -23,6 +23,7 @@ from newsvec.models.matching.stories import StoryState
 from newsvec.models.pretrained import pretrained
 from newsvec.models.trainer import Trainer
 from newsvec.query.history import History, decoded
+from newsvec.streams.inputs.parsing.markup import with_plain_text
 from newsvec.streams.records import key_of
 from newsvec.streams.slot import SLOT_LENGTH
 from newsvec.streams.storage import state
@@ -101,7 +102,7 @@ class Migration:
             )
         ]
         self.stand_ins += len(articles) - len(found)
-        features, model = Features(articles), self.trainer.model
+        features, model = Features([*map(with_plain_text, articles)]), self.trainer.model
         self.trainer.learn(features, slot, model.version)
         rows = Rows.of(features, model.embed(features), slot)
         rows.reprint[:], rows.stories[:] = old.rows.reprint, old.rows.stories

@@ -18,6 +18,7 @@ from newsvec.models.model import Model
 from newsvec.query.history import decoded
 from newsvec.query.rebuild import Progress
 from newsvec.query.replica import Replica
+from newsvec.streams.inputs.parsing.markup import with_plain_text
 from newsvec.streams.records import RecordKey, Records, space_of
 from newsvec.streams.storage.connection import Connection
 from newsvec.streams.storage.folder import Folder
@@ -61,7 +62,8 @@ def reembed(connection: Connection, progress: Progress) -> int:
     with threadpool_limits(1, "blas"):
         for articles, read, position in _unembedded(topics, model, kept.offsets["articles"]):
             if articles:
-                _, records = embed(model, Features(articles), utc_now(), backfill=True)
+                features = Features([*map(with_plain_text, articles)])
+                _, records = embed(model, features, utc_now(), backfill=True)
                 if folder:
                     folder.publish(records, position)
                 else:

@@ -1,6 +1,5 @@
 """The texts that are read in an article: headline, URL, lead text, names, places and themes."""
 
-import html
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -19,7 +18,7 @@ from newsvec.models.features.urls import is_aggregator, is_google_news, unwrappe
 
 _LEAD_CHARACTERS = 500
 _NAME_CHARACTERS = 100
-_MARKUP = re.compile(r"<[a-zA-Z/!][^<>]*>?|https?://\S+")
+_LINK = re.compile(r"https?://\S+")
 _SLUG = re.compile(r"[/,.]([^/,._+-]++(?:[_+-]++[^/,._+-]++)++)")
 _ID = re.compile(r"(?<![^_+-])(?=[^_+-]{4})[^_+\d-]*+\d[^_+-]*")
 _DIGIT = re.compile(r"\d")
@@ -58,7 +57,7 @@ class Items(NamedTuple):
 def items_of(articles: Sequence[Article]) -> Items:
     """Collect the texts of `articles`, field by field."""
     headlines = [headline_of(article) for article in articles]
-    prose = [*map(html.unescape, headlines), *[slug_of(article.url) for article in articles]]
+    prose = [*headlines, *[slug_of(article.url) for article in articles]]
     prose += [_lead(article.text) for article in articles if article.text]
     lists: list[Sequence[str]] = [article.persons[:6] for article in articles]
     lists += [article.organizations[:4] for article in articles]
@@ -94,4 +93,4 @@ def _short_place(place: str) -> str:
 
 
 def _lead(text: str) -> str:
-    return html.unescape(_MARKUP.sub(" ", text[:4000])).lstrip()
+    return _LINK.sub(" ", text[:4000]).lstrip()

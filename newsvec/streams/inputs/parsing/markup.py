@@ -5,6 +5,10 @@ import re
 from functools import lru_cache
 from html.entities import html5
 
+from msgspec.structs import replace
+
+from newsvec.models.article import Article
+
 # Without its semicolon, "&copy" in "R&D&copycats" is text, which html.unescape would replace.
 _REFERENCE = re.compile(r"&(#?\w{1,32};)")
 # Angle brackets alone prove nothing: "vector<int>" and "the <dialog> element" are plain text.
@@ -14,7 +18,9 @@ _SIGN_OF_HTML = re.compile(
     | <(?:br|hr|p|li|div)\s?/?> | <!--""",
     re.IGNORECASE | re.VERBOSE,
 )
-_CUT_OFF_TAG = re.compile(r"(?:(?<!\S)<(?:a|p|img|div|span)(?: [a-z]{0,10})?|</)$")
+_CUT_OFF_TAG = re.compile(
+    r"(?:(?<!\S)<(?:a|p|img|div|span|h[1-6]|figure|figcaption)(?: [a-z]{0,10})?|</)$"
+)
 _INLINE = {
     *("a", "abbr", "b", "bdi", "big", "cite", "code", "em", "font", "i", "mark", "q", "s"),
     *("small", "span", "strong", "sub", "sup", "time", "u", "wbr"),
@@ -39,6 +45,11 @@ def plain_text(text: str) -> str:
             text = text.replace("<![CDATA[", "").replace("]]>", "")
         text = _text_of_html(text) if _SIGN_OF_HTML.search(text) else decode_references(text)
     return _CUT_OFF_TAG.sub("", text) if "<" in text else text
+
+
+def with_plain_text(article: Article) -> Article:
+    """Return a stored article without markup, which release 0.1.0 kept in titles and leads."""
+    return replace(article, title=plain_text(article.title), text=plain_text(article.text))
 
 
 def decode_references(text: str) -> str:
