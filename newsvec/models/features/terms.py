@@ -1,10 +1,10 @@
 """An article's terms: its distinct words, phrases and themes, and where each stands."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -117,6 +117,22 @@ class Terms:
             publishers=[publisher for part in parts for publisher in part.publishers],
         )
 
+    def between(self, start: int, end: int) -> Self:
+        """Return the terms of some consecutive articles, without copying."""
+        articles, entries = slice(start, end), slice(self.starts[start], self.starts[end])
+        return replace(
+            self,
+            starts=self.starts[start : end + 1] - entries.start,
+            entries=Entries._make([column[entries] for column in self.entries]),
+            is_light=self.is_light[entries],
+            sizes=self.sizes[articles],
+            sources=self.sources[articles],
+            seeds=self.seeds[articles],
+            fingerprints=self.fingerprints[articles],
+            headlines=self.headlines[articles],
+            publishers=self.publishers[articles],
+        )
+
     @cached_property
     def owners(self) -> Ints:
         """The article of each entry."""
@@ -141,6 +157,14 @@ class Features:
     @cached_property
     def terms(self) -> Terms:
         return extract_terms(self.articles, (self._model or pretrained()).lexicon)
+
+
+def cut_together(batches: Sequence[Features]) -> None:
+    """Give several batches their terms now, for the fixed cost of one."""
+    terms = Features([article for batch in batches for article in batch.articles]).terms
+    bounds = pairwise(accumulate((len(batch.articles) for batch in batches), initial=0))
+    for batch, (start, end) in zip(batches, bounds, strict=True):
+        batch.terms = terms.between(start, end)
 
 
 def extract_terms(articles: Sequence[Article], lexicon: Lexicon) -> Terms:

@@ -4,9 +4,9 @@ from datetime import datetime
 
 import numpy as np
 
-from newsvec.models.arrays import Arrays, Bools, Ints, nested, part_of
+from newsvec.models.arrays import Arrays, Bools, Ints, lean_kernel, nested, part_of
 from newsvec.models.features.fields import Field
-from newsvec.models.features.terms import Kind, Terms
+from newsvec.models.features.terms import Entries, Kind, Terms
 from newsvec.models.gist import glove
 from newsvec.models.gist.periods import LATE_DAYS, Calendar, Period
 from newsvec.models.gist.space import NAME_BYTES, GistSpace
@@ -17,12 +17,8 @@ from newsvec.models.verbatim import Weights
 _DAY = 86_400
 HALF_LIFE_SECONDS = {"day": _DAY / 2, "week": 7 * _DAY / 2, "month": 30 * _DAY / 2}
 _LONGEST_GAP = 2.0  # in half-lives, so that neither a pause nor a wrong date forgets everything
-_PREFIXES = {
-    Field.PERSON: "person",
-    Field.ORGANIZATION: "organization",
-    Field.PLACE: "place",
-    Field.THEME: "theme",
-}
+_FIELDS = tuple(map(int, (Field.PERSON, Field.ORGANIZATION, Field.PLACE, Field.THEME)))
+_PREFIXES = ("person", "organization", "place", "theme", "phrase", "word")
 
 
 class GistLearner:
@@ -86,14 +82,22 @@ class GistLearner:
 
 def _names(terms: Terms, entries: Ints) -> list[bytes]:
     """Name terms as "person:ada lovelace", "word:flood" or "phrase:flash flood"."""
-    _, kinds, ranks, *_, spans = (column[entries] for column in terms.entries)
-    is_whole = spans[:, 1] - spans[:, 0] == spans[:, 3] - spans[:, 2]
-    prefixes = np.select(
-        [is_whole & (ranks[:, field] > 0) for field in _PREFIXES] + [kinds == Kind.PHRASE],
-        [*_PREFIXES.values(), "phrase"],
-        "word",
-    )
+    found, text = np.empty((len(entries), 3), np.int64), terms.text
+    _describe(terms.entries, np.ascontiguousarray(entries), found)
     return [
-        f"{prefix}:{terms.text[start:end].lower()}".encode(errors="replace")
-        for prefix, (start, end) in zip(prefixes.tolist(), spans[:, :2].tolist(), strict=True)
+        f"{_PREFIXES[prefix]}:{text[start:end].lower()}".encode(errors="replace")
+        for prefix, start, end in zip(*found.T.tolist(), strict=True)
     ]
+
+
+@lean_kernel
+def _describe(all_entries: Entries, entries: Ints, found: Ints) -> None:
+    """Fill in each entry's place in `_PREFIXES`, and its span."""
+    _, kinds, ranks, _, _, _, spans = all_entries
+    for row, entry in enumerate(entries):
+        is_whole = spans[entry, 1] - spans[entry, 0] == spans[entry, 3] - spans[entry, 2]
+        prefix = 0
+        while prefix < len(_FIELDS) and not (is_whole and ranks[entry, _FIELDS[prefix]]):
+            prefix += 1
+        found[row, 0] = prefix + (prefix == len(_FIELDS) and kinds[entry] != Kind.PHRASE.value)
+        found[row, 1], found[row, 2] = spans[entry, 0], spans[entry, 1]

@@ -13,7 +13,7 @@ from newsvec.errors import MissingStateError, StorageError
 
 T = TypeVar("T")
 
-Changes = dict[str, bytes | None]
+Changes = dict[str, bytes | bytearray | None]
 """New values by key. None deletes the key."""
 
 FORMAT = 2
@@ -93,11 +93,21 @@ def _decode_array(_: type, stored: Any) -> Any:
     return np.frombuffer(data, dtype).reshape(shape)
 
 
+_encode_into = msgspec.msgpack.Encoder(enc_hook=_encode_array).encode_into
+
+
 def pack(value: object) -> bytes:
     """Encode structs, dataclasses, built-in values and arrays."""
-    body = msgspec.msgpack.encode(value, enc_hook=_encode_array)
-    header = _HEADER.pack(FORMAT, xxh3_64_intdigest(body, seed=FORMAT))
-    return b"".join((header, body))  # unlike `+`, it copies a large value without the GIL
+    return bytes(pack_large(value))
+
+
+def pack_large(value: object) -> bytearray:
+    """Like `pack`, for a value that is too large to copy once more."""
+    packed = bytearray(_HEADER.size)
+    _encode_into(value, packed, _HEADER.size)
+    checksum = xxh3_64_intdigest(memoryview(packed)[_HEADER.size :], seed=FORMAT)
+    _HEADER.pack_into(packed, 0, FORMAT, checksum)
+    return packed
 
 
 def format_of(data: bytes) -> int:
@@ -105,7 +115,7 @@ def format_of(data: bytes) -> int:
     return int(_HEADER.unpack_from(data)[0])
 
 
-def unpack(data: bytes, kind: type[T], name: str) -> T:
+def unpack(data: bytes | bytearray, kind: type[T], name: str) -> T:
     """Decode what `pack` made. Arrays come back read-only. `name` is for error messages.
 
     Raises:

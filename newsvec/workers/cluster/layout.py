@@ -94,7 +94,7 @@ def prepare(cluster: Cluster, settings: PipelineSettings) -> None:
         verify_checkpoints(topics, role, {0: read_checkpoint(cluster.store, role)})
     if changes := settings_changes(cluster.store, settings):
         topics.send(
-            Message(_SETTINGS, key.encode(), value or b"") for key, value in changes.items()
+            Message(_SETTINGS, key.encode(), bytes(value or b"")) for key, value in changes.items()
         )
     load_settings(cluster)
 

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from newsvec.alerts.watchlists import Watchlists
 from newsvec.errors import NewsvecError
-from newsvec.models.features.terms import Features
+from newsvec.models.features.terms import Features, cut_together
 from newsvec.models.matching.hits import Hits
 from newsvec.models.matching.rows import Rows
 from newsvec.models.model import Embedding
@@ -32,16 +32,26 @@ from newsvec.workers.stages.matcher import Matcher
 CHECKPOINT_ARTICLES = 12_000
 CHECKPOINT_SECONDS = 5.0
 
+# Small batches pass from stage to stage in groups of about so many rows. A stage then keeps its
+# tables in the processor's cache, and threads seldom wait for each other.
+_GROUP_ROWS = 500
+_GROUPS_TO_WRITE = 2  # so that the matcher goes on during a commit
+
 
 @dataclass
 class Step:
-    """A batch on its way through the stages, with the records that they have made of it."""
+    """A batch on its way through the stages, with the records that they have made of it.
+
+    Attributes:
+        changes: What it adds to the window. They hold with the next checkpoint.
+    """
 
     batch: Batch
     features: Features
     records: Records
     embedding: Embedding = field(init=False)
     rows: Rows = field(init=False)
+    changes: Changes = field(init=False)
 
 
 @dataclass
@@ -89,12 +99,14 @@ class Pipeline:
         intake = open_sources(sources, self._store, stop)
         with (
             threadpool_limits(1, "blas"),  # idle BLAS threads spin, and take a core from a stage
-            closing(ahead(self._ingested(intake), "ingest")) as ingested,
-            closing(ahead(self._embedded(ingested), "learner")) as embedded,
-            closing(ahead(self._matched(embedded), "matcher")) as matched,
+            closing(ahead(map(_cut, _groups(self._ingested(intake))), "ingest")) as ingested,
+            closing(ahead(_groups(self._embedded(_items(ingested))), "learner")) as embedded,
+            closing(
+                ahead(_groups(self._matched(_items(embedded))), "matcher", _GROUPS_TO_WRITE)
+            ) as matched,
             closing(intake),
         ):
-            for item in matched:  # noqa: UP028 - `yield from` would close it before the intake
+            for item in _items(matched):  # noqa: UP028 - `yield from` would close it too soon
                 yield item
 
     def _ingested(self, intake: Intake) -> Iterator[Step | Checkpoint]:
@@ -122,9 +134,7 @@ class Pipeline:
             batch = self.ingest.admit(slot)
             if batch is None:
                 return None
-            features = Features(batch.articles)
-            _ = features.terms  # on this thread, since the learner's has more to do
-            return Step(batch, features, ingest_records(batch, self._clock()))
+            return Step(batch, Features(batch.articles), ingest_records(batch, self._clock()))
 
     def _embedded(self, items: Iterator[Step | Checkpoint]) -> Iterator[Step | Checkpoint]:
         for item in items:
@@ -163,4 +173,33 @@ class Pipeline:
         with STAGE_SECONDS.labels("matcher").time():
             model = step.embedding.model
             step.records |= self.matcher.match(step.batch, step.features, step.rows, model, hits)
+        step.changes = self.matcher.window_changes()
         return step
+
+
+def _groups(items: Iterator[Step | Checkpoint]) -> Iterator[list[Step | Checkpoint]]:
+    """A checkpoint ends a group, so no batch waits for later ones to be committed."""
+    group, rows = [], 0
+    for item in items:
+        group.append(item)
+        if isinstance(item, Step):
+            rows += 1 + len(item.batch.articles) + len(item.batch.rejects)
+            rows += len(item.batch.events) + len(item.batch.mentions)
+        if isinstance(item, Checkpoint) or rows >= _GROUP_ROWS:
+            yield group
+            group, rows = [], 0
+
+
+def _items(groups: Iterator[list[Step | Checkpoint]]) -> Iterator[Step | Checkpoint]:
+    for group in groups:
+        group.reverse()
+        while group:
+            yield group.pop()  # and so let go of it
+
+
+def _cut(group: list[Step | Checkpoint]) -> list[Step | Checkpoint]:
+    """Cut a group into terms on the ingest stage's thread, since the learner's has more to do."""
+    if batches := [item.features for item in group if isinstance(item, Step)]:
+        with STAGE_SECONDS.labels("terms").time():
+            cut_together(batches)
+    return group

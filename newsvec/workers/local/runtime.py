@@ -131,6 +131,7 @@ class LocalRuntime:
             step.batch, step.embedding.model, records, receipt.offsets, self._clock()
         )
         receipt += self._folder.topics.publish({"slots": [record]})
+        self._folder.store.commit(step.changes)
         self._retention.note(step.batch, record, receipt)
         return record
 

@@ -125,6 +125,11 @@ class Matcher:
             self._changes[segment_key(self._last_segment.first)] = pack(self._last_segment)
         return stories
 
+    def window_changes(self) -> Changes:
+        """Hand over the largest of `changes` early. They must be committed with the rest."""
+        keys = [key for key in self._changes if key.startswith(state.WINDOW)]
+        return {key: self._changes.pop(key) for key in keys}
+
     def changes(self) -> Changes:
         changes, self._changes = self._changes, {}
         if changes and self._watcher:

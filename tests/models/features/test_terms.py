@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from newsvec.models.features.terms import PAGE_PRINT, Features, Kind, Terms
+from newsvec.models.features.terms import PAGE_PRINT, Features, Kind, Terms, cut_together
 from tests.support.matching import odd_articles
 from tests.support.news import article
 
@@ -69,15 +69,37 @@ def test_a_bare_headline_gives_its_names(title, names):
     assert labels(article(title), Kind.NAME) | labels(article(title), Kind.PLACE) == names
 
 
-def test_lead_text_is_read_without_its_markup():
-    each = article(
-        "", text='<p><a href="https://x.example/y">dam</a> opens https://t.example/z</p>'
-    )
+def test_lead_text_is_read_without_its_links():
+    each = article("", text="dam https://x.example/y opens https://t.example/z")
     assert labels(each, Kind.WORD) == {"dam", "opens"}
 
 
-def test_a_headline_is_read_without_its_entities_or_its_site():
-    assert keys("Mayor&#8217;s dam &amp; lake | One") == keys("Mayor's dam & lake")
+def test_text_is_plain_so_what_looks_like_markup_is_read():
+    each = article("", text="the <dialog> element&copycats")
+    assert labels(each, Kind.WORD) == {"the", "dialog", "element", "copycats"}
+
+
+def test_a_headline_is_read_without_its_site():
+    assert keys("Mayor\u2019s dam & lake | One") == keys("Mayor's dam & lake")
+
+
+def test_batches_that_are_cut_together_have_the_terms_that_each_has_alone():
+    def described(terms):
+        arrays = [terms.starts, *terms.entries[:-1], terms.is_light, terms.sizes, terms.sources]
+        labelled = terms.labels(np.arange(len(terms.is_light)))
+        return [
+            *arrays,
+            terms.seeds,
+            terms.fingerprints,
+            labelled,
+            terms.headlines,
+            terms.publishers,
+        ]
+
+    lists = [[article("Dam opens", **BODY), article("")], [], [article("Velm floods", **BODY)]]
+    cut_together(batches := [Features(articles) for articles in lists])
+    for batch, articles in zip(batches, lists, strict=True):
+        np.testing.assert_equal(described(batch.terms), described(Features(articles).terms))
 
 
 def test_a_reprint_shares_its_headline_or_its_body():

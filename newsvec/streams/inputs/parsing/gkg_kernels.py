@@ -275,7 +275,7 @@ def _put_text(data: Ints, start: int, end: int, hashed: np.uint64, found: _Found
             differs |= texts[np.uint64(starts[place] + 3 + at)] != data[np.uint64(start + at)]
         if not differs:
             return place
-    place, at = sizes[1], starts[sizes[1]]
+    place, at = int(sizes[1]), starts[sizes[1]]
     texts[at], texts[at + 1], texts[at + 2] = _STR16, size >> 8, size & 0xFF
     starts[place + 1] = _copy(data, start, end, texts, at + 3)
     recent[slot] = sizes[1] = place + 1

@@ -81,7 +81,7 @@ class Database:
                 self._connect(_read_mode(self.path))
             return self._connection.execute(sql, parameters).fetchall()
 
-    def fill(self, table: str, column: str, row: int, value: bytes) -> None:
+    def fill(self, table: str, column: str, row: int, value: bytes | bytearray) -> None:
         """Write into a `zeroblob`. As a parameter, a large value would be copied twice."""
         with self._lock, self._explained(), self._connection.blobopen(table, column, row) as blob:
             blob.write(value)

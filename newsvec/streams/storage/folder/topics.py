@@ -34,6 +34,8 @@ _GROUPS_SCHEMA = [
     """CREATE TABLE IF NOT EXISTS bookmarks (
         name TEXT, topic TEXT, bookmark BLOB NOT NULL, PRIMARY KEY (name, topic))""",
 ]
+_LENGTHEN = """INSERT INTO ends VALUES (?, ?)
+    ON CONFLICT (topic) DO UPDATE SET end = ends.end + excluded.end RETURNING end"""
 
 _PAGE_RECORDS = 2000
 _POLL_SECONDS = 0.2
@@ -54,18 +56,18 @@ class SqliteTopics:
 
     def publish(self, records: Records) -> Receipt:
         counts = {topic: len(some) for topic, some in records.items() if some}
+        self._check_file()
         with self._database.transaction():
             return Receipt(counts, {topic: self._append(topic, records[topic]) for topic in counts})
 
     def _append(self, topic: str, records: Sequence[Record]) -> Position:
-        end = self.end(topic)[0]
+        [(end,)] = self._database.query(_LENGTHEN, topic, len(records))
         for first in range(0, len(records), _PAGE_RECORDS):
             page = records[first : first + _PAGE_RECORDS]
             lines = self._compressor.compress(self._encoder.encode_lines(page))
-            start, end = end, end + len(page)
+            start = end - len(records) + first
             sql = "INSERT INTO pages VALUES (?, ?, ?, ?, ?)"
-            self._database.query(sql, topic, start, end, time.time(), lines)
-        self._database.query("REPLACE INTO ends VALUES (?, ?)", topic, end)
+            self._database.query(sql, topic, start, start + len(page), time.time(), lines)
         return {0: end}
 
     def read(
@@ -117,12 +119,15 @@ class SqliteTopics:
         return {0: fingerprint(values[0])} if values and first == offsets[0] else {}
 
     def end(self, topic: str) -> Position:
+        self._check_file()
+        rows = self._database.query("SELECT end FROM ends WHERE topic = ?", topic)
+        return {0: rows[0][0] if rows else 0}
+
+    def _check_file(self) -> None:
         if self._database.is_replaced():
             raise LostRecordsError(
                 f"{self._database.path} was deleted or replaced while in use. Start again."
             )
-        rows = self._database.query("SELECT end FROM ends WHERE topic = ?", topic)
-        return {0: rows[0][0] if rows else 0}
 
     def removed(self, topic: str) -> Position:
         return {0: max(self._oldest(topic), self.end(f"{topic}/removed")[0])}

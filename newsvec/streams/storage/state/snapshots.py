@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from newsvec.errors import MissingStateError
 from newsvec.models.arrays import Arrays, aligned_zeros, kernel
-from newsvec.streams.storage.store import Changes, Store, decode, pack, require_bytes
+from newsvec.streams.storage.store import Changes, Store, decode, pack_large, require_bytes
 
 _LONGEST_CHAIN = 200
 
@@ -109,7 +109,7 @@ class SnapshotWriter:
         for name, indices in self._changed_rows(arrays).items():
             values = np.atleast_1d(arrays[name]).take(indices, axis=0)
             patch.arrays[name] = _Rows(arrays[name].shape, indices, values)
-        value, self.version = pack(patch), version
+        value, self.version = pack_large(patch), version
         self._patch_bytes = self._patch_bytes + len(value) if patch.previous else 0
         key = f"{self._prefix}{version:012}.{'patch' if patch.previous else 'base'}"
         self._keys.append(key)
