@@ -59,7 +59,7 @@ def same_publishers(publishers: Collection[str]) -> dict[str, str]:
     spellings count as the first. Two domains are never one.
     """
     same = {publisher: publisher for publisher in publishers}
-    names = [publisher for publisher in same if " " in publisher or "." not in publisher]
+    names = list(filter(_is_name, same))
     if names:
         domains = sorted(same.keys() - names, reverse=True)
         known = {_folded(domain.partition(".")[0]): domain for domain in domains}
@@ -69,7 +69,13 @@ def same_publishers(publishers: Collection[str]) -> dict[str, str]:
 
 def count_publishers(publishers: Collection[str]) -> int:
     """Return how many different ones some results of `publisher_of` are."""
+    if len(publishers) < 2 or not any(map(_is_name, publishers)):
+        return len(set(publishers))
     return len(set(same_publishers(publishers).values()))
+
+
+def _is_name(publisher: str) -> bool:
+    return " " in publisher or "." not in publisher
 
 
 def _outlet(article: Published, url: str) -> str:

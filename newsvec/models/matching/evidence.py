@@ -1,8 +1,10 @@
 """Turns scored pairs into matches that say why."""
 
-from itertools import pairwise
+from itertools import pairwise, repeat
+from operator import itemgetter
 
 import numpy as np
+from msgspec.structs import replace
 
 from newsvec.models.arrays import Bools, Floats, Ints, kernel
 from newsvec.models.features.terms import Terms
@@ -21,24 +23,28 @@ def explained_matches(
     window: Window, batch: Table, terms: Terms, pairs: Pairs, scores: Floats, places: Ints
 ) -> list[Match]:
     """Return a match for the pairs at some places. `batch` and `terms` are the queries'."""
-    table, query, other = window.table, pairs.query[places], pairs.other[places]
-    rows, which = np.unique(np.concatenate([query, other]), return_inverse=True)
-    links, ours, theirs = window.links(rows), which[: len(query)], which[len(query) :].tolist()
-    events = (
-        _shared_events(links[a][1], links[b][1]) if links[a][1] else ()
-        for a, b in zip(ours.tolist(), theirs, strict=True)
-    )
-    reasons = _reasons(batch, terms, query - pairs.first, pairs.reasons[places])
-    return list(
+    query, other = pairs.query[places] - pairs.first, pairs.other[places]
+    # An article's matches often share the same terms with it, and then have one `Evidence`.
+    shared, which = np.unique(query << 32 | pairs.reasons[places], return_inverse=True)
+    reasons = _reasons(batch, terms, shared >> 32, shared & (1 << 32) - 1)
+    distinct = list(map(Evidence, reasons[0::2], reasons[1::2], repeat(())))
+    links = window.links(other)
+    matches = list(
         map(
             Match,
-            hex_ids(table.ids[other]),
-            [links[row][0] for row in theirs],
+            hex_ids(window.table.ids[other]),
+            map(itemgetter(0), links),
             scores[places].astype(np.float64).round(3).tolist(),
             _KINDS[pairs.reprint[places].view(np.uint8)].tolist(),
-            map(Evidence, reasons[0::2], reasons[1::2], events),
+            map(distinct.__getitem__, which.tolist()),
         )
     )
+    events = [frozenset(own) for _, own in window.links(batch.places)]
+    for at in np.flatnonzero(np.array(list(map(bool, events)))[query]).tolist():
+        if links[at][1] and (common := events[query[at]].intersection(links[at][1])):
+            shown = tuple(sorted(common)[:_EVENTS_SHOWN])
+            matches[at].evidence = replace(matches[at].evidence, events=shown)
+    return matches
 
 
 def _reasons(batch: Table, terms: Terms, query: Ints, shared: Ints) -> list[tuple[str, ...]]:
@@ -51,10 +57,6 @@ def _reasons(batch: Table, terms: Terms, query: Ints, shared: Ints) -> list[tupl
     labels[used] = terms.labels(used)
     worded = tuple(labels[entries].tolist())
     return [worded[start:end] for start, end in pairwise(ends.tolist())]
-
-
-def _shared_events(ours: tuple[int, ...], theirs: tuple[int, ...]) -> tuple[int, ...]:
-    return tuple(sorted(set(ours).intersection(theirs))[:_EVENTS_SHOWN]) if theirs else ()
 
 
 @kernel

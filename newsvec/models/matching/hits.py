@@ -7,7 +7,7 @@ import numpy as np
 from newsvec.models.arrays import Ints, kernel, lean_kernel, prefetch, sort_falling
 from newsvec.models.features.terms import PAGE_PRINT, Kind
 from newsvec.models.matching.index import NO_ROW, ROW_BITS
-from newsvec.models.matching.rows import DENSE_LENGTH, FULL_WEIGHT, GIST, MEANING, Table
+from newsvec.models.matching.rows import DENSE_LENGTH, FULL_WEIGHT, GIST, MEANING, Table, writable
 from newsvec.models.static import WIDTH
 
 REPEATS, REPRINT, SAME_SITE = 8, 16, 32
@@ -57,9 +57,9 @@ class Hits(NamedTuple):
 
 
 def concatenated(parts: list[Hits]) -> Hits:
-    """Put hits one after another, in arrays that are not read-only, as kernels expect."""
-    if len(parts) == 1 and parts[0].counts.flags.writeable:
-        return parts[0]
+    """Put hits one after another."""
+    if len(parts) == 1:
+        return Hits._make(map(writable, parts[0]))
     return Hits._make(map(np.concatenate, zip(*parts, strict=True)))
 
 

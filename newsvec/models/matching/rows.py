@@ -4,13 +4,14 @@ from collections import namedtuple
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from functools import lru_cache
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 from xxhash import xxh32_intdigest
 
-from newsvec.models.arrays import Floats, Ints, kernel, lean_kernel, length_of
+from newsvec.models.arrays import Floats, Ints, kernel, lean_kernel, length_of, prefetch
 from newsvec.models.features.terms import Entries, Features, Kind
 from newsvec.models.features.tokenizer import TRANSLATED
 from newsvec.models.model import Embedding
@@ -87,6 +88,8 @@ class Rows(msgspec.Struct, kw_only=True):
     def of(cls, features: Features, embedding: Embedding, slot: datetime) -> Self:
         """Make rows for a batch. The matcher fills in those from `reprint` on."""
         articles, terms = features.articles, features.terms
+        if len(embedding.weights) != terms.starts[-1]:  # compiled code would write past the end
+            raise ValueError("the embedding was made from other terms")
         count, links = len(articles), [_encode((each.url, each.events)) for each in articles]
         weights, masses, translated, dense, lengths, signatures = _compress(
             terms.starts, terms.entries, embedding.weights,
@@ -169,9 +172,12 @@ def table_of(rows: Rows, first: int = 0) -> Table:
     np.cumsum(rows.sizes, out=starts[1:])
     np.cumsum(rows.link_sizes, out=link_starts[1:])
     places, repeats = np.arange(first, first + len(rows)), np.zeros(len(rows), np.bool_)
-    # A stored array is read-only, and every kernel would be compiled again for that.
-    columns = (a if a.flags.carray else a.copy() for a in msgspec.structs.astuple(rows))
-    return Table._make((*columns, starts, link_starts, places, repeats))
+    return Table._make((*msgspec.structs.astuple(rows), starts, link_starts, places, repeats))
+
+
+def writable(array: NDArray[Any]) -> NDArray[Any]:
+    """Copy an array if it is read-only, as a stored one is: a kernel would be compiled again."""
+    return array if array.flags.carray else array.copy()
 
 
 def decode_links(links: Ints, starts: Ints, rows: Ints) -> list[Link]:
@@ -207,7 +213,8 @@ def directions(table: Table, rows: Ints) -> Ints:
 @kernel
 def _gather(values: Ints, starts: Ints, rows: Ints) -> Ints:
     gathered, end = np.empty((starts[rows + 1] - starts[rows]).sum(), values.dtype), 0
-    for row in rows:
+    for which, row in enumerate(rows):
+        prefetch(values, starts[rows[min(which + 8, len(rows) - 1)]])
         run, into = values[starts[row] : starts[row + 1]], gathered[end:]
         for at in range(len(run)):
             into[at] = run[at]

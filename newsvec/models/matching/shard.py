@@ -14,7 +14,15 @@ from newsvec.models.arrays import Bools, Ints, kernel, lean_kernel
 from newsvec.models.matching.hits import Hits, concatenated, measured
 from newsvec.models.matching.index import LIGHTEST_INDEXED, Index, words_score
 from newsvec.models.matching.pairs import Search
-from newsvec.models.matching.rows import FULL_WEIGHT, Rows, Segment, Table, directions, table_of
+from newsvec.models.matching.rows import (
+    FULL_WEIGHT,
+    Rows,
+    Segment,
+    Table,
+    directions,
+    table_of,
+    writable,
+)
 from newsvec.models.matching.signatures import find_similar
 from newsvec.models.matching.window import WHOLE, Share, Window, block_of
 
@@ -89,7 +97,9 @@ class Shard:
         if block_of(first) not in self.window.blocks and self.window.blocks:
             self._counts[:, 1], self._counts[:, 0], self._prints[:] = self._counts[:, 0], 0, 0
         batch = table_of(rows, len(self.window))
-        _count(batch, self._counts, self._prints)
+        keys, weights, prints = map(writable, (rows.keys, rows.weights, rows.fingerprints))
+        _count(keys, weights, self._counts)
+        _note_repeats(prints, self._prints, batch.repeats)
         self.window.add(first, batch)
         return batch
 
@@ -123,15 +133,18 @@ class Shard:
 
 
 @lean_kernel
-def _count(batch: Table, counts: Ints, remembered: Ints) -> None:
-    """Count a batch's indexed terms, and note which of its rows repeat a remembered fingerprint."""
-    for term, key in enumerate(batch.keys):
-        counts[key % _COUNTERS, 0] += batch.weights[term] >= LIGHTEST_INDEXED
-    for row in range(len(batch.ids)):
-        for fingerprint in batch.fingerprints[row]:
+def _count(keys: Ints, weights: Ints, counts: Ints) -> None:
+    for term, key in enumerate(keys):
+        counts[key % _COUNTERS, 0] += weights[term] >= LIGHTEST_INDEXED
+
+
+@lean_kernel
+def _note_repeats(prints: Ints, remembered: Ints, repeats: Bools) -> None:
+    for row in range(len(prints)):
+        for fingerprint in prints[row]:
             if fingerprint:
                 at = fingerprint % np.uint64(_REMEMBERED_PRINTS)
-                batch.repeats[row] |= remembered[at] == fingerprint
+                repeats[row] |= remembered[at] == fingerprint
                 remembered[at] = fingerprint
 
 

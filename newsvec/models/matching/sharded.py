@@ -8,7 +8,7 @@ import numpy as np
 
 from newsvec.models.arrays import Ints
 from newsvec.models.matching.reducer import Reducer
-from newsvec.models.matching.rows import Table, directions
+from newsvec.models.matching.rows import Table, directions, writable
 from newsvec.models.matching.window import block_of
 from newsvec.models.pretrained import Networks
 from newsvec.models.static import WIDTH
@@ -53,7 +53,8 @@ class ShardedReducer(Reducer):
         first = self.window.blocks[block_of(number)].first
         if first not in self._files:
             self._files[first] = TemporaryFile()  # noqa: SIM115 (it lasts as long as its block)
-        self._files[first].write(directions(batch, np.arange(len(batch.ids))).data)
+        own = directions(Table._make(map(writable, batch)), np.arange(len(batch.ids)))
+        self._files[first].write(own.data)
         self._files[first].flush()
 
     def _expire(self) -> None:
