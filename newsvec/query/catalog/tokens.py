@@ -9,6 +9,7 @@ import re
 import unicodedata
 from functools import lru_cache
 from itertools import pairwise
+from operator import itemgetter
 from typing import Literal
 
 from anyascii import anyascii
@@ -34,9 +35,11 @@ _RUNS = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u097
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]").match
 _WORD_BYTES = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
 
-_PLURAL = re.compile(r"\b([A-Z]{2,4})s\b")
+# A pattern that starts with a letter, and not with \b, is searched for several times faster.
+_CAPITALS = r"[A-Z](?<!\w.)[A-Z]{1,3}"
+_PLURAL = re.compile(rf"({_CAPITALS})s\b")
 _DOTTED = re.compile(r"(?<![\w.])[A-Za-z](?:\.[A-Za-z])+\b(?:\.(?!\w))?")
-_ABBREVIATION = re.compile(r"\b[A-Z]{2,4}\b")
+_ABBREVIATION = re.compile(rf"{_CAPITALS}\b")
 # Nobody looks for these, so in capitals they are abbreviations, and no other word has their stem.
 _FUNCTION_WORDS = {
     *("am", "an", "as", "at", "be", "by", "do", "he", "if", "in", "is", "it", "me", "my", "no"),
@@ -63,9 +66,11 @@ def _joined(value: str) -> str:
 @lru_cache(1 << 16)
 def tag(facet: Facet, value: str) -> str:
     """Return the token for a value: "Jean-Luc Roy" is `_e_jean_luc_roy`."""
-    if facet == "entity":
-        return "_e_" + "_".join(map(spelling, _joined(without_dots(value)).split("_")))
-    return f"_{facet[0]}_{_joined(value)}"
+    return _entity_tag(value) if facet == "entity" else f"_{facet[0]}_{_joined(value)}"
+
+
+def _entity_tag(name: str) -> str:
+    return "_e_" + "_".join(map(spelling, _joined(without_dots(name)).split("_")))
 
 
 def theme_name_tag(name: str) -> str:
@@ -83,6 +88,13 @@ def tokens_of(article: Article) -> str:
     names = {*article.persons, *article.organizations, *article.names, *article.locations}
     # A place is found by "Kano" as well as by "Kano, Kano, Nigeria".
     names.update(map(short_name, article.locations), short_forms(article))
+    headline = _plain_abbreviations(article.title or article.url)
+    text = " ".join((headline, *article.organizations, *article.names))
+    short = _abbreviations(text)
+    unstemmed = set(words(" ".join((*article.persons, *article.locations))))
+    if not headline.isupper():
+        unstemmed |= short
+    stemmed = set(words(text if headline == article.title else f"{text} {article.title}"))
     return " ".join(
         [
             EVERY_STORY,
@@ -91,10 +103,23 @@ def tokens_of(article: Article) -> str:
             tag("language", article.language),
             *[tag("country", country) for country in article.countries],
             *map(_theme_tokens, article.themes),
-            *[tag("entity", name) for name in names],
-            *_word_tokens(article, names),
+            *map(_name_tokens, names),
+            *map(spelling, unstemmed),
+            *map(_word_tokens, stemmed - unstemmed),
+            *map(_in_capitals, short & _FUNCTION_WORDS),
+            *_pairs(headline),
         ]
     )
+
+
+@lru_cache(1 << 17)
+def _name_tokens(name: str) -> str:
+    return " ".join([_entity_tag(name), *_pairs(_plain_abbreviations(name))])
+
+
+@lru_cache(1 << 17)
+def _word_tokens(word: str) -> str:
+    return " ".join(_forms(word))
 
 
 def fold(text: str) -> str:
@@ -105,6 +130,7 @@ def fold(text: str) -> str:
     return _OTHER_LATIN.sub(lambda letter: anyascii(letter[0]).lower(), text)
 
 
+@lru_cache(1 << 17)
 def spelling(word: str) -> str:
     """Return one spelling for the usual romanisations of a folded word."""
     word = _ROMANISED_ENDING.sub("y", word)
@@ -128,38 +154,12 @@ def written_words(text: str) -> list[str]:
     return [each for run, word in runs for each in ([word] if word else run)]
 
 
-def _word_tokens(article: Article, names: set[str]) -> list[str]:
-    """Return the tokens for the words of an article's headline and names."""
-    headline = _plain_abbreviations(article.title or article.url)
-    text = " ".join((headline, *article.organizations, *article.names))
-    short = _abbreviations(text)
-    unstemmed = set(words(" ".join((*article.persons, *article.locations))))
-    if not headline.isupper():
-        unstemmed |= short
-    stemmed = {*words(text), *words(article.title)} - unstemmed
-    return [
-        *[_forms(word)[0] for word in unstemmed],
-        *[token for word in stemmed for token in _forms(word)],
-        *map(_in_capitals, short & _FUNCTION_WORDS),
-        *_pairs(headline),
-        *[pair for name in names for pair in _pairs_of_name(name)],
-    ]
-
-
 def _pairs(text: str) -> list[str]:
     """Return a token for each two neighbouring words. Unspaced scripts have theirs in `words`."""
-    found = map(_spelled, words(text))
-    return [f"{one}_{other}" for one, other in pairwise(found) if one and other]
-
-
-@lru_cache(1 << 16)
-def _pairs_of_name(name: str) -> list[str]:
-    return _pairs(_plain_abbreviations(name))
-
-
-@lru_cache(1 << 17)
-def _spelled(word: str) -> str:
-    return "" if _IS_UNSPACED(word) else _forms(word)[0]
+    pairs = pairwise(map(spelling, words(text)))
+    if not text.isascii():
+        return ["_".join(pair) for pair in pairs if not any(map(_IS_UNSPACED, pair))]
+    return list(map("_".join, pairs))
 
 
 def query_tokens(text: str, *, is_phrase: bool, case_counts: bool) -> list[tuple[str, ...]]:
@@ -178,12 +178,16 @@ def query_tokens(text: str, *, is_phrase: bool, case_counts: bool) -> list[tuple
 
 def _plain_abbreviations(text: str) -> str:
     """Return "US" for "U.S.", and "EV" for "EVs"."""
-    return _PLURAL.sub(r"\1", without_dots(text))
+    return _PLURAL.sub(itemgetter(1), without_dots(text))
 
 
 def without_dots(text: str) -> str:
     """Return "US" for "U.S." and "u.s"."""
-    return _DOTTED.sub(lambda found: found[0].replace(".", "").upper(), text)
+    return (
+        _DOTTED.sub(lambda dotted: dotted[0].replace(".", "").upper(), text)
+        if "." in text
+        else text
+    )
 
 
 def _abbreviations(text: str) -> set[str]:
@@ -198,7 +202,6 @@ def _in_capitals(word: str) -> str:
     return f"{word}_"
 
 
-@lru_cache(1 << 17)
 def _forms(word: str) -> tuple[str, ...]:
     """Return the token for a word as it is written, and the token for its stem if it has one."""
     if not word.isascii():
