@@ -9,6 +9,9 @@ from pathlib import Path
 import click
 
 from benchmarks.harness import Timing, Workbench, print_table, timed, timed_python, with_workbench
+from newsvec.query.history import History
+from newsvec.query.indexes import WindowStories
+from newsvec.streams.storage.folder import read_folder
 
 _SUBSCRIBE = "for r in newsvec.subscribe({!r}, data=sys.argv[1], follow=False): {}"
 _PROGRAMS = {
@@ -23,18 +26,29 @@ def measure(data: Path, feed: Path) -> dict[str, Timing]:
     """Time everything on one data folder, which `feed` filled."""
     out = data / "out"
     out.mkdir()
-    commands = {
-        "status": [],
-        "read matches": [],
-        "read vectors": [],
-        "export": [out / "articles.parquet"],
-        "export-entities": [out / "entities.bin"],
-        "search": ["harbour strike"],
+    with read_folder(data) as folder:
+        first, second = (s.entities[0] for s in WindowStories(History(folder)).largest(2))
+    tables = "--stories", out / "stories.parquet", "--matches", out / "matches.parquet"
+    commands: dict[str, list[object]] = {
+        "`status`": ["status"],
+        "`read matches`": ["read", "matches"],
+        "`read vectors`": ["read", "vectors"],
+        "`export`": ["export", out / "articles.parquet"],
+        "`export`, with stories and matches": ["export", out / "articles.parquet", *tables],
+        "`export-entities`": ["export-entities", out / "entities.bin"],
+        "`search`": ["search", "harbour strike"],
+        "`trends`": ["trends"],
+        "`topics`": ["topics"],
+        "`topics`, again": ["topics"],
+        "`map`, after `topics`": ["map"],
+        "`entity`": ["entity", first],
+        "`entity`, of another name": ["entity", second],
     }
     timings = {"`--help`": timed("--help")}
-    for name, arguments in commands.items():
-        timings[f"`{name}`"] = timed(*name.split(), *arguments, "--data", data)
-    timings["`evaluate`"] = timed("evaluate", feed, "--out", out / "report")
+    timings |= {name: timed(*arguments, "--data", data) for name, arguments in commands.items()}
+    timings["`evaluate`, which replays its input"] = timed(
+        "evaluate", feed, "--out", out / "report"
+    )
     for name, program in _PROGRAMS.items():
         timings[name] = timed_python("-c", f"import newsvec, sys\n{program}", data)
     shutil.rmtree(out)
@@ -50,10 +64,13 @@ def main(bench: Workbench) -> None:
         for slots in (1, 288)
     )
     rows = [
-        (name, *(f"{t.seconds:.2f} s, {t.peak_bytes / 1e6:,.0f} MB" for t in (one, large[name])))
+        (
+            name,
+            *(f"{t.cpu_seconds:.1f} s, {t.peak_bytes / 1e6:,.0f} MB" for t in (one, large[name])),
+        )
         for name, one in small.items()
     ]
-    print_table(("Command", "One slot", "331,200 articles"), rows)
+    print_table(("CPU time and peak memory", "One slot", "331,200 articles"), rows)
 
 
 if __name__ == "__main__":

@@ -34,6 +34,7 @@ class Timing:
 
     seconds: float
     peak_bytes: int
+    cpu_seconds: float
 
 
 def timed(*arguments: object) -> Timing:
@@ -44,7 +45,7 @@ def timed(*arguments: object) -> Timing:
 def timed_python(*arguments: object) -> Timing:
     """Run Python, and discard what it prints."""
     command = [sys.executable, *map(str, arguments)]
-    began = time.perf_counter()
+    began, cpu_before = time.perf_counter(), _children_cpu()
     process, peak = subprocess.Popen(command, stdout=subprocess.DEVNULL), 0
     with ThreadPoolExecutor(1) as pool:
         ended = pool.submit(lambda: (process.wait(), time.perf_counter()))
@@ -53,7 +54,12 @@ def timed_python(*arguments: object) -> Timing:
     status, end = ended.result()
     if status:
         raise subprocess.CalledProcessError(status, command)
-    return Timing(end - began, peak)
+    return Timing(end - began, peak, _children_cpu() - cpu_before)
+
+
+def _children_cpu() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
 
 
 def resident_bytes(pid: int) -> int:

@@ -2,7 +2,6 @@
 
 python -m benchmarks.insights generated
 python -m benchmarks.insights suggestions GKG_FILE...
-python -m benchmarks.insights speed DATA_FOLDER NAME
 """
 
 import re
@@ -21,7 +20,7 @@ import numpy as np
 from msgspec.structs import replace
 from sklearn.metrics import normalized_mutual_info_score
 
-from benchmarks.harness import print_table, timed
+from benchmarks.harness import print_table
 from newsvec.models.article import Article
 from newsvec.models.features.terms import Features
 from newsvec.models.insights.names import entities_of, every_name, is_variant, name_key, short_name
@@ -207,19 +206,6 @@ def suggestions(paths: tuple[Path, ...]) -> None:
         articles, ours, popular = suggestion_recall([path])
         rows.append((path.name, str(articles), f"{ours:.3f}", f"{popular:.3f}"))
     print_table(("File", "Articles", "Recall at 10", "By popularity"), rows)
-
-
-@main.command()
-@click.argument("data", type=click.Path(exists=True, path_type=Path))
-@click.argument("name")
-def speed(data: Path, name: str) -> None:
-    """Time each command on a data folder, from an empty cache."""
-    shutil.rmtree(data / "insights", ignore_errors=True)
-    rows: list[tuple[str, ...]] = []
-    for command in (["trends"], ["topics"], ["map"], ["entity", name]):
-        first, again = (timed(*command, "--data", data).seconds for _ in range(2))
-        rows.append((command[0], f"{first:.1f}", f"{again:.1f}"))
-    print_table(("Command", "Seconds", "Again"), rows)
 
 
 if __name__ == "__main__":
