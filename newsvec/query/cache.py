@@ -60,7 +60,7 @@ class Cache:
         """Return results by key, where more news changes none. Those of other keys are dropped."""
         last, new = self._read(name, dict[str, kind])  # type: ignore[valid-type]
         known = last.result if last else {}
-        found = {key: known.get(key) or make() for key, make in makers.items()}
+        found = {key: known[key] if key in known else make() for key, make in makers.items()}
         return found if found.keys() == known.keys() else self._keep(name, new, found)
 
     def _read(

@@ -1,13 +1,11 @@
 """Looks an entity up: its neighbours in the last few periods, and its stories."""
 
 from collections import Counter, defaultdict
-from itertools import pairwise
+from itertools import chain, pairwise
 from operator import attrgetter
-from typing import NamedTuple, cast
+from typing import cast
 
-import numpy as np
-
-from newsvec.models.article import Article, short_name, without_title
+from newsvec.models.article import short_name, without_title
 from newsvec.models.gist.periods import Calendar, Period
 from newsvec.models.insights.entities import Sample, neighbours, seldom_in
 from newsvec.models.insights.names import close_spellings, every_name, name_key
@@ -17,7 +15,7 @@ from newsvec.query.history import (
     article_count,
     newest,
 )
-from newsvec.query.indexes import Mentions, WindowStories, read_mentions
+from newsvec.query.indexes import WindowStories, read_mentions
 from newsvec.query.results import Entity, EntityPeriod
 from newsvec.query.suggestions import known_names
 from newsvec.streams.records import SlotRecord
@@ -32,45 +30,36 @@ _STORIES = 10
 _STORIES_FOR_LISTS = 2000
 
 
-class _Found(NamedTuple):
-    """What some batches hold of an entity.
-
-    Attributes:
-        naming: The articles that have it, reprints included.
-        reprints: The ids of those that are reprints.
-        stories: The stories that they joined, before any merge.
-    """
-
-    naming: Sample
-    everything: Sample
-    reprints: set[str]
-    stories: set[int]
-
-
 def look_up(history: History, name: str) -> Entity:
     """Find a name in the latest periods and the window."""
     key, periods = name_key(name), _periods(history)
     read = {batch.revision for batches in periods.values() for batch in batches}
     spans = periods | {"": [batch for batch in history.window() if batch.revision not in read]}
     mentions = read_mentions(history, spans)
-    found = {label: _find(name, mentions[label], spans[label]) for label in spans}
-    naming = [article for label in periods for article in found[label].naming.articles]
-    if not naming and without_title(name) != name:
+    naming = {label: mentions[label].naming(name) for label in spans}
+    sampled = {label: naming[label][:_SAMPLED_NAMING] for label in periods}
+    if not any(sampled.values()) and without_title(name) != name:
         return look_up(history, without_title(name))
-    if not naming:
-        sample = [article for label in periods for article in found[label].everything.articles]
+    if not any(sampled.values()):
+        sample = [each for label in periods for each in mentions[label].sample(_SAMPLED_OTHERS)]
         return Entity(name, False, [], [], close_spellings(name, known_names(history, sample)))
-    [(written, _)] = Counter(every_name(article)[key] for article in naming).most_common(1)
-    summaries = [_summarise(label, key, found[label]) for label in periods]
+    [(written, _)] = Counter(every_name(a)[key] for a in chain(*sampled.values())).most_common(1)
+    summaries = []
+    for label, batches in periods.items():
+        count, total = len(naming[label]), article_count(batches)
+        originals = Sample([each for each in sampled[label] if not each.reprint], count)
+        everything = Sample(mentions[label].sample(_SAMPLED_OTHERS) if count > 1 else [], total)
+        steady = neighbours(key, originals, everything)
+        summaries.append(EntityPeriod(period=label, read=total, articles=count, neighbours=steady))
     for later, earlier in pairwise(summary for summary in summaries if summary.articles):
-        now, then = (found[each.period].naming.articles for each in (later, earlier))
+        now, then = sampled[later.period], sampled[earlier.period]
         later.gained = seldom_in(then, _only_of(later, earlier), now)
         later.lost = seldom_in(now, _only_of(earlier, later), then)
-    joined = {story for each in found.values() for story in each.stories}
+    joined = {each.story for each in chain(*naming.values())}
     return Entity(written, True, summaries, _stories(WindowStories(history), joined, name), [])
 
 
-def _stories(stories: WindowStories, joined: set[int], name: str) -> list[Story]:
+def _stories(stories: WindowStories, joined: set[str], name: str) -> list[Story]:
     """Return the largest stories that one of `joined` is part of, or that list the entity.
 
     A record lists only a story's commonest names, but covers articles that have left the window.
@@ -100,30 +89,6 @@ def _periods(history: History) -> dict[str, list[SlotRecord]]:
         batches[str(calendar.label)].append(batch)
     latest = sorted(batches, reverse=True)[:_PERIODS]
     return {label: newest(batches[label], _ARTICLES_A_PERIOD) for label in latest}
-
-
-def _find(name: str, parts: list[Mentions], batches: list[SlotRecord]) -> _Found:
-    """The samples are the articles with the lowest ids, which are hashes."""
-    ids = np.concatenate([np.zeros(1, np.uint64), *(part.ids for part in parts)])
-    highest = np.sort(ids)[: _SAMPLED_OTHERS + 1][-1]
-    naming: dict[str, Article] = {}
-    everything, reprints, stories = [], set[str](), set[int]()
-    for part in parts:
-        rows, sample = part.find(name, highest)
-        everything += sample
-        naming = {article.id: article for article in rows.values()} | naming
-        reprints.update(article.id for row, article in rows.items() if part.reprints[row])
-        stories.update(part.stories[list(rows)].tolist())
-    sample = [naming[id] for id in sorted(naming)[:_SAMPLED_NAMING]]
-    total = article_count(batches)
-    return _Found(Sample(sample, len(naming)), Sample(everything, total), reprints, stories)
-
-
-def _summarise(period: str, key: str, found: _Found) -> EntityPeriod:
-    originals = [each for each in found.naming.articles if each.id not in found.reprints]
-    steady = neighbours(key, Sample(originals, found.naming.total), found.everything)
-    read, articles = found.everything.total, found.naming.total
-    return EntityPeriod(period=period, read=read, articles=articles, neighbours=steady)
 
 
 def _only_of(period: EntityPeriod, other: EntityPeriod) -> list[str]:

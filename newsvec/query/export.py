@@ -22,7 +22,7 @@ from msgspec.structs import asdict
 from numpy.typing import ArrayLike, NDArray
 
 from newsvec.models.match import Merges
-from newsvec.query.history import decoded, read_merges
+from newsvec.query.history import Member, decoded, read_merges
 from newsvec.streams.records import MatchesRecord, RecordKey, StoryRecord, space_of
 from newsvec.streams.storage.parquet import (
     ArticleWriter,
@@ -68,10 +68,6 @@ class _Revision(_Identified, Protocol):
 
 T = TypeVar("T")
 R = TypeVar("R", bound=_Revision)
-
-
-class _Member(RecordKey, kw_only=True):
-    story: str
 
 
 class _Branch(RecordKey):
@@ -131,7 +127,7 @@ class _Members(_Latest):
     """The articles that have been matched, and their stories."""
 
     def __init__(self, topics: Topics) -> None:
-        groups = _groups(topics, "matches", _Member)
+        groups = _groups(topics, "matches", Member)
         super().__init__(groups, lambda some: id_numbers([each.story for each in some]))
         self._merges = read_merges(topics)
 

@@ -10,14 +10,14 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from newsvec.errors import FellBehindError
-from newsvec.models.article import Article, short_name
+from newsvec.models.article import short_name
 from newsvec.models.features.urls import page_key
 from newsvec.models.insights.names import Label, place_label, theme_label
 from newsvec.models.match import Merges
 from newsvec.query.cache import Cache
 from newsvec.query.results import CurrentArticle, Trend, Trends
 from newsvec.streams.inputs.parsing.validation import site_of
-from newsvec.streams.records import BurstRecord, SlotRecord, key_of
+from newsvec.streams.records import BurstRecord, RecordKey, SlotRecord, key_of
 from newsvec.streams.storage import state
 from newsvec.streams.storage.connection import Connection
 from newsvec.streams.storage.store import load
@@ -41,6 +41,13 @@ class StorySize(msgspec.Struct, gc=False):
     sources: int
     articles: int
     merged_into: str | None
+
+
+class Member(RecordKey, kw_only=True):
+    """The fields of a `MatchesRecord` that place an article in a story."""
+
+    story: str
+    reprint: bool
 
 
 class _Detector(msgspec.Struct):
@@ -139,24 +146,6 @@ class History:
             value for value in self.records("matches", self.window()) if site in value.lower()
         )
         return [article.id for article in map(decode, likely) if page_key(article.url) == key]
-
-    def sample(self, size: int, also: Container[str] = ()) -> tuple[list[Article], list[Article]]:
-        """Return the window's `size` articles with the lowest ids, and those whose ids are `also`.
-
-        Ids are hashes, so that is a fair sample, and it changes little as the stream moves on.
-        """
-        lowest: dict[str, bytes] = {}
-        others: list[bytes] = []
-        highest = "~"
-        for page in self.pages("articles", self.window()):
-            values = {key_of(value).id: value for value in page}
-            lowest |= {id: value for id, value in values.items() if id <= highest}
-            others += [value for id, value in values.items() if id in also]
-            if len(lowest) > 2 * size:
-                lowest = dict(sorted(lowest.items())[:size])
-                highest = max(lowest)
-        sample = decoded(Article, (lowest[id] for id in sorted(lowest)[:size]))
-        return sample, decoded(Article, others)
 
 
 def read_merges(topics: Topics) -> Merges[str]:

@@ -482,8 +482,8 @@ class News:
         def make(before: results.FittedTopics | None) -> results.FittedTopics:
             from newsvec.query.topic_model import fit_topics
 
-            history, centres = self._history(), before.centres if before else None
-            return fit_topics(history, lambda features: self.model.embed(features), centres)
+            before = before or results.FittedTopics(results.TopicList())
+            return fit_topics(self._history(), lambda features: self.model.embed(features), before)
 
         return cache.get("topics", results.FittedTopics, make)
 

@@ -142,6 +142,7 @@ class FittedTopics(msgspec.Struct):
         stories: The window's largest stories.
         vectors: For each of them, its subject vector.
         members: By topic id, the places of its stories in `stories`, leading ones first.
+        first_articles: By story id, so that the next fit need not look for them again.
     """
 
     topics: TopicList
@@ -149,6 +150,7 @@ class FittedTopics(msgspec.Struct):
     stories: list[Story] = []
     vectors: np.ndarray | None = None
     members: dict[int, list[int]] = {}
+    first_articles: dict[str, Article] = {}
 
 
 class TopicStories(msgspec.Struct):

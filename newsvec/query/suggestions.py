@@ -16,7 +16,7 @@ from newsvec.models.insights.names import (
 from newsvec.query.catalog.tokens import fold
 from newsvec.query.codes import country_names
 from newsvec.query.history import History
-from newsvec.query.indexes import WindowStories
+from newsvec.query.indexes import WindowStories, read_sample
 
 _SAMPLED_ARTICLES = 5000
 _STORIES_FOR_NAMES = 5000
@@ -29,7 +29,7 @@ def known_values(history: History) -> dict[str, list[str]]:
     """Return each facet's values in a sample of the window, in words, commonest first."""
     import pycountry  # slow to import
 
-    (sample, _), countries = history.sample(_SAMPLED_ARTICLES), country_names()
+    (sample, _), countries = read_sample(history, _SAMPLED_ARTICLES), country_names()
     languages = (pycountry.languages.get(alpha_3=each.language) for each in sample)
     named = [countries[code] for each in sample for code in each.countries if code in countries]
     return {

@@ -19,7 +19,7 @@ from newsvec.models.insights.topics import FEWEST_ARTICLES, TopicModel, subject_
 from newsvec.models.match import Story
 from newsvec.models.model import Embedding
 from newsvec.query.history import History
-from newsvec.query.indexes import WindowStories
+from newsvec.query.indexes import WindowStories, read_sample
 from newsvec.query.results import FittedTopics, NewsMap, Point, Region, Topic, TopicList
 from newsvec.streams.slot import SLOT_LENGTH, slot_of
 
@@ -33,24 +33,26 @@ _TOPIC_PULL = 0.8  # beside 1 for the story itself
 
 
 def fit_topics(
-    history: History, embed: Callable[[Features], Embedding], before: Floats | None
+    history: History, embed: Callable[[Features], Embedding], before: FittedTopics
 ) -> FittedTopics:
     """Fit the window's topics, starting from the last fit's centres."""
-    stories = WindowStories(history).largest(_STORIES)
-    sample, firsts = history.sample(_SAMPLED_ARTICLES, also={story.id for story in stories})
-    sample, by_id = without_reprints(sample), {article.id: article for article in firsts}
-    first_articles = [_first_article(story, by_id.get(story.id)) for story in stories]
+    stories, known = WindowStories(history).largest(_STORIES), before.first_articles
+    lacking = {story.id: story.first_seen for story in stories if story.id not in known}
+    sample, others = read_sample(history, _SAMPLED_ARTICLES, also=lacking)
+    firsts = {s.id: known[s.id] for s in stories if s.id in known} | {a.id: a for a in others}
+    sample = without_reprints(sample)
+    first_articles = [_first_article(story, firsts.get(story.id)) for story in stories]
     found = TopicList(
         as_of=max((b.slot for b in history.batches), default=None), sampled=len(sample)
     )
     if len(sample) < FEWEST_ARTICLES:
-        return FittedTopics(found, before)
+        return FittedTopics(found, before.centres)
     features, sampled = Features(sample + first_articles), len(sample)
     sizes = np.sqrt([story.sources for story in stories])
     with threadpool_limits(1, "blas"):
         vectors = subject_vectors(embed(features))
         vectors[sampled:] = with_sagas(vectors[sampled:], [s.saga or s.id for s in stories], sizes)
-        model = TopicModel(vectors, before)
+        model = TopicModel(vectors, before.centres)
         topic_of, fits = model.assign(vectors)
         is_english = np.array([each.language in ("", "eng") for each in features.articles])
         vocabulary = Vocabulary(features.terms, vectors, is_english)
@@ -77,7 +79,7 @@ def fit_topics(
         )
         found.topics.append(topic)
     return FittedTopics(
-        found, model.centres, stories, vectors[sampled:].astype(np.float16), members
+        found, model.centres, stories, vectors[sampled:].astype(np.float16), members, firsts
     )
 
 

@@ -232,10 +232,16 @@ def test_leading_stories_are_the_largest_as_they_now_stand(data, connection):
     assert [story.sources for story in WindowStories(History(connection)).largest(5)] == sizes[:5]
 
 
-def test_a_sample_is_the_lowest_ids(connection):
-    ids = sorted(each.id for slot in SLOTS for each in slot.articles)
-    sample, others = History(connection).sample(20, also=ids[-1:])
-    assert [each.id for each in sample + others] == ids[:20] + ids[-1:]
+@pytest.mark.parametrize("least", [40, 6000])
+def test_a_sample_is_the_lowest_ids_and_any_other_article_can_be_added(copy, monkeypatch, least):
+    monkeypatch.setattr(indexes, "_LEAST_SAMPLE", least)
+    times = dict(sorted((each.id, each.time) for slot in SLOTS for each in slot.articles))
+    ids = list(times)
+    with opened(copy) as connection:
+        history = History(connection, Cache(copy / "cache", connection.store))
+        for id in ids[-2:]:  # the second is in no part that the first left in the cache
+            sample, others = indexes.read_sample(history, 20, also={id: times[id]})
+            assert [each.id for each in sample + others] == [*ids[:20], id]
 
 
 def test_names_are_indexed_once_and_new_slots_are_added(copy, monkeypatch):
