@@ -1,7 +1,7 @@
 """What the window keeps of each article, as columns."""
 
 from collections import namedtuple
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -153,6 +153,8 @@ if TYPE_CHECKING:
 
         _fields: ClassVar[tuple[str, ...]]
         _make: ClassVar[Callable[[Iterable[np.ndarray]], "Table"]]
+
+        def __iter__(self) -> Iterator[np.ndarray]: ...
 
 else:
     Table = namedtuple(
