@@ -35,7 +35,7 @@ class StoryBook:
     """Holds stories, and notes which a batch changes.
 
     Most are never touched again, so they are kept encoded; the large ones that were used last stay
-    decoded too. Each version of a story is filed with the block of the window that was open when
+    decoded too. Each version of a story is kept with the block of the window that was open when
     it changed, and leaves with it.
     """
 
@@ -69,7 +69,7 @@ class StoryBook:
         return state
 
     def __contains__(self, story: int) -> bool:
-        """Say whether a story, merged or not, is filed under this id."""
+        """Say whether a story, merged or not, is kept under this id."""
         return story in self._latest
 
     def current_ids(self, stories: list[int]) -> list[int]:
@@ -116,17 +116,17 @@ class StoryBook:
                 self._changed[part.id] = part
 
     def commit(self, block: int) -> tuple[list[Story], dict[int, bytes]]:
-        """File the stories that changed. Return them as they are published, and encoded."""
+        """Keep the stories that changed. Return them as they are published, and encoded."""
         changed, self._changed = self._changed, {}
         encoded = {id: _encode(story) for id, story in changed.items()}
         large = {id: story for id, story in self._in_use.items() if story.originals >= _LARGE}
-        self.file(block, encoded)
+        self.keep(block, encoded)
         self._decoded |= large
         while len(self._decoded) > _MOST_DECODED:
             self._decoded.popitem(last=False)
         return [story.summary() for story in changed.values()], encoded
 
-    def file(self, block: int, stories: dict[int, bytes]) -> None:
+    def keep(self, block: int, stories: dict[int, bytes]) -> None:
         """Keep encoded stories with a block, which must be the newest."""
         self._blocks.setdefault(block, {}).update(stories)
         self._latest.update(stories)
@@ -136,7 +136,7 @@ class StoryBook:
         self._briefs.clear()
 
     def drop(self, block: int) -> None:
-        """Forget the versions that were filed with a block. An older block's then stand again."""
+        """Forget the versions that were kept with a block. An older block's then stand again."""
         dropped = self._blocks.pop(block)
         self._in_use.clear()
         self._briefs.clear()
@@ -144,5 +144,5 @@ class StoryBook:
         for story in gone:
             del self._latest[story]
             self._decoded.pop(story, None)
-        for filed in (filed for number, filed in self._blocks.items() if number < block):
-            self._latest.update({story: filed[story] for story in filed.keys() & gone})
+        for older in (kept for number, kept in self._blocks.items() if number < block):
+            self._latest.update({story: older[story] for story in older.keys() & gone})

@@ -1,6 +1,7 @@
 """Carries out what clustering decided: articles join stories, and stories merge."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 
 import numpy as np
 
@@ -26,14 +27,14 @@ def join_stories(
     homes = homes.copy()
     for follower in np.flatnonzero(graph.follows != np.arange(len(articles))):  # they may chain
         homes[follower] = homes[graph.follows[follower]]
-    updated = {at: book.announce(id) for at, id in returned.items() if articles[at].revision}
-    heading = {at for at, story in updated.items() if story.is_headed_by(articles[at])}
     centralities = _centralities(dense[: len(articles)], graph.groups.sums, homes).tolist()
-    for at, story in updated.items():
-        centre = np.frombuffer(story.centroid, np.int8) if story.centroid else dense[at].ravel()
-        centralities[at] = 0 if reprint[at] else _centrality(centre.astype(np.float32), dense[at])
     columns = (terms.headlines, terms.publishers, reprint.tolist(), centralities)
     members, ids = list(map(Member, articles, *columns)), []
+    updates = [
+        _update(book.announce(story), members[at], dense[at])
+        for at, story in returned.items()
+        if articles[at].revision
+    ]
     for at, (member, home) in enumerate(zip(members, homes.tolist(), strict=False)):
         if at in returned:
             book.announce(returned[at])
@@ -41,13 +42,20 @@ def join_stories(
         else:
             stories[home] = book.join(stories.get(home), member)
             ids.append(stories[home].id)
-    for at, story in updated.items():
-        story.update(members[at], heads=at in heading)
+    for update in updates:
+        update()
     for home, centroid in _new_centroids(graph.groups, homes):
         stories[home].centroid = centroid.tobytes()
         if stories[home].merges and home not in merged:
             book.undo_merges(stories[home])
     return np.array(ids, np.uint64)
+
+
+def _update(story: StoryState, member: Member, dense: Ints) -> Callable[[], None]:
+    """Weigh an article's new headline against its story as it stands. Return what applies it."""
+    centre = np.frombuffer(story.centroid, np.int8) if story.centroid else dense.ravel()
+    member.centrality = 0 if member.reprint else _centrality(centre.astype(np.float32), dense)
+    return partial(story.update, member, heads=story.is_headed_by(member.article))
 
 
 def remember_conflicts(graph: Graph, joined: Ints, book: StoryBook) -> None:

@@ -136,7 +136,7 @@ class Reducer(ABC):
 
     def _restore(self, segment: Segment) -> None:
         self._keep(segment.first, table_of(segment.rows, len(self.window)))
-        self.stories.file(block_of(segment.first), segment.stories)
+        self.stories.keep(block_of(segment.first), segment.stories)
 
     def _keep(self, number: int, batch: Table) -> None:
         self.window.add(number, batch)

@@ -93,7 +93,7 @@ def test_a_story_leaves_with_its_newest_block_unless_an_older_one_still_has_it()
     assert book.find(story).articles == 8
     book.drop(2)
     assert book.find(story).articles == 7
-    book.file(3, {})
+    book.keep(3, {})
     book.drop(1)
     assert (book.find(story), book.glance(story), story in book) == (None, None, False)
 

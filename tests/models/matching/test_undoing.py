@@ -31,7 +31,7 @@ class Desk:
     def __init__(self, filed=()):
         self.book, self.filed, self.latest = StoryBook(), list(filed), {}
         for block, stories in enumerate(self.filed):
-            self.book.file(block, stories)
+            self.book.keep(block, stories)
 
     def add(self, articles, direction, *ids, returned=()):
         """Make one story of some articles and stories. Return the story that each names."""
