@@ -100,7 +100,6 @@ def follow_sources(
     tune_process()
     from newsvec.cli.inbox import submitting
     from newsvec.streams.storage.folder import read_folder
-    from newsvec.web.server import serving
     from newsvec.workers.health import stop_on_signal
 
     announced = False
@@ -117,28 +116,23 @@ def follow_sources(
         from newsvec.streams.inputs.live import live_sources
         from newsvec.workers.stages.kernels import load_kernels
 
-        sources = live_sources(
-            following, progress
-        )  # it refuses bad settings before a folder is made
-        with (
-            local_runtime(
-                folder,
-                pipeline,
-                parquet,
-                generated=generated,
-                stop=stop,
-                watchlists=watchlists,
-                sends=True,
-            ) as runtime,
-            read_folder(folder.data) as reader,
-            submitting(reader) as submit,
-            serving(reader, server, runtime.heartbeat.healthy, submit) as url,
-        ):
-            on_serving(url)
-            if not following.until_idle:
-                load_kernels()
-            with progress_bar("Catching up") as bar:
-                runtime.run(sources, stop=stop, on_slot=on_slot)
+        sources = live_sources(following, progress)  # it refuses bad settings, so it comes first
+        with local_runtime(
+            folder, pipeline, parquet,
+            generated=generated, stop=stop, watchlists=watchlists, sends=True,
+        ) as runtime:  # fmt: skip
+            from newsvec.web.server import serving  # while the window is read
+
+            with (
+                read_folder(folder.data) as reader,
+                submitting(reader) as submit,
+                serving(reader, server, runtime.heartbeat.healthy, submit) as url,
+            ):
+                on_serving(url)
+                if not following.until_idle:
+                    load_kernels()
+                with progress_bar("Catching up") as bar:
+                    runtime.run(sources, stop=stop, on_slot=on_slot)
 
 
 @click.command()

@@ -27,7 +27,7 @@ _RECORDS_A_STEP = 5000
 _POLL_SECONDS = 0.5
 _RETRY_SECONDS = 3.0
 _BULK_RECORDS = 2000
-_QUIET_SECONDS = 5.0
+_QUIET_SECONDS = 10.0  # well over the time between the commits of a backfill
 _WATCHED_SECONDS = 120.0
 
 log = structlog.wrap_logger(logging.getLogger(__name__))  # never a caller's standard output
@@ -127,7 +127,7 @@ class Catalog:
         ends = {topic: self._topics.end(topic) for topic in INDEXERS}
         if _distance(ends, self._positions):
             raise StorageError("The topics are shorter than they were. Restart this server.")
-        if self._ends and _distance(self._ends, ends) >= _BULK_RECORDS:
+        if _distance(self._ends or self._positions, ends) >= _BULK_RECORDS:
             self._grew_at = time.monotonic()
         self._ends = ends
         self.behind = _distance(self._positions, ends) + (self._stories_due or 0)

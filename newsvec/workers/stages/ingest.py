@@ -29,6 +29,7 @@ from newsvec.workers.stages import Clock, utc_now
 BACKFILL_AGE = timedelta(hours=1)
 
 _NOT_LETTERS = re.compile(r"[\W_]+")
+_ASCII_MARKS = bytes(code for code in range(128) if not chr(code).isalnum())
 
 
 class Ingest:
@@ -201,7 +202,8 @@ def _grouped(slot: Slot) -> list[tuple[str, str, tuple[int, ...]]]:
 
 def _wording(title: str) -> str:
     """A change of letter case, quotation marks or spacing is no update."""
-    return _NOT_LETTERS.sub("", title.casefold().replace(" ", ""))  # spaces are most of the work
+    letters = title.casefold().encode().translate(None, _ASCII_MARKS).decode()  # most of the work
+    return letters if letters.isalnum() else _NOT_LETTERS.sub("", letters)
 
 
 def _hash(*values: object) -> int:

@@ -132,3 +132,11 @@ def test_a_backfill_is_followed_only_while_someone_watches(news, monkeypatch, wa
         news.listed()
     news.catalog.follow(Polls(lambda: news.topics.publish({"stories": [story(FLOOD)]})))
     assert news.catalog.behind == behind
+
+
+def test_a_backlog_at_the_start_waits_for_a_pause_too(news, monkeypatch):
+    monkeypatch.setattr(follower, "_BULK_RECORDS", 1)
+    monkeypatch.setattr(follower, "_QUIET_SECONDS", 3600)
+    news.topics.publish({"stories": [story(FLOOD)]})
+    news.catalog.follow(Polls())
+    assert news.catalog.behind == 1

@@ -1,6 +1,7 @@
 """Downloads lastupdate.txt, which names the newest slot, and each slot's tables."""
 
 import io
+import threading
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -31,6 +32,9 @@ log = structlog.get_logger()
 
 # A cache repeats a 404, so asking again at once gains nothing.
 TRIES: dict[type[FetchError], int] = {AbsentError: 1, DamagedError: 3, OutageError: 6}
+
+# Files come several at once, but reading several would only take memory, and the stages' GIL.
+_READING = threading.Lock()
 
 
 class Checksum(NamedTuple):
@@ -135,7 +139,9 @@ def _fetch_table(
     mirrors: Mirrors, name: FileName, checksum: Checksum | None, first_pause_seconds: float
 ) -> list[Item]:
     def get(client: GdeltClient) -> list[Item]:
-        return read_table(client.get(str(name), limits.MAX_DOWNLOAD_BYTES), name, checksum)
+        data = client.get(str(name), limits.MAX_DOWNLOAD_BYTES)
+        with _READING:
+            return read_table(data, name, checksum)
 
     failures = 0
     while True:
