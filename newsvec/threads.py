@@ -14,7 +14,10 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-_M_ARENA_MAX = -8  # from malloc.h
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # from malloc.h
+# glibc would give each thread a heap of its own to keep, and at first hand back each large buffer
+# only to fault its pages in again. These thresholds are the ones that it grows to by itself.
+_HEAP_OPTIONS = {_M_ARENA_MAX: 1, _M_MMAP_THRESHOLD: 32 << 20, _M_TRIM_THRESHOLD: 64 << 20}
 _SWITCH_SECONDS = 0.0005
 _OBJECTS_A_COLLECTION = 100_000
 
@@ -53,8 +56,9 @@ def tune_process() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(_OBJECTS_A_COLLECTION)
     sys.setswitchinterval(_SWITCH_SECONDS)  # or a thread that leaves a kernel waits for 5 ms
-    if platform.libc_ver()[0] == "glibc":  # it would give each thread a heap of its own to keep
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+    if platform.libc_ver()[0] == "glibc":
+        for option, value in _HEAP_OPTIONS.items():
+            ctypes.CDLL(None).mallopt(option, value)
 
 
 def rest_collector() -> None:

@@ -76,24 +76,28 @@ def require_bytes(store: Store, key: str) -> bytes:
     return data
 
 
-class _StoredArray(msgspec.Struct, array_like=True):
+class StoredArray(msgspec.Struct, array_like=True):
+    """How an array is encoded. A field of this type is decoded in place, and an array's copied."""
+
     dtype: str
     shape: tuple[int, ...]
     data: memoryview
 
+    @classmethod
+    def of(cls, array: Any) -> "StoredArray":
+        return cls(array.dtype.str, array.shape, array.ravel().view("u1").data)
 
-def _encode_array(array: Any) -> _StoredArray:
-    return _StoredArray(array.dtype.str, array.shape, array.ravel().view("u1").data)
+    def array(self) -> Any:
+        import numpy as np  # `newsvec status` reads state too, and has no use for NumPy
+
+        return np.frombuffer(self.data, self.dtype).reshape(self.shape)
 
 
 def _decode_array(_: type, stored: Any) -> Any:
-    import numpy as np  # `newsvec status` reads state too, and has no use for NumPy
-
-    dtype, shape, data = stored
-    return np.frombuffer(data, dtype).reshape(shape)
+    return StoredArray(*stored).array()
 
 
-_encode_into = msgspec.msgpack.Encoder(enc_hook=_encode_array).encode_into
+_encode_into = msgspec.msgpack.Encoder(enc_hook=StoredArray.of).encode_into
 
 
 def pack(value: object) -> bytes:

@@ -221,7 +221,7 @@ class Task:
             changes = self.role.changes() | checkpoint_changes(self._name, {partition: checkpoint})
             if not self.store.commit_if(key, self._stored[partition], changes):
                 raise SupersededError
-        self._stored[partition], self._committed[partition] = changes[key], checkpoint
+        self._stored[partition], self._committed[partition] = bytes(changes[key] or b""), checkpoint
 
     def _reject(self, partition: int, offset: int, message: bytes, reason: str) -> None:
         reject = Reject(

@@ -41,6 +41,14 @@ def test_records_and_state_take_effect_together_or_not_at_all(tmp_path):
         assert (count(folder.topics), folder.store.get("key")) == (0, None)
 
 
+@pytest.mark.parametrize("size", [0, 10, 3 << 20])
+def test_a_value_of_any_size_comes_back_and_a_reader_then_sees_the_next(tmp_path, size):
+    with write_folder(tmp_path) as folder, read_folder(tmp_path) as reader:
+        for value in (os.urandom(size), bytearray(size), None):
+            folder.store.commit({"key": value})
+            assert folder.store.get("key") == reader.store.get("key") == value
+
+
 def test_reading_where_there_is_no_data_says_how_to_get_some_and_creates_nothing(tmp_path):
     with pytest.raises(StorageError, match="newsvec replay"):
         read_folder(tmp_path / "typo")

@@ -4,7 +4,7 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -76,10 +76,19 @@ class Database:
     def query(self, sql: str, *parameters: object) -> list[Any]:
         """Run one statement and return all of its rows."""
         with self._lock, self._explained():
-            if self._mode == _IMMUTABLE:  # a writer may have come since, or come and gone
-                self._connection.close()
-                self._connect(_read_mode(self.path))
-            return self._connection.execute(sql, parameters).fetchall()
+            return self._current().execute(sql, parameters).fetchall()
+
+    def read_blob(self, table: str, column: str, key: str) -> bytes | None:
+        """Return the value in the row that has `key`. As a result, it would be copied twice."""
+        with self._lock, self._explained():
+            connection = self._current()
+            # A cursor that has a row still to give keeps its snapshot, so the blob is that row's.
+            sql = f"SELECT rowid FROM {table} WHERE key = ? UNION ALL SELECT NULL"
+            with closing(connection.execute(sql, [key])) as rows:
+                if (row := next(rows)[0]) is None:
+                    return None
+                with connection.blobopen(table, column, row, readonly=True) as blob:
+                    return blob.read()
 
     def fill(self, table: str, column: str, row: int, value: bytes | bytearray) -> None:
         """Write into a `zeroblob`. As a parameter, a large value would be copied twice."""
@@ -115,6 +124,12 @@ class Database:
         with self._lock:
             self._connection.close()
 
+    def _current(self) -> sqlite3.Connection:
+        if self._mode == _IMMUTABLE:  # a writer may have come since, or come and gone
+            self._connection.close()
+            self._connect(_read_mode(self.path))
+        return self._connection
+
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
@@ -143,7 +158,10 @@ class SqliteStore:
         self._database = database
 
     def get(self, key: str) -> bytes | None:
-        rows = self._database.query("SELECT value FROM state WHERE key = ?", key)
+        sql = "SELECT iif(length(value) < ?, value, NULL) FROM state WHERE key = ?"
+        rows = self._database.query(sql, _LARGE_BYTES, key)
+        if rows == [(None,)]:
+            return self._database.read_blob("state", "value", key)
         return rows[0][0] if rows else None
 
     def keys(self, prefix: str) -> list[str]:

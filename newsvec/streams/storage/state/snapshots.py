@@ -13,7 +13,14 @@ from numpy.typing import NDArray
 
 from newsvec.errors import MissingStateError
 from newsvec.models.arrays import Arrays, aligned_zeros, kernel
-from newsvec.streams.storage.store import Changes, Store, decode, pack_large, require_bytes
+from newsvec.streams.storage.store import (
+    Changes,
+    Store,
+    StoredArray,
+    decode,
+    pack_large,
+    require_bytes,
+)
 
 _LONGEST_CHAIN = 200
 
@@ -23,8 +30,8 @@ _Layout = tuple[str, np.dtype[Any], tuple[int, ...]]
 
 class _Rows(msgspec.Struct):
     shape: tuple[int, ...]
-    indices: np.ndarray
-    values: np.ndarray
+    indices: StoredArray
+    values: StoredArray
 
 
 class _Patch(msgspec.Struct):
@@ -108,7 +115,7 @@ class SnapshotWriter:
         patch = _Patch(self.version, {})
         for name, indices in self._changed_rows(arrays).items():
             values = np.atleast_1d(arrays[name]).take(indices, axis=0)
-            patch.arrays[name] = _Rows(arrays[name].shape, indices, values)
+            patch.arrays[name] = _Rows(arrays[name].shape, *map(StoredArray.of, (indices, values)))
         value, self.version = pack_large(patch), version
         self._patch_bytes = self._patch_bytes + len(value) if patch.previous else 0
         key = f"{self._prefix}{version:012}.{'patch' if patch.previous else 'base'}"
@@ -147,8 +154,9 @@ def _chain(keys: list[str]) -> list[str]:
 def _patched(old: Arrays, patch: _Patch) -> Arrays:
     new = {}
     for name, rows in patch.arrays.items():
-        array = _resized(old.get(name), rows.shape or (1,), rows.values.dtype)
-        array[rows.indices] = rows.values
+        values = rows.values.array()
+        array = _resized(old.get(name), rows.shape or (1,), values.dtype)
+        array[rows.indices.array()] = values
         new[name] = array.reshape(rows.shape)
     return new
 
