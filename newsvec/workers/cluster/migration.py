@@ -20,6 +20,7 @@ from newsvec.models.pretrained import pretrained
 from newsvec.streams.storage import state
 from newsvec.streams.storage.cluster import Cluster
 from newsvec.streams.storage.state.checkpoints import (
+    WORK_FORMAT,
     Checkpoint,
     checkpoint_changes,
     checkpoint_key,
@@ -30,6 +31,7 @@ from newsvec.streams.storage.state.checkpoints import (
 from newsvec.streams.storage.state.model import needs_migration
 from newsvec.streams.storage.store import Changes, Store, load, pack
 from newsvec.streams.storage.topics import Position
+from newsvec.workers.cluster.layout import LEAD_BATCHES
 from newsvec.workers.cluster.messages import Chunk
 from newsvec.workers.cluster.payloads import read_payloads
 from newsvec.workers.cluster.task import SupersededError, Task
@@ -89,13 +91,12 @@ def _rewound(cluster: Cluster) -> dict[int, Checkpoint]:
     store, oldest = cluster.store, cluster.topics.start("chunks")
     reached = {at: read_checkpoint(store, "embedder", at) for at in oldest}
     in_flight = range(matched(store) + 1, learned(store) + 1)
-    # If an earlier release learned them, they have no chunks until ingest sends those.
-    if not (in_flight and read_checkpoint(store, "learner").next):
-        return reached
-    back = 1
+    if not in_flight or read_checkpoint(store, "ingest").format < WORK_FORMAT:
+        return reached  # after an upgrade, ingest has yet to send them
+    back = LEAD_BATCHES
     while True:
         start = {at: max(each.first_needed - back, oldest[at]) for at, each in reached.items()}
-        lacking = _lacking(cluster, in_flight, start, reached)
+        lacking = _lacking(cluster, in_flight, start)
         if not lacking:
             return {at: Checkpoint(start[at], at=each.at) for at, each in reached.items()}
         if start == oldest:
@@ -106,15 +107,14 @@ def _rewound(cluster: Cluster) -> dict[int, Checkpoint]:
         back *= 4
 
 
-def _lacking(
-    cluster: Cluster, numbers: range, start: Position, reached: dict[int, Checkpoint]
-) -> set[int]:
-    """Return the batches that are not whole between a position and the embedders' checkpoints."""
+def _lacking(cluster: Cluster, numbers: range, start: Position) -> set[int]:
+    """Return the batches that are not whole after a position in `chunks`."""
     lacking, found = set(numbers), defaultdict(set)
-    end = {at: checkpoint.next for at, checkpoint in reached.items()}
-    for payload in read_payloads(cluster.topics, "chunks", Chunk, start, end):
+    for payload in read_payloads(cluster.topics, "chunks", Chunk, start):
         chunk = payload.value
         found[chunk.number].add(chunk.index)
         if len(found[chunk.number]) == chunk.count:
             lacking.discard(chunk.number)
+        if not lacking:
+            break
     return lacking

@@ -122,18 +122,15 @@ class Assembler(Generic[T]):
 
 
 def read_payloads(
-    topics: KafkaTopics, topic: str, kind: type[T], start: Position, end: Position,
-    *, any_format: bool = False,
-) -> Iterator[Payload[T]]:  # fmt: skip
-    """Yield the usable payloads from `start`, until every partition has reached `end`."""
+    topics: KafkaTopics, topic: str, kind: type[T], start: Position, *, any_format: bool = False
+) -> Iterator[Payload[T]]:
+    """Yield the usable payloads from a position in every partition to the topic's present end."""
     assemblers = {at: Assembler(kind, at, any_format=any_format) for at in start}
     for values, position, at in topics.read(topic, start):
         for offset, message in enumerate(values, position[at] - len(values)):
             with suppress(UnusableMessageError):
                 if payload := assemblers[at].add(offset, message):
                     yield payload
-        if all(position[at] >= end[at] for at in end):
-            return
 
 
 def _fragment(message: bytes) -> _Fragment:

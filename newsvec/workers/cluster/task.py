@@ -95,8 +95,9 @@ class Task:
     ) -> None:
         self.cluster, self.topics, self.store = cluster, cluster.topics, cluster.store
         self._name, self._topic, self._pause = name, INPUTS[name], pause
-        self._stored = {at: self.store.get(checkpoint_key(name, at)) for at in partitions}
-        self._restored = {at: decode_checkpoint(name, at, v) for at, v in self._stored.items()}
+        stored = {at: self.store.get(checkpoint_key(name, at)) for at in partitions}
+        self._stored: dict[int, bytes | bytearray | None] = dict(stored)
+        self._restored = {at: decode_checkpoint(name, at, v) for at, v in stored.items()}
         self._committed = dict(self._restored)
         self._last = {at: checkpoint.last for at, checkpoint in self._restored.items()}
         self.position: Position = self._first_position()

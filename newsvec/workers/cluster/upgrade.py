@@ -90,6 +90,5 @@ def _offset_before(topics: KafkaTopics, number: int) -> int:
 
 
 def _read_from(topics: KafkaTopics, offset: int) -> Iterator[_Whole]:
-    end = topics.end(_TOPIC)
-    for payload in read_payloads(topics, _TOPIC, _Whole, {0: offset}, end, any_format=True):
+    for payload in read_payloads(topics, _TOPIC, _Whole, {0: offset}, any_format=True):
         yield payload.value

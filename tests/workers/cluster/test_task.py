@@ -151,7 +151,7 @@ def test_terms_are_cut_once_and_the_learner_is_sent_only_its_probes(cluster, unb
     monkeypatch.setattr(terms, "extract_terms", extract_terms)
     work(cluster, ["ingest", "embedder", "learner"], SLOTS)
     sent = Counter()
-    for each in read_payloads(cluster.topics, "terms", Cut, {0: 0}, cluster.topics.end("terms")):
+    for each in read_payloads(cluster.topics, "terms", Cut, {0: 0}):
         sent[each.value.number] += len(each.value.batch.articles)
     assert sent == {1: len(SLOTS[0].articles), 2: PROBES_A_DAY, 3: PROBES_A_DAY}
     work(cluster, ["matcher"])

@@ -93,6 +93,16 @@ def test_the_model_may_change_too_and_ingest_may_come_last(cluster, tmp_path):
     assert records_of(cluster.topics, "rejects") == []
 
 
+def test_the_model_may_change_before_the_work_that_was_taken_over_is_matched(cluster, tmp_path):
+    with another_model(tmp_path / "model"):
+        publish(tmp_path / "data", SLOTS[:2])
+        leave_as_before(cluster, format=2)
+        work(cluster, ["ingest", "embedder"])
+    work(cluster)
+    publish(tmp_path / "data", SLOTS)
+    assert_same_stories(cluster, tmp_path / "data")
+
+
 def test_a_batch_in_flight_that_kafka_has_lost_stops_the_upgrade_untouched(cluster):
     leave_as_before(cluster, format=2)
     cluster.topics.admin.remove_before("batches", {0: 3})

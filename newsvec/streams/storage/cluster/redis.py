@@ -54,7 +54,7 @@ class RedisStore:
         with _redis_errors(), self._redis.pipeline() as transaction:
             self._apply(transaction, changes)
 
-    def commit_if(self, key: str, expected: bytes | None, changes: Changes) -> bool:
+    def commit_if(self, key: str, expected: bytes | bytearray | None, changes: Changes) -> bool:
         """Commit only if `key` still has the value `expected`, and say whether it did."""
         with _redis_errors(), self._redis.pipeline() as transaction:
             try:
