@@ -125,7 +125,7 @@ def build(connection: Connection, folder: Path, samples: int) -> list[Article]:
                 "SELECT count(*), count(DISTINCT story) FROM members"
             )
             spread = "SELECT record item FROM articles ORDER BY id LIMIT :samples"
-            sample = select(db, Article, spread, {"samples": samples})
+            sample = select(db, Article, spread, samples=samples)
             STORY_OF.update((each.id, headline(db, each.id).story) for each in sample)
     read = sum(connection.topics.end("articles").values())
     size = sum(file.stat().st_size for file in folder.iterdir())

@@ -99,6 +99,9 @@ def queried(command: Command) -> Command:
     @connected
     @functools.wraps(command)
     def with_news(connection: Any, **values: Any) -> None:
+        from newsvec.threads import tune_process
+
+        tune_process()
         from newsvec.query.news import News
 
         with closing(News(connection)) as news:

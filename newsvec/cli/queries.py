@@ -14,10 +14,9 @@ if TYPE_CHECKING:
     from newsvec.query.news import News
     from newsvec.query.results import ArticleEntities, Entity, NewsMap, StoryHits, TopicList, Trends
 
-_ARTICLES_SHOWN = 3
-
 T = TypeVar("T")
 
+_ARTICLES_SHOWN = 3
 _STORIES_SHOWN = 3
 _BARS = "▁▂▃▄▅▆▇█"
 

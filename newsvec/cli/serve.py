@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 @settings(server=ServerSettings)
 def serve(connection: "Connection", server: ServerSettings) -> None:
     """Serve the dashboard and the API, without following a feed."""
+    from newsvec.threads import tune_process
+
+    tune_process()
     from newsvec.cli.inbox import submitting
     from newsvec.web.server import serving
     from newsvec.workers.health import stop_on_signal

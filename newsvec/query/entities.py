@@ -10,11 +10,7 @@ from newsvec.models.gist.periods import Calendar, Period
 from newsvec.models.insights.entities import Sample, neighbours, seldom_in
 from newsvec.models.insights.names import close_spellings, every_name, name_key
 from newsvec.models.match import Story
-from newsvec.query.history import (
-    History,
-    article_count,
-    newest,
-)
+from newsvec.query.history import History, article_count, newest
 from newsvec.query.indexes import WindowStories, read_mentions
 from newsvec.query.results import Entity, EntityPeriod
 from newsvec.query.suggestions import known_names

@@ -37,12 +37,7 @@ from newsvec.query.catalog import archive, articles, cold, profile, stories
 from newsvec.query.catalog.articles import ArticleDetail, ArticlePage, ReportPage, TitledMatch
 from newsvec.query.catalog.catalog import Catalog, positions_read
 from newsvec.query.catalog.database import Database
-from newsvec.query.catalog.filters import (
-    Filters,
-    facet_occurs,
-    parse_filters,
-    parse_span,
-)
+from newsvec.query.catalog.filters import Filters, facet_occurs, parse_filters, parse_span
 from newsvec.query.catalog.stories import Change, Saga, Sort, StoryCard, StoryPage
 from newsvec.query.catalog.timeline import SlotCount, Timeline, recent_slots, timeline, with_overdue
 from newsvec.query.catalog.tokens import Facet

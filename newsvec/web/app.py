@@ -11,17 +11,7 @@ from fastapi.staticfiles import StaticFiles
 from newsvec.errors import InputError, NewsvecError, NotFoundError
 from newsvec.query.news import ID_ADVICE, ID_PATTERN
 from newsvec.settings import ServerSettings
-from newsvec.web import (
-    api,
-    atom,
-    embeddings,
-    health,
-    live,
-    openapi,
-    pages,
-    posting,
-    records,
-)
+from newsvec.web import api, atom, embeddings, health, live, openapi, pages, posting, records
 from newsvec.web.dependencies import Site, refuse_ignored_parameters
 from newsvec.web.guard import Guard, token_of
 

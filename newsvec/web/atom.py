@@ -14,11 +14,7 @@ from newsvec.query.catalog.stories import Sort, StoryCard
 from newsvec.query.codes import country_names
 from newsvec.query.news import News
 from newsvec.streams.storage.state import read_progress
-from newsvec.web.dependencies import (
-    CurrentNews,
-    StoryFilters,
-    meant_parameters,
-)
+from newsvec.web.dependencies import CurrentNews, StoryFilters, meant_parameters
 from newsvec.web.guard import LOCAL_NAMES
 
 router = APIRouter(tags=["Feeds"])

@@ -10,10 +10,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from newsvec.query.catalog.timeline import SlotCount
 from newsvec.query.news import News
-from newsvec.query.status import (
-    Backlog,
-    Status,
-)
+from newsvec.query.status import Backlog, Status
 from newsvec.web.dependencies import CurrentNews, CurrentSite
 from newsvec.web.openapi import json_route
 

@@ -16,7 +16,7 @@ import zstandard
 from newsvec.errors import StorageError
 from newsvec.models.article import Article
 from newsvec.models.features.urls import page_key
-from newsvec.query.catalog.database import Database, as_json, insert, open_database, select
+from newsvec.query.catalog.database import Database, execute, insert, open_database, select
 from newsvec.streams.records import StoryRecord
 from newsvec.streams.storage.folder.database import Database as FolderDatabase
 
@@ -52,8 +52,6 @@ _DICTIONARY = zstandard.ZstdCompressionDict(
     dict_type=zstandard.DICT_TYPE_RAWCONTENT,
 )
 _LEVEL = 6
-
-_GIVEN = "(SELECT value FROM json_each(:given))"
 
 
 class KeptArticle(msgspec.Struct, array_like=True, gc=False):
@@ -138,8 +136,8 @@ def pack(stories: Iterable[KeptStory]) -> list[bytes]:
 
 
 def _texts(db: Database, ids: Sequence[str]) -> dict[str, bytes]:
-    query = f"SELECT json_array(id, hex(story)) item FROM archive.kept WHERE id IN {_GIVEN}"
-    rows = select(db, tuple[str, str], query, {"given": as_json(ids)})
+    query = "SELECT json_array(id, hex(story)) item FROM archive.kept WHERE id IN :ids"
+    rows = select(db, tuple[str, str], query, ids=ids)
     decompress = zstandard.ZstdDecompressor(_DICTIONARY).decompress
     try:
         return {id: decompress(bytes.fromhex(story)) for id, story in rows}
@@ -161,9 +159,9 @@ def records(db: Database, ids: Sequence[str]) -> dict[str, msgspec.Raw]:
 def holding(db: Database, ids: Sequence[str]) -> dict[str, str]:
     """Return the story of each id of an article, a page or a story that the archive has."""
     keys = {_key(id): id for id in ids if len(id) == 16 and not id.strip("0123456789abcdef")}
-    query = f"""SELECT json_array(key, id) item FROM archive.keys CROSS JOIN archive.kept USING (n)
-                WHERE key IN {_GIVEN}"""
-    found = select(db, tuple[int, str], query, {"given": as_json(list(keys))})
+    query = """SELECT json_array(key, id) item FROM archive.keys CROSS JOIN archive.kept USING (n)
+               WHERE key IN :ids"""
+    found = select(db, tuple[int, str], query, ids=list(keys))
     return {keys[key]: story for key, story in found}
 
 
@@ -183,11 +181,10 @@ def delete(db: Database, ids: Sequence[str]) -> None:
     """Remove stories."""
     keys = _key_rows(db, read(db, ids))
     insert(db, "DELETE FROM archive.keys WHERE (key, n) IN (SELECT * FROM ({values}))", keys)
-    db.execute(f"DELETE FROM archive.kept WHERE id IN {_GIVEN}", {"given": as_json(ids)})
+    execute(db, "DELETE FROM archive.kept WHERE id IN :ids", ids=ids)
 
 
 def _key_rows(db: Database, stories: Sequence[KeptStory]) -> list[tuple[int, int]]:
-    query = f"SELECT json_array(id, n) item FROM archive.kept WHERE id IN {_GIVEN}"
-    given = {"given": as_json([story.record.id for story in stories])}
-    rows = dict(select(db, tuple[str, int], query, given))
+    query = "SELECT json_array(id, n) item FROM archive.kept WHERE id IN :ids"
+    rows = dict(select(db, tuple[str, int], query, ids=[each.record.id for each in stories]))
     return sorted((key, rows[story.record.id]) for story in stories for key in story.keys)

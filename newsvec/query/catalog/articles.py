@@ -12,7 +12,7 @@ from newsvec.errors import NotFoundError
 from newsvec.models.features.publisher import same_publishers
 from newsvec.models.features.urls import page_key
 from newsvec.models.match import Evidence, Match
-from newsvec.query.catalog.database import Database, as_json, select
+from newsvec.query.catalog.database import Database, select
 from newsvec.query.results import UNKNOWN_ARTICLE, CurrentArticle, Headline
 
 
@@ -88,8 +88,8 @@ class Member(NamedTuple):
 
 def articles(db: Database, ids: Sequence[str]) -> dict[str, CurrentArticle]:
     """Return those of the articles that the catalog has."""
-    query = "SELECT record item FROM articles WHERE id IN (SELECT value FROM json_each(:ids))"
-    return {each.id: each for each in select(db, CurrentArticle, query, {"ids": as_json(ids)})}
+    query = "SELECT record item FROM articles WHERE id IN :ids"
+    return {each.id: each for each in select(db, CurrentArticle, query, ids=ids)}
 
 
 def article(db: Database, id: str) -> ArticleDetail:
@@ -111,8 +111,8 @@ def headlines(db: Database, ids: Sequence[str]) -> dict[str, Headline]:
         tuple[str, bool, Headline],
         """SELECT printf('[%s,%d,%s]', json_quote(story), reprint, record) item
            FROM members JOIN articles USING (id)
-           WHERE id IN (SELECT value FROM json_each(:ids))""",
-        {"ids": as_json(ids)},
+           WHERE id IN :ids""",
+        ids=ids,
     )
     by_id = {
         headline.id: msgspec.structs.replace(headline, story=story, reprint=reprint)
@@ -124,7 +124,7 @@ def headlines(db: Database, ids: Sequence[str]) -> dict[str, Headline]:
 def matches(db: Database, id: str) -> list[TitledMatch]:
     """Return an article's published matches, but for those that are no longer kept."""
     query = "SELECT matches item FROM members WHERE id = :id"
-    [stored] = select(db, list[_StoredMatch], query, {"id": headline(db, id).id})
+    [stored] = select(db, list[_StoredMatch], query, id=headline(db, id).id)
     others = headlines(db, [match.id for match in stored])
     return [_titled(m.to(others[m.id]), others) for m in stored if m.id in others]
 
@@ -146,7 +146,8 @@ def list_articles(db: Database, limit: int, after: int | None) -> ArticlePage:
         tuple[int, str],
         """SELECT json_array(n, id) item FROM members WHERE n > 0 AND n < :n
            ORDER BY n DESC LIMIT :limit""",
-        {"n": float("inf") if after is None else after, "limit": limit + 1},
+        n=float("inf") if after is None else after,
+        limit=limit + 1,
     )
     page = headlines(db, [id for _, id in rows[:limit]])
     return ArticlePage(list(page.values()), rows[limit - 1][0] if len(rows) > limit else None)
@@ -156,7 +157,7 @@ def earliest(db: Database, story: str, limit: int) -> list[Headline]:
     """Return a story's first articles that are not reprints."""
     query = """SELECT json_quote(id) item FROM members WHERE story = :story AND NOT reprint
                ORDER BY time, n LIMIT :limit"""
-    return list(headlines(db, select(db, str, query, {"story": story, "limit": limit})).values())
+    return list(headlines(db, select(db, str, query, story=story, limit=limit)).values())
 
 
 def first_and_last(db: Database, story: str) -> set[str]:
@@ -179,7 +180,7 @@ def reports(db: Database, story: str, limit: int, offset: int = 0) -> ReportPage
         """SELECT json_array(id, reprint, repeats) item FROM members
            WHERE story = :story AND id IN (SELECT id FROM articles)
            ORDER BY time, id != story, n""",
-        {"story": story},
+        story=story,
     )
     folded = fold_reprints(members)
     page = dict(list(folded.items())[offset : offset + limit])
@@ -216,15 +217,15 @@ def _links(
         return other in members and (id, other) not in copies
 
     links = {}
-    own = query + "id IN (SELECT value FROM json_each(:ids))"
-    for id, joined, found in select(db, _Links, own, {"ids": as_json(list(page))}):
+    own = query + "id IN :ids"
+    for id, joined, found in select(db, _Links, own, ids=list(page)):
         if link := next((m for m in joined + found if explains(id, m.id)), None):
             links[id] = link
     if lacking := page.keys() - links.keys():
         pointing = f"""{query} story = :story AND EXISTS (
             SELECT 1 FROM json_each(:ids)
             WHERE instr(joined, CAST(value AS BLOB)) OR instr(matches, CAST(value AS BLOB)))"""
-        rows = select(db, _Links, pointing, {"story": story, "ids": as_json(list(lacking))})
+        rows = select(db, _Links, pointing, story=story, ids=list(lacking))
         inward = [(m, id) for id, joined, found in rows for m in joined + found if m.id in lacking]
         for link, id in sorted(inward, key=lambda each: -each[0].score):
             if explains(link.id, id):

@@ -14,14 +14,12 @@ from msgspec.structs import asdict, replace
 from newsvec.models.features.urls import page_key
 from newsvec.query.catalog import archive
 from newsvec.query.catalog.archive import KeptArticle, KeptStory
-from newsvec.query.catalog.database import SLOT_SECONDS, Database, as_json, insert, select
+from newsvec.query.catalog.database import SLOT_SECONDS, Database, execute, insert, select
 from newsvec.query.catalog.profile import reported_at
 from newsvec.query.catalog.search_index import copy_tokens, index_pending
 from newsvec.query.catalog.stories import rank
 from newsvec.query.catalog.tokens import tokens_of
 from newsvec.streams.records import ArticleRecord
-
-_GIVEN = "(SELECT value FROM json_each(:ids))"
 
 _STAND_INS = (
     "CREATE TEMP TABLE articles AS SELECT * FROM main.articles LIMIT 0",
@@ -63,7 +61,7 @@ def remove(db: Database, stories: Sequence[KeptStory]) -> None:
     texts = [("delete", *text) for text in _texts(stories, rows)]
     insert(db, "INSERT INTO search_index (search_index, rowid, text) {values}", texts)
     for table in ("counts", "changes", "stories"):
-        db.execute(f"DELETE FROM {table} WHERE n IN {_GIVEN}", {"ids": as_json([*rows.values()])})
+        execute(db, f"DELETE FROM {table} WHERE n IN :ids", ids=[*rows.values()])
 
 
 def lend_articles(db: Database, ids: Sequence[str], most: int | None = None) -> None:
@@ -72,13 +70,12 @@ def lend_articles(db: Database, ids: Sequence[str], most: int | None = None) -> 
     Temporary tables hide those of the same names, so every query on articles works unchanged.
     With `most`, a story has only so many: the first to be reported.
     """
-    query = f"SELECT json_quote(id) item FROM stories WHERE id IN {_GIVEN} AND record IS NULL"
-    held = {"ids": as_json(list(archive.holding(db, ids).values()))}
-    if stories := archive.read(db, select(db, str, query, held)):
+    query = "SELECT json_quote(id) item FROM stories WHERE id IN :ids AND record IS NULL"
+    held = set(archive.holding(db, ids).values())
+    if stories := archive.read(db, select(db, str, query, ids=held)):
         for story in stories if most else ():
-            story.articles = sorted(story.articles, key=lambda a: reported_at(a.as_article()))[
-                :most
-            ]
+            story.articles.sort(key=lambda each: reported_at(each.as_article()))
+            del story.articles[most:]
         for statement in _STAND_INS:
             db.execute(statement)
         _add_articles(db, stories)
@@ -90,7 +87,7 @@ def _restore(db: Database, stories: Sequence[KeptStory]) -> None:
     texts, ids = _texts(lacking, rows), [story.record.id for story in lacking]
     insert(db, "INSERT INTO postings (n, text) {values}", texts)
     insert(db, "INSERT INTO search_index (rowid, text) {values}", texts)
-    db.execute(f"DELETE FROM counts WHERE n IN {_GIVEN}", {"ids": as_json([*rows.values()])})
+    execute(db, "DELETE FROM counts WHERE n IN :ids", ids=[*rows.values()])
     if lacking:
         copy_tokens(db, ids)
         index_pending(db)
@@ -123,10 +120,8 @@ def _add_articles(db: Database, stories: Sequence[KeptStory]) -> int:
 
 
 def _rows(db: Database, stories: Sequence[KeptStory], test: str) -> dict[str, int]:
-    query = f"SELECT json_array(id, n) item FROM stories WHERE id IN {_GIVEN} AND {test}"
-    return dict(
-        select(db, tuple[str, int], query, {"ids": as_json([s.record.id for s in stories])})
-    )
+    query = f"SELECT json_array(id, n) item FROM stories WHERE id IN :ids AND {test}"
+    return dict(select(db, tuple[str, int], query, ids=[s.record.id for s in stories]))
 
 
 def _texts(stories: Sequence[KeptStory], rows: dict[str, int]) -> list[tuple[int, str]]:

@@ -4,8 +4,9 @@
 So rows are written a thousand to a statement, and read as one JSON value.
 """
 
+import re
 import sqlite3
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from itertools import chain
 from pathlib import Path
@@ -21,6 +22,8 @@ Database = sqlite3.Connection
 VERSION = 12
 SLOT_SECONDS = int(SLOT_LENGTH.total_seconds())
 _ROWS_A_STATEMENT = 1000
+_LISTS = list, tuple, set
+_IN_LIST = re.compile(r"IN (:\w+)")
 
 # Each holds all that a list tests but tokens, so that a long walk along it reads no rows.
 _ORDERS = "".join(
@@ -136,13 +139,15 @@ def insert(db: Database, statement: str, rows: Sequence[tuple[Any, ...]]) -> Non
         db.execute(statement.format(values=f"VALUES {values}"), [*chain.from_iterable(chunk)])
 
 
-def select(db: Database, kind: type[T], query: str, values: Mapping[str, Any] = {}) -> list[T]:
+def execute(db: Database, statement: str, **values: object) -> sqlite3.Cursor:
+    """Run a statement. A value may be a list, for `IN :name` or for `json_each(:name)`."""
+    lists = {k: msgspec.json.encode(v).decode() for k, v in values.items() if isinstance(v, _LISTS)}
+    statement = _IN_LIST.sub(r"IN (SELECT value FROM json_each(\1))", statement)
+    return db.execute(statement, values | lists)
+
+
+def select(db: Database, kind: type[T], query: str, **values: object) -> list[T]:
     """Run a query whose one column, `item`, is JSON, and decode each row as `kind`."""
     whole = f"SELECT CAST('[' || coalesce(group_concat(item), '') || ']' AS BLOB) FROM ({query})"
-    (rows,) = db.execute(whole, values).fetchone()
+    (rows,) = execute(db, whole, **values).fetchone()
     return msgspec.json.decode(rows, type=list[kind], strict=False)  # type: ignore[valid-type]
-
-
-def as_json(value: object) -> str:
-    """Encode a list for `json_each`, which is how a query takes many values."""
-    return msgspec.json.encode(value).decode()

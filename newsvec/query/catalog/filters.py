@@ -11,7 +11,7 @@ import numpy as np
 
 from newsvec.errors import InputError
 from newsvec.models.article import without_title
-from newsvec.query.catalog.database import Database, as_json
+from newsvec.query.catalog.database import Database
 from newsvec.query.catalog.tokens import EVERY_STORY, Facet, query_tokens, tag, theme_name_tag
 from newsvec.query.codes import ambiguity, country_codes
 from newsvec.streams.inputs.parsing.times import parse_time_or_age
@@ -290,8 +290,8 @@ def condition(db: Database, filters: Filters, lowest: int = 0) -> Condition:
     query, is_wanted = tokens
     rows = np.fromstring(db.execute(_MATCHES, [query, lowest]).fetchone()[0], np.int64, sep=",")
     if is_wanted and len(rows) <= FEW_STORIES:
-        listed = f"{columns} AND n IN (SELECT value FROM json_each(:rows))"
-        return Condition(listed, values | {"rows": as_json(rows.tolist())}, is_short=True)
+        listed = f"{columns} AND n IN :rows"
+        return Condition(listed, values | {"rows": rows.tolist()}, is_short=True)
     mask = np.zeros(rows.max(initial=0) + 1, np.uint8)
     mask[rows] = 1
     test = f"substr(:mask, n + 1, 1) {'IS' if is_wanted else 'IS NOT'} x'01'"

@@ -13,7 +13,7 @@ import structlog
 
 from newsvec.models.features.urls import page_key
 from newsvec.models.match import Match, merge_path
-from newsvec.query.catalog.database import Database, as_json, insert, select
+from newsvec.query.catalog.database import Database, execute, insert, select
 from newsvec.query.catalog.profile import reported_at
 from newsvec.query.catalog.search_index import copy_tokens, remove_copies, remove_own_tokens
 from newsvec.query.catalog.stories import Rank, rank
@@ -54,9 +54,9 @@ _FOLLOW = """
         SELECT first.id, coalesce(kept.saga, first.saga, first.id) next FROM stories first
         LEFT JOIN stories kept ON kept.id = first.merged_into
         WHERE first.id IN (
-            SELECT saga FROM stories WHERE id IN (SELECT value FROM json_each(:ids))
+            SELECT saga FROM stories WHERE id IN :ids
             UNION ALL SELECT id FROM stories
-                WHERE merged_into IN (SELECT value FROM json_each(:ids))
+                WHERE merged_into IN :ids
             UNION ALL SELECT value FROM json_each(:ids))) moved
     WHERE moved.next != moved.id AND saga = moved.id"""
 
@@ -69,18 +69,16 @@ _LED = """
     SELECT json_quote(id) item FROM led"""
 
 
-_GIVEN = "(SELECT value FROM json_each(:ids))"
-
 _DELETIONS = (
-    f"DELETE FROM articles WHERE id IN {_GIVEN}",
-    f"DELETE FROM members WHERE id IN {_GIVEN}",
-    f"DELETE FROM pending WHERE id IN {_GIVEN}",
-    f"DELETE FROM mentions WHERE article IN {_GIVEN}",
+    "DELETE FROM articles WHERE id IN :ids",
+    "DELETE FROM members WHERE id IN :ids",
+    "DELETE FROM pending WHERE id IN :ids",
+    "DELETE FROM mentions WHERE article IN :ids",
 )
 
 # All that are, or were, one story with these, and so may have had their headlines.
-_FAMILIES = f"""
-    WITH tops (id) AS (SELECT coalesce(merged_into, id) FROM stories WHERE id IN {_GIVEN})
+_FAMILIES = """
+    WITH tops (id) AS (SELECT coalesce(merged_into, id) FROM stories WHERE id IN :ids)
     SELECT printf('[%d,%s]', n, record) item FROM stories
     WHERE (id IN tops OR merged_into IN tops) AND record IS NOT NULL"""
 
@@ -166,8 +164,8 @@ def _add_stories(db: Database, values: list[bytes]) -> None:
         tuple[str, int, str | None, Rank],
         """SELECT json_array(
                id, revision, named_target, json_array(weight, heat, rising, largest, newest)) item
-           FROM stories WHERE id IN (SELECT value FROM json_each(:ids)) AND record IS NOT NULL""",
-        {"ids": as_json([story.id for story, _ in records])},
+           FROM stories WHERE id IN :ids AND record IS NOT NULL""",
+        ids=[story.id for story, _ in records],
     )
     revisions = {id: revision for id, revision, _, _ in known}
     targets = {id: target for id, _, target, _ in known}
@@ -176,23 +174,9 @@ def _add_stories(db: Database, values: list[bytes]) -> None:
     for s, value in records:
         if s.revision > revisions.get(s.id, -1):
             revisions[s.id], ranks[s.id] = s.revision, rank(s, ranks.get(s.id))
-            ranking = (
-                _seconds(s.first_seen),
-                _seconds(s.last_seen),
-                s.sources,
-                s.articles,
-                *ranks[s.id],
-            )
-            rows[s.id] = (
-                s.id,
-                s.merged_into,
-                s.saga,
-                s.saga,
-                s.revision,
-                *ranking,
-                value,
-                began[s.id],
-            )
+            ties = s.merged_into, s.saga, s.saga
+            size = _seconds(s.first_seen), _seconds(s.last_seen), s.sources, s.articles
+            rows[s.id] = s.id, *ties, s.revision, *size, *ranks[s.id], value, began[s.id]
     columns = (
         "named_target, named_saga, saga, revision, first_seen, last_seen, sources, size, "
         "weight, heat, rising, largest, newest, record"
@@ -207,10 +191,11 @@ def _add_stories(db: Database, values: list[bytes]) -> None:
         db, [id for id, target, *_ in rows.values() if target != targets.get(id)]
     )
     follow_sagas(db, list(rows), parted)
-    db.execute(
+    execute(
+        db,
         """INSERT OR REPLACE INTO changes (n) SELECT n FROM stories
-           WHERE id IN (SELECT value FROM json_each(?)) ORDER BY revision""",
-        [as_json(list(rows))],
+           WHERE id IN :ids ORDER BY revision""",
+        ids=list(rows),
     )
 
 
@@ -231,8 +216,8 @@ def follow_merges(db: Database, changed: list[str]) -> list[str]:
     """
     if not changed:
         return []
-    homes = dict(select(db, tuple[str, str], _WITH_THEIR_PARTS, {"ids": as_json(changed)}))
-    targets = dict(select(db, tuple[str, str], _TARGETS, {"ids": as_json(list(homes))}))
+    homes = dict(select(db, tuple[str, str], _WITH_THEIR_PARTS, ids=changed))
+    targets = dict(select(db, tuple[str, str], _TARGETS, ids=list(homes)))
     paths = {story: merge_path(story, targets) for story in homes}
     moves = [(id, homes[id], path[-1]) for id, path in paths.items() if path[-1] != homes[id]]
     for statement in (
@@ -252,12 +237,12 @@ def follow_sagas(db: Database, changed: list[str], parted: list[str]) -> None:
     Those that went with one of `parted`, whose merges were undone, start again from their records.
     """
     if parted:
-        led = select(db, str, _LED, {"ids": as_json(parted)})
-        again = "UPDATE stories SET saga = named_saga WHERE id IN (SELECT value FROM json_each(?))"
-        db.execute(again, [as_json(led)])
+        led = select(db, str, _LED, ids=parted)
+        again = "UPDATE stories SET saga = named_saga WHERE id IN :ids"
+        execute(db, again, ids=led)
         changed = changed + led
     for _ in range(_LONGEST_CHAIN):
-        if not db.execute(_FOLLOW, {"ids": as_json(changed)}).rowcount:
+        if not execute(db, _FOLLOW, ids=changed).rowcount:
             break
 
 
@@ -267,10 +252,10 @@ def apply_removals(db: Database, values: list[bytes]) -> None:
     if not records:
         return
     ids = [record.id for record in records]
-    query = f"SELECT DISTINCT json_quote(named) item FROM members WHERE id IN {_GIVEN}"
-    stories = select(db, str, query, {"ids": as_json(ids)})
+    query = "SELECT DISTINCT json_quote(named) item FROM members WHERE id IN :ids"
+    stories = select(db, str, query, ids=ids)
     for statement in _DELETIONS:
-        db.execute(statement, {"ids": as_json(ids)})
+        execute(db, statement, ids=ids)
     emptied = [story for record in records for story in record.stories]
     _index_again(db, stories)
     removals = Removals(records)
@@ -284,9 +269,9 @@ def _index_again(db: Database, stories: list[str]) -> None:
     staying = select(
         db,
         ArticleRecord,
-        f"""SELECT record item FROM members JOIN articles USING (id) WHERE named IN {_GIVEN}
-            AND story IN (SELECT coalesce(merged_into, id) FROM stories WHERE id IN {_GIVEN})""",
-        {"ids": as_json(stories)},
+        """SELECT record item FROM members JOIN articles USING (id) WHERE named IN :ids
+           AND story IN (SELECT coalesce(merged_into, id) FROM stories WHERE id IN :ids)""",
+        ids=stories,
     )
     pending = [(each.id, int(each.time.timestamp()), tokens_of(each)) for each in staying]
     insert(db, "INSERT INTO pending (id, time, text) {values}", pending)
@@ -298,12 +283,12 @@ def _redact_events(db: Database, removals: Removals) -> None:
     urls = select(db, str, f"SELECT DISTINCT json_quote({url}) item FROM events")
     if gone := list(filter(removals.has_page, urls)):
         blanked = f"CAST(json_set({record}, '$.url', '') AS BLOB)"
-        statement = f"UPDATE events SET record = {blanked} WHERE {url} IN {_GIVEN}"
-        db.execute(statement, {"ids": as_json(gone)})
+        statement = f"UPDATE events SET record = {blanked} WHERE {url} IN :ids"
+        execute(db, statement, ids=gone)
 
 
 def _redact_stories(db: Database, removals: Removals, stories: list[str]) -> None:
-    for n, record in select(db, tuple[int, msgspec.Raw], _FAMILIES, {"ids": as_json(stories)}):
+    for n, record in select(db, tuple[int, msgspec.Raw], _FAMILIES, ids=stories):
         if shown := removals.story(bytes(record)):
             db.execute("UPDATE stories SET record = ? WHERE n = ?", [shown, n])
         else:

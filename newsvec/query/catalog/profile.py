@@ -10,7 +10,7 @@ from msgspec.structs import asdict
 from newsvec.models.article import Article
 from newsvec.models.features.publisher import publisher_of, same_publishers
 from newsvec.models.insights.names import Label, place_label, theme_label, theme_name
-from newsvec.query.catalog.database import Database, as_json, select
+from newsvec.query.catalog.database import Database, select
 from newsvec.query.catalog.stories import StoryCard, card
 from newsvec.query.codes import describe_event
 from newsvec.streams.slot import SLOT_LENGTH, Event
@@ -75,9 +75,10 @@ def first_to_report(db: Database, stories: Sequence[str]) -> dict[str, list[Firs
                 SELECT story, id, row_number() OVER (
                     PARTITION BY story ORDER BY {_FIRST_REPORTED}) place
                 FROM members JOIN articles USING (id)
-                WHERE story IN (SELECT value FROM json_each(:ids)))
+                WHERE story IN :ids)
             JOIN articles USING (id) WHERE place <= :most ORDER BY place LIMIT -1""",
-        {"ids": as_json(stories), "most": ARTICLES_COMPARED},
+        ids=stories,
+        most=ARTICLES_COMPARED,
     )
     earliest = defaultdict(list)
     for story, article in rows:
@@ -149,7 +150,8 @@ def story_detail(db: Database, id: str) -> StoryDetail:
         Article,
         f"""SELECT articles.record item FROM members JOIN articles USING (id) WHERE story = :story
            ORDER BY {_FIRST_REPORTED} LIMIT :limit""",
-        {"story": story.id, "limit": _MOST_ARTICLES},
+        story=story.id,
+        limit=_MOST_ARTICLES,
     )
     sources = _publishers(articles)
     themes = _commonest(theme for a in articles for theme in a.themes)
@@ -186,17 +188,12 @@ def _events(db: Database, articles: list[Article]) -> list[CodedEvent]:
         db,
         tuple[str, int],
         """SELECT json_array(article, event) item FROM mentions
-           WHERE article IN (SELECT value FROM json_each(:ids))""",
-        {"ids": as_json([article.id for article in articles])},
+           WHERE article IN :ids""",
+        ids=[article.id for article in articles],
     )
     mentions = {*late, *((a.id, event) for a in articles for event in a.events)}
     counts = Counter(event for _, event in mentions)
-    events = select(
-        db,
-        Event,
-        "SELECT record item FROM events WHERE id IN (SELECT value FROM json_each(:ids))",
-        {"ids": as_json(list(counts))},
-    )
+    events = select(db, Event, "SELECT record item FROM events WHERE id IN :ids", ids=list(counts))
     events.sort(key=lambda event: (not any(event.actors), -counts[event.id], event.id))
     return [
         CodedEvent(

@@ -23,7 +23,7 @@ from newsvec.models.features.urls import page_key
 from newsvec.query.catalog import archive, cold
 from newsvec.query.catalog.archive import KeptArticle, KeptStory
 from newsvec.query.catalog.articles import Member, fold_reprints
-from newsvec.query.catalog.database import Database, as_json, select
+from newsvec.query.catalog.database import Database, execute, select
 from newsvec.query.catalog.indexing import apply_removals
 from newsvec.query.catalog.search_index import remove_own_tokens
 from newsvec.settings import PipelineSettings
@@ -35,8 +35,6 @@ from newsvec.streams.storage.topics import Position, Topics
 from newsvec.streams.subscriber import read_records
 
 _STORIES_A_STEP = 1000
-
-_GIVEN = "(SELECT value FROM json_each(:ids))"
 
 _UNREAD = """SELECT json_array(n, id) item FROM archive.kept
              WHERE n > (SELECT archive_read FROM build) ORDER BY n LIMIT :limit"""
@@ -81,13 +79,13 @@ _GONE = """
         SELECT 1 FROM stories WHERE id = old.merged_into AND record IS NOT NULL)
     LIMIT :limit"""
 
-_ARTICLES = f"(SELECT id FROM members WHERE story IN {_GIVEN})"
+_ARTICLES = "(SELECT id FROM members WHERE story IN :ids)"
 
 _DELETIONS = (
     f"DELETE FROM articles WHERE id IN {_ARTICLES}",
-    f"DELETE FROM members WHERE story IN {_GIVEN}",
-    f"DELETE FROM changes WHERE n IN (SELECT n FROM stories WHERE id IN {_GIVEN})",
-    f"DELETE FROM stories WHERE id IN {_GIVEN}",
+    "DELETE FROM members WHERE story IN :ids",
+    "DELETE FROM changes WHERE n IN (SELECT n FROM stories WHERE id IN :ids)",
+    "DELETE FROM stories WHERE id IN :ids",
 )
 
 
@@ -129,7 +127,7 @@ class Archivist:
     def _read_archive(self) -> int:
         with self._transaction() as db:
             revived = select(db, str, f"SELECT json_quote(id) item FROM {_REVIVED}")
-            if unread := dict(select(db, tuple[int, str], _UNREAD, {"limit": _STORIES_A_STEP})):
+            if unread := dict(select(db, tuple[int, str], _UNREAD, limit=_STORIES_A_STEP)):
                 db.execute("UPDATE build SET archive_read = ?", [max(unread)])
             cold.add(db, archive.read(db, [*revived, *unread.values()]))
             db.execute(f"UPDATE stories SET began = revision WHERE n IN (SELECT n FROM {_REVIVED})")
@@ -149,14 +147,14 @@ class Archivist:
     def _archive(self, clock: int) -> int:
         """Write the stories that have lost a record, and have changed since they were written."""
         with self._transaction() as db:
-            ids = select(db, str, _UNARCHIVED, {"limit": _STORIES_A_STEP})
+            ids = select(db, str, _UNARCHIVED, limit=_STORIES_A_STEP)
             archive.delete(db, parts_of(db, ids))
             archive.write(db, _as_kept(db, ids), clock)
         return len(ids)
 
     def _cool(self, settings: PipelineSettings) -> int:
         with self._transaction() as db:
-            if settings.history_days and select(db, str, _UNARCHIVED, {"limit": 1}):
+            if settings.history_days and select(db, str, _UNARCHIVED, limit=1):
                 return 1  # which another process has marked meanwhile
             ids = prune(db, time.time(), settings.window_hours, _STORIES_A_STEP)
             cold.add(db, archive.read(db, ids))
@@ -164,7 +162,7 @@ class Archivist:
 
     def _expire(self, clock: float) -> int:
         query = "SELECT json_quote(id) item FROM archive.kept WHERE clock <= :clock LIMIT :limit"
-        if ids := select(self._db, str, query, {"clock": clock, "limit": _STORIES_A_STEP}):
+        if ids := select(self._db, str, query, clock=clock, limit=_STORIES_A_STEP):
             with self._transaction() as db:
                 cold.remove(db, archive.read(db, ids))
             with self._transaction() as db:
@@ -203,20 +201,17 @@ class Archivist:
 
 def _as_kept(db: Database, ids: list[str]) -> list[KeptStory]:
     """Return what the archive is to keep of some of the catalog's stories."""
-    given = {"ids": as_json(ids)}
-    query = f"""SELECT printf('[%s,%s,%s]',
-                    json_quote(story), json_array(id, reprint, repeats), record) item
-                FROM members JOIN articles USING (id) WHERE story IN {_GIVEN}
-                ORDER BY members.time, id != story, n LIMIT -1"""
+    query = """SELECT printf('[%s,%s,%s]',
+                   json_quote(story), json_array(id, reprint, repeats), record) item
+               FROM members JOIN articles USING (id) WHERE story IN :ids
+               ORDER BY members.time, id != story, n LIMIT -1"""
     by_story: dict[str, dict[Member, Article]] = defaultdict(dict)
-    for story, member, article in select(db, tuple[str, Member, Article], query, given):
+    for story, member, article in select(db, tuple[str, Member, Article], query, ids=ids):
         by_story[story][member] = article
-    query = (
-        f"SELECT printf('[%s,%s]', json_quote(saga), record) item FROM stories WHERE id IN {_GIVEN}"
-    )
+    query = "SELECT printf('[%s,%s]', json_quote(saga), record) item FROM stories WHERE id IN :ids"
     return [
         KeptStory(replace(record, saga=saga), _kept_articles(by_story[record.id]))
-        for saga, record in select(db, tuple[str | None, StoryRecord], query, given)
+        for saga, record in select(db, tuple[str | None, StoryRecord], query, ids=ids)
     ]
 
 
@@ -287,7 +282,7 @@ def stream_time(db: Database, wall_time: float) -> int | None:
 def note_removed(db: Database, batches: range) -> None:
     """Mark the stories whose first or latest record is in some batches, and drop their events."""
     for statement in _REMOVED:
-        db.execute(statement, {"start": batches.start, "stop": batches.stop})
+        execute(db, statement, start=batches.start, stop=batches.stop)
 
 
 def note_merged(db: Database) -> None:
@@ -301,8 +296,8 @@ def note_merged(db: Database) -> None:
 
 def parts_of(db: Database, stories: list[str]) -> list[str]:
     """Return the stories that were merged into some others."""
-    query = f"SELECT json_quote(id) item FROM stories WHERE merged_into IN {_GIVEN}"
-    return select(db, str, query, {"ids": as_json(stories)})
+    query = "SELECT json_quote(id) item FROM stories WHERE merged_into IN :ids"
+    return select(db, str, query, ids=stories)
 
 
 def prune(db: Database, wall_time: float, window_hours: float, limit: int) -> list[str]:
@@ -311,9 +306,9 @@ def prune(db: Database, wall_time: float, window_hours: float, limit: int) -> li
         return []
     db.execute("DELETE FROM slots WHERE time < ?", [now - _SLOT_SECONDS_KEPT])
     before = now - max(STORY_SECONDS, window_hours * 3600)
-    if gone := select(db, str, _GONE, {"before": before, "limit": limit}):
+    if gone := select(db, str, _GONE, before=before, limit=limit):
         families = gone + parts_of(db, gone)
         remove_own_tokens(db, families)
         for statement in _DELETIONS:
-            db.execute(statement, {"ids": as_json(families)})
+            execute(db, statement, ids=families)
     return gone

@@ -8,7 +8,7 @@ A merged story keeps its tokens, so that a filtered stream reports the merge. Th
 to the story that it is part of, with its id as `part`, so that an undone merge can remove them.
 """
 
-from newsvec.query.catalog.database import Database, as_json, select
+from newsvec.query.catalog.database import Database, execute, select
 
 _INDEXING = (
     """CREATE TEMP TABLE ready AS WITH placed AS MATERIALIZED (
@@ -44,16 +44,17 @@ def index_pending(db: Database) -> None:
     """Add pending tokens to their stories, wherever the article's story has arrived."""
     (before,) = db.execute("SELECT coalesce(max(rowid), 0) FROM postings").fetchone()
     for statement in _INDEXING:
-        db.execute(statement, {"before": before})
+        execute(db, statement, before=before)
 
 
 def copy_tokens(db: Database, parts: list[str]) -> None:
     """Queue the tokens of merged stories for the stories that they are now part of."""
-    db.execute(
+    execute(
+        db,
         """INSERT INTO pending (time, text, part) SELECT time, text, id
            FROM stories JOIN postings USING (n)
-           WHERE id IN (SELECT value FROM json_each(?)) AND part IS NULL""",
-        [as_json(parts)],
+           WHERE id IN :ids AND part IS NULL""",
+        ids=parts,
     )
 
 
@@ -64,26 +65,25 @@ def remove_copies(db: Database, holders: dict[str, list[str]]) -> None:
         tuple[int, str, str],
         """SELECT json_array(postings.rowid, part, id) item
            FROM postings CROSS JOIN stories USING (n)
-           WHERE part IN (SELECT value FROM json_each(:parts))""",
-        {"parts": as_json(list(holders))},
+           WHERE part IN :parts""",
+        parts=list(holders),
     )
     # Pending copies go if their story is no longer merged, and otherwise follow it.
     alone = [part for part, path in holders.items() if path == [part]]
     if alone:
-        waiting = "DELETE FROM pending WHERE part IN (SELECT value FROM json_each(?))"
-        db.execute(waiting, [as_json(alone)])
+        waiting = "DELETE FROM pending WHERE part IN :ids"
+        execute(db, waiting, ids=alone)
     if rows := [row for row, part, holder in copies if holder not in holders[part]]:
-        _remove(db, "rowid IN (SELECT value FROM json_each(:rows))", {"rows": as_json(rows)})
+        _remove(db, "rowid IN :ids", rows)
 
 
 def remove_own_tokens(db: Database, stories: list[str]) -> None:
     """Remove the tokens of the articles that joined some stories, and all copies of those."""
-    given, values = "(SELECT value FROM json_each(:ids))", {"ids": as_json(stories)}
-    db.execute(f"DELETE FROM pending WHERE part IN {given}", values)
-    own = f"+part IS NULL AND n IN (SELECT n FROM stories WHERE id IN {given})"
-    _remove(db, f"part IN {given} OR {own}", {**values})
+    execute(db, "DELETE FROM pending WHERE part IN :ids", ids=stories)
+    own = "+part IS NULL AND n IN (SELECT n FROM stories WHERE id IN :ids)"
+    _remove(db, f"part IN :ids OR {own}", stories)
 
 
-def _remove(db: Database, unwanted: str, values: dict[str, int | str]) -> None:
+def _remove(db: Database, unwanted: str, ids: list[int] | list[str]) -> None:
     for statement in _REMOVAL:
-        db.execute(statement.format(unwanted=unwanted), values)
+        execute(db, statement.format(unwanted=unwanted), ids=ids)

@@ -13,7 +13,7 @@ from newsvec.models.article import places_named_in
 from newsvec.models.insights.names import Label, place_label
 from newsvec.models.match import Story
 from newsvec.query.catalog import archive
-from newsvec.query.catalog.database import SLOT_SECONDS, Database, as_json, select
+from newsvec.query.catalog.database import SLOT_SECONDS, Database, execute, select
 from newsvec.query.catalog.filters import Filters, condition
 from newsvec.streams.records import StoryRecord
 from newsvec.streams.slot import SLOT_LENGTH
@@ -143,7 +143,10 @@ def list_stories(
                 WHERE merged_into IS NULL AND ({sort}, n) < (:key, :n) AND {passes}
                 ORDER BY {sort} DESC, n DESC LIMIT -1) listed
             WHERE {is_shown} LIMIT :limit""",
-        {**values, "key": start[0], "n": start[1], "limit": limit + 1},
+        **values,
+        key=start[0],
+        n=start[1],
+        limit=limit + 1,
     )
     stories = list(cards(db, [id for _, id in rows[:limit]]).values())
     if len(rows) <= limit:
@@ -175,8 +178,8 @@ def current_cards(
         db,
         tuple[str, str],
         """SELECT json_array(id, coalesce(merged_into, id)) item FROM stories
-           WHERE id IN (SELECT value FROM json_each(:ids))""",
-        {"ids": as_json(ids)},
+           WHERE id IN :ids""",
+        ids=ids,
     )
     current += archive.holding(db, list(set(ids) - {id for id, _ in current})).items()
     found = cards(db, [now for _, now in current], filters)
@@ -192,8 +195,8 @@ def card(db: Database, id: str) -> StoryCard:
 
 def cards(db: Database, ids: Sequence[str], filters: Filters | None = None) -> dict[str, StoryCard]:
     """Return those of the stories that are known and pass `filters`, in the order of `ids`."""
-    query = "SELECT coalesce(min(n), 0) FROM stories WHERE id IN (SELECT value FROM json_each(?))"
-    [(lowest,)] = db.execute(query, [as_json(ids)])
+    query = "SELECT coalesce(min(n), 0) FROM stories WHERE id IN :ids"
+    [(lowest,)] = execute(db, query, ids=ids)
     passes, values, _ = condition(db, filters or Filters(), lowest)
     stories = select(
         db,
@@ -201,8 +204,9 @@ def cards(db: Database, ids: Sequence[str], filters: Filters | None = None) -> d
         f"""SELECT printf('[%s,%s,%d,%s]', json_quote(id), json_quote(saga), (
                 SELECT count(*) FROM stories other INDEXED BY stories_saga
                 WHERE saga = stories.saga AND merged_into IS NULL), coalesce(record, 'null')) item
-            FROM stories WHERE id IN (SELECT value FROM json_each(:ids)) AND {passes}""",
-        {**values, "ids": as_json(ids)},
+            FROM stories WHERE id IN :ids AND {passes}""",
+        **values,
+        ids=ids,
     )
     records = archive.records(db, [id for id, *_, story in stories if story is None])
     cold = {id: msgspec.json.decode(record, type=StoryCard) for id, record in records.items()}
@@ -234,12 +238,12 @@ def _counts_by_slot(db: Database, ids: list[str]) -> list[tuple[str, dict[int, i
         tuple[str, dict[int, int]],
         f"""SELECT json_array(story, json_group_object(CAST(slot AS TEXT), articles)) item FROM (
                 SELECT story, time / {SLOT_SECONDS} slot, count(*) articles FROM main.members
-                WHERE story IN (SELECT value FROM json_each(:ids)) GROUP BY story, slot
+                WHERE story IN :ids GROUP BY story, slot
                 UNION ALL SELECT id, time / {SLOT_SECONDS}, articles
                 FROM stories CROSS JOIN counts USING (n)
-                WHERE id IN (SELECT value FROM json_each(:ids)))
+                WHERE id IN :ids)
             GROUP BY story""",
-        {"ids": as_json(ids)},
+        ids=ids,
     )
 
 
@@ -268,7 +272,10 @@ def changes(
         f"""SELECT json_array(number, id) item FROM changes CROSS JOIN stories USING (n)
             WHERE number > :after AND {passes} AND revision >= :revision
             ORDER BY number LIMIT :limit""",
-        {**values, "after": after, "revision": from_revision, "limit": limit},
+        **values,
+        after=after,
+        revision=from_revision,
+        limit=limit,
     )
     stories = cards(db, [id for _, id in rows])
     return [Change(number, stories[id]) for number, id in rows]
@@ -307,7 +314,7 @@ def saga(db: Database, id: str, min_sources: int = 1, limit: int = 30, offset: i
     id = (named and named.saga) or id
     query = f"""SELECT json_array(id, size, first_seen, last_seen) item
                 FROM {_SAGA_STORIES} ORDER BY largest DESC LIMIT -1"""
-    stories = select(db, _Span, query, {"saga": id})
+    stories = select(db, _Span, query, saga=id)
     if not stories:
         raise NotFoundError("There is no such saga, or it is too old to be kept.")
     page = select(
@@ -315,7 +322,10 @@ def saga(db: Database, id: str, min_sources: int = 1, limit: int = 30, offset: i
         str,
         f"""SELECT json_quote(id) item FROM {_SAGA_STORIES} AND largest >= :sources
             ORDER BY newest, n LIMIT :limit OFFSET :offset""",
-        {"saga": id, "sources": min_sources, "limit": limit + 1, "offset": offset},
+        saga=id,
+        sources=min_sources,
+        limit=limit + 1,
+        offset=offset,
     )
     return Saga(
         id=id,

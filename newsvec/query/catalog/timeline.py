@@ -6,7 +6,7 @@ from typing import Literal
 
 import msgspec
 
-from newsvec.query.catalog.database import SLOT_SECONDS, Database, as_json, select
+from newsvec.query.catalog.database import SLOT_SECONDS, Database, select
 from newsvec.query.catalog.filters import Filters, condition
 from newsvec.query.status import Gap
 from newsvec.streams.ledger import Span
@@ -64,13 +64,12 @@ def timeline(db: Database, filters: Filters) -> Timeline:
     if not filters.since:
         start -= start % min(step, _DAY)
     starts = list(range(start, end, step))
-    query, values = _OF_ALL, {"starts": as_json(starts)}
+    query, values = _OF_ALL, dict[str, object](starts=starts)
     if filters.expression() or filters.min_sources > 1:
         passes, values, is_short = condition(db, filters)
         index = "NOT INDEXED" if is_short else "INDEXED BY stories_newest"
         query = _OF_SOME.format(passes=passes, index=index)
-    span = {"start": start, "end": end, "step": step}
-    counts = dict(select(db, tuple[int, int], query, values | span))
+    counts = dict(select(db, tuple[int, int], query, start=start, end=end, step=step, **values))
     articles = [counts.get(place, 0) for place in range(len(starts))]
     return Timeline(datetime.fromtimestamp(start, UTC), step // 60, articles)
 
@@ -99,7 +98,7 @@ def recent_slots(db: Database, count: int) -> list[SlotCount]:
                SELECT time, min(missing) missing, sum(articles) articles FROM slots
                WHERE time > (SELECT max(time) FROM slots) - :span GROUP BY time, id)
            GROUP BY time""",
-        {"span": count * SLOT_SECONDS},
+        span=count * SLOT_SECONDS,
     )
     known = {time: rest for time, *rest in rows}
     times = range(min(known), max(known) + 1, SLOT_SECONDS) if known else ()
