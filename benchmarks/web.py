@@ -29,6 +29,7 @@ from newsvec.query.catalog.database import select
 from newsvec.settings import ServerSettings
 from newsvec.streams.storage.connection import Connection
 from newsvec.streams.storage.folder import read_folder
+from newsvec.threads import tune_process
 from newsvec.web.server import serving
 
 Query = dict[str, str]
@@ -164,6 +165,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--requests", type=int, default=30, help="of each kind")
     arguments = parser.parse_args()
+    tune_process()  # as `newsvec serve` does
     connection = read_folder(arguments.data)
     with TemporaryDirectory() as scratch:
         sample = build(connection, Path(scratch, "catalog"), 2 * arguments.requests)

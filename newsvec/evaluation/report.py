@@ -136,15 +136,9 @@ def write_report(evaluation: Evaluation, inputs: Sequence[str], folder: Path) ->
 
 
 def _page(evaluation: Evaluation, inputs: Sequence[str]) -> str:
-    sections = [
-        _section(pairs_table(span, figures), _pair_charts(span, figures))
-        for span, figures in evaluation.pairs.items()
-    ]
-    if (published := published_table(evaluation)) and evaluation.matches:
-        sections += [
-            _section(published, ""),
-            _section(calibration_table(evaluation.matches), _calibration_chart(evaluation.matches)),
-        ]
+    charts = [_pair_charts(span, figures) for span, figures in evaluation.pairs.items()]
+    charts += ["", _calibration_chart(evaluation.matches)] if evaluation.matches else []
+    sections = map(_section, all_tables(evaluation), charts)
     more = f" and {len(inputs) - 3:,} more" if len(inputs) > 3 else ""
     return Template(files(__package__).joinpath("report.html").read_text("utf-8")).substitute(
         inputs=escape(", ".join(inputs[:3]) + more),

@@ -11,7 +11,7 @@ from newsvec.models.article import Article, stable_id
 from newsvec.models.features.headline import headline_of
 from newsvec.models.features.urls import page_key, unwrapped
 from newsvec.models.match import Forgetting
-from newsvec.query.history import read_merges
+from newsvec.query.history import Member, read_merges
 from newsvec.streams.inputs.parsing.validation import article_id, checked_url, site_of
 from newsvec.streams.records import MatchesRecord, RejectRecord
 from newsvec.streams.storage.topics import Topics
@@ -23,11 +23,6 @@ class _Titled(msgspec.Struct, gc=False):
     id: str
     url: str
     title: str = ""
-
-
-class _Member(_Titled):
-    story: str = ""
-    reprint: bool = False
 
 
 def plan_forgetting(topics: Topics, urls: Sequence[str]) -> list[Forgetting]:
@@ -82,11 +77,11 @@ class _Scan:
         is_likely = len(self._sites) > 20 or any(site in url for site in self._sites)
         return article.id in self._given or (is_likely and page_key(article.url) in self._pages)
 
-    def _other_members(self) -> dict[str, _Member]:
+    def _other_members(self) -> dict[str, Member]:
         """Return the articles that stay in the stories of those that go."""
         tops = {self._merges.current(each.story) for each in self._placed.values()}
         stories = {story for top in tops for story in self._merges.family(top)}
-        members = (each for each, _ in self._read("matches", _Member)) if stories else ()
+        members = (each for each, _ in self._read("matches", Member)) if stories else ()
         return {m.id: m for m in members if m.story in stories and m.id not in self._placed}
 
     def _read_articles(self) -> None:
@@ -125,11 +120,11 @@ class _Scan:
             plan.heir = self._heir(member, first.language if first else "", others)
         return plan
 
-    def _heir(self, gone: MatchesRecord, language: str, members: list[_Member]) -> Article | None:
+    def _heir(self, gone: MatchesRecord, language: str, members: list[Member]) -> Article | None:
         """Choose an original in the same language: the best match, or else the nearest in time."""
         scores = {match.id: match.score for match in gone.matches}
 
-        def rank(member: _Member) -> tuple[object, ...]:
+        def rank(member: Member) -> tuple[object, ...]:
             article = self._staying[member.id]
             closeness = -scores.get(member.id, 0), abs(article.time - gone.time), member.id
             return article.language != language, member.reprint, *closeness

@@ -68,10 +68,10 @@ class History:
 
     def __init__(self, connection: Connection, cache: Cache | None = None) -> None:
         self.cache = cache or Cache(None, connection.store)
-        self._topics, self.store = connection.topics, connection.store
+        self.topics, self.store = connection.topics, connection.store
         progress = state.read_progress(connection.store)
         self._window = timedelta(hours=progress.window_hours)
-        slots = cast(Iterator[SlotRecord], read_records(self._topics, "slots"))
+        slots = cast(Iterator[SlotRecord], read_records(self.topics, "slots"))
         self._all = sorted(slots, key=lambda slot: slot.revision)
         self.batches = [slot for slot in self._all if article_count([slot])]
 
@@ -110,9 +110,9 @@ class History:
 
     def _from(self, topic: str, start: Position) -> Iterator[Page]:
         try:
-            yield from self._topics.read(topic, start or None)
+            yield from self.topics.read(topic, start or None)
         except FellBehindError:
-            yield from self._topics.read(topic)
+            yield from self.topics.read(topic)
 
     def articles(
         self, ids: Iterable[str], slots: Container[datetime] = ()

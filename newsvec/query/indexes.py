@@ -6,6 +6,7 @@ as the stream moves on.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
 from functools import partial
 from itertools import chain, groupby
@@ -16,6 +17,7 @@ import msgspec
 import numpy as np
 import zstandard
 
+from newsvec.errors import StorageError
 from newsvec.models.article import Article, stable_id
 from newsvec.models.insights.names import every_name, name_key
 from newsvec.models.match import Story, after_merges
@@ -30,6 +32,7 @@ Spans = Mapping[str, Sequence[SlotRecord]]
 _BATCHES_A_PART = 16
 _LINES_A_BLOCK = 256
 _LEAST_SAMPLE = 6000
+_IDENTITY = attrgetter("revision", "published_at")  # after a restore, a batch may come again
 _NO_TEXT, _NO_NAMES = msgspec.Raw(b'""'), msgspec.Raw(b"[]")
 
 
@@ -212,9 +215,12 @@ def _parts(
     make: Callable[[Sequence[SlotRecord]], T],
     spans: Spans,
 ) -> dict[str, list[T]]:
-    """Return an index's parts for each span. A part's key says which batches it has."""
+    """Return an index's parts for each span. A part's key says what it was made from."""
+    removals = None
+    with suppress(StorageError):  # a cluster of release 0.1.0 has no such topic
+        removals = history.topics.end("removals")
     groups = {
-        stable_id(label + repr([(b.revision, b.published_at) for b in some])): (label, some)
+        stable_id(repr([label, removals, *map(_IDENTITY, some)])): (label, some)
         for label, batches in spans.items()
         for _, run in groupby(batches, lambda batch: batch.revision // _BATCHES_A_PART)
         for some in [list(run)]

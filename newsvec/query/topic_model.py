@@ -22,6 +22,7 @@ from newsvec.query.history import History
 from newsvec.query.indexes import WindowStories, read_sample
 from newsvec.query.results import FittedTopics, NewsMap, Point, Region, Topic, TopicList
 from newsvec.streams.slot import SLOT_LENGTH, slot_of
+from newsvec.streams.storage.state import read_forgotten
 
 _SAMPLED_ARTICLES = 3000
 _STORIES = 1000
@@ -36,7 +37,8 @@ def fit_topics(
     history: History, embed: Callable[[Features], Embedding], before: FittedTopics
 ) -> FittedTopics:
     """Fit the window's topics, starting from the last fit's centres."""
-    stories, known = WindowStories(history).largest(_STORIES), before.first_articles
+    stories, forgotten = WindowStories(history).largest(_STORIES), read_forgotten(history.store)
+    known = {id: a for id, a in before.first_articles.items() if id not in forgotten.articles}
     lacking = {story.id: story.first_seen for story in stories if story.id not in known}
     sample, others = read_sample(history, _SAMPLED_ARTICLES, also=lacking)
     firsts = {s.id: known[s.id] for s in stories if s.id in known} | {a.id: a for a in others}

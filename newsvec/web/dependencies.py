@@ -107,22 +107,7 @@ def _facets(
     until: Annotated[str | None, Query(description=f"Its end, or its last day. {_TIME}")] = None,
     min_sources: MinSources = 1,
 ) -> Filters:
-    return news.filters(
-        entity=entity,
-        theme=theme,
-        source=source,
-        country=country,
-        language=language,
-        not_entity=not_entity,
-        not_theme=not_theme,
-        not_source=not_source,
-        not_country=not_country,
-        not_language=not_language,
-        not_q=not_q,
-        since=since,
-        until=until,
-        min_sources=min_sources,
-    )
+    return news.filters(**{name: value for name, value in locals().items() if name != "news"})
 
 
 Facets = Annotated[Filters, Depends(_facets)]

@@ -1,16 +1,18 @@
 import shutil
 from datetime import timedelta
+from functools import partial
 
 import pytest
 
 from newsvec.errors import InputError, NotFoundError
 from newsvec.query import indexes
 from newsvec.query.cache import Cache
+from newsvec.query.entities import look_up
 from newsvec.query.history import History
 from newsvec.query.indexes import WindowStories
 from newsvec.query.news import News
 from newsvec.settings import ClusterSettings, FolderSettings
-from newsvec.streams.records import SlotRecord
+from newsvec.streams.records import RemovalRecord, SlotRecord
 from newsvec.streams.slot import SLOT_LENGTH
 from newsvec.streams.storage import state
 from newsvec.streams.storage.connection import connect
@@ -242,6 +244,18 @@ def test_a_sample_is_the_lowest_ids_and_any_other_article_can_be_added(copy, mon
         for id in ids[-2:]:  # the second is in no part that the first left in the cache
             sample, others = indexes.read_sample(history, 20, also={id: times[id]})
             assert [each.id for each in sample + others] == [*ids[:20], id]
+
+
+def test_an_index_is_made_again_when_a_removal_is_published(copy):
+    """In a cluster, a removal reaches the topic some time after the stored state."""
+    gone = next(each for each in SLOTS[-1].articles if "Orla Venn" in each.persons)
+    with opened(copy) as connection:
+        history = partial(History, connection, Cache(copy / "cache", connection.store))
+        assert look_up(history(), "Orla Venn").periods[0].articles == 80
+        with write_folder(copy) as folder:
+            removal = RemovalRecord(id=gone.id, page=gone.id, revision=12, **ENVELOPE)
+            folder.topics.publish({"removals": [removal]})
+        assert look_up(history(), "Orla Venn").periods[0].articles == 79
 
 
 def test_names_are_indexed_once_and_new_slots_are_added(copy, monkeypatch):
