@@ -21,7 +21,6 @@ from newsvec.models.matching.index import (
 from newsvec.models.matching.rows import FULL_WEIGHT, Table
 from newsvec.models.matching.signatures import FARTHEST, NEAREST, SCANNED, most_similar
 
-_FAR_COSINE = 0.3
 _PLACE_BITS = 12  # for a candidate's place among its query's
 _NEVER = 1 << 62
 
@@ -37,12 +36,14 @@ class Search(NamedTuple):
         strong: The cosine of the words parts that makes a strong candidate.
         scanned: How many articles' signatures are compared with a query's.
         least_cosine: Of a pair that is kept.
+        least_far_cosine: The same, for one that only the signatures found, beyond the `NEAREST`.
         most: How many originals are kept for a query, and how many reprints beside them.
     """
 
     strong: float = STRONG_WORDS
     scanned: int = SCANNED
     least_cosine: float = 0.12
+    least_far_cosine: float = 0.25
     most: int = 64
 
 
@@ -203,7 +204,9 @@ def _closest(
             other, cosine = int(hits.other[hit]), hits.cosine[hit]
             prefetch(ids, other)
             ranked[worthy] = _ranked(cosine, other, at)
-            least = _FAR_COSINE if candidates.is_far[start + at] else search.least_cosine
+            least = (
+                search.least_far_cosine if candidates.is_far[start + at] else search.least_cosine
+            )
             worthy += int(cosine >= least or (hits.flags[hit] & REPRINT > 0 and other < query))
         sort_falling(ranked[:worthy], ordered)
         sizes[:], own = 0, 0
