@@ -4,6 +4,8 @@
 #
 #   export NEWSVEC_KAFKA=localhost:9092 NEWSVEC_REDIS=redis://localhost:6379
 #   examples/run_cluster.sh [ROLE...]
+#
+# For shards, export NEWSVEC_SHARDED=true, and name `shard` among the roles once for each.
 set -u
 : "${NEWSVEC_KAFKA:?}" "${NEWSVEC_REDIS:?}"
 (($#)) || set -- ingest learner embedder matcher dashboard

@@ -48,6 +48,16 @@ class ClusterSettings:
 
 
 @dataclass(frozen=True, kw_only=True)
+class ShardSettings:
+    """How a cluster's window is split among shards."""
+
+    sharded: bool = setting(False, "Have the matcher leave the window's search to shard workers.")
+    max_lanes: int | None = setting(
+        None, "A shard that is dealt more lanes than this waits for other shards.", min=1
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
 class SourceSettings:
     """Which sources to follow, and from when."""
 

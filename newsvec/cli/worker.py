@@ -11,9 +11,15 @@ import click
 from newsvec.cli.options import free_port_by_default, option, settings, watchlists_option
 from newsvec.cli.serve import announce_dashboard
 from newsvec.errors import InputError
-from newsvec.settings import ClusterSettings, PipelineSettings, ServerSettings, SourceSettings
+from newsvec.settings import (
+    ClusterSettings,
+    PipelineSettings,
+    ServerSettings,
+    ShardSettings,
+    SourceSettings,
+)
 
-ROLES = ("ingest", "learner", "embedder", "matcher", "dashboard")
+ROLES = ("ingest", "learner", "embedder", "shard", "matcher", "dashboard")
 
 
 @click.command()
@@ -23,6 +29,7 @@ ROLES = ("ingest", "learner", "embedder", "matcher", "dashboard")
     following=SourceSettings,
     pipeline=PipelineSettings,
     server=ServerSettings,
+    sharding=ShardSettings,
 )
 @watchlists_option
 @option(
@@ -37,11 +44,14 @@ def worker(
     following: SourceSettings,
     pipeline: PipelineSettings,
     server: ServerSettings,
+    sharding: ShardSettings,
     watchlists: Path | None,
 ) -> None:
     """Run one role of a cluster, on Kafka and Redis, until SIGTERM or Ctrl-C.
 
-    Further embedders and dashboards share the work. A second ingest, learner or matcher stands by.
+    Further embedders, shards and dashboards share the work. A second ingest, learner or matcher
+    stands by. Shards are needed, and used, only by a matcher that is given --sharded.
+
     Only ingest uses the sources' options, and only the matcher --watchlists. Every role serves
     /metrics and /healthz; with neither --host nor --port, all but the dashboard pick a free port.
     """
@@ -58,9 +68,8 @@ def worker(
         else:
             from newsvec.workers.cluster.process import run_worker
 
-            run_worker(
-                role, cluster, pipeline, following, free_port_by_default(server), stop, watchlists
-            )
+            server = free_port_by_default(server)
+            run_worker(role, cluster, pipeline, following, server, stop, watchlists, sharding)
 
 
 def _serve_dashboard(

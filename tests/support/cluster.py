@@ -107,12 +107,15 @@ class Deployment:
     def start_all(self, roles=DOWNSTREAM):
         return [self.start(role) for role in roles]
 
+    def assert_alive(self):
+        for worker in set(self.workers) - self._replaced:
+            assert not worker.process.poll(), worker.log.read_text()[-3000:]
+
     def wait_for_batch(self, number, seconds=300):
         """Wait until the matcher has committed it, and fail at once if a worker does."""
 
         def done():
-            for worker in set(self.workers) - self._replaced:
-                assert not worker.process.poll(), worker.log.read_text()[-3000:]
+            self.assert_alive()
             with suppress(UnavailableError):
                 return matched(self.cluster.store) >= number
 

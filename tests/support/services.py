@@ -18,6 +18,8 @@ from xxhash import xxh3_64_hexdigest
 POM = Path(__file__).with_name("kafka-pom.xml")
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "newsvec"
 USERNAME, PASSWORD = "tester", "made-up-secret"
+GROUPS = {"offsets.topic.replication.factor": 3, "offsets.topic.num.partitions": 3}
+"""For three brokers, which replicate their groups as by default."""
 
 
 class MissingServiceError(Exception):

@@ -5,6 +5,8 @@
                                                ▼     │
                                              terms ─ learner
 
+Shards, if there are any, read `embedded` too, and answer the matcher on `hits`.
+
 A `Role` adapts a stage to Kafka. A `Task` runs a role on some partitions and commits its state,
 and a `Worker` replaces the task after each rebalance or failure. docs/reliability.md gives the
 order of commits, and why work that is done again gives the same records.

@@ -21,8 +21,7 @@ from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, Message, StreamT
 
 from newsvec.streams.storage.cluster.brokers import Brokers
-from newsvec.streams.storage.state.checkpoints import INPUTS
-from newsvec.workers.cluster.worker import Worker
+from newsvec.workers.cluster.worker import Member
 
 T = TypeVar("T")
 
@@ -52,7 +51,7 @@ class _App(faust.App):
     logger = logging.getLogger("faust.app")
     BootStrategy = _ConsumerOnly
 
-    def __init__(self, worker: Worker, thread: ThreadPoolExecutor) -> None:
+    def __init__(self, worker: Member, thread: ThreadPoolExecutor) -> None:
         brokers = worker.cluster.topics.brokers
         super().__init__(brokers.name(worker.name), **_settings(brokers))
         self.transport = _Transport(self.conf.broker_consumer, self)
@@ -61,7 +60,7 @@ class _App(faust.App):
         self.pending: set[Message] = set()
         self.processed, self.tick_due = asyncio.Event(), asyncio.Event()
         self.processed.set()
-        source = brokers.name(INPUTS[worker.name])
+        source = brokers.name(worker.topic)
         topic = self.topic(source, key_serializer="raw", value_serializer="raw", acks=False)
         self.agent(topic, name=worker.name)(self._take_messages)
 
@@ -163,7 +162,7 @@ def _settings(brokers: Brokers) -> dict[str, Any]:
     }
 
 
-async def consume(worker: Worker) -> None:
+async def consume(worker: Member) -> None:
     """Run the worker until it is stopped, or until Faust gives up on Kafka."""
     with ThreadPoolExecutor(1, worker.name) as thread:
         await _run(_App(worker, thread))

@@ -21,6 +21,12 @@ LEAD_BATCHES = 8
 TRANSIENT = "terms"
 """The work topic that is not needed for rebuilding Redis, since the embedders send it again."""
 
+LANES = "lanes"
+"""An empty topic. Its partitions are the window's lanes, which Kafka deals out to the shards."""
+
+HITS = "hits"
+"""What the shards find. The matcher removes it once it is read."""
+
 SUBMISSIONS = "submissions"
 """The topic to which other programs produce articles."""
 
@@ -58,7 +64,8 @@ class Arrival(msgspec.Struct):
 def topic_layout() -> dict[str, tuple[int, dict[str, str]]]:
     """Return each topic's partitions and configuration.
 
-    Kafka removes only submissions by its own clock; `trim_records` and `trim_work` apply retention.
+    Kafka removes only submissions and stray hits by its own clock; `trim_records` and `trim_work`
+    apply retention.
     """
     # Kafka frees whole segments, so a long one would outlive the retention.
     records = _FOR_EVER | {"segment.ms": str(_DAY_MS)}
@@ -69,6 +76,8 @@ def topic_layout() -> dict[str, tuple[int, dict[str, str]]]:
     return {
         **{topic: (count, records) for topic, count in _WORK_PARTITIONS.items()},
         TRANSIENT: (1, records | {"segment.ms": str(_DAY_MS // 24)}),
+        LANES: (12, records),
+        HITS: (1, {"retention.ms": str(_DAY_MS // 24), "segment.bytes": str(64 << 20)}),
         **{topic: (count, records) for topic, count in _RECORD_PARTITIONS.items()},
         **dict.fromkeys(_REVISED, (1, revised)),
         # The broker recompresses, so that a producer may use a codec that newsvec lacks.

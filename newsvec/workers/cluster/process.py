@@ -13,14 +13,20 @@ from typing import Any
 import structlog
 from threadpoolctl import threadpool_limits
 
-from newsvec.settings import ClusterSettings, PipelineSettings, ServerSettings, SourceSettings
+from newsvec.settings import (
+    ClusterSettings,
+    PipelineSettings,
+    ServerSettings,
+    ShardSettings,
+    SourceSettings,
+)
 from newsvec.streams.storage.cluster import Cluster
 from newsvec.threads import rest_collector
 from newsvec.workers import metrics
 from newsvec.workers.cluster.app import consume
 from newsvec.workers.cluster.layout import prepare
 from newsvec.workers.cluster.task import Role, Task
-from newsvec.workers.cluster.worker import StoppedError, Worker, retry_outages
+from newsvec.workers.cluster.worker import Member, StoppedError, Worker, retry_outages
 from newsvec.workers.health import serve_probes
 from newsvec.workers.metrics import show_gauges
 from newsvec.workers.stages.kernels import load_kernels
@@ -38,11 +44,19 @@ def run_worker(
     following: SourceSettings,
     server: ServerSettings,
     stop: threading.Event,
-    watchlists: Path | None = None,
+    watchlists: Path | None,
+    sharding: ShardSettings,
 ) -> None:
-    """Run one of the roles in `INPUTS` until `stop` is set. A bug ends it by raising."""
+    """Run the shard's role, or one in `INPUTS`, until `stop` is set. A bug ends it by raising."""
     with Cluster(servers) as cluster:
-        worker = Worker(cluster, name, _role(name, pipeline, following, stop, watchlists), stop)
+        worker: Member
+        if name == "shard":
+            from newsvec.workers.cluster.roles.shard import ShardWorker
+
+            worker = ShardWorker(cluster, stop, sharding.max_lanes)
+        else:
+            role = _role(name, pipeline, following, stop, watchlists, sharding)
+            worker = Worker(cluster, name, role, stop)
         rest_collector()
         with (
             serve_probes(server, worker.heartbeat) as port,
@@ -70,6 +84,7 @@ def _role(
     following: SourceSettings,
     stop: threading.Event,
     watchlists: Path | None,
+    sharding: ShardSettings,
 ) -> Callable[[Task], Role[Any]]:
     """Import only the role that is needed, since each has its own heavy libraries."""
     if name == "ingest":
@@ -92,10 +107,10 @@ def _role(
     from newsvec.workers.cluster.roles.matcher import MatcherRole
 
     watched = Watchlists(watchlists, sends=True) if watchlists else None
-    return partial(MatcherRole, settings=pipeline, watchlists=watched)
+    return partial(MatcherRole, settings=pipeline, watchlists=watched, sharded=sharding.sharded)
 
 
-def _exit_after_grace(worker: Worker) -> None:
+def _exit_after_grace(worker: Member) -> None:
     """Exit soon after a stop, since a client can block for minutes. Any step is crash-safe."""
     worker.stop.wait()
     time.sleep(_GRACE_SECONDS)

@@ -9,6 +9,7 @@ import structlog
 
 from newsvec.errors import UnavailableError
 from newsvec.streams.storage.cluster import Cluster
+from newsvec.streams.storage.state.checkpoints import INPUTS
 from newsvec.streams.storage.topics import Position
 from newsvec.workers.cluster.task import Role, SupersededError, Task
 from newsvec.workers.health import Heartbeat
@@ -22,25 +23,22 @@ RETRY_SECONDS = 1.0
 log = structlog.get_logger(__name__)
 
 
-class Worker:
-    """Runs a role's current task, and replaces it when it fails. Use it from one thread.
+class Member:
+    """A process in a role's consumer group, as `app.py` drives it, from one thread.
 
     Attributes:
+        topic: The one whose partitions the group shares.
         failure: The error that stopped it: a bug, or stored state that is unsafe to resume.
         full_partitions: What the role last said, for any thread to read.
         is_waiting: Likewise.
     """
 
-    def __init__(
-        self, cluster: Cluster, name: str, build: Callable[[Task], Role[Any]], stop: threading.Event
-    ) -> None:
-        self.cluster, self.name, self.stop = cluster, name, stop
+    def __init__(self, cluster: Cluster, name: str, topic: str, stop: threading.Event) -> None:
+        self.cluster, self.name, self.topic, self.stop = cluster, name, topic, stop
         self.heartbeat = Heartbeat()
         self.failure: Exception | None = None
         self.full_partitions: set[int] = set()
         self.is_waiting = False
-        self._build = build
-        self._task: Task | None = None
 
     def attempt(self, action: Callable[[], T]) -> T | None:
         """Do `action` unless stopping. If it raises, stop, so that nothing more is committed."""
@@ -53,8 +51,39 @@ class Worker:
             self.stop.set()
             return None
 
+    def sleep(self, seconds: float) -> None:
+        """Sleep, and stay healthy: a restart would not shorten the wait."""
+        self.heartbeat.beat()
+        sleep_or_stop(self.stop, seconds)
+
     def resume(self, partitions: set[int]) -> Position:
         """Have a task for exactly these partitions, and return the offsets to read from."""
+        raise NotImplementedError
+
+    def take(self, partition: int, offset: int, message: bytes) -> bool:
+        """Process a message. Return False if the task has ended, and `resume` must be called."""
+        raise NotImplementedError
+
+    def tick(self) -> bool:
+        """Do periodic work. Return False if the task has ended."""
+        raise NotImplementedError
+
+    def close_task(self) -> None:
+        """Close the task. Its uncommitted work is redone from the checkpoint."""
+        raise NotImplementedError
+
+
+class Worker(Member):
+    """Runs a role's current task, and replaces it when it fails."""
+
+    def __init__(
+        self, cluster: Cluster, name: str, build: Callable[[Task], Role[Any]], stop: threading.Event
+    ) -> None:
+        super().__init__(cluster, name, INPUTS[name], stop)
+        self._build = build
+        self._task: Task | None = None
+
+    def resume(self, partitions: set[int]) -> Position:
         if self._task is None or self._task.position.keys() != partitions:
             self.close_task()
             if not partitions:
@@ -72,11 +101,9 @@ class Worker:
                 self._pause()
 
     def take(self, partition: int, offset: int, message: bytes) -> bool:
-        """Process a message. Return False if the task has ended, and `resume` must be called."""
         return self._in_task(lambda task: task.take(partition, offset, message))
 
     def tick(self) -> bool:
-        """Beat, and run the task's periodic checks. Return False if the task has ended."""
         self.heartbeat.beat()
         return self._task is None or self._in_task(Task.tick)
 
@@ -99,15 +126,9 @@ class Worker:
         return False
 
     def close_task(self) -> None:
-        """Close the task. Its uncommitted work is redone from the checkpoint."""
         if self._task:
             self._task.close()
         self._task, self.full_partitions, self.is_waiting = None, set(), False
-
-    def sleep(self, seconds: float) -> None:
-        """Sleep, and stay healthy: a restart would not shorten the wait."""
-        self.heartbeat.beat()
-        sleep_or_stop(self.stop, seconds)
 
     def _pause(self) -> None:
         self.sleep(_PAUSE_SECONDS)

@@ -26,7 +26,7 @@ def load_kernels(last_stage: str = "matcher") -> None:
         learner.learn(batch, features)
         learner.changes()
         embedded.append((batch, features, learner.model.embed(features)))
-    if last_stage != "matcher":
+    if last_stage not in ("shard", "matcher"):
         return
     from newsvec.models.matching.rows import Rows
     from newsvec.workers.stages.matcher import Matcher

@@ -69,6 +69,11 @@ class Matcher:
         self._watcher = Watcher(store, watchlists, self._followed, clock()) if watchlists else None
         self._changes: Changes = dict.fromkeys(store.keys(state.COVERAGE))
 
+    @property
+    def end(self) -> int:
+        """The number that the next article will get."""
+        return self._matcher.window.end
+
     def search(self, batch: Batch, rows: Rows) -> Callable[[], list[Hits]]:
         """Begin the next batch's search of a window that is not sharded, and return what ends it.
 

@@ -1,4 +1,5 @@
 from contextlib import closing
+from functools import partial
 
 import pytest
 
@@ -6,10 +7,12 @@ from newsvec.settings import PipelineSettings
 from newsvec.streams.storage.cluster import Cluster
 from newsvec.workers.cluster import messages
 from newsvec.workers.cluster.layout import prepare
+from tests.support import services
 from tests.support.news import publish
 from tests.support.roles import (
     SLOTS,
 )
+from tests.support.shards import Shards
 
 
 @pytest.fixture(scope="session")
@@ -25,3 +28,16 @@ def cluster(cluster_settings, monkeypatch):
     with closing(Cluster(cluster_settings)) as cluster:
         prepare(cluster, PipelineSettings())
         yield cluster
+
+
+@pytest.fixture
+def shards(cluster):
+    shards = Shards(cluster)
+    yield shards
+    shards.stop(*shards.workers)
+
+
+@pytest.fixture
+def first_broker(tmp_path):
+    """The first of three brokers, which is also the controller."""
+    yield from services.running(partial(services.Kafka, overrides=services.GROUPS), tmp_path)

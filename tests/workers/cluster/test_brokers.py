@@ -19,13 +19,6 @@ from tests.support.services import wait_until
 pytestmark = [pytest.mark.services, pytest.mark.slow]
 
 SLOTS = generated_slots(2, size=30)
-GROUPS = {"offsets.topic.replication.factor": 3, "offsets.topic.num.partitions": 3}
-
-
-@pytest.fixture
-def first(tmp_path):
-    """The first broker, which is also the controller. Groups are replicated as by default."""
-    yield from services.running(lambda path: services.Kafka(path, overrides=GROUPS), tmp_path)
 
 
 def partitions(cluster):
@@ -43,13 +36,17 @@ def wait_for_replicas(cluster, count):
 
 
 def test_a_broker_that_dies_and_loses_its_disk_costs_no_record_and_is_no_outage(
-    first, redis_server, tmp_path
+    first_broker, redis_server, tmp_path
 ):
     with ExitStack() as stack:
-        settings = ClusterSettings(kafka=first.address, redis=redis_server.url, prefix="three")
+        settings = ClusterSettings(
+            kafka=first_broker.address, redis=redis_server.url, prefix="three"
+        )
         early = stack.enter_context(Cluster(replace(settings, prefix="early")))
         prepare(early, PipelineSettings())  # while there is one broker
-        others = [services.Kafka(tmp_path / str(n), n, first, GROUPS) for n in (2, 3)]
+        others = [
+            services.Kafka(tmp_path / str(n), n, first_broker, services.GROUPS) for n in (2, 3)
+        ]
         others = list(map(stack.enter_context, others))
 
         deployment = stack.enter_context(Deployment(settings, tmp_path))
@@ -90,7 +87,7 @@ def test_a_broker_that_dies_and_loses_its_disk_costs_no_record_and_is_no_outage(
         wait_for_replicas(cluster, 3)
         survivor.stop()  # so that the one that was emptied must serve
         wait_for_replicas(cluster, 2)
-        where = {"kafka": first.address, "prefix": settings.prefix, "follow": False}
+        where = {"kafka": first_broker.address, "prefix": settings.prefix, "follow": False}
         for topic in ("vectors", "matches"):
             ids = [record.id for record in newsvec.subscribe(topic, **where)]
             assert sorted(ids) == sorted(each.id for slot in SLOTS for each in slot.articles)

@@ -1,14 +1,17 @@
-"""Real worker processes, under every fault at once."""
+"""Real worker processes with shards, on three brokers, under every fault at once."""
 
 import re
+from contextlib import ExitStack
 
 import pytest
 
+from newsvec.query.status import read_backlog
+from newsvec.settings import ClusterSettings
 from newsvec.streams.inputs.generated import World, serve, write_slot
 from newsvec.streams.slot import SLOT_LENGTH
 from newsvec.streams.storage.cluster.kafka import Message
 from newsvec.streams.storage.state.checkpoints import INPUTS
-from tests.support import news
+from tests.support import news, services
 from tests.support.cluster import Deployment, assert_same_as_folder, records_of
 from tests.support.services import wait_until
 
@@ -26,7 +29,14 @@ where = {"kafka": os.environ["NEWSVEC_KAFKA"], "prefix": os.environ["NEWSVEC_PRE
 for match in newsvec.subscribe("matches", group="alerts", **where):
     print("got", match.id, flush=True)
 """
-OUTPUTS = {"ingest": "articles", "embedder": "terms", "learner": "vectors", "matcher": "matches"}
+# The topic that grows as a role works on a slot.
+SIGNS = {
+    "ingest": "articles",
+    "embedder": "terms",
+    "learner": "vectors",
+    "shard": "embedded",
+    "matcher": "matches",
+}
 
 
 class Feed:
@@ -42,21 +52,28 @@ class Feed:
         self.slots += 1
 
 
-def test_twelve_thousand_articles_survive_every_fault(
-    cluster_settings, kafka_server, redis_server, tmp_path
-):
+@pytest.fixture
+def brokers(first_broker, tmp_path):
+    others = (services.Kafka(tmp_path / str(n), n, first_broker, services.GROUPS) for n in (2, 3))
+    with ExitStack() as stack:
+        yield [first_broker, *map(stack.enter_context, others)]
+
+
+def test_twelve_thousand_articles_survive_every_fault(brokers, redis_server, tmp_path):
+    addresses = ",".join(broker.address for broker in brokers)
+    settings = ClusterSettings(kafka=addresses, redis=redis_server.url, prefix="faults")
     feed = Feed(tmp_path / "feed")
     feed.next_slot()
 
-    with serve(feed.folder) as url, Deployment(cluster_settings, tmp_path) as deployment:
+    with serve(feed.folder) as url, Deployment(settings, tmp_path) as deployment:
         topics = deployment.cluster.topics
 
-        def while_publishing(role):
-            """Bring a slot, and return as the role's first records of it appear."""
+        def while_working(role):
+            """Bring a slot, and return as the role is at work on it."""
             deployment.wait_for_batch(feed.slots)
-            before = topics.end(OUTPUTS[role])
+            before = topics.end(SIGNS[role])
             feed.next_slot()
-            wait_until(lambda: topics.end(OUTPUTS[role]) != before, f"the {role} to publish")
+            wait_until(lambda: topics.end(SIGNS[role]) != before, f"the {role} to work")
 
         following = ["--feed", url, "--since", news.START.isoformat()]
         workers = {
@@ -64,26 +81,39 @@ def test_twelve_thousand_articles_survive_every_fault(
             "learner": deployment.start("learner"),
             "embedder": deployment.start("embedder"),
             "second embedder": deployment.start("embedder"),
-            "matcher": deployment.start("matcher", script=FAIL_IN_THE_THIRD_BATCH),
+            "matcher": deployment.start("matcher"),
         }
         deployment.wait_for_batch(1)
         subscriber = deployment.start_script(SUBSCRIBER)
 
+        workers["shard"] = deployment.start("shard")
+        unsharded = workers["matcher"]
+        workers["matcher"] = deployment.start(
+            "matcher", "--sharded", script=FAIL_IN_THE_THIRD_BATCH
+        )
+        assert unsharded.terminate() == 0
         feed.next_slot()
+        deployment.wait_for_batch(2)
+        workers["second shard"] = deployment.start("shard")
+        assert len(workers["second shard"].wait_for("active")["lanes"]) == 6
+
         feed.next_slot()
         failed = workers["matcher"]
         assert failed.process.wait(300) == 1
         assert "ZeroDivisionError" in failed.log.read_text()
         workers["matcher"] = deployment.replace(failed)
 
-        for role in INPUTS:
-            while_publishing(role)
+        for role in SIGNS:
+            while_working(role)
             workers[role] = deployment.replace(workers[role])
 
-        while_publishing("ingest")
-        kafka_server.restart()
+        while_working("shard")
+        brokers[2].stop()  # for good
 
-        while_publishing("learner")
+        while_working("ingest")
+        brokers[0].restart()  # so too few are left, for a while
+
+        while_working("learner")
         redis_server.stop()
         workers["matcher"].wait_for("waiting")
         assert workers["matcher"].get("/healthz").status_code == 200
@@ -100,7 +130,10 @@ def test_twelve_thousand_articles_survive_every_fault(
 
         wait_until(lambda: len(received()) >= len(feed.ids), "the subscriber")
         assert sorted(received()) == sorted(feed.ids)
-        assert [worker.terminate() for worker in workers.values()] == [0] * 5
+        backlog = read_backlog(deployment.cluster)
+        assert [role.workers for role in backlog.roles] == [1, 2, 1, 2, 1]
+        assert (backlog.lanes, backlog.unheld_lanes) == (12, [])
+        assert [worker.terminate() for worker in workers.values()] == [0] * 7
 
         unbroken = tmp_path / "unbroken"
         news.newsvec("run", *following, "--until-idle", "--port", 0, "--data", unbroken)

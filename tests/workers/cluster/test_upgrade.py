@@ -22,6 +22,7 @@ from newsvec.workers.stages.learner import Learner
 from tests.support.cluster import DOWNSTREAM, assert_same_as_folder, assert_same_stories, records_of
 from tests.support.news import generated_slots, publish
 from tests.support.roles import CrashError, begin, crash_before_write, everything_in, work
+from tests.support.shards import UPSTREAM
 from tests.support.upgrading import another_model
 
 pytestmark = [pytest.mark.services, pytest.mark.slow]
@@ -99,6 +100,18 @@ def test_the_model_may_change_before_the_work_that_was_taken_over_is_matched(clu
         leave_as_before(cluster, format=2)
         work(cluster, ["ingest", "embedder"])
     work(cluster)
+    publish(tmp_path / "data", SLOTS)
+    assert_same_stories(cluster, tmp_path / "data")
+
+
+def test_shards_may_come_with_the_upgrade(cluster, shards, tmp_path):
+    with another_model(tmp_path / "model"):
+        publish(tmp_path / "data", SLOTS[:2])
+        leave_as_before(cluster, format=1)
+    shards.deal(2)
+    for _ in range(2):  # the embedders stay close to the matcher
+        work(cluster, UPSTREAM)
+        shards.matcher().catch_up()
     publish(tmp_path / "data", SLOTS)
     assert_same_stories(cluster, tmp_path / "data")
 

@@ -4,7 +4,7 @@ import re
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, suppress
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -108,8 +108,8 @@ class KafkaTopics:
 
     def read(
         self, topic: str, start: Position | None = None, *, follow: bool = False
-    ) -> Iterator[Page]:
-        return self._removals.apply(topic, self._read(topic, start, follow))
+    ) -> Generator[Page, None, None]:
+        yield from self._removals.apply(topic, self._read(topic, start, follow))
 
     def _read(self, topic: str, start: Position | None, follow: bool) -> Iterator[Page]:
         position, end = self.start(topic) | (start or {}), self.end(topic)

@@ -50,4 +50,5 @@ def read_searched(store: Store, plan: Plan) -> dict[int, Searched]:
 
 def searched_changes(lanes: Iterable[int], report: Searched | None) -> Changes:
     """Return changes that store a report on some lanes, or take theirs back."""
-    return dict.fromkeys((f"{_SEARCHED}{lane}" for lane in lanes), report and pack(report))
+    value = pack(report) if report else None
+    return {f"{_SEARCHED}{lane}": value for lane in lanes}

@@ -2,21 +2,19 @@
 
 import math
 import time
-from collections import defaultdict
 from contextlib import ExitStack
-from functools import partial
 
 from newsvec.alerts.courier import delivering
 from newsvec.alerts.watchlists import Watchlists
-from newsvec.errors import StorageError
 from newsvec.models.matching.rows import Rows
 from newsvec.settings import PipelineSettings
-from newsvec.streams.records import space_of
 from newsvec.streams.storage.cluster.brokers import unless_refused
 from newsvec.streams.storage.state import stored_settings
-from newsvec.streams.storage.state.model import is_usable, learned_space
+from newsvec.streams.storage.state.shards import PLAN
 from newsvec.streams.storage.store import Changes
 from newsvec.workers import metrics
+from newsvec.workers.cluster.batches import Batches
+from newsvec.workers.cluster.hits import Answers
 from newsvec.workers.cluster.layout import load_settings, trim_records, trim_work
 from newsvec.workers.cluster.messages import Embedded, batch_of
 from newsvec.workers.cluster.migration import await_migration
@@ -31,60 +29,58 @@ _TRIM_WORK_SECONDS = 3600
 
 
 class MatcherRole(Role[Embedded]):
-    """Takes chunks in any order and any number of times, and matches batches in order, once."""
+    """Takes chunks in any order and any number of times, and matches batches in order, once.
+
+    Args:
+        sharded: Shards search the window for it. The stored state is the same either way.
+    """
 
     kind = Embedded
 
     def __init__(
-        self, task: Task, settings: PipelineSettings, watchlists: Watchlists | None = None
+        self,
+        task: Task,
+        settings: PipelineSettings,
+        watchlists: Watchlists | None = None,
+        *,
+        sharded: bool = False,
     ) -> None:
         self._task = task
         await_migration(task)
-        self._matcher = Matcher(
-            task.store, load_settings(task.cluster, settings), watchlists=watchlists
-        )
+        settings = load_settings(task.cluster, settings)
+        # First, so that the shards load their lanes while it loads the stories.
+        self._answers = Answers(task, settings.window_hours) if sharded else None
+        if not sharded and task.store.get(PLAN):
+            task.commit({PLAN: None})
+        self._matcher = Matcher(task.store, settings, watchlists=watchlists, sharded=sharded)
+        self._batches = Batches(task.store, self._matcher.progress)
         self._retention = Retention(task.store, task.topics)
         self._work_trimmed_at = -math.inf
-        self._buffered: dict[int, dict[int, Payload[Embedded]]] = defaultdict(dict)
-        self._courier = ExitStack()
-        self._courier.enter_context(delivering(task.store, watchlists))
+        self._opened = ExitStack()
+        self._opened.callback(self._matcher.close)
+        if self._answers:
+            self._opened.callback(self._answers.close)
+        self._opened.enter_context(delivering(task.store, watchlists))
 
     def close(self) -> None:
-        self._courier.close()
+        self._opened.close()
+
+    def tick(self) -> None:
+        if self._answers:
+            self._answers.verify()
 
     def handle(self, payload: Payload[Embedded]) -> None:
-        chunk = payload.value
         await_migration(self._task)
-        is_wanted = partial(self._is_wanted, learned_space(self._task.store))
-        for held in self._buffered.values():
-            for index in [index for index, each in held.items() if not is_wanted(each)]:
-                del held[index]
-        if chunk.number > self._matcher.progress.batch and is_wanted(payload):
-            self._buffered[chunk.number].setdefault(chunk.index, payload)
-        while parts := self._pop_next_batch():
+        for parts in self._batches.add(payload):
             self._match(parts)
 
-    def _is_wanted(self, learning_in: str | None, payload: Payload[Embedded]) -> bool:
-        """Reject a chunk that was embedded before a migration. It will be sent again."""
-        space, ours = space_of(payload.value.model), self._matcher.progress.model
-        if learning_in and space_of(ours or learning_in) == learning_in:
-            return space == learning_in
-        return is_usable(space)
-
-    def _pop_next_batch(self) -> list[Embedded]:
-        number = self._matcher.progress.batch + 1
-        parts = [payload.value for _, payload in sorted(self._buffered.get(number, {}).items())]
-        if not parts or len(parts) < parts[0].count:
-            return []
-        del self._buffered[number]
-        return parts
-
     def _match(self, parts: list[Embedded]) -> None:
-        batch, features = batch_of(parts)
-        model = self._model_of(parts)
+        (batch, features), model = batch_of(parts), parts[0].model
+        rows, hits = Rows.concatenate([part.rows() for part in parts]), None
+        if self._answers:
+            hits = self._answers.gather(batch.number, self._matcher.end, model) if len(rows) else []
         with metrics.STAGE_SECONDS.labels("matcher").time():
-            rows = Rows.concatenate([part.rows() for part in parts])
-            records = self._matcher.match(batch, features, rows, model)
+            records = self._matcher.match(batch, features, rows, model, hits)
         receipt = sum((part.receipt for part in parts), self._task.publish(records))
         end = slot_record(batch, model, records, receipt.offsets, utc_now())
         # A record that was too large for Kafka counts as the reject that it became.
@@ -104,18 +100,11 @@ class MatcherRole(Role[Embedded]):
             if time.monotonic() > self._work_trimmed_at + _TRIM_WORK_SECONDS:
                 trim_work(cluster, settings, now)
                 self._work_trimmed_at = time.monotonic()
-
-    def _model_of(self, parts: list[Embedded]) -> str:
-        models = [self._matcher.progress.model, *(part.model for part in parts)]
-        if len({space_of(model) for model in models if model}) > 1:
-            raise StorageError(
-                "The learner has begun a new vector space, which cannot be matched with the old. "
-                "Restore Redis and the --period of before, or use another --prefix."
-            )
-        return parts[0].model
+        if self._answers:
+            self._answers.trim()
 
     def buffered_offsets(self, partition: int) -> list[int]:
-        return [payload.offset for parts in self._buffered.values() for payload in parts.values()]
+        return self._batches.offsets()
 
     def changes(self) -> Changes:
         return self._matcher.changes() | self._retention.changes()
