@@ -40,9 +40,17 @@ services:
     deploy:
       replicas: 2
 
+  shard:
+    <<: *worker
+    command: [worker, shard]
+    deploy:
+      replicas: 2
+
   matcher:
     <<: *worker
-    command: [worker, matcher]
+    command: [worker, matcher, --sharded]
+    tmpfs: []
+    volumes: [/tmp] # on disk, for its file of the window's vectors
 
   dashboard:
     <<: *worker

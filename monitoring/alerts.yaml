@@ -49,6 +49,15 @@ groups:
         annotations:
           summary: The role {{ $labels.role }} has no worker.
 
+      # A shard that is killed whenever it loads its lanes is seldom absent, and never of use.
+      - alert: NewsvecLanesUnheld
+        expr: max by (namespace) (newsvec_unheld_lanes) > 0
+        for: 10m
+        labels:
+          severity: critical
+        annotations:
+          summary: No shard holds {{ $value }} of the window's lanes, so nothing is matched.
+
       - alert: NewsvecOutage
         expr: max by (namespace, of) (newsvec_outage) == 1
         for: 5m

@@ -1,4 +1,4 @@
-# The five roles. An overlay adds NEWSVEC_KAFKA; the Secret `newsvec` is made by hand, so that no
+# The six roles. An overlay adds NEWSVEC_KAFKA; the Secret `newsvec` is made by hand, so that no
 # password is ever committed. See docs/deployment.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
@@ -12,6 +12,7 @@ resources:
   - ingest.yaml
   - learner.yaml
   - embedder.yaml
+  - shard.yaml
   - matcher.yaml
   - dashboard.yaml
 patches:

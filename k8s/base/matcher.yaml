@@ -1,4 +1,4 @@
-# Holds the window of recent articles in memory. One copy is active, and the other stands by.
+# Makes matches and stories of the shards' hits. One copy is active, and the other stands by.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -18,10 +18,11 @@ spec:
     spec:
       containers:
         - name: newsvec
-          args: [worker, matcher]
+          args: [worker, matcher, --sharded]
           resources:
-            requests: {cpu: 250m, memory: 2Gi}
-            limits: {cpu: "2", memory: 6Gi}
+            # The emptyDir at /tmp holds a file of 768 bytes for each article in the window.
+            requests: {cpu: 250m, memory: 1Gi, ephemeral-storage: 2Gi}
+            limits: {cpu: "2", memory: 4Gi}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

@@ -72,6 +72,21 @@ tests:
           - exp_labels: {role: ingest, severity: critical}
             exp_annotations: {summary: The role ingest has no worker.}
 
+  - name: lanes that stay unheld fire, and a takeover does not
+    interval: 5m
+    input_series:
+      - {series: 'newsvec_unheld_lanes{namespace="a", pod="1"}', values: 0 3 3 3 0}
+      - {series: 'newsvec_unheld_lanes{namespace="a", pod="2"}', values: 0 3 3 3 0}
+      - {series: 'newsvec_unheld_lanes{namespace="b", pod="3"}', values: 0 6 0 6 0}
+    alert_rule_test:
+      - eval_time: 17m
+        alertname: NewsvecLanesUnheld
+        exp_alerts:
+          - exp_labels: {namespace: a, severity: critical}
+            exp_annotations:
+              summary: No shard holds 3 of the window's lanes, so nothing is matched.
+      - {eval_time: 20m, alertname: NewsvecLanesUnheld}
+
   - name: an outage names what is out of reach, and a short one does not fire
     interval: 5m
     input_series:

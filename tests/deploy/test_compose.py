@@ -13,8 +13,15 @@ def services(run, **variables):
 def test_each_role_is_a_service_that_takes_the_shells_feed(run):
     found = services(run, NEWSVEC_TOKEN="made-up", NEWSVEC_FEED="http://127.0.0.1:9/")
     for role in ROLES:
-        assert found[role]["command"] == ["worker", role]
+        assert found[role]["command"][:2] == ["worker", role]
         assert found[role]["environment"]["NEWSVEC_FEED"] == "http://127.0.0.1:9/"
+
+
+def test_the_matcher_uses_the_shards_and_keeps_its_temporary_file_out_of_memory(run):
+    matcher = services(run, NEWSVEC_TOKEN="made-up")["matcher"]
+    assert "--sharded" in matcher["command"]
+    assert not matcher.get("tmpfs")
+    assert [(each["type"], each["target"]) for each in matcher["volumes"]] == [("volume", "/tmp")]
 
 
 def test_ports_are_published_on_loopback_only(run):

@@ -147,7 +147,8 @@ def test_each_role_has_a_deployment_with_the_settings_and_no_service_variables(o
     for pod in pods(of_kind(objects, "Deployment")):
         [container] = pod["spec"]["containers"]
         roles.append(pod["metadata"]["labels"]["app.kubernetes.io/component"])
-        assert container["args"] == ["worker", roles[-1]]
+        assert container["args"][:2] == ["worker", roles[-1]]
+        assert ("--sharded" in container["args"]) == (roles[-1] == "matcher")
         assert {"configMapRef": {"name": settings["metadata"]["name"]}} in container["envFrom"]
         assert container["ports"][0]["containerPort"] == int(settings["data"]["NEWSVEC_PORT"])
         assert pod["spec"]["enableServiceLinks"] is False

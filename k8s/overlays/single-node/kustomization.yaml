@@ -16,6 +16,7 @@ configMapGenerator:
 replicas:
   - {name: newsvec-ingest, count: 1}
   - {name: newsvec-learner, count: 1}
+  - {name: newsvec-shard, count: 1}
   - {name: newsvec-matcher, count: 1}
 patches:
   - target:
