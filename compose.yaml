@@ -30,6 +30,10 @@ services:
     <<: *worker
     command: [worker, ingest]
 
+  parser:
+    <<: *worker
+    command: [worker, parser]
+
   learner:
     <<: *worker
     command: [worker, learner]

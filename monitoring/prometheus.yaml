@@ -6,6 +6,6 @@ rule_files:
 scrape_configs:
   - job_name: newsvec
     dns_sd_configs: # a service's name has an address for each replica
-      - names: [ingest, learner, embedder, shard, matcher]
+      - names: [ingest, parser, learner, embedder, shard, matcher]
         type: A
         port: 8000

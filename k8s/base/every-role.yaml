@@ -1,4 +1,4 @@
-# A patch: what all six Deployments have in common.
+# A patch: what all seven Deployments have in common.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

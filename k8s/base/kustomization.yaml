@@ -1,4 +1,4 @@
-# The six roles. An overlay adds NEWSVEC_KAFKA; the Secret `newsvec` is made by hand, so that no
+# The seven roles. An overlay adds NEWSVEC_KAFKA; the Secret `newsvec` is made by hand, so that no
 # password is ever committed. See docs/deployment.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
@@ -10,6 +10,7 @@ labels:
 resources:
   - namespace.yaml
   - ingest.yaml
+  - parser.yaml
   - learner.yaml
   - embedder.yaml
   - shard.yaml

@@ -19,7 +19,7 @@ from newsvec.settings import (
     SourceSettings,
 )
 
-ROLES = ("ingest", "learner", "embedder", "shard", "matcher", "dashboard")
+ROLES = ("ingest", "parser", "learner", "embedder", "shard", "matcher", "dashboard")
 
 
 @click.command()
@@ -49,11 +49,13 @@ def worker(
 ) -> None:
     """Run one role of a cluster, on Kafka and Redis, until SIGTERM or Ctrl-C.
 
-    Further embedders, shards and dashboards share the work. A second ingest, learner or matcher
-    stands by. Shards are needed, and used, only by a matcher that is given --sharded.
+    Further parsers, embedders, shards and dashboards share the work. A second ingest, learner or
+    matcher stands by. Shards are needed, and used, only by a matcher that is given --sharded.
+    Parsers are optional: they download and parse GDELT's slots for ingest, and need its --feed.
 
-    Only ingest uses the sources' options, and only the matcher --watchlists. Every role serves
-    /metrics and /healthz; with neither --host nor --port, all but the dashboard pick a free port.
+    Only ingest uses the other options of the sources, and only the matcher --watchlists. Every role
+    serves /metrics and /healthz; with neither --host nor --port, all but the dashboard pick a free
+    port.
     """
     if role != "dashboard" and not find_spec("faust"):
         raise InputError('A worker needs the `cluster` extra: pip install ".[cluster]".')

@@ -12,6 +12,7 @@ import httpx
 import numpy as np
 from kafka import KafkaAdminClient
 from msgspec import to_builtins
+from prometheus_client.parser import text_string_to_metric_families
 
 from newsvec.errors import UnavailableError
 from newsvec.streams.records import TOPICS
@@ -164,3 +165,9 @@ def assert_same_stories(cluster, folder):
         with read_folder(folder) as opened:
             ours, theirs = (read_records(each.topics, topic) for each in (cluster, opened))
             assert distinct(map(to_builtins, ours)) == distinct(map(to_builtins, theirs))
+
+
+def gauges(worker):
+    families = text_string_to_metric_families(worker.get("/metrics").text)
+    samples = [sample for family in families for sample in family.samples]
+    return {"/".join([s.name, *s.labels.values()]): s.value for s in samples}

@@ -3,13 +3,16 @@
 from collections.abc import Callable, Iterator
 
 from newsvec.settings import SourceSettings
+from newsvec.streams.inputs.gdelt.download import FetchSlot, fetch_slot
 from newsvec.streams.inputs.gdelt.source import GdeltSource
 from newsvec.streams.inputs.source import Context, Health, Source
 from newsvec.streams.slot import Origin
 
 
 def live_sources(
-    settings: SourceSettings, progress: Callable[[int, int], None] = lambda *_: None
+    settings: SourceSettings,
+    progress: Callable[[int, int], None] = lambda *_: None,
+    fetch: FetchSlot = fetch_slot,
 ) -> list[Source]:
     """Return the sources that the settings name. `progress` is told of GDELT's backlog.
 
@@ -18,7 +21,7 @@ def live_sources(
     """
     sources: list[Source] = []
     if not settings.no_gdelt:
-        sources.append(GdeltSource(settings, progress))
+        sources.append(GdeltSource(settings, progress, fetch))
     if settings.rss:
         from newsvec.streams.inputs.rss.source import RssSource
 

@@ -21,6 +21,9 @@ LEAD_BATCHES = 8
 TRANSIENT = "terms"
 """The work topic that is not needed for rebuilding Redis, since the embedders send it again."""
 
+DOWNLOADS = "downloads"
+"""Ingest's orders for the parsers. It has few open at once, so more partitions would be idle."""
+
 LANES = "lanes"
 """An empty topic. Its partitions are the window's lanes, which Kafka deals out to the shards."""
 
@@ -64,8 +67,8 @@ class Arrival(msgspec.Struct):
 def topic_layout() -> dict[str, tuple[int, dict[str, str]]]:
     """Return each topic's partitions and configuration.
 
-    Kafka removes only submissions and stray hits by its own clock; `trim_records` and `trim_work`
-    apply retention.
+    Kafka removes only submissions, orders and stray hits by its own clock; `trim_records` and
+    `trim_work` apply retention.
     """
     # Kafka frees whole segments, so a long one would outlive the retention.
     records = _FOR_EVER | {"segment.ms": str(_DAY_MS)}
@@ -76,6 +79,7 @@ def topic_layout() -> dict[str, tuple[int, dict[str, str]]]:
     return {
         **{topic: (count, records) for topic, count in _WORK_PARTITIONS.items()},
         TRANSIENT: (1, records | {"segment.ms": str(_DAY_MS // 24)}),
+        DOWNLOADS: (4, dict.fromkeys(("retention.ms", "segment.ms"), str(_DAY_MS))),
         LANES: (12, records),
         HITS: (1, {"retention.ms": str(_DAY_MS // 24), "segment.bytes": str(64 << 20)}),
         **{topic: (count, records) for topic, count in _RECORD_PARTITIONS.items()},

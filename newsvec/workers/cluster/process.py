@@ -47,13 +47,17 @@ def run_worker(
     watchlists: Path | None,
     sharding: ShardSettings,
 ) -> None:
-    """Run the shard's role, or one in `INPUTS`, until `stop` is set. A bug ends it by raising."""
+    """Run any role but the dashboard until `stop` is set. A bug ends it by raising."""
     with Cluster(servers) as cluster:
         worker: Member
         if name == "shard":
             from newsvec.workers.cluster.roles.shard import ShardWorker
 
             worker = ShardWorker(cluster, stop, sharding.max_lanes)
+        elif name == "parser":
+            from newsvec.workers.cluster.roles.parser import ParserWorker
+
+            worker = ParserWorker(cluster, stop, following)
         else:
             role = _role(name, pipeline, following, stop, watchlists, sharding)
             worker = Worker(cluster, name, role, stop)

@@ -16,7 +16,7 @@ def load_kernels(last_stage: str = "matcher") -> None:
     store, settings = EmptyStore(), PipelineSettings()
     ingest = Ingest(store, settings)
     batches = [batch for title in _TITLES if (batch := ingest.admit(_slot(title)))]
-    if last_stage == "ingest":
+    if last_stage in ("parser", "ingest"):
         return
     from newsvec.workers.stages.learner import Learner
 

@@ -58,7 +58,7 @@ class TestWithABroker:
     def test_kafka_expires_nothing_by_its_clock_and_compacts_the_revised_topics(self, topics):
         configs = {topic: topics.admin.configuration(topic) for topic in topic_layout()}
         expiring = [topic for topic, each in configs.items() if each["retention.ms"] != "-1"]
-        assert expiring == ["submissions"]  # users' own input, which is no record of ours
+        assert sorted(expiring) == ["downloads", "hits", "submissions"]  # none holds a record
         assert configs["stories"]["cleanup.policy"] == "compact,delete"
         assert configs["vectors"]["cleanup.policy"] == "delete"
 

@@ -9,7 +9,6 @@ import sys
 import httpx
 import pyarrow.parquet as pq
 import pytest
-from prometheus_client.parser import text_string_to_metric_families
 
 from newsvec.errors import InputError
 from newsvec.settings import ClusterSettings, PipelineSettings, ServerSettings
@@ -20,19 +19,13 @@ from newsvec.streams.storage.state.checkpoints import INPUTS
 from newsvec.web.server import serving
 from newsvec.workers.cluster.replay import replay_into
 from newsvec.workers.health import Heartbeat, serve_probes
-from tests.support.cluster import Deployment, assert_same_as_folder, environment, records_of
+from tests.support.cluster import Deployment, assert_same_as_folder, environment, gauges, records_of
 from tests.support.faulty_feed import DAMAGE, FaultyFeed
 from tests.support.news import START, generated_slots, newsvec, publish
 from tests.support.services import PASSWORD, free_port, wait_until
 from tests.support.web import chromium
 
 WORLD = World(seed=5, articles_per_slot=60)
-
-
-def gauges(worker):
-    families = text_string_to_metric_families(worker.get("/metrics").text)
-    samples = [sample for family in families for sample in family.samples]
-    return {"/".join([s.name, *s.labels.values()]): s.value for s in samples}
 
 
 @pytest.mark.parametrize(("patience", "status"), [(300, 200), (0, 503)])

@@ -2,7 +2,7 @@
 
 import io
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from functools import lru_cache
 from hashlib import md5
@@ -109,6 +109,12 @@ class Download(NamedTuple):
 
     slot: Slot
     errors: dict[TableName, FetchError]
+
+
+FetchSlot = Callable[
+    [Mirrors, Feed, datetime, tuple[TableName, ...], Mapping[FileName, Checksum], float], Download
+]
+"""`fetch_slot`, or what does its work elsewhere."""
 
 
 def fetch_slot(

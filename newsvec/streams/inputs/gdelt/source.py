@@ -20,6 +20,7 @@ from newsvec.settings import SourceSettings
 from newsvec.streams.inputs.gdelt.client import Mirrors, OutageError
 from newsvec.streams.inputs.gdelt.download import (
     Download,
+    FetchSlot,
     Listing,
     fetch_listing,
     fetch_slot,
@@ -65,9 +66,12 @@ class GdeltSource(Source):
     """
 
     def __init__(
-        self, settings: SourceSettings, progress: Callable[[int, int], None] = lambda *_: None
+        self,
+        settings: SourceSettings,
+        progress: Callable[[int, int], None] = lambda *_: None,
+        fetch: FetchSlot = fetch_slot,
     ) -> None:
-        self._settings, self._progress = settings, progress
+        self._settings, self._progress, self._fetch = settings, progress, fetch
         self._ledger = Ledger()
         self._health = dict.fromkeys(FEEDS if settings.translation else FEEDS[:1], Health())
 
@@ -80,9 +84,15 @@ class GdeltSource(Source):
 
     def slots(self, context: Context) -> Iterator[Slot | None]:
         settings = self._settings
-        with closing(Mirrors(settings.feed, _REST_POLLS * settings.poll_seconds)) as mirrors:
+        with closing(mirrors_of(settings)) as mirrors:
             poller = _Poller(
-                settings, self._ledger, self._health, context.stop, mirrors, self._progress
+                settings,
+                self._ledger,
+                self._health,
+                context.stop,
+                mirrors,
+                self._progress,
+                self._fetch,
             )
             try:
                 for slot in poller.run():
@@ -92,6 +102,11 @@ class GdeltSource(Source):
                     yield slot
             except _StoppedError:
                 return
+
+
+def mirrors_of(settings: SourceSettings) -> Mirrors:
+    """Return a client for the addresses of `--feed`."""
+    return Mirrors(settings.feed, _REST_POLLS * settings.poll_seconds)
 
 
 class _StoppedError(Exception):
@@ -109,10 +124,11 @@ class _Poller:
         stop: threading.Event,
         mirrors: Mirrors,
         progress: Callable[[int, int], None],
+        fetch: FetchSlot,
     ) -> None:
         self._settings, self._ledger, self._mirrors = settings, ledger, mirrors
         self._health, self._stop, self._progress = health, stop, progress
-        self._feeds = list(health)
+        self._feeds, self._fetch = list(health), fetch
         self._first_pause_seconds = min(settings.poll_seconds, 1.0)
         self._listings: dict[Feed, Listing] = {}
         self._poll_due = 0.0
@@ -213,7 +229,7 @@ class _Poller:
         self, feed: Feed, time: datetime, tables: tuple[TableName, ...], listing: Listing
     ) -> Future[Download]:
         arguments = self._mirrors, feed, time, tables, listing.checksums, self._first_pause_seconds
-        return _in_thread(lambda: fetch_slot(*arguments))
+        return _in_thread(lambda: self._fetch(*arguments))
 
     def _log_lack(self, download: Download) -> None:
         slot = download.slot

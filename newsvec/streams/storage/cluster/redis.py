@@ -26,6 +26,7 @@ class RedisStore:
     ) -> None:
         self._prefix = f"{prefix}:"
         self._index = f"{prefix}::keys"
+        self._queues = f"{prefix}::queue:"
         self._client = _client(url, timeout_seconds) if url else None
 
     @property
@@ -76,6 +77,21 @@ class RedisStore:
                 transaction.set(self._prefix + key, value)
                 transaction.zadd(self._index, {key: 0})
         transaction.execute()
+
+    def push(self, queue: str, value: bytes, seconds: float) -> None:
+        """Leave a value for `pop`, for so long. It is no part of the state."""
+        with _redis_errors(), self._redis.pipeline() as transaction:
+            transaction.rpush(self._queues + queue, value)
+            transaction.pexpire(self._queues + queue, round(seconds * 1000))
+            transaction.execute()
+
+    def pop(self, queue: str, wait_seconds: float = 0) -> bytes | None:
+        """Take a value that was pushed, which then nobody else can."""
+        with _redis_errors():
+            if not wait_seconds:
+                return cast(bytes | None, self._redis.lpop(self._queues + queue))
+            found = self._redis.blpop([self._queues + queue], wait_seconds)
+        return cast(bytes, found[1]) if found else None
 
     def refuse_if_lossy(self) -> None:
         """Raise `StorageError` if this Redis drops keys to make room, or keeps none on disk."""

@@ -12,6 +12,7 @@ from newsvec.streams.slot import Slot
 from newsvec.streams.storage.cluster.kafka import KafkaTopics
 from newsvec.streams.storage.state import stored_settings
 from newsvec.streams.storage.store import Changes
+from newsvec.workers.cluster.downloads import Parsers
 from newsvec.workers.cluster.layout import Arrival, load_settings
 from newsvec.workers.cluster.messages import chunk_messages
 from newsvec.workers.cluster.payloads import Payload, fragments
@@ -83,7 +84,8 @@ class PollingIngestRole(IngestRole):
         if self._polling is None:
             # Only with the backlog taken in does the ledger say what is still to be fetched.
             if position >= self._backlog_end:
-                sources = [*live_sources(self._following), SubmissionsSource(self._task.topics)]
+                live = live_sources(self._following, fetch=Parsers(self._task.cluster).fetch_slot)
+                sources = [*live, SubmissionsSource(self._task.topics)]
                 intake = open_sources(sources, self._task.store, self._closed)
                 self._polling = ThreadPoolExecutor(1, "poller").submit(self._poll, intake)
         elif self._polling.done() and position >= self._polling.result():
