@@ -9,7 +9,7 @@ import numpy as np
 from newsvec.models import verbatim
 from newsvec.models.arrays import Arrays, Floats, Ints, dot, lean_kernel, nested, part_of
 from newsvec.models.features.lexicon import hash_of, mix
-from newsvec.models.features.terms import Features
+from newsvec.models.features.terms import Features, Terms
 from newsvec.models.gist import space as gist
 from newsvec.models.pretrained import Pretrained, pretrained
 from newsvec.models.static import WIDTH
@@ -29,6 +29,8 @@ PARTS = {
 MOST_SHARES = (0.5, 0.8, 1.0)
 """The bounds of the `shares` network's outputs: an article's own direction, of all; the gist, of
 the rest; and the words, of the verbatim route."""
+
+_ARTICLES_AT_ONCE = 256  # each takes 12 kB of temporary arrays
 
 
 class Embedding(msgspec.Struct):
@@ -76,18 +78,26 @@ class Model:
         """
         terms = features.terms
         weights = self.verbatim.weigh(terms, self.pretrained)
+        halves, exact = np.empty((len(terms), DIM), np.uint16), np.empty_like(weights.words)
+        for start in range(0, len(terms), _ARTICLES_AT_ONCE):
+            end = min(start + _ARTICLES_AT_ONCE, len(terms))
+            entries = slice(terms.starts[start], terms.starts[end])
+            some = verbatim.Weights._make([column[entries] for column in weights])
+            vectors, exact[entries] = self._embed(terms.between(start, end), some)
+            if not _to_unit_halves(vectors, halves[start:end]):
+                raise FloatingPointError(f"model {self.name} made a vector that is not finite")
+        return Embedding(self.name, halves.view(DTYPE), exact)
+
+    def _embed(self, terms: Terms, weights: verbatim.Weights) -> tuple[Floats, Floats]:
+        """Return vectors of about unit length, and each entry's weight in them."""
         said = verbatim.embed(terms, weights, self.pretrained)
         context = self.gist.embed(terms, weights, said, self.pretrained)
         logits = self.pretrained.networks.shares.apply(np.hstack([said.measures, context.measures]))
         vectors, own = np.empty((len(terms), DIM), np.float32), np.empty(len(terms), np.float32)
-        caps, exact = substance(np.diff(terms.starts)), said.exact.copy()
-        parts = said.words, said.meaning, context.vectors
-        _join(logits, caps, said.measures, parts, terms.starts, vectors, own, exact)
+        caps, parts = substance(np.diff(terms.starts)), (said.words, said.meaning, context.vectors)
+        _join(logits, caps, said.measures, parts, terms.starts, vectors, own, said.exact)
         _add_own_directions(terms.starts, terms.entries.keys, terms.seeds, own, vectors)
-        halves = np.empty(vectors.shape, np.uint16)
-        if not _to_unit_halves(vectors, halves):
-            raise FloatingPointError(f"model {self.name} made a vector that is not finite")
-        return Embedding(self.name, halves.view(DTYPE), exact)
+        return vectors, said.exact
 
     def arrays(self) -> Arrays:
         own = {"space": np.frombuffer(self.space.encode(), np.uint8)}

@@ -19,6 +19,7 @@ def cosines(articles):
 
 @pytest.fixture(scope="module")
 def articles():
+    """More than are embedded at once."""
     return [article(""), *generated_slots(1, size=400)[0].articles, article("大坝启用")]
 
 
