@@ -16,8 +16,8 @@ T = TypeVar("T")
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # from malloc.h
 # glibc would give each thread a heap of its own to keep, and at first hand back each large buffer
-# only to fault its pages in again. These thresholds are the ones that it grows to by itself.
-_HEAP_OPTIONS = {_M_ARENA_MAX: 1, _M_MMAP_THRESHOLD: 32 << 20, _M_TRIM_THRESHOLD: 64 << 20}
+# only to fault its pages in again. A batch's buffers stay in the heap, and a checkpoint's do not.
+_HEAP_OPTIONS = {_M_ARENA_MAX: 1, _M_MMAP_THRESHOLD: 10 << 20, _M_TRIM_THRESHOLD: 32 << 20}
 _SWITCH_SECONDS = 0.0005
 _OBJECTS_A_COLLECTION = 100_000
 

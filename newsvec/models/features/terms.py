@@ -188,7 +188,8 @@ def extract_terms(articles: Sequence[Article], lexicon: Lexicon) -> Terms:
     scratch = np.empty((_MOST_MENTIONS, 7), np.int64), np.empty((2, _MOST_MENTIONS), np.int64)
     found = starts, entries, sizes, prints
     _extract(items.starts, items.indices, words, lexicon.priors, *found, *scratch)
-    entries = Entries._make(column[: starts[-1]] for column in entries)
+    for column in entries:  # over half is spare, and these outlive the next few batches
+        column.resize((starts[-1], *column.shape[1:]), refcheck=False)
     salience = lexicon.priors[entries.pieces[:, 0], SALIENCE]
     publishers = [publisher_of(article) for article in articles]
     return Terms(

@@ -23,6 +23,7 @@ from newsvec.streams.storage.store import (
 )
 
 _LONGEST_CHAIN = 200
+_NEARLY_ALL = 0.8
 
 _Layout = tuple[str, np.dtype[Any], tuple[int, ...]]
 """An array's name, its type, and the shape of its rows."""
@@ -114,8 +115,7 @@ class SnapshotWriter:
             self.version, self._hashes = 0, {}
         patch = _Patch(self.version, {})
         for name, indices in self._changed_rows(arrays).items():
-            values = np.atleast_1d(arrays[name]).take(indices, axis=0)
-            patch.arrays[name] = _Rows(arrays[name].shape, *map(StoredArray.of, (indices, values)))
+            patch.arrays[name] = _rows(arrays[name], indices)
         value, self.version = pack_large(patch), version
         self._patch_bytes = self._patch_bytes + len(value) if patch.previous else 0
         key = f"{self._prefix}{version:012}.{'patch' if patch.previous else 'base'}"
@@ -139,6 +139,16 @@ class SnapshotWriter:
 def newest_version(store: Store, prefix: str) -> int:
     """Return the newest version that is stored under `prefix`, or 0."""
     return max(map(_version, store.keys(prefix)), default=0)
+
+
+def _rows(array: NDArray[Any], changed: NDArray[np.uint32]) -> _Rows:
+    """If nearly all rows have changed, as in a base, storing them all spares a copy."""
+    values = np.atleast_1d(array)
+    if len(changed) > _NEARLY_ALL * len(values):
+        changed = np.arange(len(values), dtype=np.uint32)
+    else:
+        values = values.take(changed, axis=0)
+    return _Rows(array.shape, StoredArray.of(changed), StoredArray.of(values))
 
 
 def _version(key: str) -> int:
