@@ -13,7 +13,7 @@ from newsvec.models.features.terms import Features, Terms
 from newsvec.models.gist import space as gist
 from newsvec.models.pretrained import Pretrained, pretrained
 from newsvec.models.static import WIDTH
-from newsvec.models.verbatim import WORDS_WIDTH
+from newsvec.models.verbatim import WORDS_WIDTH, Weights
 
 _VERBATIM_DIM = WORDS_WIDTH + WIDTH
 DIM = _VERBATIM_DIM + gist.DIM
@@ -82,13 +82,13 @@ class Model:
         for start in range(0, len(terms), _ARTICLES_AT_ONCE):
             end = min(start + _ARTICLES_AT_ONCE, len(terms))
             entries = slice(terms.starts[start], terms.starts[end])
-            some = verbatim.Weights._make([column[entries] for column in weights])
+            some = Weights._make([column[entries] for column in weights])
             vectors, exact[entries] = self._embed(terms.between(start, end), some)
             if not _to_unit_halves(vectors, halves[start:end]):
                 raise FloatingPointError(f"model {self.name} made a vector that is not finite")
         return Embedding(self.name, halves.view(DTYPE), exact)
 
-    def _embed(self, terms: Terms, weights: verbatim.Weights) -> tuple[Floats, Floats]:
+    def _embed(self, terms: Terms, weights: Weights) -> tuple[Floats, Floats]:
         """Return vectors of about unit length, and each entry's weight in them."""
         said = verbatim.embed(terms, weights, self.pretrained)
         context = self.gist.embed(terms, weights, said, self.pretrained)
