@@ -159,15 +159,15 @@ def test_a_standby_takes_over_a_faulty_feed_from_a_frozen_copy(cluster_settings,
 @pytest.mark.services
 @pytest.mark.slow
 def test_running_workers_rebuild_when_redis_is_emptied_under_them(cluster_settings, tmp_path):
-    slots = generated_slots(4)
+    slots = generated_slots(25, size=8)  # so many that the embedder pauses every partition
     with Deployment(cluster_settings, tmp_path) as deployment:
         cluster = deployment.cluster
+        replay_into(cluster, PipelineSettings(), slots[:-1])
         deployment.start_all(INPUTS)
-        replay_into(cluster, PipelineSettings(), slots[:3])
-        deployment.wait_for_batch(3)
+        deployment.wait_for_batch(24)
         cluster.store.commit(dict.fromkeys(cluster.store.keys("")))
-        replay_into(cluster, PipelineSettings(), slots[3:])
-        deployment.wait_for_batch(4)
+        replay_into(cluster, PipelineSettings(), slots[-1:])
+        deployment.wait_for_batch(25)
         publish(tmp_path / "local", slots)
         assert_same_as_folder(cluster, tmp_path / "local")
         for worker in deployment.workers:
