@@ -5,6 +5,7 @@ words, by the site's own name, or by a bar.
 """
 
 import re
+from functools import lru_cache
 
 from newsvec.models.article import Article
 from newsvec.models.features.urls import is_google_news
@@ -93,6 +94,7 @@ def headline_of(article: Article) -> str:
     return clean_headline(title, article.source)
 
 
+@lru_cache(1 << 11)  # an article with no names is asked for twice
 def clean_headline(title: str, source: str) -> str:
     """Return `title` without a wire's flags, its section, a byline or the site's name.
 

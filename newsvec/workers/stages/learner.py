@@ -15,7 +15,7 @@ from newsvec.streams.storage import state
 from newsvec.streams.storage.state.clocks import Clocks
 from newsvec.streams.storage.state.model import EntityVectors
 from newsvec.streams.storage.state.snapshots import SnapshotWriter
-from newsvec.streams.storage.store import Changes, Store, load, pack
+from newsvec.streams.storage.store import Changes, Store, load, pack, pack_large
 from newsvec.workers.stages import Clock, utc_now
 
 FEWEST_PERIODS_KEPT = 12
@@ -62,7 +62,7 @@ class Learner:
             self.model.space = _space_name(batch, self._settings, self.model.pretrained.digest)
         label = self._trainer.gist.calendar.closes(batch.time) if batch.articles else None
         if label and label not in self._saved_periods:  # filling an old gap ends its period again
-            self._finished_periods[state.PERIODS + label] = pack(EntityVectors.of(self.model))
+            self._finished_periods[state.PERIODS + label] = pack_large(EntityVectors.of(self.model))
             self._saved_periods[label] = self._clock()
         if batch.ingest_time:
             ingest_times = self._period_ingest_times

@@ -28,7 +28,7 @@ from newsvec.streams.storage.state.matcher import (
     segment_firsts,
     segment_key,
 )
-from newsvec.streams.storage.store import Changes, Store, pack
+from newsvec.streams.storage.store import Changes, Store, pack, pack_large
 from newsvec.streams.storage.topics import Position
 from newsvec.workers.stages import Clock, utc_now
 
@@ -150,7 +150,7 @@ class Matcher:
     def _save(self, outcome: Outcome) -> None:
         self._last_segment, first = outcome.segment, outcome.segment.first
         self._segments.setdefault(block_of(first), []).append(first)
-        self._changes[segment_key(first)] = pack(outcome.segment)
+        self._changes[segment_key(first)] = pack_large(outcome.segment)
         kept = self._matcher.window.blocks
         for block in self._segments.keys() - kept:
             self._changes |= dict.fromkeys(map(segment_key, self._segments.pop(block)))

@@ -18,6 +18,7 @@ from msgspec.structs import replace
 import newsvec
 from newsvec.cli import main
 from newsvec.cli.writing import local_runtime
+from newsvec.models.features.terms import Features
 from newsvec.models.matching import window
 from newsvec.models.matching.matcher import WindowMatcher
 from newsvec.models.matching.rows import Rows, directions, table_of
@@ -197,6 +198,18 @@ def test_an_updated_article_keeps_both_rows_and_gets_one_new_vector(tmp_path, ot
     assert np.array_equal(window_of(tmp_path)[0].keys, window_of(tmp_path / "fresh")[0].keys)
     vectors = newsvec.subscribe("vectors", data=tmp_path, follow=False)
     assert [record.revision for record in vectors] == [0, 2, 2]
+
+
+def test_markup_that_an_earlier_release_stored_is_not_embedded(tmp_path, other):
+    plain = article("Café reopens", text="Its owners are back")
+    with other():
+        publish(
+            tmp_path, [slot(replace(plain, title="Caf&eacute; reopens", text=f"<p>{plain.text}"))]
+        )
+    command("reembed", "--data", tmp_path)
+    assert np.array_equal(window_of(tmp_path)[0].keys, Features([plain]).terms.entries.keys)
+    *_, new = newsvec.subscribe("vectors", data=tmp_path, follow=False)
+    assert np.array_equal([new.array], newsvec.load(data=tmp_path).embed([plain]))
 
 
 def test_new_vectors_leave_with_their_articles(tmp_path, other):
