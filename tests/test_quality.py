@@ -1,14 +1,18 @@
 """A floor under the figures of docs/quality.md, on real news."""
 
 from datetime import timedelta
+from itertools import chain
 from pathlib import Path
 
+import numpy as np
 import pytest
 from msgspec.structs import replace
 
+from benchmarks.library import days_of, largest_stories, story_figure
 from benchmarks.sets import read_set
 from newsvec.evaluation.scoring import evaluate_labels
 from newsvec.models.article import stable_id
+from newsvec.models.features.publisher import credited
 from newsvec.settings import PipelineSettings
 from newsvec.streams.inputs.files.source import read_slots
 from newsvec.streams.slot import slots_of
@@ -37,19 +41,38 @@ def test_a_real_slot_of_gdelt(real_data):
     assert stories >= 0.965
 
 
-def test_the_small_cases_hold_among_real_news(real_data):
-    counts = {"near-namesake-countries": 8, "football": 4, "daily-template": 8, "paraphrase": 1}
-    news = [each for slot in read_set(real_data, "rss-2023-11-22").slots for each in slot.articles]
-    cases = {}
-    for name in counts:
-        slots = read_slots([Path(__file__).parent / f"fixtures/cases/{name}.jsonl"])
-        own = [each for slot in slots for each in slot.articles]
-        shift = timedelta(days=(news[-1].time.date() - own[-1].time.date()).days)
-        cases[name] = [
-            replace(a, id=stable_id(name + a.url), url=a.url + name, time=a.time + shift)
-            for a in own
-        ]
-    stream, articles = Stream(), {a.id: a for some in (news, *cases.values()) for a in some}
-    for slot in slots_of("files", sorted(articles.values(), key=lambda each: each.time)):
-        stream.add(slot.articles)
-    assert {name: len(set(stream.stories(own))) for name, own in cases.items()} == counts
+@pytest.mark.parametrize("name", ["rss-2023-06-22", "rss-2023-11-22"])
+def test_the_small_cases_hold_among_real_news(real_data, name):
+    apart = {"near-namesake-countries": 8, "different-places": 2, "football": 4}
+    apart["daily-template"] = 8
+    sources = {"paraphrase": 2, "section-prefix": 1, "google-news-outlets": 3}
+    news = [each for slot in read_set(real_data, name).slots for each in slot.articles]
+    cases = {case: moved(case, news[-1].time) for case in apart | sources}
+    stream, latest = Stream(), {}
+    for slot in slots_of("files", chain(news, *cases.values())):
+        latest |= {int(story.id, 16): story for story in stream.add(slot.articles).stories}
+    found = {case: set(stream.stories(own)) for case, own in cases.items()}
+    assert {case: len(found[case]) for case in apart} == apart
+    assert {case: [latest[id].sources for id in found[case]] for case in sources} == {
+        case: [count] for case, count in sources.items()
+    }
+
+
+def moved(case, day):
+    """Return a case's articles, with their last on a day, and with pages of their own."""
+    slots = read_slots([Path(__file__).parent / f"fixtures/cases/{case}.jsonl"])
+    own = [credited(each) for slot in slots for each in slot.articles]
+    shift = timedelta(days=(day.date() - own[-1].time.date()).days)
+    return [
+        replace(a, id=stable_id(case + a.url), url=a.url + case, time=a.time + shift) for a in own
+    ]
+
+
+def test_a_new_stream_of_a_few_real_events_keeps_each_whole(real_data):
+    data = read_set(real_data, "rss-2023-11-22")
+    for count, size, least in ((1, 60, 0.9), (15, 20, 0.7)):
+        stream, articles = Stream(), largest_stories(data, days_of(data)[-1], count, size)
+        for slot in slots_of("files", articles):
+            stream.add(slot.articles)
+        found = np.array(stream.stories(articles), np.uint64)
+        assert story_figure(data, articles, found) >= least

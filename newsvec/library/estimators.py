@@ -51,7 +51,7 @@ class Embedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _TakesArticles
     def fit(self, X: OwnArticles, y: object = None) -> Self:
         """Learn from articles, and forget any from before."""
         articles = Corpus.of(X, dated=False).articles
-        trainer = stages.new_trainer(len(articles))
+        trainer = stages.new_trainer()
         work = stages.LEARNING * len(articles)
         with progress_bar("Learning", work, shown=self.progress) as advance:
             stages.learn(trainer, articles, NO_TIME, advance)

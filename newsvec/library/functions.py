@@ -36,7 +36,7 @@ def embed(articles: OwnArticles, *, learn: bool = False, progress: bool = True) 
     """
     corpus = Corpus.of(articles, dated=False)
     lessons = corpus.articles if learn else []
-    trainer = stages.new_trainer(len(lessons))
+    trainer = stages.new_trainer()
     work = stages.LEARNING * len(lessons) + stages.EMBEDDING * len(corpus.places)
     with progress_bar("Embedding", work, shown=progress) as advance:
         stages.learn(trainer, lessons, NO_TIME, advance)
@@ -59,7 +59,7 @@ def cluster(articles: OwnArticles, *, progress: bool = True) -> Ints:
     array([ 1,  0,  0, -1])
     """
     corpus = Corpus.of(articles, dated=True)
-    trainer = stages.new_trainer(len(corpus.articles))
+    trainer = stages.new_trainer()
     matcher = WindowMatcher(PipelineSettings.window_hours, threshold=1, max_matches=1)
     joined: dict[str, str] = {}
     merges = Merges[str]()

@@ -19,23 +19,15 @@ from newsvec.models.trainer import Trainer
 BATCH_ARTICLES = 8192
 """The matcher decides a batch as a whole, and needs about 25 kB an article for that."""
 
-SMALLEST_STREAM = 50_000
-"""Fewer articles are taken for a selection from a stream of so many.
-
-Otherwise, in 60 headlines on one fire, the words that they share would count as common ones.
-"""
-
 LEARNING, EMBEDDING, MATCHING = 1, 1, 3
 """The work that an article is in each stage, roughly."""
 
 _PERIOD = timedelta(days=1)
 
 
-def new_trainer(expected: int) -> Trainer:
-    """Return a model that has seen no news, and is about to learn from so many articles."""
-    trainer = Trainer.untrained(pretrained().digest, "day")
-    trainer.model.verbatim.count_unread(max(SMALLEST_STREAM - expected, 0))
-    return trainer
+def new_trainer() -> Trainer:
+    """Return a model that has seen no news."""
+    return Trainer.untrained(pretrained().digest, "day")
 
 
 def learn(trainer: Trainer, articles: Sequence[Article], time: datetime, advance: Advance) -> None:

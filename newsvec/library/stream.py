@@ -62,7 +62,7 @@ class Stream:
         progress: bool = True,
     ) -> None:
         _check(window_hours=window_hours, threshold=threshold, max_matches=max_matches)
-        self._trainer = stages.new_trainer(expected=0)
+        self._trainer = stages.new_trainer()
         self._matcher = WindowMatcher(window_hours, threshold, max_matches)
         self._numbers = count()
         self._progress = progress

@@ -38,6 +38,8 @@ site's boilerplate, are new to the stream, were translated, and stand in its lis
 
 # Counts fade by articles, not by time, so a slow feed, a gap or a wrong date forgets nothing.
 _HALF_LIFE_ARTICLES = 1_000_000
+_BROAD_OVERLAP = 0.125  # few headlines have more among many events; among one, most have 0.3
+_FEW_ARTICLES = 3  # so many may share a wording, and tell of different events
 _DEPTHS = np.log(np.maximum(np.arange(256), 1)) / 2  # by rank
 
 
@@ -85,11 +87,6 @@ class Verbatim:
 
     def arrays(self) -> Arrays:
         return self._state
-
-    def count_unread(self, articles: int) -> None:
-        """Count articles whose terms are not known, which makes every term rarer."""
-        self._state["articles"] += articles
-        self._weighed = None
 
     def learn(self, terms: Terms, original: Bools, model: Pretrained) -> Weights:
         """Count a slot's terms, and return their weights after that.
@@ -206,10 +203,16 @@ def _measure(
             for field in range(Field.PERSON.value, Field.THEME.value + 1):
                 has_lists |= ranks[entry, field] > 0
         pages, foreign = read_count(tally, source, clock), min(translated / 3, 1) ** 2
-        for entry in range(starts[article], starts[article + 1]):
+        start, end = starts[article], starts[article + 1]
+        overlap = _overlap(start, end, entries, source, priors, tally, site_tally, clock)
+        excess = (overlap - _FEW_ARTICLES) / (articles + 1) / _BROAD_OVERLAP
+        # A stream that is full of a headline's words is taken for a selection from a larger one.
+        whole_stream = (articles + 300) * max(excess, 1) ** 4
+        for entry in range(start, end):
             holders = max(read_count(tally, keys[entry], clock), 1.0)
             repeats = read_count(site_tally, keys[entry] ^ source, clock)
-            of_site = max(repeats - 1, 0) / (max(pages, repeats) + 2)
+            elsewhere = max(holders - repeats, 0) / (max(articles - pages, 0) + 10)
+            of_site = max((repeats - 1) / (max(pages, repeats) + 2) - elsewhere, 0)
             headline, text = ranks[entry, Field.HEADLINE.value], ranks[entry, Field.TEXT.value]
             slug, theme = ranks[entry, Field.SLUG.value], ranks[entry, Field.THEME.value]
             listed = 256
@@ -224,7 +227,7 @@ def _measure(
                 whole = shares[entry, piece] == 1
                 salience += (priors[pieces[entry, piece], SALIENCE] if whole else 1) / 2
                 rarity += (priors[pieces[entry, piece], RARITY] if whole else 1) / 2
-            in_stream = is_word * np.log(min(np.log(1 + (articles + 300) / holders), 9) / 6)
+            in_stream = is_word * np.log(min(np.log(1 + whole_stream / holders), 9) / 6)
             values = (
                 1.0 * (headline > 0),
                 1.0 * (slug > 0 and headline == 0),
@@ -258,6 +261,22 @@ def _measure(
             )
             for at in range(len(values)):
                 measures[entry, at] = values[at]
+
+
+@lean_kernel
+def _overlap(
+    start: int, end: int, entries: Entries, source: int, priors: Floats,
+    tally: Floats, site_tally: Floats, clock: float,
+) -> float:  # fmt: skip
+    """Return how many articles of other sites have a headline's word, on average by salience."""
+    others, total = 0.0, 1e-3
+    for entry in range(start, end):
+        if entries.ranks[entry, Field.HEADLINE.value] and entries.kinds[entry] != Kind.PHRASE.value:
+            key, is_known = entries.keys[entry], entries.shares[entry, 0] == 1
+            weight = min(priors[entries.pieces[entry, 0], SALIENCE], 3) ** 2 if is_known else 1.0
+            holders = read_count(tally, key, clock) - read_count(site_tally, key ^ source, clock)
+            others, total = others + weight * max(holders, 0), total + weight
+    return others / total
 
 
 @lean_kernel

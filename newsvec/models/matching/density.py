@@ -18,18 +18,23 @@ _SPAN_SECONDS = 24 * 3600
 _SHARES = (3e-4, 3e-2)  # of close pairs: from a slot of GDELT to a feed of top stories
 _SIZES = (30, 6000)  # beyond these, no labelled stream says what happens
 _ENOUGH_ARTICLES = 30  # a stream is sparse until it shows otherwise
+_LEAST_CROWDING = 0.35  # three times the mean, on which scale it keeps step with a stream's size
+_LARGEST_SELECTION = 0.7  # as a size: about 1,200 articles
 
 
 class Density(NamedTuple):
-    """The stream around a batch. Each is on a log scale from 0 to 1.
+    """The stream around a batch. Each runs from 0 to 1, the first two on a log scale.
 
     Attributes:
         closeness: The share of its pairs that are close.
         size: How many articles it has in a day.
+        selection: How much closer its articles' neighbours are than so small a stream explains, as
+            in a digest of a few events. It is 0 for a tiny stream, a large one, and most others.
     """
 
     closeness: float
     size: float
+    selection: float
 
 
 @kernel
@@ -52,13 +57,18 @@ def note_neighbourhoods(table: Table, pairs: Pairs) -> None:
 def density_of(table: Table) -> Density:
     """Measure the stream around the last row's slot."""
     slots, reprint, closes = table.slots, table.reprint, table.close
-    now, close, articles = slots[-1], 0, 0
+    now, close, articles, crowding = slots[-1], 0, 0, 0.0
     for row in range(len(slots)):
         counts = (abs(slots[row] - now) <= _SPAN_SECONDS) & ~reprint[row]
         close += closes[row] * counts
+        crowding += table.crowding[row] * counts
         articles += counts
     share = 2 * close / (articles + _ENOUGH_ARTICLES) ** 2
-    return Density(_on_log_scale(share, *_SHARES), _on_log_scale(articles, *_SIZES))
+    closeness, size = _on_log_scale(share, *_SHARES), _on_log_scale(articles, *_SIZES)
+    excess = 3 * crowding / max(articles, 1) - max(size, _LEAST_CROWDING)
+    # It fades out for the smallest streams and the larger ones.
+    extent = min((articles / _ENOUGH_ARTICLES) ** 2, (_LARGEST_SELECTION - size) / 0.2, 1)
+    return Density(closeness, size, min(max(excess, 0), 1) * max(extent, 0))
 
 
 @kernel

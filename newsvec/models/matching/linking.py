@@ -20,6 +20,7 @@ from newsvec.models.matching.stories import StoryState
 _MOST_LINKS = 24
 _MOST_CONFLICTS = 4
 _FAINTEST_LINK = 0.04
+_PARAPHRASE_ODDS = 2  # a factor
 _CLOSE_COSINE = 0.3  # so close a pair is a link whatever its score: a low one tells against a story
 _NONE = -1
 
@@ -57,8 +58,7 @@ def graph_of(
     linked = strongest(pairs, as_links, 1, _MOST_LINKS)
     originals = strongest(pairs, as_originals, 1, 1)
     conflicts = strongest(pairs, as_links * rules.conflicts(measures), 1, _MOST_CONFLICTS)
-    link_scores = scores[linked]
-    link_scores[rules.coincidences(measures[linked])] = _FAINTEST_LINK
+    link_scores = _amended(scores[linked], measures[linked])
 
     def is_in_story(rows: Ints) -> Bools:
         return np.asarray((rows < pairs.first) | ~is_new[(rows - pairs.first).clip(0)])
@@ -91,6 +91,14 @@ def graph_of(
 
 
 @kernel
+def _amended(scores: Floats, measures: Floats) -> Floats:
+    """Return links' scores after the rules."""
+    raised = _PARAPHRASE_ODDS * scores / (1 + (_PARAPHRASE_ODDS - 1) * scores)
+    amended = np.where(rules.paraphrases(measures), raised, scores)
+    amended[rules.coincidences(measures)] = _FAINTEST_LINK
+    return amended
+
+
 def _preferences(
     pairs: Pairs, scores: Floats, is_reprint: Bools, is_new: Bools
 ) -> tuple[Floats, Floats]:

@@ -23,10 +23,24 @@ def conflicts(measures: Floats) -> Bools:
 def coincidences(measures: Floats) -> Bools:
     """Say which pairs are too little alike to link, though a stream of few stories favours them.
 
-    They share no name, and then either no word while each has names of its own, or only a date.
+    They share no name, and then either hardly a word while each has its own, or only a date.
     """
     of = dict(zip(PAIR_MEASURES, measures.T, strict=True))
     has_own = np.maximum(of["other_names"], of["other_places"]) > 0.9
-    only_topic = has_own & (of["words"] < 0.02) & (of["cosine"] < 0.2)
-    only_date = (of["shared_numbers"] ** 2 > of["words"] / 4) & (of["meaning"] < 0.3)
-    return np.asarray((of["shared_names"] < 0.05) & (only_topic | only_date))
+    only_topic = (of["words"] < 0.02) & (of["cosine"] < 0.2)
+    only_word = (of["words"] < 0.1) & (of["meaning"] < 0.25)
+    in_numbers = of["shared_numbers"] ** 2 / np.maximum(of["words"], 1e-6)
+    only_date = (in_numbers > 0.25) & (of["meaning"] < 0.2 + 0.4 * in_numbers)
+    return np.asarray(
+        (of["shared_names"] < 0.05) & (has_own & (only_topic | only_word) | only_date)
+    )
+
+
+def paraphrases(measures: Floats) -> Bools:
+    """Say which pairs mean much the same in one language, with no word shared and no name at odds.
+
+    The network finds about even odds for the best of them, so other news decides it by chance.
+    """
+    of = dict(zip(PAIR_MEASURES, measures.T, strict=True))
+    is_reworded = (of["words"] < 0.02) & (of["meaning"] > 0.35) & (of["across_languages"] < 0.1)
+    return np.asarray(is_reworded & (np.maximum(of["other_names"], of["other_places"]) < 0.5))

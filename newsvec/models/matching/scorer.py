@@ -21,12 +21,13 @@ PAIR_MEASURES = (
     "same_site", "template",
     "hours", "across_languages", "translated", "listed", "terms",
     "rank", "below_best", "least_crowding", "most_crowding", "closeness", "size",
-    "same_story", "other_story",
+    "selection", "same_story", "other_story",
 )  # fmt: skip
 
 _MEASURES = len(PAIR_MEASURES)
 _WORD, _NUMBER, _NAME, _PLACE, _THEME, _PHRASE = map(int, Kind)
 _SLIGHT_MASS = np.float32(0.015)
+_SOME_WORDS = np.float32(0.15)
 _AHEAD = 16  # how many pairs ahead memory is asked for
 
 
@@ -99,6 +100,8 @@ def measure(table: Table, pairs: Pairs, density: Density) -> Floats:
             max(crowding[query], crowding[other]),
             f(density.closeness),
             f(density.size),
+            # In a selection, the words of each event look common, and so count for too little.
+            f(density.selection) * min(pairs.parts[pair, 0] / _SOME_WORDS, f(1)),
         )
         for at in range(len(values)):
             measures[pair, at] = values[at]

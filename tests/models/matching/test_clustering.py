@@ -22,7 +22,7 @@ def clustered(groups, scores, linkage, conflicts=()):
     edges = Edges.of(one, other, values, np.array(conflicts, np.int64).reshape(-1, 2).T)
     for ends in (one, other):
         np.add.at(groups.strengths, ends, values)
-    return cluster(groups, edges, Density(0.5, 0.5), linkage)
+    return cluster(groups, edges, Density(0.5, 0.5, 0.5), linkage)
 
 
 def by_best(measures, edges, homes):

@@ -156,6 +156,17 @@ def test_a_big_event_stays_whole_among_other_news(titles, slots):
     assert story not in stream.stories(others)
 
 
+@pytest.mark.parametrize("slots", [1, 20])
+@pytest.mark.parametrize("sites", [5, 100])
+def test_a_new_stream_of_one_event_is_one_story(slots, sites):
+    stream, reports, titles = Stream(), [], reports_of_one_death(100)
+    for slot in range(slots):
+        time, own = START + slot * SLOT_LENGTH, range(slot, len(titles), slots)
+        stream.add(batch := [article(titles[n], f"site{n % sites}.example", time) for n in own])
+        reports += batch
+    assert max(Counter(stream.stories(reports)).values()) >= 95
+
+
 @pytest.mark.slow
 def test_no_story_snowballs_over_three_generated_days():
     world, stream, generated = World(11, 60), Stream(), []

@@ -77,3 +77,16 @@ def test_generated_stories_are_matched_across_languages():
         ]
         assert len(right) > 300
         assert np.mean(right) > 0.95
+
+
+def test_only_a_small_stream_of_a_few_large_events_is_a_selection():
+    world = World(3, 400, bursts=(START,))
+    slots = [world.slot(START + n * SLOT_LENGTH) for n in range(8)]
+    burst = [each for slot in slots for each in slot if each.story == world.burst(START)[0]]
+    selections = []
+    for generated in (burst, burst[:2], World(3, 2000).slot(START)):
+        stream = Stream()
+        stream.add([each.article for each in generated])
+        selections.append(density_of(stream.matcher.window.table).selection)
+    assert selections[0] > 0.5
+    assert selections[1:] == [0, 0]
