@@ -80,6 +80,7 @@ def graph_of(
     follows[reprints[followed != _NONE]] = followed[followed != _NONE]
     dense = directions(np.concatenate([pairs.first + np.arange(count), likely[members]]))
     one, other = ends_of(linked)
+    other = _heirs(stories, places, count)[other]
     kept, strengths = _distinct_links(one, other, link_scores, count, len(dense))
     rivalries = [(places[s.id], places[id]) for s in stories for id in s.rivals if id in places]
     barred = np.hstack([ends_of(conflicts), count + np.array(rivalries, np.int64).reshape(-1, 2).T])
@@ -90,7 +91,6 @@ def graph_of(
     )
 
 
-@kernel
 def _amended(scores: Floats, measures: Floats) -> Floats:
     """Return links' scores after the rules."""
     raised = _PARAPHRASE_ODDS * scores / (1 + (_PARAPHRASE_ODDS - 1) * scores)
@@ -99,6 +99,7 @@ def _amended(scores: Floats, measures: Floats) -> Floats:
     return amended
 
 
+@kernel
 def _preferences(
     pairs: Pairs, scores: Floats, is_reprint: Bools, is_new: Bools
 ) -> tuple[Floats, Floats]:
@@ -117,7 +118,7 @@ def _preferences(
 def _open_stories(
     book: StoryBook, ids: Ints, time: float
 ) -> tuple[list[StoryState], list[int], dict[int, int]]:
-    """Find the open stories that `ids` now are.
+    """Find the open stories that `ids` now are, and their successors.
 
     Returns:
         The stories; where each is first met; and each one's place, by every id that it has had.
@@ -127,13 +128,24 @@ def _open_stories(
     stories: list[StoryState] = []
     members = []
     for id, first in zip(distinct.tolist(), firsts.tolist(), strict=True):
-        if id not in places and (story := book.find(id)) and story.is_open_at(time):
+        while id and id not in places and (story := book.find(id)) and story.is_open_at(time):
             if story.id not in places:
                 places |= dict.fromkeys((story.id, *story.merges), len(stories))
                 stories.append(story)
                 members.append(first)
-            places[id] = places[story.id]
+            places[id], id = places[story.id], story.successor
     return stories, members, places
+
+
+def _heirs(stories: Sequence[StoryState], places: dict[int, int], count: int) -> Ints:
+    """Return the group that takes each group's links: itself, or its story's last successor."""
+    heirs = np.array([*range(count + len(stories)), _NONE])
+    for group, story in enumerate(stories, count):
+        if story.successor:
+            heirs[group] = count + places[story.successor] if story.successor in places else _NONE
+    for _ in range(len(stories).bit_length()):  # each round doubles the steps that are followed
+        heirs = heirs[heirs]
+    return heirs
 
 
 def groups_of(dense: Ints, stories: Sequence[StoryState], time: float, strengths: Floats) -> Groups:

@@ -21,6 +21,7 @@ from newsvec.models.matching.joining import join_stories, remember_conflicts
 from newsvec.models.matching.pairs import Pairs, Search, merged_pairs, strongest
 from newsvec.models.matching.rows import Rows, Segment, Table, table_of
 from newsvec.models.matching.sagas import update_sagas
+from newsvec.models.matching.waves import note_successors, split_waves
 from newsvec.models.matching.window import Window, block_of
 from newsvec.models.pretrained import Networks, pretrained
 
@@ -77,10 +78,12 @@ class Reducer(ABC):
 
         links = scorer.score(self._networks.scorer, measures, pairs)
         graph = linking.graph_of(table, pairs, measures, links, self.stories, new, self.directions)
+        homes = self.cluster(graph, density)
+        waves = split_waves(table, graph, homes)
         table.stories[batch] = join_stories(
-            features, table.reprint[batch],
-            graph, self.cluster(graph, density), self.stories, returned,
-        )  # fmt: skip
+            features, table.reprint[batch], graph, homes, self.stories, returned
+        )
+        note_successors(waves, table.stories[batch], self.stories)
         remember_conflicts(graph, table.stories, self.stories)
         new &= ~table.reprint[batch]
         same_story = self._in_one_story(pairs)

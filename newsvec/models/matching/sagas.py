@@ -55,6 +55,10 @@ def update_sagas(
             voters[story.id] = story
             story.saga_votes[sagas[at]] = story.saga_votes.get(sagas[at], 0) + vote
     names_of = {saga: names[at] for at, saga in sagas.items()}
+    joined = table.stories[pairs.first :]
+    for id in np.unique(joined[joined != table.ids[pairs.first :]]).tolist():
+        if (story := book.find(id)) and story.saga and story.saga_votes:  # it may outgrow its votes
+            voters.setdefault(story.id, story)
     for story in voters.values():
         _elect(book, story, names_of)
 

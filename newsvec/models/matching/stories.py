@@ -21,6 +21,7 @@ _SHOWN = 8
 _PLACE_SHARE = 1 / 3
 _MOST_RIVALS = 16
 _STALENESS = 0.3
+_EARLY_SECONDS = 12 * 3600
 _CLEARLY = 0.03
 _DRIFT = 0.05  # the fall in cosine that undoes a merge. A right merge nearly always rises.
 
@@ -68,6 +69,8 @@ class StoryState(msgspec.Struct, array_like=True, gc=False):
         saga_votes: Its articles' votes for the few sagas that have most.
         saga_names: The names part of the centroid of the story that began its saga.
         rivals: The last few stories that one of its articles was in conflict with.
+        successor: The story that a wave of its reports began. It then gains only reprints.
+        early_headlines: Those that it had after its first hours, if others have replaced them.
     """
 
     id: int
@@ -90,6 +93,8 @@ class StoryState(msgspec.Struct, array_like=True, gc=False):
     saga_votes: dict[int, float] = {}
     saga_names: bytes = b""
     rivals: tuple[int, ...] = ()
+    successor: int | None = None
+    early_headlines: dict[str, Headline] = {}
 
     @property
     def closes_at(self) -> float:
@@ -130,6 +135,8 @@ class StoryState(msgspec.Struct, array_like=True, gc=False):
         article, centrality = member.article, member.centrality * (1 - 0.3 / self.originals)
         last = self.headlines.get(article.language)
         if article.title and (last is None or centrality > self._standing(last) + _CLEARLY):
+            if last and self.last_seen - self.first_seen > _EARLY_SECONDS:
+                self.early_headlines.setdefault(article.language, last)
             taken = Headline(member.headline, centrality, self.originals, article.id)
             self.headlines[article.language] = taken
 
@@ -141,6 +148,11 @@ class StoryState(msgspec.Struct, array_like=True, gc=False):
     def update(self, member: Member, *, heads: bool) -> None:
         """Take in a new headline of an article that it counts. One that `heads` it still does."""
         self.last_seen = max(self.last_seen, member.article.time.timestamp())
+        self.early_headlines = {
+            code: each
+            for code, each in self.early_headlines.items()
+            if each.article != member.article.id
+        }
         if heads:
             self.headlines.pop(member.article.language, None)
         self.offer_headline(member)
@@ -151,11 +163,10 @@ class StoryState(msgspec.Struct, array_like=True, gc=False):
         if forgetting.article and not reprint:
             own = _story_of(forgetting.article)
         self._add_totals(own, -1)
-        self.headlines = {
-            code: each
-            for code, each in self.headlines.items()
-            if each.article != forgetting.id and stable_id(each.text) not in forgetting.headlines
-        }
+        for headlines in (self.headlines, self.early_headlines):
+            for code, each in list(headlines.items()):
+                if each.article == forgetting.id or stable_id(each.text) in forgetting.headlines:
+                    del headlines[code]
         if self.articles < 1:
             self.centroid = b""  # so that a merge is never undone for it
         elif forgetting.heir and self.merged_into is None:
@@ -164,6 +175,11 @@ class StoryState(msgspec.Struct, array_like=True, gc=False):
             if not self.sources:  # only reprints are left, and one now counts as the original
                 heir.articles, heir.reprints = 0, -min(self.reprints, 1)
                 self._add_totals(heir, 1)
+
+    def give_way_to(self, successor: int) -> None:
+        """Go back to its early headlines, since its last ones already tell of the successor."""
+        self.successor = successor
+        self.headlines, self.early_headlines = self.headlines | self.early_headlines, {}
 
     def _standing(self, headline: Headline) -> float:
         return headline.centrality * (1 - _STALENESS * (1 - headline.originals / self.originals))

@@ -36,3 +36,15 @@ def test_the_stories_of_one_affair_share_a_saga_and_others_have_none():
     assert len(set(stream.stories(affair))) == 3
     assert sagas(affair) == {parts[0][0].id}
     assert sagas(other) == {None}
+
+
+def test_a_story_that_outgrows_its_votes_leaves_the_saga():
+    stream, later = Stream(), START + timedelta(hours=40)
+    stream.add([report(title) for title in AFFAIR[0]])
+    briefing = report("Briefing: Quillan ferry runs aground in fog; Norvale's Ila Talvik", later)
+    assert all(story.saga for story in stream.add([briefing]).stories)
+    endings = ("in fog", "off harbour", "with 90 aboard", "at dawn", "on rocks", "in thick mist")
+    endings += ("near pier", "as storm hits", "in poor visibility")
+    reports = [report(f"Quillan ferry runs aground {ending}", later) for ending in endings]
+    [story] = stream.add(reports).stories
+    assert (story.id, story.saga) == (briefing.id, None)

@@ -1,6 +1,10 @@
 from datetime import timedelta
 
+import pytest
+from msgspec.structs import replace
+
 from newsvec.models.article import places_named_in
+from newsvec.models.match import Forgetting
 from newsvec.models.matching.book import StoryBook
 from newsvec.models.matching.stories import QUIET_SECONDS
 from tests.support.matching import member
@@ -102,3 +106,28 @@ def test_a_place_is_named_in_a_headline_only_at_the_start_of_a_word():
     places = ["EO", "Kano, Nigeria", "北京"]
     assert places_named_in("CEO visits Kano's port, 访问北京", places) == places[1:]
     assert places_named_in("CEO signs EO", places) == ["EO"]
+
+
+def story_with_a_late_headline():
+    early, late = article("Board fires chief"), article("Chief returns", time=START + timedelta(2))
+    book = StoryBook()
+    story = book.join(book.join(None, member(early, 0.5)), member(late, 1))
+    assert story.summary().headline == "Chief returns"
+    return story, early
+
+
+def test_a_story_that_gives_way_goes_back_to_its_early_headline():
+    story, early = story_with_a_late_headline()
+    story.give_way_to(7)
+    assert story.summary().headline == early.title
+
+
+@pytest.mark.parametrize("is_forgotten", [True, False])
+def test_an_early_headline_that_was_forgotten_or_corrected_does_not_come_back(is_forgotten):
+    story, early = story_with_a_late_headline()
+    if is_forgotten:
+        story.remove(Forgetting(id=early.id, page=early.id), reprint=False)
+    else:
+        story.update(member(replace(early, title="Board keeps chief"), 0), heads=False)
+    story.give_way_to(7)
+    assert story.summary().headline == "Chief returns"
