@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 import threading
 from contextlib import closing
 from dataclasses import replace
@@ -103,3 +105,12 @@ class TestWithABroker:
         # The broker may close the socket before its reason for refusing the password is read.
         assert "CERTIFICATE_VERIFY_FAILED" in caplog.text
         assert threading.active_count() <= threads
+
+
+@pytest.mark.services
+@pytest.mark.slow
+def test_a_program_that_leaves_a_subscription_open_still_exits(topics, cluster_settings):
+    topics.publish({"articles": [record("a")]})
+    where = {"kafka": cluster_settings.kafka, "prefix": cluster_settings.prefix}
+    script = f"import newsvec; news = newsvec.subscribe('articles', **{where}); next(news)"
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=60)

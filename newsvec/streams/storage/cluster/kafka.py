@@ -1,11 +1,12 @@
 """Topics in Kafka: one JSON record a message, keyed by its id."""
 
 import re
+import sys
 import threading
 import time
 from collections import Counter
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import closing, suppress
+from contextlib import contextmanager, suppress
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -162,7 +163,7 @@ class KafkaTopics:
         position = dict(start)
         if end is not None and all(position[at] >= end[at] for at in end):
             return
-        with self.brokers.errors(), closing(self._consumer(topic, position)) as consumer:
+        with self.brokers.errors(), _closing(self._consumer(topic, position)) as consumer:
             heard_at = time.monotonic()
             while end is None or any(position[at] < end[at] for at in end):
                 try:
@@ -236,6 +237,16 @@ class KafkaTopics:
         for producer in self._producers.values():
             producer.close()
         self.admin.close()
+
+
+@contextmanager
+def _closing(consumer: KafkaConsumer) -> Iterator[KafkaConsumer]:
+    """Close a consumer, but not as Python exits: it would wait for a thread that has ended."""
+    try:
+        yield consumer
+    finally:
+        if not sys.is_finalizing():
+            consumer.close()
 
 
 def _message(topic: str, record: Record) -> Message:
