@@ -17,7 +17,7 @@ UPSTREAM = ("ingest", "embedder", "learner")
 
 class Shards:
     def __init__(self, cluster):
-        self.cluster, self.workers = cluster, []
+        self.cluster, self.workers, self._matchers = cluster, [], []
 
     def start(self, lanes, **options):
         self.workers.append(worker := ShardWorker(self.cluster, threading.Event(), **options))
@@ -44,7 +44,13 @@ class Shards:
             assert time.monotonic() < deadline, "the shards do not answer"
 
         role = partial(MatcherRole, settings=PipelineSettings(**options), sharded=True)
-        return Task(self.cluster, "matcher", [0], role, pause)
+        self._matchers.append(Task(self.cluster, "matcher", [0], role, pause))
+        return self._matchers[-1]
+
+    def close(self):
+        for matcher in self._matchers:
+            matcher.close()
+        self.stop(*self.workers)
 
     def wait_for_answers(self, lanes=range(12)):
         """Wait until the lanes have been searched for all that is embedded."""

@@ -32,9 +32,8 @@ def cluster(cluster_settings, monkeypatch):
 
 @pytest.fixture
 def shards(cluster):
-    shards = Shards(cluster)
-    yield shards
-    shards.stop(*shards.workers)
+    with closing(Shards(cluster)) as shards:
+        yield shards
 
 
 @pytest.fixture
