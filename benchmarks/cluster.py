@@ -37,7 +37,7 @@ from newsvec.streams.records import TOPICS
 from newsvec.streams.slot import SLOT_LENGTH
 from newsvec.streams.storage.folder import read_folder, write_folder
 from newsvec.streams.storage.state import read_progress
-from newsvec.workers.cluster.layout import topic_layout
+from newsvec.workers.cluster.layout import HITS, TRANSIENT, topic_layout
 from newsvec.workers.migration import migrate_folder
 from tests.support.cluster import Deployment, Process
 from tests.support.services import Kafka, Redis, wait_until
@@ -92,6 +92,7 @@ class Run:
 @click.option("--history", default=HISTORY_SLOTS, show_default=True, help="Slots in the window.")
 @click.option("--live", default=6, show_default=True, help="Slots timed for the delay.")
 @click.option("--slots", default=32, show_default=True, help="Slots timed for the CPU.")
+@click.option("--parsers", default=0, show_default=True)
 @click.option("--embedders", default=2, show_default=True)
 @click.option(
     "--shards",
@@ -102,7 +103,13 @@ class Run:
 )
 @with_workbench
 def main(
-    bench: Workbench, history: int, live: int, slots: int, embedders: int, shards: list[int]
+    bench: Workbench,
+    history: int,
+    live: int,
+    slots: int,
+    parsers: int,
+    embedders: int,
+    shards: list[int],
 ) -> None:
     """Print the tables."""
     feed = bench.feed(0, max(live + slots + 2, TIMED_SLOTS))
@@ -116,12 +123,12 @@ def main(
         Kafka(Path(folder, "kafka"), overrides=KEEP_FILES) as kafka,
     ):
         with _cluster(kafka, Path(folder, "idle"), feed) as cluster:
-            cluster.start(shards=1, embedders=1)
+            cluster.start(min(parsers, 1), embedders=1, shards=1)
             idle = cluster.usage()
         for count in shards:
             with _cluster(kafka, Path(folder, f"shards-{count}"), feed) as cluster:
                 cluster.seed(data)
-                cluster.start(count, embedders)
+                cluster.start(parsers, embedders, count)
                 runs[count] = cluster.measure(live, slots)
             _print_processes(count, runs[count], idle)
     _print_summary(runs, idle, *_one_machine(data, feed, live, slots))
@@ -147,10 +154,11 @@ class Cluster:
             for key in folder.store.keys(""):
                 self._deployment.cluster.store.commit({key: folder.store.get(key)})
 
-    def start(self, shards: int, embedders: int) -> None:
+    def start(self, parsers: int, embedders: int, shards: int) -> None:
         """Start the matcher last, so that each shard restores once, and only its final lanes."""
         following = ["--feed", self._url, "--since", TIMED_START.isoformat(), "--poll-seconds", 0.1]
         start, workers = self._deployment.start, self._workers
+        workers |= {f"parser {n + 1}": start("parser", *following) for n in range(parsers)}
         workers["ingest"] = start("ingest", *following)
         workers |= {f"embedder {n + 1}": start("embedder") for n in range(embedders)}
         workers["learner"] = start("learner")
@@ -300,6 +308,9 @@ def _print_disk(runs: dict[int, Run]) -> None:
     def column(run: Run) -> dict[str, str]:
         sizes = Counter({topic: size for topic, size in run.disk.items() if size >= 1})
         sizes["All published topics"] = sum(sizes[topic] for topic in TOPICS)
+        sizes["All that is kept"] = sum(
+            size for topic, size in run.disk.items() if topic not in (HITS, TRANSIENT)
+        )
         return {topic: f"{size:,.0f}" for topic, size in sizes.items()}
 
     columns = {count: column(run) for count, run in runs.items()}
