@@ -1,6 +1,8 @@
 """The stories of the window's articles, by id."""
 
+from array import array
 from collections import OrderedDict
+from itertools import accumulate, count
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -24,11 +26,23 @@ else:
 """A `StoryState` of which only what sagas ask about is decoded, in a quarter of the time."""
 
 _LARGE = 4  # originals
-_MOST_DECODED = 2048
+_MOST_DECODED = 1024
+_BLOCK_SPAN = 1 << 32
 
 _decode = msgspec.msgpack.Decoder(StoryState).decode
 _decode_brief = msgspec.msgpack.Decoder(Brief).decode
 _encode = msgspec.msgpack.Encoder().encode
+
+
+class _Packed:
+    """A full block's encoded stories in one buffer. Apart, they would fragment the heap."""
+
+    def __init__(self, stories: dict[int, bytes]) -> None:
+        self.ids, self._data = array("Q", stories), memoryview(b"".join(stories.values()))
+        self._starts = array("q", accumulate(map(len, stories.values()), initial=0))
+
+    def __getitem__(self, position: int) -> memoryview:
+        return self._data[self._starts[position] : self._starts[position + 1]]
 
 
 class StoryBook:
@@ -40,8 +54,9 @@ class StoryBook:
     """
 
     def __init__(self) -> None:
-        self._blocks: dict[int, dict[int, bytes]] = {}
-        self._latest: dict[int, bytes] = {}
+        self._newest_block, self._newest = 0, dict[int, bytes]()
+        self._older: dict[int, _Packed] = {}
+        self._places: dict[int, int] = {}  # of the last older versions: block * span + position
         self._in_use: dict[int, StoryState] = {}
         self._decoded: OrderedDict[int, StoryState] = OrderedDict()
         self._briefs: dict[int, Brief] = {}
@@ -56,21 +71,26 @@ class StoryBook:
         """Return what `find` would, but in brief, and only to be read."""
         brief = self._in_use.get(story) or self._decoded.get(story) or self._briefs.get(story)
         if brief is None:
-            if (encoded := self._latest.get(story)) is None:
+            if (encoded := self._encoded(story)) is None:
                 return None
             brief = self._briefs[story] = _decode_brief(encoded)
         return brief if brief.merged_into is None else self.glance(brief.merged_into)
 
     def _state(self, story: int) -> StoryState | None:
         state = self._in_use.get(story)
-        if state is None and (encoded := self._latest.get(story)):
+        if state is None and (encoded := self._encoded(story)):
             kept = self._decoded.pop(story, None)
             state = self._in_use[story] = kept or _decode(encoded)
         return state
 
+    def _encoded(self, story: int) -> bytes | memoryview | None:
+        if story in self._newest or (place := self._places.get(story)) is None:
+            return self._newest.get(story)
+        return self._older[place // _BLOCK_SPAN][place % _BLOCK_SPAN]
+
     def __contains__(self, story: int) -> bool:
         """Say whether a story, merged or not, is kept under this id."""
-        return story in self._latest
+        return story in self._newest or story in self._places
 
     def current_ids(self, stories: list[int]) -> list[int]:
         """Return the ids that stories have after their merges."""
@@ -128,21 +148,26 @@ class StoryBook:
 
     def keep(self, block: int, stories: dict[int, bytes]) -> None:
         """Keep encoded stories with a block, which must be the newest."""
-        self._blocks.setdefault(block, {}).update(stories)
-        self._latest.update(stories)
+        if block != self._newest_block:
+            self._older[self._newest_block] = _Packed(self._newest)
+            self._places.update(zip(self._newest, count(self._newest_block * _BLOCK_SPAN)))
+            self._newest_block, self._newest = block, {}
+        self._newest.update(stories)
         for story in stories.keys() & self._decoded.keys():
             del self._decoded[story]
         self._in_use.clear()
         self._briefs.clear()
 
     def drop(self, block: int) -> None:
-        """Forget the versions that were kept with a block. An older block's then stand again."""
-        dropped = self._blocks.pop(block)
+        """Forget the versions of a block other than the newest. An older one's then stand again."""
+        dropped = self._older.pop(block)
         self._in_use.clear()
         self._briefs.clear()
-        gone = [story for story, encoded in dropped.items() if self._latest[story] is encoded]
+        gone = {story for story in dropped.ids if self._places[story] // _BLOCK_SPAN == block}
         for story in gone:
-            del self._latest[story]
+            del self._places[story]
             self._decoded.pop(story, None)
-        for older in (kept for number, kept in self._blocks.items() if number < block):
-            self._latest.update({story: older[story] for story in older.keys() & gone})
+        for number, older in self._older.items():
+            if number < block:
+                places = zip(older.ids, count(number * _BLOCK_SPAN))
+                self._places.update(each for each in places if each[0] in gone)

@@ -43,7 +43,7 @@ class Search(NamedTuple):
     strong: float = STRONG_WORDS
     scanned: int = SCANNED
     least_cosine: float = 0.12
-    least_far_cosine: float = 0.25
+    least_far_cosine: float = 0.23
     most: int = 64
 
 

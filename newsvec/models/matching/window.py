@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from newsvec.models.arrays import Bools, Ints, look_up
 from newsvec.models.matching.rows import STARTS, Link, Table, decode_links
 
-BLOCK_ROWS = 16_384
+BLOCK_ROWS = 8192
 
 
 class Column:

@@ -14,7 +14,6 @@ from newsvec.errors import NewsvecError
 from newsvec.models.features.terms import Features, cut_together
 from newsvec.models.matching.hits import Hits
 from newsvec.models.matching.rows import Rows
-from newsvec.models.model import Embedding
 from newsvec.settings import PipelineSettings
 from newsvec.streams.inputs.source import Intake, Position, Source
 from newsvec.streams.records import Records
@@ -43,13 +42,14 @@ class Step:
     """A batch on its way through the stages, with the records that they have made of it.
 
     Attributes:
+        model: The name of the version that embedded it.
         changes: What it adds to the window. They hold with the next checkpoint.
     """
 
     batch: Batch
     features: Features
     records: Records
-    embedding: Embedding = field(init=False)
+    model: str = field(init=False)
     rows: Rows = field(init=False)
     changes: Changes = field(init=False)
 
@@ -145,35 +145,37 @@ class Pipeline:
                     self.learner.learn(item.batch, item.features)
                 with STAGE_SECONDS.labels("embedder").time():
                     model, backfill = self.learner.model, item.batch.backfill
-                    item.embedding, records = embed(
+                    embedding, records = embed(
                         model, item.features, self._clock(), backfill=backfill
                     )
-                    item.rows = Rows.of(item.features, item.embedding, item.batch.time)
+                    item.rows = Rows.of(item.features, embedding, item.batch.time)
+                item.model = embedding.model
                 item.records |= records
             yield item
 
     def _matched(self, items: Iterator[Step | Checkpoint]) -> Iterator[Step | Checkpoint]:
         """While the cores search for one batch's candidates, make the stories of the one before."""
-        searched: tuple[Step, list[Hits]] | None = None
+        searched: list[tuple[Step, list[Hits]]] = []
         for item in items:
             if isinstance(item, Checkpoint):
                 if searched:
-                    yield self._match(*searched)
-                searched = None
+                    yield self._match(*searched.pop())
                 item.changes |= self.matcher.changes()
                 yield item
             else:
                 end_search = self.matcher.search(item.batch, item.rows)
                 if searched:
-                    yield self._match(*searched)
+                    yield self._match(*searched.pop())
                 with STAGE_SECONDS.labels("search").time():
-                    searched = item, end_search()
+                    searched.append((item, end_search()))
 
     def _match(self, step: Step, hits: list[Hits]) -> Step:
         with STAGE_SECONDS.labels("matcher").time():
-            model = step.embedding.model
-            step.records |= self.matcher.match(step.batch, step.features, step.rows, model, hits)
+            step.records |= self.matcher.match(
+                step.batch, step.features, step.rows, step.model, hits
+            )
         step.changes = self.matcher.window_changes()
+        del step.features, step.rows  # several steps may wait for the writer
         return step
 
 

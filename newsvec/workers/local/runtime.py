@@ -127,9 +127,7 @@ class LocalRuntime:
     def _publish(self, step: Step) -> SlotRecord:
         records = self._parts.take(step.records) if self._parts else step.records
         receipt = self._folder.topics.publish(records)
-        record = slot_record(
-            step.batch, step.embedding.model, records, receipt.offsets, self._clock()
-        )
+        record = slot_record(step.batch, step.model, records, receipt.offsets, self._clock())
         receipt += self._folder.topics.publish({"slots": [record]})
         self._folder.store.commit(step.changes)
         self._retention.note(step.batch, record, receipt)

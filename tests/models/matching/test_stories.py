@@ -93,11 +93,11 @@ def test_a_story_leaves_with_its_newest_block_unless_an_older_one_still_has_it()
     for block in range(3):
         book.join(book.find(story), member(article(f"Dam {block}"), 0))
         book.commit(block)
+    book.commit(3)  # the newest block never leaves
     book.drop(0)
     assert book.find(story).articles == 8
     book.drop(2)
     assert book.find(story).articles == 7
-    book.keep(3, {})
     book.drop(1)
     assert (book.find(story), book.glance(story), story in book) == (None, None, False)
 
