@@ -8,9 +8,6 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
-from numba.core.caching import FunctionCache
-from numba.core.runtime.nrt import rtsys
-from numba.cpython import hashing  # noqa: F401 - it defines symbols that cached code may need
 from numba.extending import intrinsic
 from numpy.typing import DTypeLike, NDArray
 
@@ -27,6 +24,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 _OPTIONS: dict[str, Any] = {
     "nogil": True,
+    "cache": True,
     "forceinline": True,
     "fastmath": {"reassoc", "contract", "nsz", "arcp"},
     "error_model": "numpy",
@@ -40,7 +38,7 @@ def kernel(function: F) -> F:
     `abs(x) < np.inf` instead. A kernel that another calls is inlined there: a separate copy may
     order its sums otherwise, and which copy runs would depend on what was in the cache.
     """
-    return _compiled(function)
+    return cast(F, numba.njit(**_OPTIONS)(function))
 
 
 def lean_kernel(function: F) -> F:
@@ -49,22 +47,8 @@ def lean_kernel(function: F) -> F:
     Numba then keeps no reference counts, which cost an atomic operation for each array that one
     kernel hands to another. In a loop over characters or words, that is much of the time.
     """
-    return _compiled(function, _nrt=False)
-
-
-def _compiled(function: F, **options: Any) -> F:
-    dispatcher = numba.njit(**_OPTIONS, **options)(function)
-    dispatcher._cache = _Cache(function)  # type: ignore[no-untyped-call]
-    return cast(F, dispatcher)
-
-
-class _Cache(FunctionCache):
-    """Numba's cache, without the 0.2 s that it spends on initialising the compiler."""
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        rtsys.initialize(target_context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(sig, target_context)  # type: ignore[no-untyped-call]
+    options: dict[str, Any] = _OPTIONS | {"_nrt": False}
+    return cast(F, numba.njit(**options)(function))
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
