@@ -70,6 +70,9 @@ def measure(table: Table, pairs: Pairs, density: Density) -> Floats:
         has_countries = countries[query] != 0 and countries[other] != 0
         elsewhere = f(has_countries and countries[query] & countries[other] == 0)
         same_site = f(pairs.same_site[pair])
+        hours = f(abs(slots[query] - slots[other])) / f(3600)
+        # In a day's selection, the words of each event look common, and so count for too little.
+        in_selection = min(pairs.parts[pair, 0] / _SOME_WORDS, f(1)) * max(1 - hours / f(24), f(0))
         values = (
             cosine,
             pairs.parts[pair, 0],
@@ -89,7 +92,7 @@ def measure(table: Table, pairs: Pairs, density: Density) -> Floats:
             elsewhere * wording,
             same_site,
             same_site * f(pairs.common[pair]) / f(max(sizes[query], sizes[other], 1)),
-            np.log(f(1) + f(abs(slots[query] - slots[other])) / f(6 * 3600)),
+            np.log(f(1) + hours / f(6)),
             abs(translated[query] - translated[other]),
             min(translated[query], translated[other]),
             (f(masses[query, _THEME] > 0) + f(masses[other, _THEME] > 0)) / f(2),
@@ -100,8 +103,7 @@ def measure(table: Table, pairs: Pairs, density: Density) -> Floats:
             max(crowding[query], crowding[other]),
             f(density.closeness),
             f(density.size),
-            # In a selection, the words of each event look common, and so count for too little.
-            f(density.selection) * min(pairs.parts[pair, 0] / _SOME_WORDS, f(1)),
+            f(density.selection * in_selection),
         )
         for at in range(len(values)):
             measures[pair, at] = values[at]
