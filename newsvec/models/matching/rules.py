@@ -30,7 +30,8 @@ def coincidences(measures: Floats) -> Bools:
     only_topic = (of["words"] < 0.02) & (of["cosine"] < 0.2)
     only_word = (of["words"] < 0.1) & (of["meaning"] < 0.25)
     in_numbers = of["shared_numbers"] ** 2 / np.maximum(of["words"], 1e-6)
-    only_date = (in_numbers > 0.25) & (of["meaning"] < 0.2 + 0.4 * in_numbers)
+    is_dated = (in_numbers > 0.7) & (of["meaning"] < 0.5) & (of["across_languages"] < 0.1)
+    only_date = is_dated | (in_numbers > 0.25) & (of["meaning"] < 0.3)
     return np.asarray(
         (of["shared_names"] < 0.05) & (has_own & (only_topic | only_word) | only_date)
     )
