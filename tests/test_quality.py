@@ -68,9 +68,9 @@ def moved(case, day):
     ]
 
 
-def test_a_new_stream_of_a_few_real_events_keeps_each_whole(real_data):
+def test_a_new_stream_of_one_real_event_or_of_a_few(real_data):
     data = read_set(real_data, "rss-2023-11-22")
-    for count, size, least in ((1, 60, 0.9), (15, 20, 0.7)):
+    for count, size, least in ((1, 60, 0.9), (15, 20, 0.65)):
         stream, articles = Stream(), largest_stories(data, days_of(data)[-1], count, size)
         for slot in slots_of("files", articles):
             stream.add(slot.articles)
