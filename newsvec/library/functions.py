@@ -14,6 +14,10 @@ from newsvec.models.matching.rows import hex_ids
 from newsvec.settings import PipelineSettings
 from newsvec.streams.inputs.parsing.articles import NO_TIME, OwnArticles
 
+# `cluster` takes fewer articles for a selection from so many, so that the words of 60 headlines on
+# one fire count as rare. That suits stories, but would make a stream's match scores too high.
+_SMALLEST_STREAM = 50_000
+
 
 def embed(articles: OwnArticles, *, learn: bool = False, progress: bool = True) -> Floats:
     """Return one float32 vector of unit length for each article, and zeros for an empty row.
@@ -60,6 +64,7 @@ def cluster(articles: OwnArticles, *, progress: bool = True) -> Ints:
     """
     corpus = Corpus.of(articles, dated=True)
     trainer = stages.new_trainer()
+    trainer.model.verbatim.count_unread(max(_SMALLEST_STREAM - len(corpus.articles), 0))
     matcher = WindowMatcher(PipelineSettings.window_hours, threshold=1, max_matches=1)
     joined: dict[str, str] = {}
     merges = Merges[str]()

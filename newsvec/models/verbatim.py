@@ -88,6 +88,11 @@ class Verbatim:
     def arrays(self) -> Arrays:
         return self._state
 
+    def count_unread(self, articles: int) -> None:
+        """Count articles whose terms are not known, which makes every term rarer."""
+        self._state["articles"] += articles
+        self._weighed = None
+
     def learn(self, terms: Terms, original: Bools, model: Pretrained) -> Weights:
         """Count a slot's terms, and return their weights after that.
 
