@@ -54,7 +54,7 @@ class ExactMatcher(WindowMatcher):
         in_reach = shard.window.in_reach(batch.slots[0])
         nearest = np.argpartition(cosines(table, first) * in_reach, -min(NEAREST, len(in_reach)))
         nearest = nearest[:, -NEAREST:]
-        repeats = shard.index.repeats(table, batch, range(len(batch.ids)), in_reach)
+        repeats = shard.index.first_with_prints(table, batch, range(len(batch.ids)), in_reach)
         ranked = (1 << ROW_BITS | nearest) * in_reach[nearest]
         every = measured(table, batch, 0, ranked, np.zeros_like(repeats), repeats)
         starts, size = np.cumsum([0, *every.counts]), len(every.other)

@@ -56,7 +56,7 @@ class StoryBook:
     def __init__(self) -> None:
         self._newest_block, self._newest = 0, dict[int, bytes]()
         self._older: dict[int, _Packed] = {}
-        self._places: dict[int, int] = {}  # of the last older versions: block * span + position
+        self._addresses: dict[int, int] = {}  # of the last in `_older`: block * span + position
         self._in_use: dict[int, StoryState] = {}
         self._decoded: OrderedDict[int, StoryState] = OrderedDict()
         self._briefs: dict[int, Brief] = {}
@@ -84,13 +84,13 @@ class StoryBook:
         return state
 
     def _encoded(self, story: int) -> bytes | memoryview | None:
-        if story in self._newest or (place := self._places.get(story)) is None:
+        if story in self._newest or (address := self._addresses.get(story)) is None:
             return self._newest.get(story)
-        return self._older[place // _BLOCK_SPAN][place % _BLOCK_SPAN]
+        return self._older[address // _BLOCK_SPAN][address % _BLOCK_SPAN]
 
     def __contains__(self, story: int) -> bool:
         """Say whether a story, merged or not, is kept under this id."""
-        return story in self._newest or story in self._places
+        return story in self._newest or story in self._addresses
 
     def current_ids(self, stories: list[int]) -> list[int]:
         """Return the ids that stories have after their merges."""
@@ -150,7 +150,7 @@ class StoryBook:
         """Keep encoded stories with a block, which must be the newest."""
         if block != self._newest_block:
             self._older[self._newest_block] = _Packed(self._newest)
-            self._places.update(zip(self._newest, count(self._newest_block * _BLOCK_SPAN)))
+            self._addresses.update(zip(self._newest, count(self._newest_block * _BLOCK_SPAN)))
             self._newest_block, self._newest = block, {}
         self._newest.update(stories)
         for story in stories.keys() & self._decoded.keys():
@@ -163,11 +163,11 @@ class StoryBook:
         dropped = self._older.pop(block)
         self._in_use.clear()
         self._briefs.clear()
-        gone = {story for story in dropped.ids if self._places[story] // _BLOCK_SPAN == block}
+        gone = {story for story in dropped.ids if self._addresses[story] // _BLOCK_SPAN == block}
         for story in gone:
-            del self._places[story]
+            del self._addresses[story]
             self._decoded.pop(story, None)
         for number, older in self._older.items():
             if number < block:
-                places = zip(older.ids, count(number * _BLOCK_SPAN))
-                self._places.update(each for each in places if each[0] in gone)
+                addresses = zip(older.ids, count(number * _BLOCK_SPAN))
+                self._addresses.update(each for each in addresses if each[0] in gone)

@@ -20,12 +20,12 @@ _KINDS = np.array(["same-event", "reprint"], object)
 
 
 def explained_matches(
-    window: Window, batch: Table, terms: Terms, pairs: Pairs, scores: Floats, places: Ints
+    window: Window, batch: Table, terms: Terms, pairs: Pairs, scores: Floats, chosen: Ints
 ) -> list[Match]:
-    """Return a match for the pairs at some places. `batch` and `terms` are the queries'."""
-    query, other = pairs.query[places] - pairs.first, pairs.other[places]
+    """Return a match for the pairs with some indices. `batch` and `terms` are the queries'."""
+    query, other = pairs.query[chosen] - pairs.first, pairs.other[chosen]
     # An article's matches often share the same terms with it, and then have one `Evidence`.
-    shared, which = np.unique(query << 32 | pairs.reasons[places], return_inverse=True)
+    shared, which = np.unique(query << 32 | pairs.reasons[chosen], return_inverse=True)
     reasons = _reasons(batch, terms, shared >> 32, shared & (1 << 32) - 1)
     distinct = list(map(Evidence, reasons[0::2], reasons[1::2], repeat(())))
     links = window.links(other)
@@ -34,8 +34,8 @@ def explained_matches(
             Match,
             hex_ids(window.table.ids[other]),
             map(itemgetter(0), links),
-            scores[places].astype(np.float64).round(3).tolist(),
-            _KINDS[pairs.reprint[places].view(np.uint8)].tolist(),
+            scores[chosen].astype(np.float64).round(3).tolist(),
+            _KINDS[pairs.reprint[chosen].view(np.uint8)].tolist(),
             map(distinct.__getitem__, which.tolist()),
         )
     )

@@ -10,10 +10,11 @@ from newsvec.models.matching.index import NO_ROW, ROW_BITS
 from newsvec.models.matching.rows import DENSE_LENGTH, FULL_WEIGHT, GIST, MEANING, Table, writable
 from newsvec.models.static import WIDTH
 
-REPEATS, REPRINT, SAME_SITE = 8, 16, 32
+REPEATS, REPRINT, SAME_SITE = 1, 2, 4
+FIRST_WITH_PRINT = 8
 """Bits of `Hits.flags`: the other's `Table.repeats`; the two share a fingerprint and are much
-alike; and they have one publisher. The bits below say with which of the query's fingerprints the
-other is the shard's first."""
+alike; and they have one publisher. From the last on, a bit for each of the query's fingerprints
+says that the other is the shard's first with it."""
 
 # Pages that share only a site's standing title, or its sidebar, share a fingerprint too.
 _REPRINT_COSINE = 0.6
@@ -64,15 +65,15 @@ def concatenated(parts: list[Hits]) -> Hits:
 
 
 def measured(
-    table: Table, batch: Table, first: int, by_words: Ints, by_meaning: Ints, repeats: Ints
+    table: Table, batch: Table, first: int, by_words: Ints, by_meaning: Ints, by_prints: Ints
 ) -> Hits:
     """Compare each of a batch's rows from `first` on with its candidates among `table`'s.
 
-    Those are what `Index.candidates`, `find_similar` and `Index.repeats` return.
+    Those are what `Index.candidates`, `find_similar` and `Index.first_with_prints` return.
     """
-    most = np.count_nonzero(by_words) + np.count_nonzero(by_meaning) + repeats.size
+    most = np.count_nonzero(by_words) + np.count_nonzero(by_meaning) + by_prints.size
     hits = Hits(
-        counts=np.empty(len(repeats), np.int32),
+        counts=np.empty(len(by_prints), np.int32),
         other=np.empty(most, np.int32),
         by_words=np.zeros(most, np.int32),
         by_meaning=np.zeros(most, np.uint8),
@@ -83,19 +84,19 @@ def measured(
         common=np.empty(most, np.uint16),
         reasons=np.empty(most, np.uint32),
     )
-    count = _measure(table, batch, first, by_words, by_meaning, repeats, hits)
+    count = _measure(table, batch, first, by_words, by_meaning, by_prints, hits)
     return Hits(hits.counts, *(column[:count] for column in hits[1:]))
 
 
 @kernel
 def _measure(
     table: Table, batch: Table, first: int,
-    by_words: Ints, by_meaning: Ints, repeats: Ints, hits: Hits,
+    by_words: Ints, by_meaning: Ints, by_prints: Ints, hits: Hits,
 ) -> int:  # fmt: skip
     """Fill in `hits`, and return how many there are."""
-    others, where, end = hits.other, np.empty(len(table.ids), np.int32), 0
+    others, where, end = np.empty_like(hits.other), np.empty(len(table.ids), np.int32), 0
     buckets = np.zeros(1 << 32 - _BUCKET_SHIFT, np.int16)
-    for query in range(len(repeats)):
+    for query in range(len(by_prints)):
         start = end
         for ranked in by_words[query]:
             if ranked:
@@ -105,11 +106,11 @@ def _measure(
             if ranked:
                 at, end = entered(np.int32(ranked), others, start, end, where)
                 hits.by_meaning[at] = ranked >> ROW_BITS
-        for column, row in enumerate(repeats[query]):
+        for column, row in enumerate(by_prints[query]):
             if row != NO_ROW:
                 at, end = entered(np.int32(row), others, start, end, where)
-                hits.flags[at] |= 1 << column
-        _compare(table, batch, first + query, start, end, buckets, hits)
+                hits.flags[at] |= FIRST_WITH_PRINT << column
+        _compare(table, batch, first + query, others[:end], start, buckets, hits)
         hits.counts[query] = end - start
     return end
 
@@ -142,9 +143,9 @@ def possible_reasons(table: Table, row: int) -> Ints:
 
 @kernel
 def _compare(
-    table: Table, batch: Table, query: int, first: int, end: int, buckets: Ints, hits: Hits
+    table: Table, batch: Table, query: int, rows: Ints, first: int, buckets: Ints, hits: Hits
 ) -> None:
-    """Measure the hits from `first` to `end`, whose rows become places. `buckets` stays zeros."""
+    """Fill in the hits of `rows` from `first` on. `buckets` is left as zeros."""
     starts, keys, weights, kinds = table.starts, table.keys, table.weights, table.kinds
     own = slice(batch.starts[query], batch.starts[query + 1])
     our_keys, our_weights, our_kinds = batch.keys[own], batch.weights[own], batch.kinds[own]
@@ -152,17 +153,17 @@ def _compare(
     bits, longest = np.zeros(len(our_keys), np.uint32), 0
     for bit, term in enumerate(possible_reasons(batch, query)):
         bits[term - own.start] = 1 << bit
-    for other in hits.other[first:end]:
+    for other in rows[first:]:
         longest = max(longest, starts[other + 1] - starts[other])
     found, shared = np.empty(longest, np.uint64), np.empty((2, _KINDS), np.float32)
     for ours, key in enumerate(our_keys):
         buckets[key >> _BUCKET_SHIFT] = ours + 1
-    for hit in range(first - _AHEAD, end):
-        if hit + _AHEAD < end:
-            _ask_for(table, hits.other[hit + _AHEAD])
+    for hit in range(first - _AHEAD, len(rows)):
+        if hit + _AHEAD < len(rows):
+            _ask_for(table, rows[hit + _AHEAD])
         if hit < first:
             continue
-        other, count = hits.other[hit], np.uint64(0)
+        other, count = rows[hit], np.uint64(0)
         for theirs in range(np.uint64(starts[other]), np.uint64(starts[other + 1])):
             found[count] = theirs
             count += np.uint64(buckets[keys[theirs] >> np.uint32(_BUCKET_SHIFT)] > 0)

@@ -23,7 +23,7 @@ NO_ROW = -1
 ROW_BITS = 32
 STRONG_CANDIDATES = (160, 128)
 """How many strong ones are kept: of the rows that repeat none, and of those that do. The two do not
-compete, so that a wire story on 200 sites crowds out nothing."""
+compete, so that a wire story on 200 sites crowds out nothing. `pairs` applies these again."""
 LIGHTEST_INDEXED = round(0.06 * FULL_WEIGHT)
 """Lighter terms are many, and find nobody."""
 
@@ -83,13 +83,15 @@ class Index:
         else:
             self.runs = [run for run in self.runs if run.first + run.size <= start]
 
-    def repeats(self, table: Table, batch: Table, queries: range, in_reach: Bools) -> Ints:
+    def first_with_prints(
+        self, table: Table, batch: Table, queries: range, in_reach: Bools
+    ) -> Ints:
         """Return, for each fingerprint of some of a batch's rows, the first earlier row with it."""
         chosen = slice(queries.start, queries.stop)
         prints, places = batch.fingerprints[chosen], batch.places[chosen]
         found = np.full(prints.shape, NO_ROW)
         for run in self.runs:
-            _find_repeats(run, table, prints, places, in_reach, found)
+            _find_prints(run, table, prints, places, in_reach, found)
         return found
 
     def candidates(
@@ -101,7 +103,7 @@ class Index:
         `words_score` of a strong candidate.
 
         Returns:
-            For each query, `score << ROW_BITS | row`, with zeros in the places that are left.
+            For each query, `score << ROW_BITS | row`, and then zeros.
         """
         heaps = np.zeros((len(queries), _HEAPS[-1]), np.int64)
         for run in reversed(self.runs):
@@ -180,7 +182,7 @@ def _count_below(postings: Ints, key: np.int64) -> int:
 
 
 @lean_kernel
-def _find_repeats(
+def _find_prints(
     run: Run, table: Table, prints: Ints, places: Ints, in_reach: Bools, found: Ints
 ) -> None:
     for query, column in np.ndindex(found.shape):

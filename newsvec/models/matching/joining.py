@@ -20,7 +20,7 @@ def join_stories(
 ) -> Ints:  # fmt: skip
     """Put articles into stories, as their groups' `homes` say, and return the stories' ids.
 
-    `returned` gives the story that already counts an article, by its place. It stays there.
+    `returned` gives the story that already counts an article, by its index. It stays there.
     """
     articles, terms, dense = features.articles, features.terms, graph.directions
     stories, merged = _merge_stories(graph, homes, book)

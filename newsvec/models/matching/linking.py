@@ -1,7 +1,7 @@
 """Makes the graph of a batch's articles and the stories that they may join.
 
 A batch's articles and the open stories that they match are clustered together. There, an article's
-group is its place in the batch, and the stories' groups follow those.
+group is its index in the batch, and the stories' groups follow those.
 """
 
 from collections.abc import Sequence
@@ -65,9 +65,9 @@ def graph_of(
 
     likely = pairs.other[np.concatenate([linked[link_scores >= LIKELY_LINK], originals])]
     likely = likely[is_in_story(likely)]
-    stories, members, places = _open_stories(book, table.stories[likely], time)
-    ids = np.fromiter(places, np.uint64, len(places))
-    homes = np.array([*(count + place for place in places.values()), _NONE])
+    stories, members, indices = _open_stories(book, table.stories[likely], time)
+    ids = np.fromiter(indices, np.uint64, len(indices))
+    homes = np.array([*(count + at for at in indices.values()), _NONE])
 
     def ends_of(chosen: Ints) -> tuple[Ints, Ints]:
         """Return the groups of some pairs. The other's is `_NONE` if its story is in none."""
@@ -80,9 +80,9 @@ def graph_of(
     follows[reprints[followed != _NONE]] = followed[followed != _NONE]
     dense = directions(np.concatenate([pairs.first + np.arange(count), likely[members]]))
     one, other = ends_of(linked)
-    other = _heirs(stories, places, count)[other]
+    other = _heirs(stories, indices, count)[other]
     kept, strengths = _distinct_links(one, other, link_scores, count, len(dense))
-    rivalries = [(places[s.id], places[id]) for s in stories for id in s.rivals if id in places]
+    rivalries = [(indices[s.id], indices[id]) for s in stories for id in s.rivals if id in indices]
     barred = np.hstack([ends_of(conflicts), count + np.array(rivalries, np.int64).reshape(-1, 2).T])
     edges = Edges.of(one[kept], other[kept], link_scores[kept], barred[:, barred[1] != _NONE])
     rows_apart = np.column_stack([pairs.query[conflicts], pairs.other[conflicts]])
@@ -121,28 +121,28 @@ def _open_stories(
     """Find the open stories that `ids` now are, and their successors.
 
     Returns:
-        The stories; where each is first met; and each one's place, by every id that it has had.
+        The stories; where each is first met; and each one's index, by every id that it has had.
     """
     distinct, firsts = np.unique(ids, return_index=True)
-    places: dict[int, int] = {}
+    indices: dict[int, int] = {}
     stories: list[StoryState] = []
     members = []
     for id, first in zip(distinct.tolist(), firsts.tolist(), strict=True):
-        while id and id not in places and (story := book.find(id)) and story.is_open_at(time):
-            if story.id not in places:
-                places |= dict.fromkeys((story.id, *story.merges), len(stories))
+        while id and id not in indices and (story := book.find(id)) and story.is_open_at(time):
+            if story.id not in indices:
+                indices |= dict.fromkeys((story.id, *story.merges), len(stories))
                 stories.append(story)
                 members.append(first)
-            places[id], id = places[story.id], story.successor
-    return stories, members, places
+            indices[id], id = indices[story.id], story.successor
+    return stories, members, indices
 
 
-def _heirs(stories: Sequence[StoryState], places: dict[int, int], count: int) -> Ints:
+def _heirs(stories: Sequence[StoryState], indices: dict[int, int], count: int) -> Ints:
     """Return the group that takes each group's links: itself, or its story's last successor."""
     heirs = np.array([*range(count + len(stories)), _NONE])
     for group, story in enumerate(stories, count):
         if story.successor:
-            heirs[group] = count + places[story.successor] if story.successor in places else _NONE
+            heirs[group] = count + indices[story.successor] if story.successor in indices else _NONE
     for _ in range(len(stories).bit_length()):  # each round doubles the steps that are followed
         heirs = heirs[heirs]
     return heirs

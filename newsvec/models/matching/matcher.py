@@ -55,7 +55,7 @@ class WindowMatcher(Reducer):
     def restore(self, segments: Iterable[Segment], articles: int = 0) -> None:
         self.shard.window.expected = articles
         super().restore(segments, articles)
-        self.shard.restore(())
+        self.shard.finish_restoring()
 
     def _restore(self, segment: Segment) -> None:
         super()._restore(segment)

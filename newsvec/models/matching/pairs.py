@@ -9,7 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from newsvec.models.arrays import Bools, Floats, Ints, kernel, lean_kernel, prefetch, sort_falling
-from newsvec.models.matching.hits import REPEATS, REPRINT, SAME_SITE, Hits, concatenated, entered
+from newsvec.models.matching.hits import (
+    FIRST_WITH_PRINT,
+    REPEATS,
+    REPRINT,
+    SAME_SITE,
+    Hits,
+    concatenated,
+    entered,
+)
 from newsvec.models.matching.index import (
     FEWEST_CANDIDATES,
     ROW_BITS,
@@ -21,12 +29,12 @@ from newsvec.models.matching.index import (
 from newsvec.models.matching.rows import FULL_WEIGHT, Table
 from newsvec.models.matching.signatures import FARTHEST, NEAREST, SCANNED, most_similar
 
-_PLACE_BITS = 12  # for a candidate's place among its query's
+_INDEX_BITS = 12  # for a candidate's index among its query's
 _NEVER = 1 << 62
 
 # The lists of candidates: strong ones that repeat none, or some; weak ones; those near in meaning;
 # and from there on one for each fingerprint.
-_STRONG, _STRONG_REPEATING, _WEAK, _SIMILAR, _FIRST_WITH_PRINT = range(5)
+_STRONG, _STRONG_REPEATING, _WEAK, _SIMILAR, _BY_PRINT = range(5)
 
 
 class Search(NamedTuple):
@@ -80,7 +88,7 @@ class Candidates(NamedTuple):
 
     Attributes:
         starts: Where each query's begin in `hits`, and then where the last one's end.
-        hits: Their positions in `Hits`.
+        hits: Their indices in `Hits`.
         is_far: A long shot, which is kept only if it proves to be close.
     """
 
@@ -110,13 +118,13 @@ def _cut(
     """
     counts = hits.counts.reshape(-1, len(most_similar))
     ends, most = np.cumsum(hits.counts).reshape(counts.shape), counts.sum(axis=0).max()
-    starts, repeats = (
+    starts, is_suspect = (
         np.zeros(len(most_similar) + 1, np.int64),
         np.zeros(len(most_similar), np.bool_),
     )
     kept, is_far = np.empty(len(hits.other) + 1, np.int64), np.empty(len(hits.other) + 1, np.bool_)
     others, own = np.empty(most, np.int32), np.empty(most, np.int64)
-    lists = np.empty((_FIRST_WITH_PRINT + prints, most), np.int64)
+    lists = np.empty((_BY_PRINT + prints, most), np.int64)
     heap, count = np.empty((1, max(FARTHEST, *STRONG_CANDIDATES)), np.int64), 0
     bars = np.empty(len(lists), np.int64)
     for query in range(len(most_similar)):
@@ -134,12 +142,12 @@ def _cut(
             nearness = np.int64(hits.by_meaning[hit])
             lists[_SIMILAR, at] = (nearness << ROW_BITS | other) * (nearness > 0)
             for column in range(prints):
-                is_first = hits.flags[hit] >> column & 1
-                lists[_FIRST_WITH_PRINT + column, at] = ((1 << ROW_BITS) - other) * is_first
-                repeats[query] |= is_first > 0
+                is_first = hits.flags[hit] & FIRST_WITH_PRINT << column > 0
+                lists[_BY_PRINT + column, at] = ((1 << ROW_BITS) - other) * is_first
+                is_suspect[query] |= is_first
         rooms = (*STRONG_CANDIDATES, FEWEST_CANDIDATES - strong_ones, NEAREST)
         for which in range(len(lists)):
-            room = rooms[which] if which < _FIRST_WITH_PRINT else 1
+            room = rooms[which] if which < _BY_PRINT else 1
             bars[which] = _least_kept(lists[which, :size], room, heap)
         far_bar = _least_kept(lists[_SIMILAR, :size], most_similar[query], heap)
         for at in range(size):
@@ -149,7 +157,7 @@ def _cut(
             kept[count], is_far[count] = own[at], not is_near
             count += is_near or lists[_SIMILAR, at] >= far_bar
         starts[query + 1] = count
-    return Candidates(starts, kept[:count], is_far[:count]), repeats
+    return Candidates(starts, kept[:count], is_far[:count]), is_suspect
 
 
 @lean_kernel
@@ -192,11 +200,11 @@ def closest_pairs(
 def _closest(
     table: Table, first: int, hits: Hits, candidates: Candidates, search: Search
 ) -> tuple[Ints, Ints]:
-    """Return the query of each hit that is kept, and its position."""
+    """Return the query of each hit that is kept, and its index."""
     ids, is_reprint, count = table.ids, table.reprint, 0
     queries, kept = np.empty((2, len(candidates.hits)), np.int64)
-    ranked, ordered = np.empty((2, 1 << _PLACE_BITS), np.int64)
-    kept_ids, sizes = np.empty(1 << _PLACE_BITS, np.uint64), np.zeros(2, np.int64)
+    ranked, ordered = np.empty((2, 1 << _INDEX_BITS), np.int64)
+    kept_ids, sizes = np.empty(1 << _INDEX_BITS, np.uint64), np.zeros(2, np.int64)
     for query in range(first, first + len(candidates.starts) - 1):
         start, end = candidates.starts[query - first : query - first + 2]
         worthy = 0
@@ -211,7 +219,7 @@ def _closest(
         sort_falling(ranked[:worthy], ordered)
         sizes[:], own = 0, 0
         for rank in ordered[:worthy]:
-            hit = candidates.hits[start + (rank & (1 << _PLACE_BITS) - 1)]
+            hit = candidates.hits[start + (rank & (1 << _INDEX_BITS) - 1)]
             other, reprints = hits.other[hit], hits.flags[hit] & REPRINT > 0
             found = ids[other] == ids[query]  # an article has a row for each of its headlines
             for earlier in range(own):
@@ -224,23 +232,23 @@ def _closest(
 
 
 @kernel
-def _ranked(value: float, row: int, place: int) -> np.int64:
-    """Return a number that sorts by a value from 0 to 3, then by row, and ends with a place."""
-    steps = np.int64(max(value, 0) * (1 << 61 - ROW_BITS - _PLACE_BITS))
-    return (steps << ROW_BITS | np.int64(row)) << _PLACE_BITS | place
+def _ranked(value: float, row: int, index: int) -> np.int64:
+    """Return a number that sorts by a value from 0 to 3, then by row, and ends with an index."""
+    steps = np.int64(max(value, 0) * (1 << 61 - ROW_BITS - _INDEX_BITS))
+    return (steps << ROW_BITS | np.int64(row)) << _INDEX_BITS | index
 
 
 @kernel
 def strongest(pairs: Pairs, scores: Floats, threshold: float, limit: int) -> Ints:
-    """Return the places of each query's best pairs, by query, score (up to 3) and lateness."""
-    places, count, start, size = np.empty(len(scores), np.int64), 0, 0, 0
-    ranked, ordered = np.empty((2, 1 << _PLACE_BITS), np.int64)
+    """Return the indices of each query's best pairs, by query, score (up to 3) and lateness."""
+    chosen, count, start, size = np.empty(len(scores), np.int64), 0, 0, 0
+    ranked, ordered = np.empty((2, 1 << _INDEX_BITS), np.int64)
     for pair, query in enumerate(pairs.query):
         ranked[size] = _ranked(scores[pair], pairs.other[pair], pair - start)
         size += scores[pair] >= threshold
         if pair + 1 == len(scores) or pairs.query[pair + 1] != query:
             sort_falling(ranked[:size], ordered)
             for rank in range(min(size, limit)):
-                places[count], count = start + (ordered[rank] & (1 << _PLACE_BITS) - 1), count + 1
+                chosen[count], count = start + (ordered[rank] & (1 << _INDEX_BITS) - 1), count + 1
             start, size = pair + 1, 0
-    return places[:count]
+    return chosen[:count]

@@ -108,8 +108,8 @@ class Reducer(ABC):
             return [], {}
         ids = np.array([int(each.id, 16) for each in forgettings], np.uint64)
         table, rows = window.table, window.holding(ids, len(window))
-        for place, each in enumerate(forgettings):
-            if (row := rows.get(place)) is not None:
+        for at, each in enumerate(forgettings):
+            if (row := rows.get(at)) is not None:
                 self.stories.remove(int(table.stories[row]), each, bool(table.reprint[row]))
             elif each.story:  # a story can outlive its first rows
                 self.stories.remove(int(each.story, 16), each, each.reprint)
@@ -164,18 +164,18 @@ class Reducer(ABC):
     def _recall(self, first: int) -> dict[int, int]:
         """Find the articles that come again, as updates or once ingest has forgotten their URLs.
 
-        Each is a reprint only if it was one before. Return their stories, by their places.
+        Each is a reprint only if it was one before. Return their stories, by their indices.
         """
         table = self.window.table
         # A story can outlive the row of the article that began it, and whose id it has.
         ids = enumerate(table.ids[first:].tolist())
-        stories = {place: id for place, id in ids if id in self.stories}
-        for place, row in self.window.holding(table.ids[first:], first).items():
-            stories[place] = int(table.stories[row])
-            table.reprint[first + place] = table.reprint[row]
-        returned = {place: story for place, story in stories.items() if self.stories.find(story)}
-        for place, story in returned.items():
-            table.stories[first + place] = story
+        stories = {at: id for at, id in ids if id in self.stories}
+        for at, row in self.window.holding(table.ids[first:], first).items():
+            stories[at] = int(table.stories[row])
+            table.reprint[first + at] = table.reprint[row]
+        returned = {at: story for at, story in stories.items() if self.stories.find(story)}
+        for at, story in returned.items():
+            table.stories[first + at] = story
         return returned
 
     def _in_one_story(self, pairs: Pairs) -> Bools:
@@ -197,8 +197,8 @@ class Reducer(ABC):
         scores = scores.round(5)  # `strongest` tells no finer ones apart
         published = strongest(pairs, scores, self._threshold, self._max_matches)
         within = strongest(pairs, np.where(same_story, scores, np.float32(-1)), 0, 1)
-        places, which = np.unique(np.concatenate([published, within]), return_inverse=True)
-        explained = explained_matches(self.window, batch, terms, pairs, scores, places)
+        chosen, which = np.unique(np.concatenate([published, within]), return_inverse=True)
+        explained = explained_matches(self.window, batch, terms, pairs, scores, chosen)
         matches = [explained[at] for at in which.tolist()]
         ends = np.searchsorted(pairs.query[published] - pairs.first, np.arange(len(terms) + 1))
         queries = (pairs.query[within] - pairs.first).tolist()

@@ -34,8 +34,8 @@ def update_sagas(
 
     The pairs that `may_vote` are of a new article and one in another story.
     """
-    places = _voting(table, pairs, measures, may_vote)
-    query, other = pairs.query[places], pairs.other[places]
+    voting = _voting(table, pairs, measures, may_vote)
+    query, other = pairs.query[voting], pairs.other[voting]
     others, firsts, which = np.unique(table.stories[other], return_index=True, return_inverse=True)
     briefs = list(map(book.glance, others.tolist()))
     known = [brief.saga_names or brief.centroid[-WIDTH:] if brief else b"" for brief in briefs]
@@ -48,7 +48,7 @@ def update_sagas(
 
     agrees = _agreeing(own, query - pairs.first, names, which)
     sagas = {at: _saga_of(book, int(others[at])) for at in np.unique(which[agrees]).tolist()}
-    votes = (table.stories[query], which, pairs.cosine[places])
+    votes = (table.stories[query], which, pairs.cosine[voting])
     voters: dict[int, StoryState] = {}
     for voter, at, vote in zip(*(column[agrees].tolist() for column in votes), strict=True):
         if story := book.find(voter):
@@ -65,8 +65,8 @@ def update_sagas(
 
 @kernel
 def _voting(table: Table, pairs: Pairs, measures: Floats, may_vote: Bools) -> Ints:
-    """Return the places of the pairs that share a name, in each article's closest stories."""
-    places, count, last = np.empty(len(may_vote), np.int64), 0, -1
+    """Return the indices of the pairs that share a name, in each article's closest stories."""
+    voting, count, last = np.empty(len(may_vote), np.int64), 0, -1
     stories, size = np.empty(_MOST_STORIES, np.uint64), 0
     for pair, query in enumerate(pairs.query):
         size, last, other = size * (query == last), query, pairs.other[pair]
@@ -77,8 +77,8 @@ def _voting(table: Table, pairs: Pairs, measures: Floats, may_vote: Bools) -> In
                 if size == _MOST_STORIES:
                     continue
                 stories[size], size = table.stories[other], size + 1
-            places[count], count = pair, count + 1
-    return places[:count]
+            voting[count], count = pair, count + 1
+    return voting[:count]
 
 
 @kernel

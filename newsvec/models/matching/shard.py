@@ -58,6 +58,10 @@ class Shard:
         self.window.expected = articles
         for segment in segments:
             self.add(segment.first, segment.rows)
+        self.finish_restoring()
+
+    def finish_restoring(self) -> None:
+        """Drop the blocks that are outdated, and index the rest."""
         if self.window.blocks:
             self._expire()
             with ThreadPoolExecutor(os.cpu_count(), "index") as pool:
@@ -72,7 +76,7 @@ class Shard:
         return self.begin(rows)()
 
     def begin(self, rows: Rows) -> Callable[[], Hits]:
-        """Begin a `search`, and return what ends it. Until then, call nothing but `directions`."""
+        """Begin a `search`, and return what ends it. Until then, add no rows."""
         batch = self.add(self.end, rows)
         wait = self._begin(batch, self.window.in_reach(int(rows.slots[0])), Search())
 
@@ -114,8 +118,8 @@ class Shard:
             strong = words_score(search.strong)
             by_words = index.candidates(table, batch, queries, oldest, in_reach, strong)
             by_meaning = find_similar(table, batch, queries, in_reach, search.scanned)
-            repeats = index.repeats(table, batch, queries, in_reach)
-            return measured(table, batch, queries.start, by_words, by_meaning, repeats)
+            by_prints = index.first_with_prints(table, batch, queries, in_reach)
+            return measured(table, batch, queries.start, by_words, by_meaning, by_prints)
 
         if size <= _QUERIES_A_TASK:
             return lambda: hits_of(range(size))

@@ -28,7 +28,7 @@ def find_similar(
     """Return, for some of a batch's rows, the rows that are near in meaning.
 
     Returns:
-        For each query, `nearness << ROW_BITS | row`, with zeros in the places that are left.
+        For each query, `nearness << ROW_BITS | row`, and then zeros.
     """
     chosen = slice(queries.start, queries.stop)
     places, sizes = batch.places[chosen], most_similar(batch)[chosen]

@@ -25,7 +25,7 @@ def split_waves(table: Table, graph: Graph, homes: Ints) -> dict[int, int]:
     """Give each wave in the table's last batch its own home, in `homes` and the groups' totals.
 
     Returns:
-        For the id of each story that is succeeded, the place of an article of the wave.
+        For the id of each story that is succeeded, the index of an article of the wave.
     """
     count, now = len(graph.follows), int(table.slots[-1])
     gains = np.bincount(homes[:count], minlength=len(homes))
@@ -50,8 +50,8 @@ def split_waves(table: Table, graph: Graph, homes: Ints) -> dict[int, int]:
 
 def note_successors(waves: dict[int, int], joined: Ints, book: StoryBook) -> None:
     """Tell the stories that `split_waves` returned of their successors, given the batch's."""
-    for story, place in waves.items():
-        book.announce(story).give_way_to(int(joined[place]))
+    for story, at in waves.items():
+        book.announce(story).give_way_to(int(joined[at]))
 
 
 def _are_waves(table: Table, stories: list[StoryState], gains: Ints) -> Bools:
@@ -63,9 +63,9 @@ def _are_waves(table: Table, stories: list[StoryState], gains: Ints) -> Bools:
     now = table.slots[-1]
     day = np.flatnonzero((table.slots > now - _DAY) & (table.slots <= now) & ~table.reprint)
     rows = day[table.slots[day] >= now - max(_SPANS) - _LEAD_IN]
-    places = {id: at for at, story in enumerate(stories) for id in (story.id, *story.merges)}
-    found = look_up(np.fromiter(places, np.uint64, len(places)), table.stories[rows])
-    owners, ages = np.array([*places.values(), len(stories)])[found], now - table.slots[rows]
+    indices = {id: at for at, story in enumerate(stories) for id in (story.id, *story.merges)}
+    found = look_up(np.fromiter(indices, np.uint64, len(indices)), table.stories[rows])
+    owners, ages = np.array([*indices.values(), len(stories)])[found], now - table.slots[rows]
     sizes, lives = np.array([(each.originals, now - each.first_seen) for each in stories]).T
 
     def counts(chosen: Bools) -> Floats:

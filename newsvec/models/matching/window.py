@@ -1,8 +1,10 @@
 """The recent articles, which new ones are matched against."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +14,7 @@ from newsvec.models.arrays import Bools, Ints, look_up
 from newsvec.models.matching.rows import STARTS, Link, Table, decode_links
 
 BLOCK_ROWS = 8192
+_MOST_SPARSE_BLOCKS = 8
 
 
 class Column:
@@ -63,12 +66,13 @@ class Block:
     Attributes:
         first: The number of their first article.
         kept: How many of their `size` articles are in the window's share.
+        slots: How many are of each slot.
     """
 
     first: int
     size: int
     kept: int
-    slots: set[int]
+    slots: Counter[int]
 
 
 class Share(NamedTuple):
@@ -82,7 +86,7 @@ WHOLE = Share(frozenset({0}), 1)
 
 
 class Expired(NamedTuple):
-    """A block that has left a window, and the rows that it had in the table as it left."""
+    """A block that leaves a window, and its rows in the table."""
 
     block: int
     start: int
@@ -92,8 +96,9 @@ class Expired(NamedTuple):
 class Window:
     """Articles in order of arrival, as the rows of one table. They leave a block at a time.
 
-    An article's number counts through the whole stream. Its row falls as older ones leave. A window
-    that keeps only a `share` of the rows still counts them all, so every share has the same blocks.
+    An article's *number* counts through the whole stream. Its *place* counts through the window,
+    and so falls as older ones leave. Its *row* is in the table, and is its place unless the window
+    keeps only a `share`. Such a one still counts every article, so all shares have the same blocks.
 
     Args:
         columns: Those of `Table` that it keeps, beside the ids and the slots.
@@ -129,9 +134,16 @@ class Window:
         return self._table
 
     def in_reach(self, slot: int) -> Bools:
-        """Say which rows a slot matches. One that comes late looks both ways."""
+        """Say which rows a slot matches. One that comes late looks both ways.
+
+        Those that are about to expire are not among them, as a shard drops them before the reducer
+        could ask for them.
+        """
         slots = self.table.slots
-        return self.visible() & (slot - self._seconds <= slots) & (slots <= slot + self._seconds)
+        reached = self.visible() & (slot - self._seconds <= slots) & (slots <= slot + self._seconds)
+        for _, start, end in self._outdated():
+            reached[start:end] = False
+        return reached
 
     def hide(self, ids: Iterable[str]) -> None:
         """Put articles out of every reach. Their rows leave with their blocks."""
@@ -159,10 +171,10 @@ class Window:
         return firsts, np.cumsum(sizes) - sizes
 
     def holding(self, ids: Ints, before: int) -> dict[int, int]:
-        """Return the last row before `before` that has each of the distinct `ids`, by its place."""
-        places = look_up(ids, self.table.ids[:before])
-        rows = np.flatnonzero(places >= 0)
-        return dict(zip(places[rows].tolist(), rows.tolist(), strict=True))
+        """Return the last row before `before` that has each of the distinct `ids`, by its index."""
+        which = look_up(ids, self.table.ids[:before])
+        rows = np.flatnonzero(which >= 0)
+        return dict(zip(which[rows].tolist(), rows.tolist(), strict=True))
 
     def links(self, rows: Ints) -> list[Link]:
         """Return the URL and the event ids in some rows."""
@@ -180,10 +192,10 @@ class Window:
         size, (lanes, of) = len(batch.ids), self._share
         kept = None if len(lanes) == of else np.isin(np.arange(first, first + size) % of, [*lanes])
         self._extend(batch, kept)
-        block = self.blocks.setdefault(block_of(first), Block(first, 0, 0, set()))
+        block = self.blocks.setdefault(block_of(first), Block(first, 0, 0, Counter()))
         block.size += size
         block.kept += size if kept is None else int(kept.sum())
-        block.slots.add(int(batch.slots[0]))
+        block.slots[int(batch.slots[0])] += size
 
     @contextmanager
     def visited_by(self, batch: Table) -> Iterator[None]:
@@ -196,30 +208,23 @@ class Window:
             self._remove(first, first + len(batch.ids))
 
     def expire(self) -> list[Expired]:
-        """Drop the blocks that the stream has left behind.
-
-        The stream is wherever the two newest blocks are, and at the latest slot of all. So neither
-        a slot with a wrong date nor a backfill of old news empties the window.
-        """
-        if len(self.blocks) <= 2:
-            return []
-        blocks, dropped, start = list(self.blocks.items()), [], 0
-        latest = max(max(block.slots) for _, block in blocks)
-        current = {latest}.union(*(block.slots for _, block in blocks[-2:]))
-        for number, block in blocks[:-2]:
-            if max(block.slots) >= latest - self._seconds or self._reaches(current, block.slots):
-                start += block.kept
-            else:
-                self._remove(start, start + block.kept)
-                self.table.places[start:] -= block.size
-                del self.blocks[number]
-                dropped.append(Expired(number, start, start + block.kept))
+        """Drop the blocks that the stream has left behind."""
+        dropped, gone = [], 0
+        for number, start, end in self._outdated():
+            self._remove(start - gone, end - gone)
+            self.table.places[start - gone :] -= self.blocks.pop(number).size
+            dropped.append(Expired(number, start - gone, end - gone))
+            gone += end - start
         return dropped
 
-    def _reaches(self, current: set[int], slots: set[int]) -> bool:
-        ordered, times = np.sort(list(current)), np.array(list(slots))
-        before = np.searchsorted(ordered, times - self._seconds)
-        return bool((np.searchsorted(ordered, times + self._seconds, "right") > before).any())
+    def _outdated(self) -> list[Expired]:
+        """Return the blocks that are to leave, with their rows now. None of the rest then is."""
+        staying = self.blocks
+        while leaving := _left_behind(staying, self._seconds):
+            staying = {number: block for number, block in staying.items() if number not in leaving}
+        spans = pairwise(accumulate((block.kept for block in self.blocks.values()), initial=0))
+        blocks = zip(self.blocks, spans, strict=True)
+        return [Expired(number, *span) for number, span in blocks if number not in staying]
 
     def _extend(self, batch: Table, kept: Bools | None) -> None:
         """Add the rows that are `kept`, or else all."""
@@ -264,6 +269,29 @@ class Window:
         }
         ragged = {name: (int(starts[start]), int(starts[end])) for name, starts in cuts.items()}
         return dict.fromkeys(self._columns, (start, end)) | ragged
+
+
+def _left_behind(blocks: dict[int, Block], seconds: int) -> set[int]:
+    """Return the blocks with no article in the stream's reach, and most of those with few.
+
+    The stream is wherever the two newest blocks are, and at the latest slot of all. So neither a
+    slot with a wrong date nor a backfill of old news empties the window. Nor does a wrong date that
+    keeps coming hold every block in it.
+    """
+    if len(blocks) <= 2:
+        return set()
+    *older, (_, previous), (_, newest) = blocks.items()
+    latest = max(max(block.slots) for block in blocks.values())
+    current, sparse = np.sort([latest, *previous.slots, *newest.slots]), []
+    for number, block in older:
+        if min(block.slots) < latest - seconds:
+            slots, sizes = np.array(list(block.slots.items())).T
+            before = np.searchsorted(current, slots - seconds)
+            wanted = sizes[np.searchsorted(current, slots + seconds, "right") > before].sum()
+            if 4 * wanted < block.size:
+                sparse.append((wanted, number))
+    ranked = enumerate(sorted(sparse, reverse=True))
+    return {number for at, (wanted, number) in ranked if at >= _MOST_SPARSE_BLOCKS or not wanted}
 
 
 def block_of(first: int) -> int:

@@ -101,5 +101,5 @@ def test_a_repeat_names_the_first_article_with_its_fingerprint(batches):
         )
         expected.append(np.where(same.any(axis=0), same.argmax(axis=0), -1))
     assert np.max(expected) >= 0
-    found = shard.index.repeats(table, batch, range(len(batch.ids)), everything(shard))
+    found = shard.index.first_with_prints(table, batch, range(len(batch.ids)), everything(shard))
     assert np.array_equal(found, expected)

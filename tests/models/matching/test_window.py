@@ -24,8 +24,7 @@ def shard(monkeypatch):
 def play(shard, hours):
     features = Features([article("Ferry resumes"), article("Bridge reopens")])
     embedding = untrained().model.embed(features)
-    for hour in hours:
-        shard.search(Rows.of(features, embedding, START + hour * HOUR))
+    return [shard.search(Rows.of(features, embedding, START + hour * HOUR)) for hour in hours]
 
 
 def hours_held(shard):
@@ -46,6 +45,30 @@ def test_a_long_backfill_of_old_news_does_not_empty_it(shard):
     play(shard, [*range(100), *range(-1000, -700)])
     assert set(range(99 - 72, 100)) <= hours_held(shard)
     assert len(shard.window) < 2 * 2 * 90
+
+
+@pytest.mark.parametrize("wrong", [-200_000, 200_000])
+def test_a_wrong_date_that_keeps_coming_does_not_hold_every_block(shard, monkeypatch, wrong):
+    monkeypatch.setattr(windows, "BLOCK_ROWS", 20)
+    play(shard, [wrong if hour % 10 == 5 else hour for hour in range(600)])
+    assert {hour for hour in range(599 - 72, 600) if hour % 10 != 5} <= hours_held(shard)
+    assert len(shard.window) <= 2 * 72 + 20 * (3 + 8)
+
+
+def test_no_hit_is_of_a_block_that_leaves_with_the_search(shard, monkeypatch):
+    monkeypatch.setattr(windows, "BLOCK_ROWS", 20)
+    monkeypatch.setattr(windows, "_MOST_SPARSE_BLOCKS", 1)
+    play(shard, [-9000 if n % 10 == 0 else 100 * n for n in range(50)])
+    before, size = set(shard.window.blocks), len(shard.window)
+    [hits] = play(shard, [-9000])
+    assert (before - set(shard.window.blocks), size) == ({2}, 60)
+    assert sorted(set(hits.other // 20)) == [1, 2, 3]
+
+
+def test_a_few_live_articles_outlast_a_backfill_around_them(shard, monkeypatch):
+    monkeypatch.setattr(windows, "BLOCK_ROWS", 20)
+    play(shard, [n // 50 if n % 50 == 0 else n - 1000 for n in range(300)])
+    assert set(range(6)) <= hours_held(shard)
 
 
 def test_a_stream_that_really_jumps_ahead_leaves_the_past_behind(shard):
