@@ -59,8 +59,10 @@ def worker(
     """
     if role != "dashboard" and not find_spec("faust"):
         raise InputError('A worker needs the `cluster` extra: pip install ".[cluster]".')
+    from newsvec.threads import tune_process
     from newsvec.workers.health import stop_on_signal
 
+    tune_process()
     with stop_on_signal() as stop:
         from newsvec.workers.logs import configure_logs
 
