@@ -40,7 +40,7 @@ from newsvec.streams.storage.state import read_progress
 from newsvec.workers.cluster.layout import HITS, TRANSIENT, topic_layout
 from newsvec.workers.migration import migrate_folder
 from tests.support.cluster import Deployment, Process
-from tests.support.services import Kafka, Redis, wait_until
+from tests.support.services import Kafka, Redis
 
 # So that the log files show all that was written, even to topics that workers trim.
 KEEP_FILES = {"log.retention.check.interval.ms": 86_400_000}
@@ -163,7 +163,9 @@ class Cluster:
         workers |= {f"embedder {n + 1}": start("embedder") for n in range(embedders)}
         workers["learner"] = start("learner")
         workers |= {f"shard {n + 1}": start("shard") for n in range(shards)}
-        wait_until(lambda: self._topics.admin.count_workers("shard") == shards, "the shards")
+        while self._topics.admin.count_workers("shard") < shards:
+            self._deployment.assert_alive()
+            time.sleep(0.1)
         workers["matcher"] = start("matcher", *["--sharded"][:shards])
         for worker in workers.values():
             worker.wait_for("active")
