@@ -216,7 +216,9 @@ def test_lost_hits_and_more_lanes_bring_a_new_plan_and_poison_does_nothing(
     assert_same_as_folder(cluster, unbroken, but={"rejects"})
 
 
-def test_the_status_tells_the_shards_work_from_the_matchers(cluster, shards, monkeypatch):
+def test_the_status_tells_the_shards_work_from_the_matchers(
+    cluster, cluster_settings, shards, monkeypatch
+):
     def seen():
         backlog = read_backlog(cluster)
         waiting = {each.role: each.waiting for each in backlog.roles if each.waiting}
@@ -240,3 +242,6 @@ def test_the_status_tells_the_shards_work_from_the_matchers(cluster, shards, mon
     matcher.catch_up()
     work(cluster, UPSTREAM, SLOTS[1:2])
     assert seen() == ("shard", {"shard": cluster.topics.end("embedded")[0] - chunks}, [])
+    shown = CliRunner().invoke(main, ["status"], env=environment(cluster_settings)).stdout
+    assert "Shard      0 workers" in shown
+    assert "Lanes      12; no shard holds 0, 1, 2," in shown
