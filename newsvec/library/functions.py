@@ -16,7 +16,7 @@ from newsvec.streams.inputs.parsing.articles import NO_TIME, OwnArticles
 
 # `cluster` takes fewer articles for a selection from so many, so that the words of 60 headlines on
 # one fire count as rare. That suits stories, but would make a stream's match scores too high.
-_SMALLEST_STREAM = 50_000
+_SMALLEST_STREAM = 10_000
 
 
 def embed(articles: OwnArticles, *, learn: bool = False, progress: bool = True) -> Floats:
