@@ -77,7 +77,7 @@ def main(days: int, articles_per_slot: int, translation: bool) -> None:
             began = time.thread_time()
             outcome = matcher.add(features, embedding, now)
             cpu_seconds, articles = cpu_seconds + time.thread_time() - began, articles + len(batch)
-            judge.add(batch, outcome.matches)
+            judge.add(batch, outcome.matches.published)
             for each, story in zip(batch, outcome.segment.rows.stories.tolist(), strict=True):
                 if not each.reprint:
                     true.append(each.story)

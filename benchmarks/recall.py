@@ -81,7 +81,7 @@ def main(paths: tuple[Path, ...], window_hours: float) -> None:
         trainer.learn(features := Features(articles), slot.time, 1)
         stream.is_exact = left < COMPARED
         outcome = stream.add(features, trainer.model.embed(features), slot.time)
-        for place, matches in enumerate(outcome.matches if left < COMPARED else ()):
+        for place, matches in enumerate(outcome.matches.published if left < COMPARED else ()):
             for name, limit in limits.items():
                 found[name] += [(place, match.id) in stream.indexed for match in matches[:limit]]
     rows = [(name, f"{len(hits):,}", f"{np.mean(hits):.3f}") for name, hits in found.items()]

@@ -80,7 +80,7 @@ class Stream:
         batches = stages.match(self._trainer, self._matcher, corpus, progress=self._progress)
         for batch, outcome in batches:
             rows = outcome.segment.rows
-            columns = batch, hex_ids(rows.stories), rows.reprint.tolist(), outcome.matches
+            columns = batch, hex_ids(rows.stories), rows.reprint.tolist(), outcome.matches.published
             for article, story, reprint, matches in zip(*columns, strict=True):
                 found[article.id] = Matched(article.id, article.title, story, reprint, matches)
         places = corpus.places.tolist()

@@ -18,7 +18,7 @@ from newsvec.models.features.publisher import publisher_of
 from newsvec.models.features.terms import Features
 from newsvec.models.match import Merges
 from newsvec.models.matching.matcher import WindowMatcher
-from newsvec.models.matching.rows import Link, Rows, Segment, decode_links, hex_ids
+from newsvec.models.matching.rows import Link, Rows, Segment, decode_links, encoded_links, hex_ids
 from newsvec.models.matching.stories import StoryState
 from newsvec.models.pretrained import pretrained
 from newsvec.models.trainer import Trainer
@@ -172,4 +172,4 @@ def _slot_of(rows: BareRows) -> datetime:
 
 def _links_of(rows: BareRows) -> list[Link]:
     starts = np.concatenate([[0], np.cumsum(rows.link_sizes)])
-    return decode_links(rows.links, starts, np.arange(len(rows.ids)))
+    return decode_links(encoded_links(rows.links, starts, np.arange(len(rows.ids))))

@@ -109,7 +109,7 @@ class Stream:
         self.trainer.learn(features, time, self.trainer.model.version + 1)
         outcome = self.matcher.add(features, self.trainer.model.embed(features), time)
         ids = [article.id for article in articles]
-        self.matches |= zip(ids, outcome.matches, strict=True)
+        self.matches |= zip(ids, outcome.matches.published, strict=True)
         self._joined |= zip(ids, outcome.segment.rows.stories.tolist(), strict=True)
         return outcome
 

@@ -10,6 +10,7 @@ from newsvec.models.features.terms import Features, Terms
 from newsvec.models.match import Forgetting, Match, Story
 from newsvec.models.matching import scorer
 from newsvec.models.matching.density import density_of
+from newsvec.models.matching.evidence import Matches
 from newsvec.models.matching.pairs import Search
 from newsvec.models.matching.reducer import Outcome, Reducer
 from newsvec.models.matching.rows import Rows, Segment, table_of
@@ -69,7 +70,8 @@ class WindowMatcher(Reducer):
             pairs = self._pairs(batch, [hits], Search())
             measures = scorer.measure(self.window.table, pairs, density)
             scores = scorer.score(self._networks.scorer, measures, pairs)
-            return self._explain(batch, terms, pairs, scores, np.zeros(len(scores), np.bool_))[0]
+            table, apart = self.window.table, np.zeros(len(scores), np.bool_)
+            return Matches(table, batch, terms, pairs, scores, apart, *self._cuts).published
 
     def closest(self, query: Rows, limit: int) -> tuple[Ints, Floats]:
         """Return the rows of the whole window that are closest to an article, with the cosines."""

@@ -3,22 +3,21 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 from msgspec.structs import replace
 
 from newsvec.models.arrays import Bools, Floats, Ints, look_up
-from newsvec.models.features.terms import Features, Terms
-from newsvec.models.match import Forgetting, Match, Story
+from newsvec.models.features.terms import Features
+from newsvec.models.match import Forgetting, Story
 from newsvec.models.matching import linking, scorer
 from newsvec.models.matching.book import StoryBook
 from newsvec.models.matching.clustering import Edges, cluster
 from newsvec.models.matching.density import Density, density_of, note_neighbourhoods
-from newsvec.models.matching.evidence import explained_matches
+from newsvec.models.matching.evidence import Matches
 from newsvec.models.matching.hits import Hits
 from newsvec.models.matching.joining import join_stories, remember_conflicts
-from newsvec.models.matching.pairs import Pairs, Search, merged_pairs, strongest
+from newsvec.models.matching.pairs import Pairs, Search, merged_pairs
 from newsvec.models.matching.rows import Rows, Segment, Table, table_of
 from newsvec.models.matching.sagas import update_sagas
 from newsvec.models.matching.waves import note_successors, split_waves
@@ -34,14 +33,11 @@ class Outcome:
     """What came of a batch.
 
     Attributes:
-        matches: For each article, best first.
-        joined: For each article, its best match within its story, whatever the threshold.
         stories: Those that changed.
         new: For each article, whether it is neither a reprint nor one that came before.
     """
 
-    matches: list[list[Match]]
-    joined: list[Match | None]
+    matches: Matches
     stories: list[Story]
     new: Bools
     segment: Segment
@@ -59,8 +55,7 @@ class Reducer(ABC):
     ) -> None:
         self.window = Window(window_hours, _COLUMNS)
         self.stories = StoryBook()
-        self._threshold = threshold
-        self._max_matches = max_matches
+        self._cuts = threshold, max_matches
         self._networks = networks or pretrained().networks
 
     @abstractmethod
@@ -93,13 +88,12 @@ class Reducer(ABC):
         )
 
         scorer.note_stories(measures, same_story)
-        matches, joined = self._explain(
-            own, features.terms, pairs, self.rescore(pairs, measures), same_story
-        )
+        scores = self.rescore(pairs, measures)
+        matches = Matches(table, own, features.terms, pairs, scores, same_story, *self._cuts)
         changed, encoded = self.stories.commit(block_of(number))
         segment = Segment(number, self._settled(rows), encoded)
         self._expire()
-        return Outcome(matches, joined, changed, new, segment)
+        return Outcome(matches, changed, new, segment)
 
     def forget(self, forgettings: list[Forgetting]) -> tuple[list[Story], dict[int, bytes]]:
         """Take articles out of their stories, and return those as `StoryBook.commit` does."""
@@ -189,22 +183,6 @@ class Reducer(ABC):
         now = np.array([*current.values(), 0], np.uint64)
         ours = now[look_up(ids, joined[pairs.first :])]
         return np.asarray(ours[pairs.query - pairs.first] == now[look_up(ids, joined[pairs.other])])
-
-    def _explain(
-        self, batch: Table, terms: Terms, pairs: Pairs, scores: Floats, same_story: Bools
-    ) -> tuple[list[list[Match]], list[Match | None]]:
-        """Return each query's matches above the threshold, and its best within its story."""
-        scores = scores.round(5)  # `strongest` tells no finer ones apart
-        published = strongest(pairs, scores, self._threshold, self._max_matches)
-        within = strongest(pairs, np.where(same_story, scores, np.float32(-1)), 0, 1)
-        chosen, which = np.unique(np.concatenate([published, within]), return_inverse=True)
-        explained = explained_matches(self.window, batch, terms, pairs, scores, chosen)
-        matches = [explained[at] for at in which.tolist()]
-        ends = np.searchsorted(pairs.query[published] - pairs.first, np.arange(len(terms) + 1))
-        queries = (pairs.query[within] - pairs.first).tolist()
-        joined = dict(zip(queries, matches[len(published) :], strict=True))
-        by_query = [matches[start:end] for start, end in pairwise(ends.tolist())]
-        return by_query, list(map(joined.get, range(len(terms))))
 
     def _expire(self) -> None:
         for expired in self.window.expire():

@@ -21,6 +21,9 @@ from newsvec.models.verbatim import PLACES_A_TERM, hashed_place
 Link = tuple[str, tuple[int, ...]]
 """An article's URL and its event ids. Few are ever shown, so they are kept encoded."""
 
+decode_links = msgspec.msgpack.Decoder(list[Link]).decode
+"""Decodes what `encoded_links` returns."""
+
 DENSE_LENGTH = 300
 """Hardly a coordinate of a unit vector passes 127 / 300."""
 
@@ -30,7 +33,6 @@ FULL_WEIGHT = 65535
 
 _KINDS = len(Kind)
 _encode = msgspec.msgpack.Encoder().encode
-_decode = msgspec.msgpack.Decoder(list[Link]).decode
 _LIST_OF = b"\xdd"  # in MessagePack, before a list's length in four bytes
 
 
@@ -182,9 +184,9 @@ def writable(array: NDArray[Any]) -> NDArray[Any]:
     return array if array.flags.carray else array.copy()
 
 
-def decode_links(links: Ints, starts: Ints, rows: Ints) -> list[Link]:
-    """Return the URL and the event ids of some rows."""
-    return _decode(_LIST_OF + len(rows).to_bytes(4) + _gather(links, starts, rows).tobytes())
+def encoded_links(links: Ints, starts: Ints, rows: Ints) -> bytes:
+    """Return some rows' links, as one encoded list."""
+    return _LIST_OF + len(rows).to_bytes(4) + _gather(links, starts, rows).tobytes()
 
 
 def hex_ids(ids: Ints) -> list[str]:

@@ -7,6 +7,7 @@ on the whole stream, never on its share, so any number of shards give the same p
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 
@@ -78,7 +79,12 @@ class Shard:
     def begin(self, rows: Rows) -> Callable[[], Hits]:
         """Begin a `search`, and return what ends it. Until then, add no rows."""
         batch = self.add(self.end, rows)
-        wait = self._begin(batch, self.window.in_reach(int(rows.slots[0])), Search())
+        in_reach = self.window.in_reach(int(rows.slots[0]))
+        wait: Callable[[], Hits] = partial(self.find, batch, in_reach, Search())
+        if len(rows) > _QUERIES_A_TASK:
+            thread = ThreadPoolExecutor(1, "search")
+            wait = thread.submit(wait).result
+            thread.shutdown(wait=False)
 
         def end() -> Hits:
             hits = wait()
@@ -86,10 +92,6 @@ class Shard:
             return hits
 
         return end
-
-    def find(self, batch: Table, in_reach: Bools, search: Search) -> Hits:
-        """Return the hits, among some rows, of the batch that was added last or of one not kept."""
-        return self._begin(batch, in_reach, search)()
 
     def directions(self, numbers: Ints) -> Ints:
         """Return the `directions` of some of its articles."""
@@ -107,8 +109,11 @@ class Shard:
         self.window.add(first, batch)
         return batch
 
-    def _begin(self, batch: Table, in_reach: Bools, search: Search) -> Callable[[], Hits]:
-        """No query's hits depend on another's, so the cores share the queries."""
+    def find(self, batch: Table, in_reach: Bools, search: Search) -> Hits:
+        """Return the hits, among some rows, of the batch that was added last or of one not kept.
+
+        No query's hits depend on another's, so the cores share the queries.
+        """
         table, index, size = self.window.table, self.index, len(batch.ids)
         index.update(table)
         counted = sum(block.size for block in list(self.window.blocks.values())[-2:])
@@ -122,14 +127,10 @@ class Shard:
             return measured(table, batch, queries.start, by_words, by_meaning, by_prints)
 
         if size <= _QUERIES_A_TASK:
-            return lambda: hits_of(range(size))
-        pool = ThreadPoolExecutor(os.cpu_count(), "search")
-        tasks = (
-            range(at, min(at + _QUERIES_A_TASK, size)) for at in range(0, size, _QUERIES_A_TASK)
-        )
-        parts = pool.map(hits_of, tasks)
-        pool.shutdown(wait=False)
-        return lambda: concatenated(list(parts))
+            return hits_of(range(size))
+        starts = range(0, size, _QUERIES_A_TASK)
+        with ThreadPoolExecutor(os.cpu_count(), "search") as pool:
+            return concatenated(list(pool.map(hits_of, map(range, starts, [*starts[1:], size]))))
 
     def _expire(self) -> None:
         for _, start, end in self.window.expire():

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from newsvec.models.arrays import Bools, Ints, look_up
-from newsvec.models.matching.rows import STARTS, Link, Table, decode_links
+from newsvec.models.matching.rows import STARTS, Link, Table, decode_links, encoded_links
 
 BLOCK_ROWS = 8192
 _MOST_SPARSE_BLOCKS = 8
@@ -178,7 +178,7 @@ class Window:
 
     def links(self, rows: Ints) -> list[Link]:
         """Return the URL and the event ids in some rows."""
-        return decode_links(self.table.links, self.table.link_starts, rows)
+        return decode_links(encoded_links(self.table.links, self.table.link_starts, rows))
 
     def copy(self, start: int, end: int) -> dict[str, NDArray[Any]]:
         """Return its columns of the rows from `start` to `end`, in arrays of their own."""

@@ -1,8 +1,10 @@
 """Matcher: publishes each article's matches and story, and then the end of its slot."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
+from functools import cached_property
 from itertools import compress, groupby
+from typing import Any
 
 from msgspec.structs import asdict
 
@@ -14,7 +16,7 @@ from newsvec.models.match import Burst, Story
 from newsvec.models.matching.hits import Hits
 from newsvec.models.matching.matcher import WindowMatcher
 from newsvec.models.matching.reducer import Outcome
-from newsvec.models.matching.rows import Rows
+from newsvec.models.matching.rows import Rows, hex_ids
 from newsvec.models.matching.sharded import ShardedReducer
 from newsvec.models.matching.window import block_of
 from newsvec.settings import PipelineSettings
@@ -174,12 +176,24 @@ def forgotten_by(store: Store, batch: int) -> list[str]:
     return [id for id, number in state.read_forgotten(store).articles.items() if number <= batch]
 
 
-def _records(batch: Batch, outcome: Outcome, bursts: list[Burst], now: datetime) -> Records:
-    rows = outcome.segment.rows
-    stories, reprints = rows.stories.tolist(), rows.reprint.tolist()
-    verdicts = zip(batch.articles, stories, reprints, outcome.matches, outcome.joined, strict=True)
-    return {
-        "matches": [
+class _MatchesRecords(Sequence[MatchesRecord]):
+    """A batch's records of `matches`. They are made when read, off the matcher's busy thread."""
+
+    def __init__(self, batch: Batch, outcome: Outcome, now: datetime) -> None:
+        self._batch, self._matches, self._now = batch, outcome.matches, now
+        self._stories, self._reprint = outcome.segment.rows.stories, outcome.segment.rows.reprint
+
+    def __len__(self) -> int:
+        return len(self._batch.articles)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._records[index]
+
+    @cached_property
+    def _records(self) -> list[MatchesRecord]:
+        columns = self._reprint.tolist(), self._matches.published, self._matches.joined
+        verdicts = zip(self._batch.articles, hex_ids(self._stories), *columns, strict=True)
+        return [
             MatchesRecord(
                 id=article.id,
                 url=article.url,
@@ -187,15 +201,20 @@ def _records(batch: Batch, outcome: Outcome, bursts: list[Burst], now: datetime)
                 source=article.source,
                 time=article.time,
                 revision=article.revision,
-                story=f"{story:016x}",
+                story=story,
                 reprint=reprint,
                 matches=matches,
                 joined=joined,
-                published_at=now,
-                backfill=batch.backfill,
+                published_at=self._now,
+                backfill=self._batch.backfill,
             )
             for article, story, reprint, matches, joined in verdicts
-        ],
+        ]
+
+
+def _records(batch: Batch, outcome: Outcome, bursts: list[Burst], now: datetime) -> Records:
+    return {
+        "matches": _MatchesRecords(batch, outcome, now),
         "stories": _story_records(batch, outcome.stories, now),
         "bursts": [
             BurstRecord(

@@ -25,16 +25,19 @@ def test_a_restored_window_matches_as_the_one_that_wrote_it(monkeypatch, block_r
         expected = stream.add(slot.articles)
         found = restored.add(features, stream.trainer.model.embed(features), slot.time)
         segments.append(expected.segment)
-        assert (found.matches, found.stories) == (expected.matches, expected.stories)
+        assert (found.matches.published, found.stories) == (
+            expected.matches.published,
+            expected.stories,
+        )
         assert found.segment.stories == expected.segment.stories
         np.testing.assert_equal(asdict(found.segment.rows), asdict(expected.segment.rows))
-    assert sum(map(len, found.matches)) > 20
+    assert sum(map(len, found.matches.published)) > 20
 
 
 def test_a_match_says_what_the_two_share_and_gives_no_light_word_as_a_reason():
     first = report("Mayor of Velm opens the new dam", persons=("Ila Ren",), events=(3, 7))
     second = report("The new dam of Velm is opened by mayor", persons=("Ila Ren",), events=(7, 9))
-    [[match], _] = Stream().add([first, second]).matches
+    [[match], _] = Stream().add([first, second]).matches.published
     assert (match.id, match.url, match.evidence.events) == (second.id, second.url, (7,))
     assert {"Ila Ren", "Velm"} <= set(match.evidence.names)
     assert "dam" in match.evidence.words
@@ -47,15 +50,15 @@ def test_an_article_names_its_best_match_in_its_story_whatever_the_threshold():
     outcome = stream.add(articles)
     stories = dict(zip((each.id for each in articles), stream.stories(articles), strict=True))
     sizes = Counter(stories.values())
-    assert any(match and match.score < 1 for match in outcome.joined)
-    for story, match in zip(stories.values(), outcome.joined, strict=True):
+    assert any(match and match.score < 1 for match in outcome.matches.joined)
+    for story, match in zip(stories.values(), outcome.matches.joined, strict=True):
         assert stories[match.id] == story if match else sizes[story] == 1
 
 
 def test_articles_without_terms_match_nothing_and_each_begin_a_story():
     stream, articles = Stream(), [report("") for _ in range(4)]
     for batch in (articles[:1], articles[1:3], [report("Dam opens"), articles[3]]):
-        assert not any(stream.add(batch).matches)
+        assert not any(stream.add(batch).matches.published)
     assert len(set(stream.stories(articles))) == 4
 
 

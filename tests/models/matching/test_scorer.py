@@ -44,7 +44,7 @@ def test_pages_that_share_only_their_sites_title_are_no_reprints():
     ]
     outcome = Stream().add(pages)
     assert not outcome.segment.rows.reprint.any()
-    assert not any(outcome.matches)
+    assert not any(outcome.matches.published)
 
 
 def test_a_feed_of_few_stories_is_dense_and_a_feed_of_everything_is_sparse():

@@ -52,7 +52,9 @@ def shards_of(*lanes, of):
 
 def outcome_of(reducer, features, rows, hits):
     outcome = reducer.reduce(features, rows, hits)
-    return msgspec.json.encode([outcome.matches, outcome.joined, outcome.stories]), outcome.segment
+    return msgspec.json.encode(
+        [outcome.matches.published, outcome.matches.joined, outcome.stories]
+    ), outcome.segment
 
 
 @pytest.mark.parametrize(
