@@ -67,10 +67,10 @@ def test_status_names_the_role_that_holds_a_cluster_up(cluster_settings, tmp_pat
         with printed.open("w") as out:
             script = subprocess.Popen(command, env=env, cwd=tmp_path, stdout=out)
         try:
-            # The learner has work waiting too, since it keeps within reach of the matcher.
             blame = "Holdup     The embedder role has no worker"
             wait_until(
-                lambda: shows("13 slots taken in", "Learner    1 worker, 5 messages", blame), blame
+                lambda: shows("13 slots taken in", "Embedder   0 workers, 13 messages", blame),
+                blame,
             )
             deployment.start("embedder")
             wait_until(lambda: shows("Embedder   1 worker, 0", "No work is waiting"), "catching up")
