@@ -52,13 +52,12 @@ def test_a_crash_before_each_write_of_each_role_changes_no_result(cluster, unbro
             with monkeypatch.context() as patch, suppress(CrashError):
                 crash_before_write(cluster, patch, crashes % writes_a_cycle)
                 work(cluster, [name])
-                assert crashes >= 3
+                assert crashes >= 4
                 return
 
-    send(cluster, SLOTS[:1])
+    send(cluster, SLOTS)
     for name in ("ingest", "embedder", "learner", "embedder", "matcher"):
         crash_until_done(name, 100 if name == "embedder" else 4)  # it commits after all its chunks
-    work(cluster, slots=SLOTS[1:])
     assert_same_as_folder(cluster, unbroken)
 
 
