@@ -26,6 +26,7 @@ from newsvec.streams.storage import state
 from newsvec.streams.storage.state.matcher import (
     detector_changes,
     read_detector,
+    read_hidden,
     read_segments,
     segment_firsts,
     segment_key,
@@ -64,8 +65,9 @@ class Matcher:
         self._segments = {block: list(some) for block, some in groupby(firsts, block_of)}
         self._matcher.restore(read_segments(store, firsts), self.progress.window)
         self._last_segment = next(read_segments(store, firsts[-1:]), None)
+        self._hidden = read_hidden(store)
         if isinstance(self._matcher, WindowMatcher):
-            self._matcher.shard.hide(forgotten_by(store, self.progress.batch))
+            self._matcher.shard.hide(self._hidden)
         self._bursts = read_detector(store)
         self._followed = FollowedStories(store, self._matcher.stories.__contains__)
         self._watcher = Watcher(store, watchlists, self._followed, clock()) if watchlists else None
@@ -124,6 +126,8 @@ class Matcher:
 
     def _forget(self, batch: Batch) -> list[Story]:
         """Return the stories that change. With no rows of their own, they join the last segment."""
+        self._hidden += [each.id for each in batch.forgettings]
+        self._changes[state.HIDDEN] = pack(self._hidden)
         self._bursts.forget({id for each in batch.forgettings for id in each.headlines})
         self._followed.forget(batch.forgettings)
         stories, encoded = self._matcher.forget(batch.forgettings)
@@ -169,11 +173,6 @@ class Matcher:
         for topic, count in record_counts(batch, records).items():
             progress.counts[topic] = progress.counts.get(topic, 0) + count
         self._changes[state.PROGRESS] = pack(progress)
-
-
-def forgotten_by(store: Store, batch: int) -> list[str]:
-    """Return the ids that were forgotten up to a batch. Ingest, which stores them, may be ahead."""
-    return [id for id, number in state.read_forgotten(store).articles.items() if number <= batch]
 
 
 class _MatchesRecords(Sequence[MatchesRecord]):

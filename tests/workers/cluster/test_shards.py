@@ -11,6 +11,7 @@ from structlog.testing import capture_logs
 from newsvec.cli import main
 from newsvec.models.matching import window
 from newsvec.query.status import read_backlog
+from newsvec.streams.storage import state
 from newsvec.streams.storage.cluster.kafka import Message
 from newsvec.streams.storage.state.checkpoints import matched
 from newsvec.streams.storage.state.matcher import segment_firsts
@@ -179,6 +180,7 @@ def test_running_and_restored_shards_hide_what_is_forgotten(
     forget(env=environment(cluster_settings))
     match(matcher, later[:1])
     shards.stop(first)
+    cluster.store.commit({state.FORGOTTEN: None})  # as if ingest had yet to commit its list
     shards.deal(1)
     match(matcher, later[1:])
 

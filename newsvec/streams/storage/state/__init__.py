@@ -31,6 +31,7 @@ PERIOD_INGEST_TIMES = "learner/period-births"
 MIGRATING = "learner/renewing"
 PROGRESS = "matcher/progress"
 WINDOW = "matcher/window/"
+HIDDEN = "matcher/hidden"
 BURSTS = "matcher/bursts"
 COVERAGE = "matcher/coverage/"  # no longer written; the matcher deletes any that it finds
 KEPT_BATCHES = "retention/batches/"

@@ -104,6 +104,11 @@ def _story_of_format_1(encoded: bytes, publisher: Callable[[str], str]) -> Story
     return story
 
 
+def read_hidden(store: Store) -> list[str]:
+    """Return the ids that the matcher has forgotten. Ingest's own list may be ahead, or behind."""
+    return load(store, state.HIDDEN, list[str]) or []
+
+
 def read_detector(store: Store) -> BurstDetector:
     """Return the detector as it was last saved, or a new one."""
     return BurstDetector(load(store, state.BURSTS, DetectorState) or DetectorState())

@@ -19,7 +19,7 @@ from newsvec.models.matching.shard import Shard, Share
 from newsvec.streams.storage import state
 from newsvec.streams.storage.cluster import Cluster
 from newsvec.streams.storage.state.checkpoints import INPUTS, Checkpoint, matched, read_checkpoint
-from newsvec.streams.storage.state.matcher import read_segments, segment_firsts
+from newsvec.streams.storage.state.matcher import read_hidden, read_segments, segment_firsts
 from newsvec.streams.storage.state.model import needs_migration
 from newsvec.streams.storage.state.shards import Plan, Searched, read_plan, searched_changes
 from newsvec.streams.storage.topics import Position, fingerprint
@@ -32,7 +32,6 @@ from newsvec.workers.cluster.task import SupersededError
 from newsvec.workers.cluster.worker import RETRY_SECONDS, Member
 from newsvec.workers.metrics import STAGE_SECONDS
 from newsvec.workers.stages import utc_now
-from newsvec.workers.stages.matcher import forgotten_by
 
 _IDLE_SECONDS = 0.2
 _PAUSE_SECONDS = 0.03
@@ -153,6 +152,7 @@ class ShardWorker(Member):
         began, store = time.monotonic(), self._store
         checkpoint = read_checkpoint(store, "matcher")
         progress, firsts = state.read_progress(store), segment_firsts(store)
+        hidden = read_hidden(store)
         self._verify_checkpoint(checkpoint)
         reached = progress.batch, progress.model, checkpoint.last
         contents = _Contents(share, plan.window_hours, *reached)
@@ -161,7 +161,7 @@ class ShardWorker(Member):
             store.commit(searched_changes(share.lanes, None))
             shard = Shard(plan.window_hours, share)
             shard.restore(self._segments(plan, share, firsts, checkpoint), progress.window)
-            shard.hide(forgotten_by(store, progress.batch))
+            shard.hide(hidden)
             self._held[contents] = shard
         seconds = round(time.monotonic() - began, 2)
         log.info(
