@@ -17,7 +17,8 @@ import newsvec
 from newsvec.errors import InputError, LostRecordsError, StorageError
 from newsvec.settings import ClusterSettings
 from newsvec.streams.records import SlotRecord, VectorRecord
-from newsvec.streams.storage.cluster.kafka import KafkaTopics, Message
+from newsvec.streams.storage.cluster.kafka import KafkaTopics
+from newsvec.streams.storage.cluster.producer import Message
 from newsvec.streams.storage.folder import write_folder
 from newsvec.streams.subscriber import Options, Seen
 from newsvec.workers.cluster.layout import topic_layout

@@ -27,7 +27,7 @@ from newsvec.streams.inputs.gdelt.download import Checksum, Download, fetch_slot
 from newsvec.streams.inputs.parsing.gdelt_tables import Feed, FileName
 from newsvec.streams.slot import Slot, TableName
 from newsvec.streams.storage.cluster import Cluster
-from newsvec.streams.storage.cluster.kafka import Message
+from newsvec.streams.storage.cluster.producer import Message
 from newsvec.streams.storage.store import pack
 from newsvec.workers.cluster.layout import DOWNLOADS, topic_layout
 from newsvec.workers.cluster.payloads import decompress

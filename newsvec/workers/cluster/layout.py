@@ -9,7 +9,8 @@ from newsvec.settings import PipelineSettings
 from newsvec.streams.slot import Slot
 from newsvec.streams.storage.cluster import Cluster
 from newsvec.streams.storage.cluster.brokers import unless_refused
-from newsvec.streams.storage.cluster.kafka import BOOKMARKS, Message
+from newsvec.streams.storage.cluster.kafka import BOOKMARKS
+from newsvec.streams.storage.cluster.producer import Message
 from newsvec.streams.storage.state import settings_changes, stored_settings
 from newsvec.streams.storage.state.checkpoints import INPUTS, read_checkpoint, verify_checkpoints
 from newsvec.streams.storage.topics import Receipt

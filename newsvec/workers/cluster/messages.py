@@ -19,7 +19,7 @@ from newsvec.models.model import Embedding
 from newsvec.models.pretrained import pretrained
 from newsvec.models.trainer import PROBES_A_DAY
 from newsvec.streams.slot import Batch
-from newsvec.streams.storage.cluster.kafka import Message
+from newsvec.streams.storage.cluster.producer import Message
 from newsvec.streams.storage.topics import Receipt
 from newsvec.workers.cluster.payloads import compress, decompress, fragments
 

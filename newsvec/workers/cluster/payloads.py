@@ -11,7 +11,8 @@ import msgspec
 import zstandard
 
 from newsvec.errors import StorageError
-from newsvec.streams.storage.cluster.kafka import KafkaTopics, Message
+from newsvec.streams.storage.cluster.kafka import KafkaTopics
+from newsvec.streams.storage.cluster.producer import Message
 from newsvec.streams.storage.state.checkpoints import WORK_FORMAT
 from newsvec.streams.storage.store import pack, unpack
 from newsvec.streams.storage.topics import Position

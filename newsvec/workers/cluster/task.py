@@ -13,7 +13,7 @@ from newsvec.errors import FellBehindError, StorageError
 from newsvec.streams.records import Records
 from newsvec.streams.slot import Reject
 from newsvec.streams.storage.cluster import Cluster
-from newsvec.streams.storage.cluster.kafka import Message
+from newsvec.streams.storage.cluster.producer import Message
 from newsvec.streams.storage.state.checkpoints import (
     INPUTS,
     WORK_FORMAT,

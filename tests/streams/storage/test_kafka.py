@@ -7,12 +7,15 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
+import trustme
 
-from newsvec.errors import InputError, UnavailableError
+from newsvec.errors import InputError, RefusedError, UnavailableError
 from newsvec.settings import ClusterSettings
 from newsvec.streams.records import ArticleRecord
 from newsvec.streams.storage.cluster.kafka import KafkaTopics, Receipt
+from newsvec.streams.storage.cluster.producer import Message
 from newsvec.workers.cluster.layout import topic_layout
+from tests.support.services import Kafka
 
 NOW = datetime(2026, 3, 2, tzinfo=UTC)
 
@@ -83,6 +86,12 @@ class TestWithABroker:
         assert 0 < sum(log.stat().st_size for log in logs) < 50_000
         assert len(values(topics, "articles")) == 200
 
+    def test_a_write_that_the_broker_refuses_is_an_error_and_the_next_is_not(self, topics):
+        topics.admin.create({"narrow": (1, {"max.message.bytes": "2000"})})
+        with pytest.raises(RefusedError, match="too large"):
+            topics.send([Message("narrow", b"key", bytes(3000))])
+        assert topics.send([Message("narrow", b"key", b"small")]).offsets == {"narrow": {0: 1}}
+
     def test_another_prefix_sees_none_of_it(self, topics, cluster_settings):
         with (
             closing(KafkaTopics(replace(cluster_settings, prefix="other"))) as other,
@@ -105,6 +114,28 @@ class TestWithABroker:
         # The broker may close the socket before its reason for refusing the password is read.
         assert "CERTIFICATE_VERIFY_FAILED" in caplog.text
         assert threading.active_count() <= threads
+
+
+@pytest.mark.services
+@pytest.mark.slow
+def test_a_broker_that_asks_for_a_client_certificate_is_written_to_only_with_one(tmp_path):
+    authority, trusted, own = trustme.CA(), tmp_path / "clients.pem", tmp_path / "client.pem"
+    authority.cert_pem.write_to_path(trusted)
+    authority.issue_cert("client.example").private_key_and_cert_chain_pem.write_to_path(own)
+    overrides = {
+        "listener.name.sasl_ssl.ssl.client.auth": "required",
+        "ssl.truststore.type": "PEM",
+        "ssl.truststore.location": trusted,
+    }
+    with Kafka(tmp_path / "kafka", overrides=overrides) as kafka:
+        settings = kafka.secured(ClusterSettings(kafka_cert=own))
+        with closing(KafkaTopics(settings)) as topics:
+            topics.admin.create({"articles": (1, {})})
+            topics.publish({"articles": [record("one")]})
+            for wrong in ({"kafka_cert": None}, {"kafka_ca": trusted}):
+                with pytest.raises(UnavailableError, match="TLS options"):
+                    KafkaTopics(replace(settings, **wrong)).publish({"articles": [record("two")]})
+            assert [value["id"] for value in values(topics, "articles")] == ["one"]
 
 
 @pytest.mark.services

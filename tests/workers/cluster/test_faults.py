@@ -9,7 +9,7 @@ from newsvec.query.status import read_backlog
 from newsvec.settings import ClusterSettings
 from newsvec.streams.inputs.generated import World, serve, write_slot
 from newsvec.streams.slot import SLOT_LENGTH
-from newsvec.streams.storage.cluster.kafka import Message
+from newsvec.streams.storage.cluster.producer import Message
 from newsvec.streams.storage.state.checkpoints import INPUTS
 from tests.support import news, services
 from tests.support.cluster import Deployment, assert_same_as_folder, records_of

@@ -10,7 +10,7 @@ import newsvec
 from newsvec.cli.inbox import submitting
 from newsvec.settings import PipelineSettings, ServerSettings, SourceSettings
 from newsvec.streams import remote
-from newsvec.streams.storage.cluster.kafka import Message
+from newsvec.streams.storage.cluster.producer import Message
 from newsvec.web.server import serving
 from newsvec.workers.cluster.roles.ingest import PollingIngestRole
 from newsvec.workers.cluster.task import Task

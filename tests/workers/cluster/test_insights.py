@@ -5,7 +5,7 @@ from click.testing import CliRunner
 
 from newsvec.cli import main
 from newsvec.settings import PipelineSettings
-from newsvec.streams.storage.cluster.kafka import Message
+from newsvec.streams.storage.cluster.producer import Message
 from newsvec.workers.cluster.replay import replay_into
 from tests.support.cluster import Deployment, assert_same_as_folder, environment
 from tests.support.insights import news_with_a_burst

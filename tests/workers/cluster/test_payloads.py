@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from newsvec.errors import StorageError
-from newsvec.streams.storage.cluster.kafka import MAX_MESSAGE_BYTES
+from newsvec.streams.storage.cluster.producer import MAX_MESSAGE_BYTES
 from newsvec.workers.cluster.payloads import Assembler, UnusableMessageError, fragments
 
 

@@ -14,7 +14,7 @@ from newsvec.errors import InputError
 from newsvec.settings import ClusterSettings, PipelineSettings, ServerSettings
 from newsvec.streams.inputs.generated import World, write_feed, write_slot
 from newsvec.streams.slot import SLOT_LENGTH
-from newsvec.streams.storage.cluster.kafka import Message
+from newsvec.streams.storage.cluster.producer import Message
 from newsvec.streams.storage.state.checkpoints import INPUTS
 from newsvec.web.server import serving
 from newsvec.workers.cluster.replay import replay_into

@@ -12,7 +12,7 @@ from newsvec.cli import main
 from newsvec.models.matching import window
 from newsvec.query.status import read_backlog
 from newsvec.streams.storage import state
-from newsvec.streams.storage.cluster.kafka import Message
+from newsvec.streams.storage.cluster.producer import Message
 from newsvec.streams.storage.state.checkpoints import matched
 from newsvec.streams.storage.state.matcher import segment_firsts
 from newsvec.streams.storage.state.shards import read_plan

@@ -18,7 +18,7 @@ from newsvec.settings import PipelineSettings
 from newsvec.streams.ledger import Ledger
 from newsvec.streams.records import TOPICS
 from newsvec.streams.storage import state
-from newsvec.streams.storage.cluster.kafka import Message
+from newsvec.streams.storage.cluster.producer import Message
 from newsvec.streams.storage.state.checkpoints import INPUTS, learned, matched
 from newsvec.streams.storage.store import load
 from newsvec.workers.cluster.layout import Arrival, prepare, topic_layout, trim_work

@@ -11,7 +11,7 @@ from newsvec.errors import StorageError
 from newsvec.models.features.terms import Features
 from newsvec.settings import PipelineSettings
 from newsvec.streams.slot import Batch
-from newsvec.streams.storage.cluster.kafka import Message
+from newsvec.streams.storage.cluster.producer import Message
 from newsvec.streams.storage.state.checkpoints import INPUTS, checkpoint_key
 from newsvec.streams.storage.store import pack
 from newsvec.streams.storage.topics import fingerprint

@@ -11,7 +11,7 @@ from typing import Any
 import structlog
 from kafka import errors
 
-from newsvec.errors import InputError, RefusedError, UnavailableError
+from newsvec.errors import InputError, NewsvecError, RefusedError, UnavailableError
 from newsvec.settings import ClusterSettings
 
 _ADDRESS = re.compile(r"(\[[0-9a-fA-F:]+\]|[\w.-]+)(:\d{1,5})?")
@@ -48,6 +48,8 @@ class Brokers:
         if bool(settings.kafka_username) != bool(settings.kafka_password):
             raise InputError("Give --kafka-username and --kafka-password together.")
         self.tls = _tls_context(settings)
+        transport = "SSL" if self.tls else "PLAINTEXT"
+        self._protocol = f"SASL_{transport}" if settings.kafka_username else transport
 
     def name(self, name: str) -> str:
         """Return what Kafka calls one of the deployment's topics or groups."""
@@ -61,32 +63,52 @@ class Brokers:
             "client_id": "newsvec",
             "bootstrap_timeout_ms": 10_000,
             "reconnect_backoff_max_ms": 1_000,
-            "security_protocol": "SSL" if self.tls else "PLAINTEXT",
+            "security_protocol": self._protocol,
             "ssl_context": self.tls,
         }
         if settings.kafka_username:
             options |= {
-                "security_protocol": f"SASL_{options['security_protocol']}",
                 "sasl_mechanism": settings.kafka_mechanism,
                 "sasl_plain_username": settings.kafka_username,
                 "sasl_plain_password": settings.kafka_password,
             }
         return options
 
+    def librdkafka_options(self) -> dict[str, Any]:
+        """Return the same for librdkafka. It has its own OpenSSL, so is told of Python's CAs."""
+        settings, system = self.settings, ssl.get_default_verify_paths()
+        options = {
+            "bootstrap.servers": ",".join(self.addresses),
+            "client.id": "newsvec",
+            "reconnect.backoff.max.ms": 1_000,
+            "security.protocol": self._protocol,
+            "ssl.ca.location": settings.kafka_ca or system.cafile or system.capath,
+            "ssl.certificate.location": settings.kafka_cert,
+            "ssl.key.location": settings.kafka_cert,
+            "sasl.mechanism": settings.kafka_mechanism,
+            "sasl.username": settings.kafka_username,
+            "sasl.password": settings.kafka_password,
+        }
+        return {name: str(value) for name, value in options.items() if value}
+
     @contextmanager
     def errors(self) -> Iterator[None]:
-        """Turn Kafka's errors into `UnavailableError`, or `RefusedError` if waiting is no use."""
+        """Raise `error` in place of any of kafka-python's."""
         try:
             yield
-        except _REFUSALS as error:
-            raise RefusedError(
-                f"Kafka refused: {error}. Check the --kafka-* options, and the user's rights."
-            ) from None
         except errors.KafkaError as error:
-            raise UnavailableError(
-                f"Cannot reach Kafka at {self.settings.kafka}. "
-                f"Check that it is up, and the TLS options and SASL login: {error}"
-            ) from None
+            raise self.error(str(error), refused=isinstance(error, _REFUSALS)) from None
+
+    def error(self, cause: str, *, refused: bool) -> NewsvecError:
+        """Return `RefusedError` if waiting is no use, and otherwise `UnavailableError`."""
+        if refused:
+            return RefusedError(
+                f"Kafka refused: {cause}. Check the --kafka-* options, and the user's rights."
+            )
+        return UnavailableError(
+            f"Cannot reach Kafka at {self.settings.kafka}. "
+            f"Check that it is up, and the TLS options and SASL login: {cause}"
+        )
 
 
 @contextmanager

@@ -2,16 +2,14 @@
 
 import re
 import sys
-import threading
 import time
-from collections import Counter
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
-from kafka import KafkaConsumer, KafkaProducer, OffsetSpec, TopicPartition, errors
+from kafka import KafkaConsumer, OffsetSpec, TopicPartition, errors
 
 from newsvec.errors import LostRecordsError
 from newsvec.models.article import stable_id
@@ -19,6 +17,7 @@ from newsvec.settings import ClusterSettings
 from newsvec.streams.records import TOPICS, Record, Records, RejectRecord
 from newsvec.streams.storage.cluster.admin import Admin
 from newsvec.streams.storage.cluster.brokers import Brokers, unless_refused
+from newsvec.streams.storage.cluster.producer import MAX_MESSAGE_BYTES, Message, Producer
 from newsvec.streams.storage.removals import RemovalFilter
 from newsvec.streams.storage.store import pack, unpack
 from newsvec.streams.storage.topics import (
@@ -31,23 +30,11 @@ from newsvec.streams.storage.topics import (
     fingerprint,
 )
 
-MAX_MESSAGE_BYTES = 1_000_000
-"""Under Kafka's default limit of 1 MiB, with room for the key and the headers."""
-
 BOOKMARKS = "bookmarks"
 """The compacted topic that holds subscribers' positions, since Kafka forgets an idle group's."""
 
 _LAST = re.compile(r"newsvec-1:(\d+):(\d+)")  # a bookmark's `last`, as the metadata of an offset
 _TIMEOUT_SECONDS = 30
-
-
-class Message(NamedTuple):
-    """A message to produce. Without a `partition`, the key's murmur2 hash picks one, as in Java."""
-
-    topic: str
-    key: bytes
-    value: bytes
-    partition: int | None = None
 
 
 class KafkaTopics:
@@ -57,8 +44,7 @@ class KafkaTopics:
         self.brokers = Brokers(settings)
         self.admin = Admin(self.brokers)
         self._removals = RemovalFilter(self, self._end_of_removals)
-        self._lock = threading.Lock()
-        self._producers: dict[str | None, KafkaProducer] = {}  # by compression
+        self._zstd, self._plain = Producer(self.brokers, "zstd"), Producer(self.brokers, "none")
 
     def publish(self, records: Records) -> Receipt:
         """A record that is too large for Kafka becomes a reject."""
@@ -70,42 +56,8 @@ class KafkaTopics:
         Records are compressed in batches. Work is not: it is already, and Faust has no zstd.
         """
         messages = list(messages)
-        compression = "zstd" if all(message.topic in TOPICS for message in messages) else None
-        with self._lock, self.brokers.errors():
-            # A producer that fails may still hold messages, so it is not put back.
-            producer = self._producers.pop(compression, None) or self._new_producer(compression)
-            try:
-                receipt = self._deliver(producer, messages)
-            except BaseException:
-                with suppress(errors.KafkaError):
-                    producer.close(timeout=0)
-                raise
-            self._producers[compression] = producer
-            return receipt
-
-    def _new_producer(self, compression: str | None) -> KafkaProducer:
-        return KafkaProducer(
-            **self.brokers.client_options(),
-            compression_type=compression,
-            enable_idempotence=True,
-            allow_auto_create_topics=False,
-            batch_size=500_000,
-            linger_ms=1_000,  # every send ends with a flush
-            max_block_ms=_TIMEOUT_SECONDS * 1_000,
-            metrics_enabled=False,
-        )
-
-    def _deliver(self, producer: KafkaProducer, messages: Iterable[Message]) -> Receipt:
-        sent = [
-            (topic, producer.send(self.brokers.name(topic), value, key, partition=partition))
-            for topic, key, value, partition in messages
-        ]
-        producer.flush(timeout=4 * _TIMEOUT_SECONDS)
-        offsets: dict[str, Position] = {}
-        for topic, future in sent:
-            stored = future.get(timeout=_TIMEOUT_SECONDS)
-            offsets.setdefault(topic, {})[stored.partition] = stored.offset + 1
-        return Receipt(dict(Counter(topic for topic, _ in sent)), offsets)
+        are_records = all(message.topic in TOPICS for message in messages)
+        return (self._zstd if are_records else self._plain).send(messages)
 
     def read(
         self, topic: str, start: Position | None = None, *, follow: bool = False
@@ -234,8 +186,8 @@ class KafkaTopics:
                 self.send([Message(BOOKMARKS, f"{topic}/{group}".encode(), pack(bookmark))])
 
     def close(self) -> None:
-        for producer in self._producers.values():
-            producer.close()
+        self._zstd.close()
+        self._plain.close()
         self.admin.close()
 
 
