@@ -8,10 +8,12 @@ from msgspec.structs import replace
 
 from newsvec.models.arrays import unit_rows
 from newsvec.models.features.terms import Features
+from newsvec.models.features.tokenizer import tokenize
 from newsvec.models.matching.matcher import WindowMatcher
 from newsvec.models.matching.rows import Rows
 from newsvec.models.matching.shard import Shard
 from newsvec.models.matching.stories import Member
+from newsvec.models.pretrained import pretrained
 from newsvec.models.trainer import Trainer
 from newsvec.settings import PipelineSettings
 from tests.support.news import START, article
@@ -43,6 +45,12 @@ def report(title, time=START, **fields):
 def member(article, centrality, *, reprint=False):
     terms = Features([article]).terms
     return Member(article, terms.headlines[0], terms.publishers[0], reprint, centrality)
+
+
+def words_of(text):
+    """Return the words of one text, as they are written."""
+    joined, words = tokenize([text], pretrained().lexicon)
+    return [joined[start:end] for start, end in words.spans.tolist()]
 
 
 def untrained():

@@ -87,12 +87,6 @@ def tokenize(texts: Sequence[str], lexicon: Lexicon, prose: int = 0) -> tuple[st
     )
 
 
-def words_of(text: str, lexicon: Lexicon) -> list[str]:
-    """Return the words of one text, as they are written."""
-    joined, words = tokenize([text], lexicon)
-    return [joined[start:end] for start, end in words.spans.tolist()]
-
-
 @lean_kernel
 def _cut(
     chars: Ints, offsets: Ints, lexicon: Lexicon, words: Words,

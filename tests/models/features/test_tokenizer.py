@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from newsvec.models.features.tokenizer import ACRONYM, CAPITAL, NUMBER, tokenize, words_of
+from newsvec.models.features.tokenizer import ACRONYM, CAPITAL, NUMBER, tokenize
 from newsvec.models.pretrained import pretrained
-from tests.support.matching import texts
+from tests.support.matching import texts, words_of
 
 
 def words(*texts):
@@ -26,12 +26,12 @@ def words(*texts):
     ],
 )
 def test_text_is_cut_into_words_in_any_script(text, expected):
-    assert words_of(text, pretrained().lexicon) == expected
+    assert words_of(text) == expected
 
 
 def test_a_script_without_spaces_loses_no_character():
     text = "รัฐบาลเปิดเขื่อนใหม่"
-    found = words_of(text, pretrained().lexicon)
+    found = words_of(text)
     assert "".join(found) == text
     assert 1 < len(found) < len(text)
 
