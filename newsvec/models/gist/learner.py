@@ -24,6 +24,9 @@ _PREFIXES = ("person", "organization", "place", "theme", "phrase", "word")
 class GistLearner:
     """Trains a `GistSpace` in place. It is deterministic, bit for bit.
 
+    Old news needs counts of its own, and would fade the current ones away. So those are set aside
+    while the calendar is away, and the stream goes on from them.
+
     Attributes:
         loss: GloVe's mean loss on the cells last trained.
     """
@@ -36,19 +39,27 @@ class GistLearner:
         self._cells = arrays["cells"] if arrays else empty_tally(glove.CELLS)
         self.loss, self._latest = map(float, arrays.get("last", (0, np.inf)))
         self._newest = float(arrays.get("newest", [-np.inf])[0])
+        self._aside = part_of(arrays, "aside")
 
     def arrays(self) -> Arrays:
         """Return the state that only training needs, without copying. The space has the rest."""
         own = {"cells": self._cells, "last": np.array([self.loss, self._latest])}
         own["newest"] = np.array([self._newest])
-        return own | nested(calendar=self.calendar.arrays())
+        return own | nested(calendar=self.calendar.arrays(), aside=self._aside)
 
     def learn(
         self, terms: Terms, weights: Weights, table: StaticTable, original: Bools, time: datetime
     ) -> None:
         """Take in a slot. Reprints, for which `original` is False, are left out."""
+        self.resume(time)
+        if self.calendar.leaves(time):
+            self._aside = {name: array.copy() for name, array in self._tables().items()}
+            self._aside["clocks"] = np.array([self.space.clock, self.space.articles, self._latest])
         self.calendar.advance(time)
-        self._advance_clock(time.timestamp())
+        if not self.calendar.is_away:
+            self._aside = {}
+        if not self.calendar.is_straying_back:
+            self._advance_clock(time.timestamp())
         if original.any():
             space = self.space
             space.articles += int(original.sum())
@@ -58,11 +69,22 @@ class GistLearner:
             names = np.array(_names(terms, admitted[:, 1]), f"S{NAME_BYTES}")
             space.names[admitted[:, 0]] = names.view(np.uint8).reshape(-1, NAME_BYTES)
 
+    def resume(self, time: datetime) -> None:
+        """Put back what was set aside, if a slot at `time` goes on from there."""
+        if self._aside and self.calendar.returns(time):
+            aside, self._aside = self._aside, {}
+            for name, array in self._tables().items():
+                array[:] = aside[name]
+            self.space.clock, self.space.articles, self._latest = aside["clocks"].tolist()
+
     def sizes(self) -> tuple[int, int]:
         """Return how many terms have a vector, and how many cells a count."""
         tallies = (self.space.vocabulary.tally, self._cells)
         terms, cells = (int(np.count_nonzero(tally[:, KEY])) for tally in tallies)
         return terms, cells
+
+    def _tables(self) -> Arrays:
+        return self.space.vocabulary._asdict() | {"names": self.space.names, "cells": self._cells}
 
     def _advance_clock(self, now: float) -> None:
         """A late slot leaves the clock alone, but the clock resumes from one that is far older.

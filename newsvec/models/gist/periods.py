@@ -1,5 +1,6 @@
 """Which day and period the learner is in, when slots come late, early or wrongly dated."""
 
+from copy import copy
 from datetime import date, datetime
 from typing import TYPE_CHECKING, Literal
 
@@ -37,6 +38,26 @@ class Calendar:
         """The current period, as 2026-07-21, 2026-W30 or 2026-07."""
         return self._label_of(self.day) if self.day else None
 
+    @property
+    def is_away(self) -> bool:
+        """Whether it has turned back to an earlier period than the one that it will go on from."""
+        return bool(self._left) and self._label_of(self._left) != self.label
+
+    @property
+    def is_straying_back(self) -> bool:
+        """Whether the last slot was far behind, and is not believed yet."""
+        return self._strays < 0
+
+    def leaves(self, time: datetime) -> bool:
+        """Say whether a slot at `time` would begin a time away."""
+        after = copy(self)
+        after.advance(time)
+        return after.is_away and not self.is_away
+
+    def returns(self, time: datetime) -> bool:
+        """Say whether a slot at `time` would go on from the day that it turned back from."""
+        return bool(self._left) and self._after(time)[0] == self._left
+
     def closes(self, time: datetime) -> str | None:
         """Return the period that a slot at `time` would end."""
         before, day, _ = self._after(time)
@@ -45,6 +66,8 @@ class Calendar:
 
     def advance(self, time: datetime) -> bool:
         """Take in a slot's time, and say whether it began a later day."""
+        if self.returns(time):
+            self._settled = SLOTS_TO_RETURN
         before, self.day, self._strays = self._after(time)
         if self.day < before and self._settled >= SLOTS_TO_RETURN:
             self._left = max(self._left, before)

@@ -60,10 +60,8 @@ class Learner:
         """Take in the next batch, and so make version `batch.number`."""
         if not self.model.space:
             self.model.space = _space_name(batch, self._settings, self.model.pretrained.digest)
-        label = self._trainer.gist.calendar.closes(batch.time) if batch.articles else None
-        if label and label not in self._saved_periods:  # filling an old gap ends its period again
-            self._finished_periods[state.PERIODS + label] = pack_large(EntityVectors.of(self.model))
-            self._saved_periods[label] = self._clock()
+        if batch.articles:
+            self._save_period_before(batch.time)
         if batch.ingest_time:
             ingest_times = self._period_ingest_times
             self._period_ingest_times = {
@@ -98,8 +96,21 @@ class Learner:
             ),
         }
 
+    def _save_period_before(self, time: datetime) -> None:
+        """Save the period that a slot ends, or interrupts with old news.
+
+        Filling an old gap ends saved periods again, so only the latest may be saved anew.
+        """
+        gist, saved = self._trainer.gist, self._saved_periods
+        gist.resume(time)
+        label = gist.calendar.label if gist.calendar.leaves(time) else gist.calendar.closes(time)
+        if label and (label not in saved or label == max(saved)):
+            self._finished_periods[state.PERIODS + label] = pack_large(EntityVectors.of(self.model))
+            self._saved_periods = dict(sorted((saved | {label: self._clock()}).items()))
+            self._period_ingest_times.pop(label, None)
+
     def _expired_periods(self) -> Changes:
-        """A period ages as the records of the batch that ended it do."""
+        """A period ages as the records of the batch that ended it do. The earliest go first."""
 
         def is_old(label: str) -> bool:
             ingest_time = self._period_ingest_times.get(label)

@@ -1,3 +1,4 @@
+from copy import deepcopy
 from datetime import timedelta
 
 import numpy as np
@@ -6,6 +7,7 @@ import pytest
 from newsvec.models.arrays import unit_rows
 from newsvec.models.gist import glove, space
 from newsvec.models.gist.learner import HALF_LIFE_SECONDS
+from newsvec.models.trainer import Trainer
 from tests.support.matching import embed, learn, report, untrained
 from tests.support.news import START, article
 
@@ -130,3 +132,43 @@ def test_old_articles_among_the_new_do_not_age_what_was_learned():
         learn(trainer, [report("Velm dam opens", START + timedelta(hours=hour))])
         learn(trainer, [report("Ferry runs aground", START - timedelta(days=30 * (hour + 1)))])
     assert trainer.model.gist.clock == pytest.approx(3 / 12)
+
+
+def with_current_news():
+    trainer = untrained()
+    for minutes in range(8):
+        learn(trainer, [report(f"Talvik {FILLERS[minutes]}")], START + timedelta(minutes=minutes))
+    return trainer
+
+
+def replay(trainer, days):
+    for day in days:
+        learn(trainer, [report(f"Quillan, day {-day}")], START + day * DAY)
+    return trainer
+
+
+@pytest.mark.parametrize("replays", [[5], [8], [20], [8, 20]])
+def test_current_counts_outlast_a_replay_of_old_news_and_a_restart(replays):
+    trainer = with_current_news()
+    before = counts(trainer)["word:talvik"]
+    for slots in replays:
+        replay(trainer, range(-100, -100 + slots))
+        trainer = Trainer.from_arrays(trainer.model, "day", deepcopy(trainer.arrays()))
+        learn(trainer, [report("Weather")], START)
+    assert counts(trainer)["word:talvik"] == pytest.approx(before)
+    assert trainer.arrays().keys() == untrained().arrays().keys()
+
+
+def test_replayed_news_has_counts_of_its_own_days():
+    found = counts(replay(with_current_news(), range(-100, -80)))
+    assert found["word:talvik"] < 0.001 * found["word:quillan"]
+
+
+def test_old_news_that_runs_into_the_current_month_counts_towards_it():
+    trainer = Trainer.untrained("space", "month")
+    for minutes in range(8):
+        learn(trainer, [report("Talvik")], START + 25 * DAY + timedelta(minutes=minutes))
+    replay(trainer, range(-20, 0))
+    learn(trainer, [report("Oskarby")], START + 10 * DAY)
+    learn(trainer, [report("Weather")], START + 25 * DAY)
+    assert "word:oskarby" in counts(trainer)
