@@ -5,6 +5,9 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+import structlog
+
+from newsvec.alerts.footers import Footers
 from newsvec.alerts.names import without_legal_form
 from newsvec.errors import InputError
 from newsvec.query.catalog.tokens import words
@@ -12,6 +15,8 @@ from newsvec.streams.inputs.parsing.articles import is_missing
 from newsvec.streams.inputs.parsing.unpack import UnreadableError
 from newsvec.streams.inputs.parsing.user_tables import normal_name, read_table
 from newsvec.streams.limits import MAX_NAME_CHARS
+
+log = structlog.get_logger(__name__)
 
 _NAME_COLUMNS = (
     "name",
@@ -39,11 +44,19 @@ class Row(NamedTuple):
 def read_spreadsheet(path: Path) -> list[Row]:
     """Read the columns `name`, `aliases`, `exclude` and `min_sources`. A name's rows add up.
 
+    Totals and notes are left out.
+
     Raises:
         InputError: The file or any row cannot be read, since skipping one would hide its news.
     """
     found: dict[str, Row] = {}
-    read_table(path, _columns, partial(_add, found), most_sheets=1)
+    footers = Footers()
+    read_table(path, _columns, partial(_add, found, footers), most_sheets=1)
+    if name := footers.doubt():
+        raise InputError(
+            f"{path}: the row {name!r} may be a sum and not a name. Delete it, or to watch that "
+            "name, write it in the column aliases too."
+        )
     if not found:
         raise InputError(f"{path} has no names.")
     return list(found.values())
@@ -60,10 +73,11 @@ def _columns(keys: list[str]) -> dict[str, int]:
     }
     if "minsources" in keys:
         found["minsources"] = keys.index("minsources")
-    return found | {"name": keys.index(name)}
+    found["name"] = keys.index(name)
+    return found | {f"other{at}": at for at in range(len(keys)) if at not in found.values()}
 
 
-def _add(found: dict[str, Row], cells: dict[str, str]) -> None:
+def _add(found: dict[str, Row], footers: Footers, cells: dict[str, str]) -> None:
     name = normal_name(cells.get("name", ""))
     aliases, exclude = (
         tuple(item for key in cells if column.fullmatch(key) for item in _items(cells[key]))
@@ -71,8 +85,13 @@ def _add(found: dict[str, Row], cells: dict[str, str]) -> None:
     )
     if not name and not aliases:
         return
-    if not words(name):
+    if not words(name) or (is_missing(name) and name != "NA"):  # a share's symbol
         raise ValueError("the name is missing")
+    others = {key: cell for key, cell in cells.items() if key.removeprefix("other").isdigit()}
+    has_lists = any(item[0].isalpha() for item in (*aliases, *exclude))  # and not just a count
+    if footers.is_footer(name, others, has_lists=has_lists):
+        log.info("passed over a watchlist's total or note", row=name[:MAX_NAME_CHARS])
+        return
     if max(map(len, (name, *aliases, *exclude))) > MAX_NAME_CHARS:
         raise ValueError(f"a name is longer than {MAX_NAME_CHARS} characters")
     least = normal_name(cells.get("minsources", ""))

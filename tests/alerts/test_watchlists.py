@@ -148,3 +148,57 @@ def test_a_digest_keeps_its_local_hour_when_the_clocks_change(tmp_path):
     [watch] = read(tmp_path, text).values()
     due = [watch.last_digest_time(datetime(2026, 3, day, 6, tzinfo=UTC)) for day in (28, 29)]
     assert [f"{each:%d %H:%M}" for each in due] == ["27 06:30", "29 05:30"]
+
+
+def names_in(folder, sheet):
+    (folder / "names.csv").write_text(sheet, "utf-8")
+    return list(read(folder, SHEET))
+
+
+SPEND = 'no,name,aliases,spend\n1,ExMo,,"$1,200.50"\n2,Velm,,300\n'
+
+
+@pytest.mark.parametrize(
+    "footer",
+    [
+        ",Total,,1500.5",
+        ',RAZEM,,"1 500,50"',
+        ",Retail Total,,1500.5\n,Grand Total,,",
+        ",Total:,2,",
+        ",Total (2),,",
+        ",Total suppliers: 2,,",
+        "Total,2,,",
+        ",(2 rows),,",
+        ",Source: the ledger,,\n,Exported on 5 March 2024,,\n,Page 1 of 1,,",
+    ],
+)
+def test_totals_and_notes_are_no_watches(tmp_path, footer):
+    assert names_in(tmp_path, SPEND + footer) == ["ExMo", "Velm"]
+
+
+def test_each_groups_total_is_left_out(tmp_path):
+    sheet = "name,spend\nA,5\nB,6\nTotal,11\nC,1\nD,3\nTotal,4\nTotal,15\n"
+    assert names_in(tmp_path, sheet) == list("ABCD")
+
+
+@pytest.mark.parametrize(
+    ("rows", "names"),
+    [
+        ("3,Total,TotalEnergies,1500.5", ["Total"]),
+        ("3,Total,Total,", ["Total"]),
+        ("3,Total,,20\n4,Acme,,", ["Total", "Acme"]),
+        ("3,Total SE,,20", ["Total SE"]),
+        ("3,TotalEnergies,,1500.5", ["TotalEnergies"]),
+        (",Total Wine & More,,\n,Page Group,,\n,360,,", ["Total Wine & More", "Page Group", "360"]),
+    ],
+)
+def test_a_company_with_a_name_like_a_footer_is_watched(tmp_path, rows, names):
+    assert names_in(tmp_path, SPEND + rows) == ["ExMo", "Velm", *names]
+
+
+@pytest.mark.parametrize(
+    "rows", ["3,Total,,20", ",Total,,\n,Source: the ledger,,", ",Total,,\n,A,,\n,Total,,\n,B,,"]
+)
+def test_a_row_that_may_be_a_total_or_a_company_is_refused(tmp_path, rows):
+    with pytest.raises(InputError, match=r"'Total' may be a sum.*aliases"):
+        names_in(tmp_path, SPEND + rows)
