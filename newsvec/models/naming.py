@@ -5,6 +5,7 @@ it stands for a person whom the stream has nearly always meant by it. A person i
 so "House" is never taken for "White House".
 """
 
+import re
 from collections.abc import Sequence
 from functools import cache
 from itertools import groupby
@@ -30,6 +31,20 @@ _SPELLINGS_A_SURNAME = 12
 _MEMORY = 400  # articles, after which a surname's counts are halved
 _CLEAR_SHARE = 0.8
 _LEAST_SHARE = 0.25
+
+# What a feed puts after a lead: a link to the rest, or the post's title and the site's name.
+_TRAILER = re.compile(
+    r"(?:Read|Continue|Keep|View|Czytaj) (?i:(?:the )?(?:full|more|rest|reading|więcej|dalej))\b"
+    r"|The (?:post|article) .{1,300} (?:appeared first|first appeared)"
+)
+_CREDITED = r"(?:[A-Z][\w.'\u2019&-]*+|via|for)"
+# A picture's or a wire's credit. Where it runs into the lead, the last capital begins a sentence.
+_CREDIT = re.compile(
+    r"\((?:[^()/]{0,60}/ ?[A-Z]|(?:\w+ ){0,3}(?:Photo|Image))[^()]{0,80}\)"
+    r"|\([A-Z][\w ]{1,20}\) ?(?:--?|\u2013|\u2014) "
+    r"|(?:(?:Photo(?:graph)?|Image|Illustration|Graphic|Screenshot|Credit|Source image)s?(?::| by)"
+    rf"|©|Fot\.)(?:[ /]+{_CREDITED}(?! (?!via |for )[a-z])){{1,12}}"
+)
 
 
 class Surname(msgspec.Struct, array_like=True, gc=False):
@@ -110,7 +125,7 @@ class Namer:
         if not places:
             return named
         chosen = [articles[place] for place in places]
-        texts = [text for each in chosen for text in (headline_of(each), _lead(each.text))]
+        texts = [text for each in chosen for text in (headline_of(each), _lead(each))]
         mentions = _finder().find(texts, [each.language for each in chosen for _ in range(2)])
         for at, own in groupby(mentions, lambda mention: mention[0] // 2):
             names, locations = self._resolved(list(own), chosen[at].language not in ("", "eng"))
@@ -183,7 +198,14 @@ def _lacks_names(article: Article) -> bool:
     return article.tone is None or article.word_count is None
 
 
-def _lead(text: str) -> str:
+def _lead(article: Article) -> str:
+    """Return the start of the lead text, without credits or a feed's trailer."""
+    text = article.text[: 2 * _LEAD_CHARACTERS]
+    if trailer := _TRAILER.search(text):
+        text = text[: trailer.start()]
+    if article.title:  # the trailer may be cut off
+        text = text.partition(f"The post {article.title[:12]}")[0]
+    text = _CREDIT.sub(" | ", text)
     return text if len(text) <= _LEAD_CHARACTERS else text[:_LEAD_CHARACTERS].rpartition(" ")[0]
 
 

@@ -42,6 +42,31 @@ def test_names_and_places_are_found_in_a_headline(title, names, locations):
     assert found.derived_names == bool(names or locations)
 
 
+@pytest.mark.parametrize(
+    ("lead", "names"),
+    [
+        ("Talks with Mara Quill end Read Full Article at Zorbo.com", ["Mara Quill"]),
+        ("Mara Quill won. The post Dam Opens appeared first on Zorbo .", ["Mara Quill"]),
+        ("Mara Quill won. The post Floods close the Zorbo", ["Mara Quill"]),
+        ("The post Mara Quill holds is vacant", ["Mara Quill"]),
+        ("Mara Quill in 2021. (Tom Venn/AFP via Getty Images)", ["Mara Quill"]),
+        ("Photo by Tom Venn / The Zorbo Microsoft is hiring", ["Microsoft"]),
+        ("Image: Zorbo Pictures The film stars Mara Quill", ["Mara Quill"]),
+        ("PARIS (Reuters) - Unions met the agency (IMF) today", ["IMF", "Paris"]),
+        ("Owners tried to outwit the government Three of them were jailed", []),
+        ("The vote is on Jan. 6 at 8 am ET, the MPs said", []),
+        ("A warning to the North as pro-Palestinian and South Korean groups meet", []),
+        ("Long talks between Mr Price and the WHO ended badly", ["Price", "WHO"]),
+        ("Epic Games is sued in Rio de Janeiro", ["Epic Games", "Rio de Janeiro"]),
+        ("Watch Musk leave", ["Musk"]),
+        ("What South Korea Wants From The Talks", ["South Korea"]),
+    ],
+)
+def test_a_lead_gives_whole_names_and_no_credits_trailers_or_common_words(lead, names):
+    [found] = Namer({}).named([article("Floods close the harbour", text=lead)])
+    assert [*found.names, *found.locations] == names
+
+
 def test_capitals_say_nothing_of_german_nouns_or_of_a_sentences_first_word():
     german = "Die Regierung von Olaf Scholz streitet über den Haushalt"
     assert names_after([], german, language="deu") == ("Olaf Scholz",)

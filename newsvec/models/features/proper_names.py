@@ -19,6 +19,7 @@ _BEFORE_TITLES = "former prime vice deputy foreign"
 _PARTICLES = "al bin da de del der di du el la le van von"
 _NEVER_ALONE = """
     ai tv pc ev gb suv ipo pro max plus ultra jr inc ltd corp co st rs ii iii new
+    north south east west jan et pt ct est gmt utc cet bst
     afghan african american arab argentine asian australian belgian brazilian british canadian
     catholic chinese christian cuban czech danish democrat democratic dutch egyptian english
     european finnish french german greek hungarian indian indonesian iranian iraqi irish islamic
@@ -40,6 +41,8 @@ _MOST_WORDS, _MOST_LETTERS = 5, 80
 _KNOWN_SHARE = 0.6  # of a word, for the prior of its longest known part to count
 # Of the prior that a word is a proper noun. It is about 0.2 for "Court", and 0.7 for "House".
 _UNLIKELY, _POSSIBLE, _LIKELY, _SURE = 0.05, 0.15, 0.5, 0.8
+# Of a word's salience: "the" is light, "how" and "three" are plain, and an unknown word is rare.
+_LIGHT, _PLAIN, _RARE = 0.3, 0.55, 1.35
 
 Mention = tuple[int, str, int, int, int]
 """A name's text, by its place; the name as it is written; the hash of its words' stems, which most
@@ -57,6 +60,7 @@ class _Cues(NamedTuple):
     gap: Ints
     proper: Floats
     place: Floats
+    salience: Floats
     capital: Bools
     marked: Bools
 
@@ -67,7 +71,8 @@ class NameFinder:
     def __init__(self, lexicon: Lexicon) -> None:
         self._lexicon, self._roles = lexicon, np.zeros(len(lexicon.priors), np.uint8)
         for role, listed in {
-            _PARTIAL: [word + end for word in _NEVER_ALONE.split() for end in ("", "s")],
+            _PARTIAL: [word + end for word in _NEVER_ALONE.split() for end in ("", "s")]
+            + [f"{title}s" for title in sorted(TITLES)],
             _PARTICLE: _PARTICLES.split(),
             _OF: ["of"],
             _WEEKDAY: list(calendar.day_name),
@@ -82,7 +87,7 @@ class NameFinder:
         """Return the names in some texts, in order, given the code of each text's language."""
         joined, words = tokenize(texts, self._lexicon)
         styles = np.array([_STYLES.get(language, _OTHER) for language in languages])
-        kinds = np.uint8, np.uint8, np.float32, np.float32, np.bool_, np.bool_
+        kinds = np.uint8, np.uint8, np.float32, np.float32, np.float32, np.bool_, np.bool_
         cues = _Cues._make(np.empty(len(words.keys), kind) for kind in kinds)
         found = np.empty((len(words.keys), 6), np.int64)
         chars, priors = code_points(joined), self._lexicon.priors
@@ -102,16 +107,16 @@ def _find(
         start, end = words.starts[text], words.starts[text + 1]
         for word in range(start, end):
             _look_up(chars, words, priors, roles, start, word, cues)
-        is_certain = _read_capitals(words, priors, start, end, style, cues)
+        is_certain = _read_capitals(words, start, end, style, cues)
         first = start
         while first < end:
-            last = _last_word(first, end, cues)
-            if last >= first and _is_name(first, last, is_certain, spans, cues):
+            last = _last_word(first, end, style, cues)
+            if last >= first and _is_name(first, last, is_certain, style, spans, cues):
                 stems = np.uint64(0)
                 for word in range(first, last + 1):
                     stems = mix(stems, keys[word])
                 is_place = first == last and cues.place[first] > _LIKELY
-                is_titled = cues.gap[first] != _STOP and cues.role[first - 1] == _TITLE
+                is_titled = _is_titled(first, cues)
                 row, count = found[count], count + 1
                 row[0], row[1], row[2], row[4] = text, spans[first, 0], spans[last, 1], keys[last]
                 row[3] = keys[last] if first == last else np.int64(stems >> np.uint64(1))
@@ -132,6 +137,7 @@ def _look_up(
     cues.role[word] = roles[row] if share == 1 else _WORD
     cues.gap[word] = _STOP if word == start else _gap(chars, words.spans, cues.role, word)
     cues.proper[word] = cues.place[word] = 0
+    cues.salience[word] = priors[row, SALIENCE] if share == 1 else _RARE
     if cues.capital[word]:
         cues.proper[word] = priors[row, PROPER] if share >= _KNOWN_SHARE and not is_camel else 1
         is_short = size <= 3 and traits & ACRONYM > 0  # "US" has half its prior from "us"
@@ -154,9 +160,7 @@ def _gap(chars: Ints, spans: Ints, role: Ints, word: int) -> int:
 
 
 @lean_kernel
-def _read_capitals(
-    words: Words, priors: Floats, start: int, end: int, style: int, cues: _Cues
-) -> bool:
+def _read_capitals(words: Words, start: int, end: int, style: int, cues: _Cues) -> bool:
     """Say whether a text's capitals mark its names, and update its words' cues accordingly."""
     upper = lower = acronyms = 0
     for word in range(start, end):
@@ -164,7 +168,7 @@ def _read_capitals(
         is_plain = cues.role[word] == _WORD and not words.traits[word] & NUMBER
         if is_plain and cues.gap[word] != _STOP and words.spans[word, 1] - words.spans[word, 0] > 3:
             upper += cues.capital[word] and cues.proper[word] < _POSSIBLE
-            lower += not (cues.capital[word] or _is_light(words, priors, word))
+            lower += not (cues.capital[word] or cues.salience[word] < _LIGHT)
     is_shouted = 2 * acronyms > end - start
     is_certain = lower >= upper and style != _GERMAN and not is_shouted
     for word in range(start, end):
@@ -173,7 +177,7 @@ def _read_capitals(
         if words.traits[word] & ACRONYM and size < 5 and not is_shouted:
             if cues.marked[word] or cues.proper[word] > _UNLIKELY:
                 cues.proper[word] = 1
-        elif cues.role[word] == _WORD and size > 1 and _is_light(words, priors, word):
+        elif cues.role[word] == _WORD and size > 1 and cues.salience[word] < _LIGHT:
             cues.proper[word], cues.marked[word] = 0, False
         elif cues.capital[word] and not cues.marked[word] and style != _ENGLISH:
             # The priors are of English: they know neither these small words nor all inflections.
@@ -185,23 +189,37 @@ def _read_capitals(
 
 
 @lean_kernel
-def _is_light(words: Words, priors: Floats, word: int) -> bool:
-    return bool(words.shares[word, 0] == 1 and priors[words.pieces[word, 0], SALIENCE] < 0.3)
+def _may_begin(word: int, end: int, style: int, cues: _Cues) -> bool:
+    """Say whether a name may begin with a word. At a sentence's start, the next word may show it.
+
+    "Games" is hardly a name without "Epic", but "Musk" needs no "Watch".
+    """
+    role, gap, proper, _, salience, capital, marked = cues
+    if role[word] > _PARTICLE:
+        return False
+    if marked[word] or proper[word] >= _LIKELY:
+        return True
+    if style != _ENGLISH or word + 1 == end or not (capital[word] and marked[word + 1]):
+        return False
+    if gap[word + 1] != _SPACE or role[word + 1] != _WORD:
+        return False
+    return bool(proper[word] >= _POSSIBLE and salience[word] >= _PLAIN and proper[word + 1] < _SURE)
 
 
 @lean_kernel
-def _last_word(first: int, end: int, cues: _Cues) -> int:
+def _last_word(first: int, end: int, style: int, cues: _Cues) -> int:
     """Return the last word of the run of name-like words that begins with `first`, or -1."""
-    role, gap, proper, place, capital, marked = cues
-    if role[first] > _PARTICLE or not (marked[first] or proper[first] >= _LIKELY):
+    role, gap, proper, place, _, capital, marked = cues
+    if not _may_begin(first, end, style, cues):
         return -1
     last = first
     for word in range(first + 1, end):
         is_after_place = place[last] > _LIKELY and role[last] == _WORD
         if gap[word] > _GLUE or role[word] >= _TITLE or role[last] == _WEEKDAY:
             break
-        if is_after_place and (gap[word] == _HYPHEN or not marked[word]):
-            break  # "Israel-Hamas War"
+        is_link = role[word] == _PARTICLE and style == _ENGLISH and not capital[word]
+        if is_after_place and (gap[word] == _HYPHEN or not (marked[word] or is_link)):
+            break  # "Israel-Hamas War", but not "Rio de Janeiro"
         if role[word] in (_OF, _WEEKDAY) and proper[last] > _SURE:
             break  # "Bank of England" and "Black Friday", but not "Biden of Delaware"
         if role[word] not in (_OF, _PARTICLE):
@@ -213,15 +231,26 @@ def _last_word(first: int, end: int, cues: _Cues) -> int:
 
 
 @lean_kernel
-def _is_name(first: int, last: int, is_certain: bool, spans: Ints, cues: _Cues) -> bool:
+def _is_titled(word: int, cues: _Cues) -> bool:
+    return bool(cues.gap[word] != _STOP and cues.role[word - 1] == _TITLE)
+
+
+@lean_kernel
+def _is_name(first: int, last: int, is_certain: bool, style: int, spans: Ints, cues: _Cues) -> bool:
     """Say whether a run of words is likely enough to be a name. One word alone needs more."""
-    likeliest = 0.0
+    likeliest, is_partial = 0.0, True
     for word in range(first, last + 1):
         likeliest = max(likeliest, cues.proper[word])
+        is_partial &= cues.role[word] == _PARTIAL
+    if is_partial:
+        return False  # "South Korean"
     if first < last:
         is_short = last - first < _MOST_WORDS and spans[last, 1] - spans[first, 0] <= _MOST_LETTERS
         return bool(is_short and likeliest >= _UNLIKELY)
     least = _UNLIKELY if cues.marked[first] else _LIKELY + 0.1 if is_certain else _SURE
+    if style == _ENGLISH and cues.salience[first] < _RARE and not _is_titled(first, cues):
+        # Feeds join paragraphs without a stop, so a common word's capital is weak evidence.
+        least = max(least, _LIKELY if cues.salience[first] < _PLAIN else _POSSIBLE)
     return bool(
         cues.role[first] == _WORD and spans[first, 1] - spans[first, 0] > 1 and likeliest >= least
     )
