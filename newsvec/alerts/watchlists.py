@@ -37,6 +37,7 @@ MAX_WATCHES = 50_000
 _FILTERS = [prefix + facet for prefix in ("", "not_") for facet in get_args(Facet)]
 _OWN = ("name", "any", "spreadsheet")  # the other keys may stand above the watches, as defaults
 _HEADER = re.compile(r"""\s*\[\[\s*["']?watch["']?\s*\]\]""")
+_WORD_PROCESSED = re.compile("[\u00a0\u202f\u2018-\u201e]")
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _CLOCK = re.compile(r"(\d\d?)(?:[:.](\d\d))?(?::00)? ?([ap]m)?", re.IGNORECASE)
 
@@ -144,6 +145,8 @@ class WatchlistFile:
         except ValueError as error:
             cause, _, place = str(error).partition(" (at ")
             line = found[1] if (found := re.match(r"line (\d+)", place)) else len(self._lines)
+            if _WORD_PROCESSED.search(self._lines[min(int(line), len(self._lines)) - 1]):
+                cause += ". The line has a no-break space or a curly quote; type a plain one"
             raise InputError(f"{self._path}, line {line}: this is not TOML. {cause}.") from None
 
     def _note(self, path: Path) -> None:

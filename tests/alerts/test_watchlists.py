@@ -57,6 +57,8 @@ def test_a_watch_takes_the_defaults_above_it_and_its_name_as_its_only_name(tmp_p
         (f'notify = ["nosuch://{SECRET}"]', "address 1"),
         ('notify = ["json://127.0.0.1:9/${NO_SUCH_VARIABLE}"]', "NO_SUCH_VARIABLE is not set"),
         (f"notify = json://{SECRET}", "not TOML"),
+        ("min_sources =\xa02", "no-break space"),
+        ("any = [\u201cA\u201d]", "curly quote"),
     ],
 )
 def test_a_mistake_names_its_line_and_no_secret(tmp_path, capsys, mistake, cause):
@@ -125,9 +127,13 @@ def test_a_workbook_is_read_and_can_name_no_address(tmp_path):
     assert (watch.names, watch.min_sources, watch.receivers) == (("ExMo",), 5, ())
 
 
-def test_a_bad_row_names_its_line(tmp_path):
-    (tmp_path / "names.csv").write_text("name,aliases\nA,B\n,C\n")
-    with pytest.raises(InputError, match=r"names.csv, line 3: the name is missing"):
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [(",C", "the name is missing"), ("#N/A,", "the name is missing"), ("C,#REF!", ".*error #REF!")],
+)
+def test_a_bad_row_names_its_line(tmp_path, row, cause):
+    (tmp_path / "names.csv").write_text(f"name,aliases\nA,B\n{row}\n")
+    with pytest.raises(InputError, match=f"names.csv, line 3: {cause}"):
         read(tmp_path, SHEET)
 
 

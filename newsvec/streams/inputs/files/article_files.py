@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain, islice
 
+import structlog
+
 from newsvec.streams.inputs.parsing.articles import KEYS, article_from_json
 from newsvec.streams.inputs.parsing.formats import read_rows
 from newsvec.streams.inputs.parsing.gdelt_tables import Entry
@@ -21,6 +23,9 @@ from newsvec.streams.inputs.parsing.user_tables import (
 from newsvec.streams.limits import MAX_RSS_FILE_BYTES
 from newsvec.streams.slot import Reject, slot_of
 
+log = structlog.get_logger()
+
+_SAYING = ("title", "text", "persons", "organizations", "names", "locations", "themes")
 _KNOWN_KEYS = {key for keys in KEYS.values() for key in keys}
 _DAY_AND_MONTH = re.compile(r"\s*(\d\d?)[/-](\d\d?)[/-](\d{4})\b")
 _RSS = re.compile(
@@ -57,6 +62,9 @@ def read_articles(member: Member, name: str) -> Iterator[Entry | Reject]:
     """Yield each row's article, or why it has none."""
     rows, day_first = article_rows(member, name), None
     head = list(islice(rows, HEAD_ROWS))
+    keys = {key for _, values in head if not isinstance(values, ValueError) for key in values}
+    if keys and all(keys.isdisjoint(KEYS[field]) for field in _SAYING):
+        log.warning("No column is named title or text, so only the URLs are read.", file=name)
     if any(_DAY_AND_MONTH.match(text) for _, values in head for _, text in _times(values)):
         day_first = _is_day_first(chain(head, rows))
         head, rows = [], article_rows(member, name)

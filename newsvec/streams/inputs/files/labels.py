@@ -60,7 +60,7 @@ def _is_true(reprint: str) -> bool:
 def _add(labels: dict[str, Label], row: dict[str, str]) -> None:
     if not {"url", "story"} <= row.keys():
         raise ValueError("the row has fewer columns than the header")
-    cells = row["url"], normal_name(row["story"]), row.get("reprint", "")
+    cells = row["url"], normal_name(row["story"]), normal_name(row.get("reprint", ""))
     url, story, reprint = (_FLOAT_OF_WHOLE.sub(r"\1", cell.strip()) for cell in cells)
     if is_missing(story):
         return

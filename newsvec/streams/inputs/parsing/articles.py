@@ -41,10 +41,12 @@ KEYS = {
     "word_count": ("wordcount",),
     "events": ("events", "eventids", "event", "eventid"),
 }
+FORMULA_ERRORS = {"#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#SPILL!", "#ERROR!"}
 # In these letter cases only: Nan is a province, and Nat a person.
 _MISSING = {
     *("", "-", "N/A", "n/a", "#N/A", "NA", "<NA>", "NaN", "nan", "NaT"),
     *("None", "none", "NULL", "null", "\\N"),
+    *FORMULA_ERRORS,
 }
 _SEPARATOR = re.compile(r"[;|\n]")
 _SEPARATOR_OR_COMMA = re.compile(r"[;|\n,]")

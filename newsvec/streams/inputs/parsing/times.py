@@ -98,7 +98,8 @@ def _from_number(digits: str, fraction: float) -> datetime:
     if len(digits) in (8, 14) or (len(digits) == 12 and digits.startswith(("19", "20"))):
         return datetime.fromisoformat(f"{digits[:8]}T{digits[8:].ljust(6, '0')}")
     if len(digits) not in (9, 10, 12, 13, 15, 16, 18, 19):
-        raise _UnclearError("is neither a stamp nor Unix time")
+        hint = ", and may be a spreadsheet's day number" if len(digits) == 5 else ""
+        raise _UnclearError(f"is neither a stamp nor Unix time{hint}")
     per_second = 1000 ** ((len(digits) - 9) // 3)
     microseconds = int(digits) * 10**6 // per_second + round(fraction * 10**6 / per_second)
     return _EPOCH + timedelta(microseconds=microseconds)

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from newsvec.errors import InputError
+from newsvec.streams.inputs.parsing.articles import FORMULA_ERRORS
 from newsvec.streams.inputs.parsing.delimited import (
     DELIMITERS,
     checking_utf8,
@@ -107,6 +108,8 @@ def normal_name(text: str) -> str:
     """Return a name from a table such that two that look the same are equal. Raises ValueError."""
     if "\ufffd" in text:
         raise ValueError("the text is not UTF-8; save the file as UTF-8")
+    if text.strip() in FORMULA_ERRORS:
+        raise ValueError(f"a cell holds the spreadsheet's error {text.strip()}; mend its formula")
     return " ".join(unicodedata.normalize("NFC", text).translate(_INVISIBLE).split())
 
 

@@ -193,3 +193,15 @@ def test_a_folder_gives_every_format_and_passes_over_other_tables(tmp_path):
         articles, rejects = contents(list(read_slots([tmp_path])))
     assert (len(articles), rejects) == (7, [])
     assert [entry["file"] for entry in logs] == [str(tmp_path / name) for name in strays]
+
+
+def test_a_formulas_error_is_no_headline_or_name(read):
+    [found], _ = contents(read(delimited(HEADER, [*ROWS[1][:2], "#NAME?", "Lead", "#REF!", ""])))
+    assert (found.title, found.text, found.persons) == ("", "Lead", ())
+
+
+@pytest.mark.parametrize(("column", "warnings"), [("Tytuł", 1), ("Headline", 0)])
+def test_a_table_whose_headlines_are_not_found_says_so(read, column, warnings):
+    with capture_logs() as logs:
+        list(read(delimited([*HEADER[:2], column], ROWS[1][:3])))
+    assert sum("named title" in each["event"] for each in logs) == warnings

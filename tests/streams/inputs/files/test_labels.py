@@ -64,6 +64,8 @@ def test_names_that_look_the_same_are_one_story(labels, story):
         (CLEAN.encode() + b"c\tcaf\xe9\t0", "line 4: the text is not UTF-8"),
         (CLEAN + f"{A}\t13\t0", "line 4: .* another label"),
         (CLEAN + "c\t13\tmaybe", "line 4: reprint is 'maybe'"),
+        (CLEAN + "c\t#REF!\t0", "line 4: .* error #REF!"),
+        (CLEAN + "c\t13\t#DIV/0!", "line 4: .* error #DIV/0!"),
         (CLEAN + "\t13\t0", "line 4: the URL is missing"),
         (f"url,story\n{A},12", r"line 2: 3 columns"),
         (f"url,story\n{B}", "line 2: the row has fewer columns"),

@@ -56,7 +56,7 @@ def test_a_day_starts_at_midnight(value):
         ("2024-03-05 14:30 IST", "zone IST"),
         ("2024-03-05 14:30 CST", "zone CST"),
         ("2.02403E+13", "rounded by a spreadsheet"),
-        (45356.6, "neither a stamp nor Unix time"),
+        (45356.6, "neither a stamp nor Unix time, and may be a spreadsheet's day number"),
         (0, "neither a stamp nor Unix time"),
         ("0001-01-01T00:00:00Z", "before 1900"),
         *((value, "not a time") for value in ("2024-13-05", "yesterday", "", None, True)),
