@@ -3,7 +3,8 @@
 An article votes for the saga of each neighbour that is in another story and shares a name with it.
 A story is in the saga with most of its articles' votes. This is label propagation, so the saga that
 covers most of an affair takes in the rest of it as their stories go on. To keep it from spreading
-from affair to affair, a voter must also share names with the story that began the saga.
+from affair to affair, a voter must also share names with the story that began the saga. So must
+its story as a whole, since a round-up of the day's news has the names of several affairs.
 """
 
 import numpy as np
@@ -19,6 +20,7 @@ from newsvec.models.static import WIDTH
 _LEAST_COSINE = 0.2
 _LEAST_NAMES = 0.1
 _LEAST_SAGA_NAMES = 0.2  # hashing alone gives a cosine of about 0.06
+_LEAST_STORY_NAMES = 0.15
 _QUORUM = 0.6  # the votes that a story of one needs, which grow as this power of its size
 _GROWTH = 0.85
 _MOST_STORIES = 6  # that one article votes by way of
@@ -54,7 +56,7 @@ def update_sagas(
         if story := book.find(voter):
             voters[story.id] = story
             story.saga_votes[sagas[at]] = story.saga_votes.get(sagas[at], 0) + vote
-    names_of = {saga: names[at] for at, saga in sagas.items()}
+    names_of = {saga: names[at].tobytes() for at, saga in sagas.items()}
     joined = table.stories[pairs.first :]
     for id in np.unique(joined[joined != table.ids[pairs.first :]]).tolist():
         if (story := book.find(id)) and story.saga and story.saga_votes:  # it may outgrow its votes
@@ -99,7 +101,7 @@ def _saga_of(book: StoryBook, story: int) -> int:
     return story
 
 
-def _elect(book: StoryBook, story: StoryState, names_of: dict[int, Ints]) -> None:
+def _elect(book: StoryBook, story: StoryState, names_of: dict[int, bytes]) -> None:
     votes: dict[int, float] = {}
     for voted, count in story.saga_votes.items():
         saga = _saga_of(book, voted)
@@ -107,10 +109,30 @@ def _elect(book: StoryBook, story: StoryState, names_of: dict[int, Ints]) -> Non
     ranked = sorted(votes, key=votes.__getitem__, reverse=True)[:_VOTES_KEPT]
     story.saga_votes, saga = {saga: votes[saga] for saga in ranked}, ranked[0]
     quorum = _QUORUM * story.originals**_GROWTH
-    if votes[saga] < quorum / 2 and story.saga not in (None, story.id):
-        story.saga, story.saga_names = None, b""
-    elif votes[saga] >= quorum and saga in names_of:
-        story.saga, story.saga_names = saga, names_of[saga].tobytes()
+    is_elected = votes[saga] >= quorum and saga in names_of
+    if is_elected and _agrees(story, names := _saga_names(book, saga, names_of[saga])):
+        story.saga, story.saga_names = saga, names
         if (first := book.glance(saga)) and first.saga is None:
             first = book.announce(first.id)
-            first.saga, first.saga_names = saga, story.saga_names
+            first.saga, first.saga_names = saga, names
+    elif story.saga:
+        story.saga_names = _saga_names(book, story.saga, story.saga_names)
+        if not _agrees(story, story.saga_names):
+            story.saga_votes.pop(_saga_of(book, story.saga), None)
+            story.saga, story.saga_names = None, b""
+        elif votes[saga] < quorum / 2 and story.saga != story.id:
+            story.saga, story.saga_names = None, b""
+
+
+def _saga_names(book: StoryBook, saga: int, last_known: bytes) -> bytes:
+    """Return the names of the story that began a saga, which change as it grows."""
+    first = book.glance(saga)
+    return first.centroid[-WIDTH:] if first and first.centroid else last_known
+
+
+def _agrees(story: StoryState, saga_names: bytes) -> bool:
+    """Say whether a story shares names with a saga. One of a single article does, as it voted."""
+    if not story.centroid:
+        return True
+    ours, theirs = (np.frombuffer(each[-WIDTH:], np.int8) for each in (story.centroid, saga_names))
+    return bool(cosine(ours, theirs) >= _LEAST_STORY_NAMES)

@@ -48,3 +48,15 @@ def test_a_story_that_outgrows_its_votes_leaves_the_saga():
     reports = [report(f"Quillan ferry runs aground {ending}", later) for ending in endings]
     [story] = stream.add(reports).stories
     assert (story.id, story.saga) == (briefing.id, None)
+
+
+def test_a_story_that_a_round_up_brought_in_leaves_once_its_own_names_prevail():
+    stream, later = Stream(), START + timedelta(hours=40)
+    stream.add([report(title) for titles in AFFAIR for title in titles])
+    endings = ("in fog", "off harbour", "with 90 aboard", "at dawn", "on rocks", "in thick mist")
+    reports = [report(f"Quillan ferry Orsk Star runs aground {end}", later) for end in endings]
+    stream.add(reports[:2])
+    round_up = report("Quillan ferry Orsk Star runs aground in fog; Norvale's Ila Talvik", later)
+    assert all(story.saga for story in stream.add([round_up]).stories)
+    [story] = stream.add(reports[2:]).stories  # the round-up's votes would still be enough
+    assert (story.articles, story.saga) == (7, None)
