@@ -16,7 +16,13 @@ from newsvec.models.matching.density import note_neighbourhoods
 from newsvec.models.matching.hits import Hits, measured
 from newsvec.models.matching.index import ROW_BITS
 from newsvec.models.matching.matcher import WindowMatcher
-from newsvec.models.matching.pairs import Candidates, Pairs, Search, closest_pairs, merged_pairs
+from newsvec.models.matching.pairs import (
+    Candidates,
+    Pairs,
+    SearchLimits,
+    closest_pairs,
+    merged_pairs,
+)
 from newsvec.models.matching.rows import DENSE_LENGTH, FULL_WEIGHT, Table, hex_ids
 from newsvec.models.trainer import Trainer
 from newsvec.settings import PipelineSettings
@@ -44,7 +50,7 @@ class ExactMatcher(WindowMatcher):
     is_exact = False
     indexed: set[tuple[int, str]]
 
-    def _pairs(self, batch: Table, hits: list[Hits], search: Search) -> Pairs:
+    def _pairs(self, batch: Table, hits: list[Hits], search: SearchLimits) -> Pairs:
         if not self.is_exact:
             return super()._pairs(batch, hits, search)
         pairs, shard = merged_pairs(self.window.table, batch, hits, search), self.shard

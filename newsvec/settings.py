@@ -82,7 +82,7 @@ class SourceSettings:
     )
     rss_seconds: float | None = setting(
         None,
-        "How often to read each RSS feed. By default, ten times --poll-seconds.",
+        "How often to read each RSS feed, up to 1800. By default, ten times --poll-seconds.",
         min=0.01,
         max=1800,
     )

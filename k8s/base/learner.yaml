@@ -21,7 +21,7 @@ spec:
           args: [worker, learner]
           resources:
             requests: {cpu: 250m, memory: 1Gi}
-            limits: {cpu: "2", memory: 3Gi}
+            limits: {cpu: "2", memory: 4Gi} # a migration holds the whole window
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

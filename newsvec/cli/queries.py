@@ -131,7 +131,7 @@ def _trend_lines(found: "Trends") -> Iterator[str]:
         until = "now" if burst.active else f"{burst.last_seen:%H:%M}"
         yield ""
         yield f"{burst.first_seen:%d %b %H:%M} to {until}  {burst.headline}"
-        yield f"  Sources   {burst.sources:,} at its peak, where {burst.expected:g} were expected"
+        yield f"  Sources   {burst.sources:,} at its peak, against {burst.expected:g} expected"
         yield from _listed("Names", burst.names)
         yield from _listed("Themes", burst.themes)
         yield from _listed("Stories", burst.stories)

@@ -114,8 +114,8 @@ def _clock(time: datetime) -> str:
 
 def _kept(kept: "Kept", is_cluster: bool) -> Iterator[str]:
     days = f"{kept.retention_days:g} day{'' if kept.retention_days == 1 else 's'}"
-    feeds = [f"{count:,} {feed}" for feed, count in kept.articles.items() if feed != "files"]
-    held = f"{' and '.join(feeds)} articles" if feeds else "a feed's articles"
+    feeds = [counted(n, f"{feed} article") for feed, n in kept.articles.items() if feed != "files"]
+    held = " and ".join(feeds) or "a feed's articles"
     yield f"{held}, until {days} of newer slots of their feed have come"
     held = "replayed articles"
     if "files" in kept.articles:

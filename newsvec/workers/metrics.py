@@ -41,7 +41,7 @@ STAGE_SECONDS = Histogram(
 MODEL_AGE = Gauge("newsvec_model_age_seconds", "Time since the last version of the model.")
 MODEL_VERSION = Gauge("newsvec_model_version", "The last version of the model.")
 GLOVE_LOSS = Gauge("newsvec_glove_loss", "GloVe's mean loss on the cells last trained.")
-VOCABULARY = Gauge("newsvec_vocabulary_size", "Entities and themes that have a vector.")
+VOCABULARY = Gauge("newsvec_vocabulary_size", "Terms that have a GloVe vector.")
 DRIFT = Gauge("newsvec_drift", "1 minus the median cosine of gist vectors made a week apart.")
 WINDOW = Gauge("newsvec_window_articles", "Articles in the matcher's window.")
 

@@ -11,7 +11,7 @@ from newsvec.models.match import Forgetting, Match, Story
 from newsvec.models.matching import scorer
 from newsvec.models.matching.density import density_of
 from newsvec.models.matching.evidence import Matches
-from newsvec.models.matching.pairs import Search
+from newsvec.models.matching.pairs import SearchLimits
 from newsvec.models.matching.reducer import Outcome, Reducer
 from newsvec.models.matching.rows import Rows, Segment, table_of
 from newsvec.models.matching.shard import Shard
@@ -45,7 +45,7 @@ class WindowMatcher(Reducer):
     def readmit(self, number: int, rows: Rows) -> Rows:
         """Keep a batch that was matched under another model. Its reprints and stories stand."""
         batch, in_reach = self.shard.add(number, rows), self.shard.window.in_reach(rows.slots[0])
-        first = self._admit(number, batch, [self.shard.find(batch, in_reach, Search())]).first
+        first = self._admit(number, batch, [self.shard.find(batch, in_reach, SearchLimits())]).first
         self.window.table.reprint[first:] = rows.reprint
         return self._settled(rows)
 
@@ -65,18 +65,18 @@ class WindowMatcher(Reducer):
     def match(self, query: Rows, terms: Terms) -> list[list[Match]]:
         """Return the matches of articles that are not kept, with all of a window that has some."""
         density, batch = density_of(self.window.table), table_of(query, len(self.window))
-        hits = self.shard.find(batch, self.shard.window.visible(), Search())
+        hits = self.shard.find(batch, self.shard.window.visible(), SearchLimits())
         with self.window.visited_by(batch):
-            pairs = self._pairs(batch, [hits], Search())
+            pairs = self._pairs(batch, [hits], SearchLimits())
             measures = scorer.measure(self.window.table, pairs, density)
             scores = scorer.score(self._networks.scorer, measures, pairs)
             table, apart = self.window.table, np.zeros(len(scores), np.bool_)
-            return Matches(table, batch, terms, pairs, scores, apart, *self._cuts).published
+            return Matches(table, batch, terms, pairs, scores, apart, *self._publishing).published
 
     def closest(self, query: Rows, limit: int) -> tuple[Ints, Floats]:
         """Return the rows of the whole window that are closest to an article, with the cosines."""
         kept, batch = len(self.window), table_of(query, len(self.window))
-        search = Search(strong=0.0, scanned=2 * kept + 2, least_cosine=0.0, most=kept)
+        search = SearchLimits(strong=0.0, scanned=2 * kept + 2, least_cosine=0.0, most=kept)
         hits = self.shard.find(batch, self.shard.window.visible(), search)
         with self.window.visited_by(batch):
             pairs = self._pairs(batch, [hits], search)

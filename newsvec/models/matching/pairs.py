@@ -27,7 +27,7 @@ from newsvec.models.matching.index import (
     words_score,
 )
 from newsvec.models.matching.rows import FULL_WEIGHT, Table
-from newsvec.models.matching.signatures import FARTHEST, NEAREST, SCANNED, most_similar
+from newsvec.models.matching.signatures import MOST_SIMILAR, NEAREST, SCANNED, similar_limits
 
 _INDEX_BITS = 12  # for a candidate's index among its query's
 _NEVER = 1 << 62
@@ -37,7 +37,7 @@ _NEVER = 1 << 62
 _STRONG, _STRONG_REPEATING, _WEAK, _SIMILAR, _BY_PRINT = range(5)
 
 
-class Search(NamedTuple):
+class SearchLimits(NamedTuple):
     """How widely to look, and what to keep.
 
     Attributes:
@@ -97,12 +97,12 @@ class Candidates(NamedTuple):
     is_far: Bools
 
 
-def merged_pairs(table: Table, batch: Table, found: list[Hits], search: Search) -> Pairs:
+def merged_pairs(table: Table, batch: Table, found: list[Hits], search: SearchLimits) -> Pairs:
     """Return the pairs of the batch that ends `table`, given hits from all of the window."""
     first, hits = int(batch.places[0]), concatenated(found)
     # Until the pairs settle it, an article that shares a fingerprint is taken for a reprint.
     candidates, table.reprint[first:] = _cut(
-        hits, most_similar(batch), words_score(search.strong), batch.fingerprints.shape[1],
+        hits, similar_limits(batch), words_score(search.strong), batch.fingerprints.shape[1],
         np.empty(len(table.ids), np.int32),
     )  # fmt: skip
     return closest_pairs(table, first, hits, candidates, search)
@@ -110,24 +110,24 @@ def merged_pairs(table: Table, batch: Table, found: list[Hits], search: Search) 
 
 @kernel
 def _cut(
-    hits: Hits, most_similar: Ints, strong: int, prints: int, where: Ints
+    hits: Hits, similar_limits: Ints, strong: int, prints: int, where: Ints
 ) -> tuple[Candidates, Bools]:
     """Return the best of each list, and which queries share an earlier row's fingerprint.
 
     `hits` has those of all the queries from one shard, then from the next.
     """
-    counts = hits.counts.reshape(-1, len(most_similar))
+    counts = hits.counts.reshape(-1, len(similar_limits))
     ends, most = np.cumsum(hits.counts).reshape(counts.shape), counts.sum(axis=0).max()
     starts, is_suspect = (
-        np.zeros(len(most_similar) + 1, np.int64),
-        np.zeros(len(most_similar), np.bool_),
+        np.zeros(len(similar_limits) + 1, np.int64),
+        np.zeros(len(similar_limits), np.bool_),
     )
     kept, is_far = np.empty(len(hits.other) + 1, np.int64), np.empty(len(hits.other) + 1, np.bool_)
     others, own = np.empty(most, np.int32), np.empty(most, np.int64)
     lists = np.empty((_BY_PRINT + prints, most), np.int64)
-    heap, count = np.empty((1, max(FARTHEST, *STRONG_CANDIDATES)), np.int64), 0
+    heap, count = np.empty((1, max(MOST_SIMILAR, *STRONG_CANDIDATES)), np.int64), 0
     bars = np.empty(len(lists), np.int64)
-    for query in range(len(most_similar)):
+    for query in range(len(similar_limits)):
         size = 0
         for shard in range(len(counts)):
             for hit in range(ends[shard, query] - counts[shard, query], ends[shard, query]):
@@ -149,7 +149,7 @@ def _cut(
         for which in range(len(lists)):
             room = rooms[which] if which < _BY_PRINT else 1
             bars[which] = _least_kept(lists[which, :size], room, heap)
-        far_bar = _least_kept(lists[_SIMILAR, :size], most_similar[query], heap)
+        far_bar = _least_kept(lists[_SIMILAR, :size], similar_limits[query], heap)
         for at in range(size):
             is_near = False
             for which in range(len(lists)):
@@ -177,7 +177,7 @@ def _least_kept(ranks: Ints, room: int, heap: Ints) -> int:
 
 
 def closest_pairs(
-    table: Table, first: int, hits: Hits, candidates: Candidates, search: Search
+    table: Table, first: int, hits: Hits, candidates: Candidates, search: SearchLimits
 ) -> Pairs:
     """Keep the closest candidates of each row from `first` on."""
     query, kept = _closest(table, first, hits, candidates, search)
@@ -198,7 +198,7 @@ def closest_pairs(
 
 @kernel
 def _closest(
-    table: Table, first: int, hits: Hits, candidates: Candidates, search: Search
+    table: Table, first: int, hits: Hits, candidates: Candidates, search: SearchLimits
 ) -> tuple[Ints, Ints]:
     """Return the query of each hit that is kept, and its index."""
     ids, is_reprint, count = table.ids, table.reprint, 0

@@ -17,7 +17,7 @@ from newsvec.models.matching.density import Density, density_of, note_neighbourh
 from newsvec.models.matching.evidence import Matches
 from newsvec.models.matching.hits import Hits
 from newsvec.models.matching.joining import join_stories, remember_conflicts
-from newsvec.models.matching.pairs import Pairs, Search, merged_pairs
+from newsvec.models.matching.pairs import Pairs, SearchLimits, merged_pairs
 from newsvec.models.matching.rows import Rows, Segment, Table, table_of
 from newsvec.models.matching.sagas import update_sagas
 from newsvec.models.matching.waves import note_successors, split_waves
@@ -55,7 +55,7 @@ class Reducer(ABC):
     ) -> None:
         self.window = Window(window_hours, _COLUMNS)
         self.stories = StoryBook()
-        self._cuts = threshold, max_matches
+        self._publishing = threshold, max_matches
         self._networks = networks or pretrained().networks
 
     @abstractmethod
@@ -89,7 +89,7 @@ class Reducer(ABC):
 
         scorer.note_stories(measures, same_story)
         scores = self.rescore(pairs, measures)
-        matches = Matches(table, own, features.terms, pairs, scores, same_story, *self._cuts)
+        matches = Matches(table, own, features.terms, pairs, scores, same_story, *self._publishing)
         changed, encoded = self.stories.commit(block_of(number))
         segment = Segment(number, self._settled(rows), encoded)
         self._expire()
@@ -141,9 +141,9 @@ class Reducer(ABC):
     def _admit(self, number: int, batch: Table, hits: list[Hits]) -> Pairs:
         """Add a batch to the window, make its pairs, and note in its rows what they show."""
         self._keep(number, batch)
-        return self._pairs(batch, hits, Search())
+        return self._pairs(batch, hits, SearchLimits())
 
-    def _pairs(self, batch: Table, hits: list[Hits], search: Search) -> Pairs:
+    def _pairs(self, batch: Table, hits: list[Hits], search: SearchLimits) -> Pairs:
         pairs = merged_pairs(self.window.table, batch, hits, search)
         note_neighbourhoods(self.window.table, pairs)
         return pairs

@@ -14,7 +14,7 @@ import numpy as np
 from newsvec.models.arrays import Bools, Ints, kernel, lean_kernel
 from newsvec.models.matching.hits import Hits, concatenated, measured
 from newsvec.models.matching.index import LIGHTEST_INDEXED, Index, words_score
-from newsvec.models.matching.pairs import Search
+from newsvec.models.matching.pairs import SearchLimits
 from newsvec.models.matching.rows import (
     FULL_WEIGHT,
     Rows,
@@ -45,7 +45,7 @@ class Shard:
 
     def __init__(self, window_hours: float, share: Share = WHOLE) -> None:
         self.window, self.index = Window(window_hours, _COLUMNS, share), Index()
-        # Both cover the whole stream: the terms of the two newest blocks, and the last's prints.
+        # Over all shares: term counts of the two newest blocks, and the newest one's fingerprints.
         self._counts = np.zeros((_COUNTERS, 2), np.int32)
         self._prints = np.zeros(_REMEMBERED_PRINTS, np.uint64)
 
@@ -80,7 +80,7 @@ class Shard:
         """Begin a `search`, and return what ends it. Until then, add no rows."""
         batch = self.add(self.end, rows)
         in_reach = self.window.in_reach(int(rows.slots[0]))
-        wait: Callable[[], Hits] = partial(self.find, batch, in_reach, Search())
+        wait: Callable[[], Hits] = partial(self.find, batch, in_reach, SearchLimits())
         if len(rows) > _QUERIES_A_TASK:
             thread = ThreadPoolExecutor(1, "search")
             wait = thread.submit(wait).result
@@ -109,7 +109,7 @@ class Shard:
         self.window.add(first, batch)
         return batch
 
-    def find(self, batch: Table, in_reach: Bools, search: Search) -> Hits:
+    def find(self, batch: Table, in_reach: Bools, search: SearchLimits) -> Hits:
         """Return the hits, among some rows, of the batch that was added last or of one not kept.
 
         No query's hits depend on another's, so the cores share the queries.

@@ -16,9 +16,9 @@ from newsvec.models.static import WIDTH
 SCANNED = 16_384
 """How many articles around its own an article is compared with."""
 NEAREST = 12
-FARTHEST = 256
-"""Signatures are coarse, so in a big event the closest articles may be this far down. An article
-with GDELT's lists needs only the `NEAREST`, since its many terms find the rest."""
+MOST_SIMILAR = 256
+"""How many candidates an article may have. Signatures are coarse, so in a big event the closest may
+be far down. A GKG row with themes needs only the `NEAREST`, as its many terms find the rest."""
 _MOST_BITS = 102  # of 256: a cosine of about 0.3
 
 
@@ -31,7 +31,7 @@ def find_similar(
         For each query, `nearness << ROW_BITS | row`, and then zeros.
     """
     chosen = slice(queries.start, queries.stop)
-    places, sizes = batch.places[chosen], most_similar(batch)[chosen]
+    places, sizes = batch.places[chosen], similar_limits(batch)[chosen]
     ends = np.minimum(places + scanned // 2, batch.places[-1] + 1)
     spans = np.searchsorted(table.places, [ends - scanned, ends])
     heaps = np.zeros((len(queries), sizes.max()), np.int64)
@@ -39,9 +39,9 @@ def find_similar(
     return heaps
 
 
-def most_similar(batch: Table) -> Ints:
+def similar_limits(batch: Table) -> Ints:
     """Return how many candidates by meaning each article may have."""
-    return np.where(batch.masses[:, Kind.THEME] > 0, NEAREST, FARTHEST)
+    return np.where(batch.masses[:, Kind.THEME] > 0, NEAREST, MOST_SIMILAR)
 
 
 @kernel

@@ -76,10 +76,10 @@ class Block:
 
 
 class Share(NamedTuple):
-    """The articles whose number, modulo `of`, is among `lanes`."""
+    """The articles whose number, modulo `lane_count`, is among `lanes`."""
 
     lanes: frozenset[int]
-    of: int
+    lane_count: int
 
 
 WHOLE = Share(frozenset({0}), 1)
@@ -189,8 +189,9 @@ class Window:
 
     def add(self, first: int, batch: Table) -> None:
         """Add its share of a batch, whose articles are numbered from `first`."""
-        size, (lanes, of) = len(batch.ids), self._share
-        kept = None if len(lanes) == of else np.isin(np.arange(first, first + size) % of, [*lanes])
+        size, (lanes, count) = len(batch.ids), self._share
+        lane_of = np.arange(first, first + size) % count
+        kept = None if len(lanes) == count else np.isin(lane_of, [*lanes])
         self._extend(batch, kept)
         block = self.blocks.setdefault(block_of(first), Block(first, 0, 0, Counter()))
         block.size += size
@@ -243,7 +244,7 @@ class Window:
                 column.extend(getattr(batch, name)[chosen])
 
     def _make_columns(self, like: Table) -> None:
-        rows = 2 * self.expected * len(self._share.lanes) // self._share.of
+        rows = 2 * self.expected * len(self._share.lanes) // self._share.lane_count
         for name in Table._fields:
             self._empty[name] = getattr(like, name)[:0].copy()
         for name in self._names:

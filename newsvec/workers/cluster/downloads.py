@@ -65,7 +65,7 @@ class Order(msgspec.Struct, kw_only=True):
         return f"answer/{self.id}"
 
 
-class Answer(msgspec.Struct):
+class PackedDownload(msgspec.Struct):
     """A `Download`, with the messages of each kind of error by table."""
 
     slot: Slot
@@ -136,4 +136,4 @@ class Parsers:
         answer = store.pop(order.answer_key, CLAIM_SECONDS)
         if not answer and not store.pop(order.ticket_key):
             answer = store.pop(order.answer_key, ANSWER_SECONDS)
-        return decompress(answer, Answer).download() if answer else None
+        return decompress(answer, PackedDownload).download() if answer else None

@@ -64,7 +64,7 @@ def chunk_messages(batch: Batch, receipt: Receipt, partitions: int) -> Iterator[
         yield from fragments("chunks", chunk, (batch.number + index) % partitions, compressed=False)
 
 
-class Cut(Part, kw_only=True):
+class ChunkTerms(Part, kw_only=True):
     """A chunk's terms, for the learner to count.
 
     Attributes:

@@ -4,7 +4,7 @@ from scipy.sparse import csr_array
 
 from newsvec.models.matching import index
 from newsvec.models.matching import shard as shards
-from newsvec.models.matching.pairs import Search, merged_pairs, strongest
+from newsvec.models.matching.pairs import SearchLimits, merged_pairs, strongest
 from newsvec.models.matching.rows import Rows, table_of
 from tests.support.matching import report, rows_of, shard_of
 from tests.support.news import generated_slots, slot
@@ -28,8 +28,8 @@ def everything(shard):
 def pairs_of(batches):
     """Return all of the rows as one table, and the last batch's pairs."""
     (shard, batch), table = shard_of(batches), table_of(Rows.concatenate(batches))
-    hits = shard.find(batch, everything(shard), Search())
-    return table, merged_pairs(table, batch, [hits], Search())
+    hits = shard.find(batch, everything(shard), SearchLimits())
+    return table, merged_pairs(table, batch, [hits], SearchLimits())
 
 
 def others(hits):
@@ -44,7 +44,7 @@ def test_the_index_finds_each_articles_closest_others_with_their_exact_cosine(ba
     wanted = [{n for n in np.argsort(-row)[:10] if row[n] > 0.2} for row in cosines[pairs.first :]]
     assert sum(map(len, wanted)) > 50
     shard, batch = shard_of(batches)
-    by_words = shard.find(batch, everything(shard), Search(scanned=0))
+    by_words = shard.find(batch, everything(shard), SearchLimits(scanned=0))
     assert all(map(set.issubset, wanted, others(by_words)))
 
 
@@ -66,7 +66,9 @@ def test_candidates_do_not_depend_on_how_the_window_is_split(batches, monkeypatc
     monkeypatch.setattr(index, "RUN_ROWS", 70)
     split = shard_of(batches, indexed_every=1)
     assert len(whole[0].index.runs) == 1 < len(split[0].index.runs)
-    one, other = (shard.find(batch, everything(shard), Search()) for shard, batch in (whole, split))
+    one, other = (
+        shard.find(batch, everything(shard), SearchLimits()) for shard, batch in (whole, split)
+    )
     assert others(one) == others(other)
 
 
@@ -74,13 +76,13 @@ def test_a_common_term_looks_less_far_back_than_a_rare_one(monkeypatch):
     monkeypatch.setattr(shards, "POSTINGS_AN_ARTICLE", 60)
     titles = ["Zanzibar", *(f"Marrowby {n}" for n in range(300)), "Zanzibar Marrowby"]
     shard, batch = shard_of(rows_of([slot(*map(report, titles[:-1])), slot(report(titles[-1]))]))
-    [found] = others(shard.find(batch, everything(shard), Search(strong=0, scanned=0)))
+    [found] = others(shard.find(batch, everything(shard), SearchLimits(strong=0, scanned=0)))
     assert 0 in found
     assert 240 < min(found - {0}) < 300
 
 
 def test_hits_do_not_depend_on_how_the_cores_share_the_queries(batches, monkeypatch):
-    (shard, batch), search = shard_of(batches), Search(scanned=40)
+    (shard, batch), search = shard_of(batches), SearchLimits(scanned=40)
     together = shard.find(batch, everything(shard), search)
     monkeypatch.setattr(shards, "_QUERIES_A_TASK", 7)
     np.testing.assert_equal(shard.find(batch, everything(shard), search), together)
@@ -89,7 +91,7 @@ def test_hits_do_not_depend_on_how_the_cores_share_the_queries(batches, monkeypa
 def test_only_rows_within_reach_give_candidates(batches):
     shard, batch = shard_of(batches)
     slots, reach = shard.window.table.slots, [batches[2].slots[0], batches[3].slots[0]]
-    assert set(slots[shard.find(batch, np.isin(slots, reach), Search()).other]) == set(reach)
+    assert set(slots[shard.find(batch, np.isin(slots, reach), SearchLimits()).other]) == set(reach)
 
 
 def test_a_repeat_names_the_first_article_with_its_fingerprint(batches):

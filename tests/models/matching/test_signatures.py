@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from newsvec.models.features.terms import Kind
-from newsvec.models.matching.signatures import FARTHEST, NEAREST, find_similar
+from newsvec.models.matching.signatures import MOST_SIMILAR, NEAREST, find_similar
 from tests.support.matching import report, rows_in, rows_of, shard_of
 from tests.support.news import generated_slots, slot
 
@@ -28,7 +28,7 @@ def test_the_scan_finds_what_brute_force_does(batches, scanned, first_slot):
         end = min(own + scanned // 2, len(signatures))
         others = [n for n in range(max(end - scanned, 0), end) if n != own and bits[n] <= 102]
         others = [n for n in others if in_reach[n]]
-        most = NEAREST if masses[Kind.THEME] else FARTHEST
+        most = NEAREST if masses[Kind.THEME] else MOST_SIMILAR
         expected.append(set(sorted(others, key=lambda n: (bits[n], -n))[:most]))
 
     assert sum(map(len, expected)) > 20

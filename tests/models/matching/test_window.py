@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from newsvec.models.features.terms import Features
 from newsvec.models.matching import window as windows
-from newsvec.models.matching.pairs import Search
+from newsvec.models.matching.pairs import SearchLimits
 from newsvec.models.matching.rows import Rows, Segment, table_of
 from newsvec.models.matching.shard import Shard
 from tests.support.matching import rows_of, shard_of, untrained
@@ -104,7 +104,7 @@ def test_after_blocks_leave_it_is_as_if_they_had_never_come(shard, hours, kept):
     np.testing.assert_equal(table._asdict(), fresh.window.table._asdict())
     for name, column in shard.window.copy(batch.places[0], len(places)).items():
         np.testing.assert_equal(column, getattr(batch, name))
-    ours, theirs = (s.find(batch, places >= 0, Search()) for s in (shard, fresh))
+    ours, theirs = (s.find(batch, places >= 0, SearchLimits()) for s in (shard, fresh))
     assert sorted(ours.other) == sorted(theirs.other)
     ids, numbers = np.concatenate([rows.ids for rows in batches]), shard.window.numbers(places)
     np.testing.assert_equal(ids[numbers], table.ids)

@@ -22,7 +22,7 @@ from newsvec.streams.storage.cluster.producer import Message
 from newsvec.streams.storage.state.checkpoints import INPUTS, learned, matched
 from newsvec.streams.storage.store import load
 from newsvec.workers.cluster.layout import Arrival, prepare, topic_layout, trim_work
-from newsvec.workers.cluster.messages import Cut
+from newsvec.workers.cluster.messages import ChunkTerms
 from newsvec.workers.cluster.payloads import fragments, read_payloads
 from newsvec.workers.cluster.replay import replay_into
 from newsvec.workers.cluster.roles import embedder
@@ -150,7 +150,7 @@ def test_terms_are_cut_once_and_the_learner_is_sent_only_its_probes(cluster, unb
     monkeypatch.setattr(terms, "extract_terms", extract_terms)
     work(cluster, ["ingest", "embedder", "learner"], SLOTS)
     sent = Counter()
-    for each in read_payloads(cluster.topics, "terms", Cut, {0: 0}):
+    for each in read_payloads(cluster.topics, "terms", ChunkTerms, {0: 0}):
         sent[each.value.number] += len(each.value.batch.articles)
     assert sent == {1: len(SLOTS[0].articles), 2: PROBES_A_DAY, 3: PROBES_A_DAY}
     work(cluster, ["matcher"])

@@ -17,7 +17,7 @@ from newsvec.streams.storage.state.checkpoints import learned, matched
 from newsvec.streams.storage.state.model import ModelVersions
 from newsvec.streams.storage.state.snapshots import newest_version
 from newsvec.workers.cluster.layout import LEAD_BATCHES
-from newsvec.workers.cluster.messages import Chunk, Cut, Embedded
+from newsvec.workers.cluster.messages import Chunk, ChunkTerms, Embedded
 from newsvec.workers.cluster.migration import await_migration
 from newsvec.workers.cluster.payloads import Payload, decompress, fragments
 from newsvec.workers.cluster.task import Role, SupersededError, Task
@@ -88,8 +88,8 @@ class EmbedderRole(Role[Chunk]):
 
     def _send_terms(self, held: _Held) -> None:
         with STAGE_SECONDS.labels("terms").time():
-            cut = Cut.of(held.chunk, held.batch, held.features.terms)
-        self._task.forward(fragments("terms", cut))
+            terms = ChunkTerms.of(held.chunk, held.batch, held.features.terms)
+        self._task.forward(fragments("terms", terms))
         held.terms_sent = True
 
     def _embed(self, held: _Held) -> None:

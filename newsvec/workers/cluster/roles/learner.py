@@ -10,7 +10,7 @@ from newsvec.streams.storage.state.checkpoints import matched
 from newsvec.streams.storage.state.model import needs_migration
 from newsvec.streams.storage.store import Changes
 from newsvec.workers.cluster.layout import LEAD_BATCHES, load_settings
-from newsvec.workers.cluster.messages import Cut, joined
+from newsvec.workers.cluster.messages import ChunkTerms, joined
 from newsvec.workers.cluster.migration import migrate
 from newsvec.workers.cluster.payloads import Payload
 from newsvec.workers.cluster.task import Role, Task
@@ -20,13 +20,13 @@ from newsvec.workers.stages.learner import Learner
 log = structlog.get_logger(__name__)
 
 
-class LearnerRole(Role[Cut]):
+class LearnerRole(Role[ChunkTerms]):
     """Takes chunks' terms in any order and any number of times, and learns batches in order, once.
 
     Terms that another pretrained model cut are kept too, for a successor that has that model.
     """
 
-    kind = Cut
+    kind = ChunkTerms
 
     def __init__(self, task: Task, settings: PipelineSettings) -> None:
         self._task = task
@@ -34,20 +34,20 @@ class LearnerRole(Role[Cut]):
         if needs_migration(task.store):
             migrate(task)
         self._learner = Learner(task.store, settings)
-        self._buffered: dict[int, dict[tuple[str, int], Payload[Cut]]] = defaultdict(dict)
+        self._buffered: dict[int, dict[tuple[str, int], Payload[ChunkTerms]]] = defaultdict(dict)
         self._unneeded_versions: Changes = {}
 
-    def handle(self, payload: Payload[Cut]) -> None:
-        cut = payload.value
+    def handle(self, payload: Payload[ChunkTerms]) -> None:
+        terms = payload.value
         # Terms are further ahead only while Redis is rebuilt, and those will be sent again.
-        if 0 < cut.number - self._learner.model.version <= LEAD_BATCHES:
-            self._buffered[cut.number].setdefault((cut.digest, cut.index), payload)
-            if cut.digest != pretrained().digest:
-                log.warning("waiting", why="an embedder has another model", model=cut.digest)
+        if 0 < terms.number - self._learner.model.version <= LEAD_BATCHES:
+            self._buffered[terms.number].setdefault((terms.digest, terms.index), payload)
+            if terms.digest != pretrained().digest:
+                log.warning("waiting", why="an embedder has another model", model=terms.digest)
         while parts := self._pop_next_batch():
             self._learn(parts)
 
-    def _pop_next_batch(self) -> list[Cut]:
+    def _pop_next_batch(self) -> list[ChunkTerms]:
         number, digest = self._learner.model.version + 1, pretrained().digest
         held = sorted(self._buffered.get(number, {}).items())
         parts = [payload.value for _, payload in held if payload.value.digest == digest]
@@ -56,7 +56,7 @@ class LearnerRole(Role[Cut]):
         del self._buffered[number]
         return parts
 
-    def _learn(self, parts: list[Cut]) -> None:
+    def _learn(self, parts: list[ChunkTerms]) -> None:
         """The embedders wait for the version, so it is stored before what only training needs."""
         batch, features = joined([part.batch for part in parts], [part.terms for part in parts])
         while (done := matched(self._task.store)) < batch.number - LEAD_BATCHES:

@@ -14,7 +14,7 @@ from newsvec.streams.inputs.gdelt.source import mirrors_of
 from newsvec.streams.storage.cluster import Cluster
 from newsvec.streams.storage.store import unpack
 from newsvec.streams.storage.topics import Position
-from newsvec.workers.cluster.downloads import ANSWER_SECONDS, Answer, Order, mirrors_id
+from newsvec.workers.cluster.downloads import ANSWER_SECONDS, Order, PackedDownload, mirrors_id
 from newsvec.workers.cluster.layout import DOWNLOADS
 from newsvec.workers.cluster.payloads import compress
 from newsvec.workers.cluster.worker import Member, retry_outages
@@ -62,7 +62,9 @@ class ParserWorker(Member):
                 order.checksums, order.first_pause_seconds,
             )  # fmt: skip
         with suppress(UnavailableError):
-            self.cluster.store.push(order.answer_key, compress(Answer.of(download)), ANSWER_SECONDS)
+            self.cluster.store.push(
+                order.answer_key, compress(PackedDownload.of(download)), ANSWER_SECONDS
+            )
 
     def tick(self) -> bool:
         self.heartbeat.beat()
