@@ -1,4 +1,4 @@
-"""The four stages in one process, each on its own thread and a slot ahead of the next."""
+"""The four stages in one process. The matcher has a thread, and those before it share another."""
 
 import time
 from collections.abc import Generator, Iterator, Sequence
@@ -97,10 +97,10 @@ class Pipeline:
         the input. Setting `stop` asks them to end.
         """
         intake = open_sources(sources, self._store, stop)
+        groups = map(self._embedded, _groups(self._ingested(intake)))
         with (
             threadpool_limits(1, "blas"),  # idle BLAS threads spin, and take a core from a stage
-            closing(ahead(map(_cut, _groups(self._ingested(intake))), "ingest")) as ingested,
-            closing(ahead(_groups(self._embedded(_items(ingested))), "learner")) as embedded,
+            closing(ahead(groups, "embedder")) as embedded,
             closing(
                 ahead(_groups(self._matched(_items(embedded))), "matcher", _GROUPS_TO_WRITE)
             ) as matched,
@@ -136,8 +136,11 @@ class Pipeline:
                 return None
             return Step(batch, Features(batch.articles), ingest_records(batch, self._clock()))
 
-    def _embedded(self, items: Iterator[Step | Checkpoint]) -> Iterator[Step | Checkpoint]:
-        for item in items:
+    def _embedded(self, group: list[Step | Checkpoint]) -> list[Step | Checkpoint]:
+        if batches := [item.features for item in group if isinstance(item, Step)]:
+            with STAGE_SECONDS.labels("terms").time():
+                cut_together(batches)
+        for item in group:
             if isinstance(item, Checkpoint):
                 item.changes |= self.learner.changes()
             else:
@@ -151,7 +154,7 @@ class Pipeline:
                     item.rows = Rows.of(item.features, embedding, item.batch.time)
                 item.model = embedding.model
                 item.records |= records
-            yield item
+        return group
 
     def _matched(self, items: Iterator[Step | Checkpoint]) -> Iterator[Step | Checkpoint]:
         """While the cores search for one batch's candidates, make the stories of the one before."""
@@ -197,11 +200,3 @@ def _items(groups: Iterator[list[Step | Checkpoint]]) -> Iterator[Step | Checkpo
         group.reverse()
         while group:
             yield group.pop()  # and so let go of it
-
-
-def _cut(group: list[Step | Checkpoint]) -> list[Step | Checkpoint]:
-    """Cut a group into terms on the ingest stage's thread, since the learner's has more to do."""
-    if batches := [item.features for item in group if isinstance(item, Step)]:
-        with STAGE_SECONDS.labels("terms").time():
-            cut_together(batches)
-    return group
