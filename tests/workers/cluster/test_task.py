@@ -124,6 +124,20 @@ def test_a_slot_is_matched_only_when_whole_and_its_record_says_where_it_ends(clu
     assert ends == cluster.topics.end("vectors")
 
 
+def test_an_idle_embedder_loads_the_model_before_a_chunk_needs_it(cluster, unbroken, monkeypatch):
+    work(cluster, slots=SLOTS[:2])
+    (idle := begin(cluster, "embedder")).catch_up()
+    work(cluster, ["ingest"], SLOTS[2:])
+    idle.catch_up()
+    work(cluster, ["learner"])
+    read, really_get = [], cluster.store.get
+    monkeypatch.setattr(cluster.store, "get", lambda key: read.append(key) or really_get(key))
+    idle.catch_up()
+    assert [key for key in read if key.startswith(state.MODEL)] == [f"{state.MODEL}{3:012}.patch"]
+    work(cluster)
+    assert_same_as_folder(cluster, unbroken)
+
+
 def test_the_embedder_waits_for_the_matcher_and_the_learner_keeps_the_versions_it_is_owed(
     cluster, unbroken, monkeypatch
 ):

@@ -67,6 +67,7 @@ class EmbedderRole(Role[Chunk]):
 
     def tick(self) -> None:
         if not self._held:
+            self._follow_model()
             return
         store = self._task.store
         before, self._learned = self._learned, learned(store)
@@ -85,6 +86,15 @@ class EmbedderRole(Role[Chunk]):
                 self._embed(held)
             if number <= self._learned and (held.embedded or number <= last_matched):
                 del self._held[key]
+
+    def _follow_model(self) -> None:
+        """Keep up with the learner while no batch is under way, so that the next need not wait."""
+        store = self._task.store
+        if (version := matched(store)) and version == learned(store):
+            try:
+                self._model_at(version)
+            except MissingStateError:  # a newer one has come, or a migration has begun
+                self._model_at.cache_clear()
 
     def _send_terms(self, held: _Held) -> None:
         with STAGE_SECONDS.labels("terms").time():
