@@ -14,7 +14,7 @@ from newsvec.errors import StorageError
 from newsvec.streams.storage.cluster.kafka import KafkaTopics
 from newsvec.streams.storage.cluster.producer import Message
 from newsvec.streams.storage.state.checkpoints import WORK_FORMAT
-from newsvec.streams.storage.store import pack, unpack
+from newsvec.streams.storage.store import pack_large, unpack
 from newsvec.streams.storage.topics import Position
 
 T = TypeVar("T")
@@ -31,7 +31,7 @@ class _Fragment(msgspec.Struct):
     index: int
     count: int
     sent_at: float
-    data: bytes
+    data: memoryview
     compressed: bool = True
 
 
@@ -49,7 +49,7 @@ class Payload(NamedTuple, Generic[T]):
 
 def compress(value: object) -> bytes:
     """Encode a value, and compress it."""
-    return zstandard.compress(pack(value), 1)
+    return zstandard.compress(pack_large(value), 1)
 
 
 def decompress(data: bytes, kind: type[T]) -> T:
@@ -61,7 +61,8 @@ def fragments(
     topic: str, value: object, partition: int = 0, *, compressed: bool = True
 ) -> list[Message]:
     """Return the messages that carry `value`. One whose fields are compressed needs no more."""
-    data, payload, now = (compress if compressed else pack)(value), uuid.uuid4().bytes, time.time()
+    data = memoryview(compress(value) if compressed else pack_large(value))
+    payload, now = uuid.uuid4().bytes, time.time()
     parts = [data[at : at + FRAGMENT_BYTES] for at in range(0, len(data), FRAGMENT_BYTES)]
     cut = (
         _Fragment(WORK_FORMAT, payload, n, len(parts), now, part, compressed)
@@ -74,7 +75,7 @@ def fragments(
 class _Partial:
     offset: int
     sent_at: float
-    parts: list[bytes] = field(default_factory=list)
+    parts: list[memoryview] = field(default_factory=list)
 
 
 class Assembler(Generic[T]):
