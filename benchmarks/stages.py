@@ -76,6 +76,7 @@ def main(bench: Workbench) -> None:
     slots = read_slots([bench.feed(0, 2 * SLOTS_A_CHECKPOINT)])
     with write_folder(bench.scratch(bench.history())) as folder, threadpool_limits(1):
         stages = Pipeline(folder.store, PipelineSettings())
+        _ = stages.matcher  # it reads the window on a thread, which a transaction would lock out
         rest_collector()
         _, watch = (one_checkpoint(stages, folder, slots) for _ in range(2))
     micros = 1e6 / (SLOTS_A_CHECKPOINT * ARTICLES_A_SLOT)
