@@ -30,11 +30,12 @@ TIMED_START = datetime(2026, 3, 5, 18, tzinfo=UTC)
 
 @dataclass(frozen=True)
 class Timing:
-    """What one command took."""
+    """What one command took. `cpu_seconds` is `user_seconds` and the system's time together."""
 
     seconds: float
     peak_bytes: int
     cpu_seconds: float
+    user_seconds: float
 
 
 def timed(*arguments: object) -> Timing:
@@ -45,7 +46,7 @@ def timed(*arguments: object) -> Timing:
 def timed_python(*arguments: object) -> Timing:
     """Run Python, and discard what it prints."""
     command = [sys.executable, *map(str, arguments)]
-    began, cpu_before = time.perf_counter(), _children_cpu()
+    began, before = time.perf_counter(), os.times()
     process, peak = subprocess.Popen(command, stdout=subprocess.DEVNULL), 0
     with ThreadPoolExecutor(1) as pool:
         ended = pool.submit(lambda: (process.wait(), time.perf_counter()))
@@ -54,12 +55,9 @@ def timed_python(*arguments: object) -> Timing:
     status, end = ended.result()
     if status:
         raise subprocess.CalledProcessError(status, command)
-    return Timing(end - began, peak, _children_cpu() - cpu_before)
-
-
-def _children_cpu() -> float:
-    times = os.times()
-    return times.children_user + times.children_system
+    after = os.times()
+    user = after.children_user - before.children_user
+    return Timing(end - began, peak, user + after.children_system - before.children_system, user)
 
 
 def resident_bytes(pid: int) -> int:
