@@ -23,7 +23,9 @@ _OPTIONS = {
     "compression.level": 1,
     "batch.size": 500_000,
     "linger.ms": 1_000,  # every send ends with a flush
-    "queue.buffering.max.messages": 0,  # no limit: the caller already holds them all
+    # The caller already holds all the messages, so the queue needs no limits.
+    "queue.buffering.max.messages": 0,
+    "queue.buffering.max.kbytes": 2**31 - 1,
     "delivery.timeout.ms": 120_000,
     "log_level": 0,  # its errors are raised instead
 }
