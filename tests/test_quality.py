@@ -16,7 +16,7 @@ from newsvec.models.features.publisher import credited
 from newsvec.settings import PipelineSettings
 from newsvec.streams.inputs.files.source import read_slots
 from newsvec.streams.slot import slots_of
-from tests.support.matching import Stream
+from tests.support.matching import Stream, report
 
 pytestmark = pytest.mark.slow
 
@@ -56,6 +56,15 @@ def test_the_small_cases_hold_among_real_news(real_data, name):
     assert {case: [latest[id].sources for id in found[case]] for case in sources} == {
         case: [count] for case, count in sources.items()
     }
+
+
+def test_a_short_headline_of_a_fire_stays_out_of_a_days_other_fires(real_data):
+    news = [each for slot in read_set(real_data, "rss-2023-11-22").slots for each in slot.articles]
+    fire = report("Two hurt in fire at Valdoria quay", news[-1].time.replace(hour=8, minute=0))
+    stream = Stream()
+    for slot in slots_of("files", [*news, fire]):
+        stream.add(slot.articles)
+    assert stream.stories([fire])[0] not in stream.stories(news)
 
 
 def moved(case, day):

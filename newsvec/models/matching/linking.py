@@ -95,7 +95,7 @@ def _amended(scores: Floats, measures: Floats) -> Floats:
     """Return links' scores after the rules."""
     raised = _PARAPHRASE_ODDS * scores / (1 + (_PARAPHRASE_ODDS - 1) * scores)
     amended = np.where(rules.paraphrases(measures), raised, scores)
-    amended[rules.coincidences(measures)] = _FAINTEST_LINK
+    amended[rules.coincidences(measures) | rules.lookalikes(measures)] = _FAINTEST_LINK
     return amended
 
 

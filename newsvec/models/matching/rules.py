@@ -5,7 +5,9 @@ import numpy as np
 from newsvec.models.arrays import Bools, Floats
 from newsvec.models.matching.scorer import PAIR_MEASURES
 
-_EDITION_HOURS = np.log1p(20 / 6)  # on the scale of the measure "hours"
+# These are on the scale of the measure "hours".
+_EDITION_HOURS = np.log1p(20 / 6)
+_BREAKING_HOURS = np.log1p(3 / 6)
 
 
 def conflicts(measures: Floats) -> Bools:
@@ -35,6 +37,19 @@ def coincidences(measures: Floats) -> Bools:
     return np.asarray(
         (of["shared_names"] < 0.05) & (has_own & (only_topic | only_word) | only_date)
     )
+
+
+def lookalikes(measures: Floats) -> Bools:
+    """Say which pairs tell only of one kind of event, such as two fires, in a stream of many.
+
+    They share no name and hardly a word, and either each has its own names or they are hours apart.
+    """
+    of = dict(zip(PAIR_MEASURES, measures.T, strict=True))
+    has_own = np.maximum(of["other_names"], of["other_places"]) > 0.9
+    is_another = has_own & (of["cosine"] < 0.35)
+    is_later = (of["hours"] > _BREAKING_HOURS) & (of["cosine"] < 0.3)
+    shares_little = (of["shared_names"] < 0.05) & (of["words"] < 0.1)
+    return np.asarray(shares_little & (is_another | is_later) & (of["closeness"] < 0.5))
 
 
 def paraphrases(measures: Floats) -> Bools:
