@@ -18,7 +18,7 @@ from newsvec.streams.inputs.generated.feed import write_slot
 from newsvec.streams.inputs.generated.world import World
 from newsvec.streams.inputs.source import SlotSource
 from newsvec.streams.storage.store import EmptyStore
-from newsvec.workers.local.pipeline import Pipeline
+from newsvec.workers.local.pipeline import Pipeline, Step
 
 
 def warm_up() -> None:
@@ -29,8 +29,9 @@ def warm_up() -> None:
     with TemporaryDirectory() as folder:
         write_slot(world, last, Path(folder), light=True)
         for source in (SlotSource(map(world.read, first)), FileSource([Path(folder)])):
-            for _ in pipeline.run([source]):
-                pass
+            for step in pipeline.run([source]):
+                if isinstance(step, Step):
+                    list(step.records["matches"])  # they are made when read
     Namer({}).named([Article(id="", url="", time=last, title="It lists no names")])
     cosine(*np.ones((2, 1), np.float32))  # as when two stories merge
 

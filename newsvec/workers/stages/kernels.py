@@ -33,7 +33,8 @@ def load_kernels(last_stage: str = "matcher") -> None:
 
     matcher = Matcher(store, settings)
     for batch, features, embedding in embedded:
-        matcher.match(batch, features, Rows.of(features, embedding, batch.time), embedding.model)
+        rows = Rows.of(features, embedding, batch.time)
+        list(matcher.match(batch, features, rows, embedding.model)["matches"])  # made when read
 
 
 def _slot(title: str) -> Slot:
