@@ -33,6 +33,8 @@ def find(name):
     elif name in UNPACKED:
         folder = CACHE / f"debian-{UNPACKED[name]}" / "usr/bin"
         if not (folder / name).exists() and not shutil.which(name) and shutil.which("apt-get"):
+            if os.geteuid() == 0:
+                subprocess.run(["apt-get", "update", "-qq"], check=True)
             with TemporaryDirectory() as downloads:
                 subprocess.run(["apt-get", "download", UNPACKED[name]], cwd=downloads, check=True)
                 (package,) = Path(downloads).glob("*.deb")
